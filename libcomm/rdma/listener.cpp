@@ -32,7 +32,16 @@ void reject(rdma_cm_id* caller, std::string_view why) {
   rdma_reject(caller, why.data(), static_cast<std::uint8_t>(why.size()));
 }
 
+// The kernel has no settings for the queues of a request that was withdrawn.
+bool has_given_up(rdma_cm_id* caller) {
+  ibv_qp_attr settings{.qp_state = IBV_QPS_INIT};
+  int mask = 0;
+  return rdma_init_qp_attr(caller, &settings, &mask) != 0 && errno == EINVAL;
+}
+
 Result<std::unique_ptr<ByteStream>> accept(EventLoop& loop, CmEvent request) {
+  // After a stall the backlog may be full of these, and queues for each would prolong it.
+  if (has_given_up(request.caller.get())) return fail("it gave up waiting, as this daemon was busy or stopped");
   const auto peer = Greeting::parse(request.private_data);
   if (!peer) {
     reject(request.caller.get(), kVersionRefusal);

@@ -93,6 +93,21 @@ TEST_F(RingTransport, AListenerOutlivesItsDeviceAndAReloadClosesItsConnections) 
   await_connections(3);
 }
 
+TEST_F(RingTransport, AListenerThatWasStalledSaysThatItsCallerGaveUp) {
+  configure("rdma");
+  const GuestProcess watcher = spark1.start("exec scwatch 2>&1");
+  spark1.must_run("until score status; do sleep 1; done");
+  watcher.signal(SIGSTOP);
+  const GuestProcess node = spark2.start("exec scored 2>&1");
+  node.await_out("no answer within");
+  // By the time that its kernel has sent a second request, it has withdrawn the first.
+  spark1.must_run("until [ $(rdma resource show cm_id | grep -c 'dst-addr " + far.address +
+                  "') -ge 2 ]; do sleep 1; done");
+  watcher.signal(SIGCONT);
+  watcher.await_out("spark2 is up");
+  EXPECT_THAT(watcher.out(), HasSubstr(fmt::format("refused {} over RDMA: it gave up waiting", far.address)));
+}
+
 TEST_F(RingTransport, TheKeepaliveFindsAVanishedHostOnAnIdleConnection) {
   configure("rdma");
   const GuestProcess watcher = spark1.start("exec scwatch 2>&1");
