@@ -34,6 +34,7 @@ void reject(rdma_cm_id* caller, std::string_view why) {
 
 // The kernel has no settings for the queues of a request that was withdrawn.
 bool has_given_up(rdma_cm_id* caller) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the kernel reads only the state
   ibv_qp_attr settings{.qp_state = IBV_QPS_INIT};
   int mask = 0;
   return rdma_init_qp_attr(caller, &settings, &mask) != 0 && errno == EINVAL;
