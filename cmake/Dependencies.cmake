@@ -23,6 +23,16 @@ pkg_check_modules(ibmanagement REQUIRED IMPORTED_TARGET libibnetdisc libibmad li
 find_library(ncurses_library NAMES libncursesw.a ncursesw REQUIRED)
 find_library(tinfo_library NAMES libtinfo.a tinfow tinfo REQUIRED)
 
+# yaml-cpp 0.8 and CMake 4.3 renamed these targets.
+set(yaml_target yaml-cpp)
+if(TARGET yaml-cpp::yaml-cpp)
+  set(yaml_target yaml-cpp::yaml-cpp)
+endif()
+set(sqlite_target SQLite::SQLite3)
+if(TARGET SQLite3::SQLite3)
+  set(sqlite_target SQLite3::SQLite3)
+endif()
+
 add_custom_target(generated_headers)
 
 # A library of the messages in the given .proto files, included as "FOLDER/NAME.pb.h".

@@ -9,7 +9,7 @@ target_link_libraries(lab_ring PRIVATE sc_lab_harness)
 
 file(GLOB lab_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(lab_tests main.cpp fixture.cpp ../cluster/fixture.cpp ${lab_sources})
-target_link_libraries(lab_tests PRIVATE sc_lab_harness GTest::gmock yaml-cpp)
+target_link_libraries(lab_tests PRIVATE sc_lab_harness GTest::gmock ${yaml_target})
 
 # One test to CTest, so that the ring boots once. Three emulated guests leave no CPU for another test.
 add_test(NAME lab COMMAND lab_tests)
