@@ -79,7 +79,9 @@ TableRow cable_row(const pb::NodeView& node, const pb::PortView& port) {
 }
 
 Tone tone_of(const pb::Event& event) {
-  const auto is_one_of = [&](const Words& types) { return std::ranges::count(types, event.type()) > 0; };
+  const auto is_one_of = [&](std::initializer_list<std::string_view> types) {
+    return std::ranges::count(types, event.type()) > 0;
+  };
   if (is_one_of({"node.lost", "node.quarantined", "link.down"})) return Tone::kBad;
   return is_one_of({"link.unstable", "node.unstable", "job.paused", "job.restarted"}) ? Tone::kWarning
                                                                                       : Tone::kPlain;
