@@ -46,7 +46,8 @@ class SqliteStore : public Store {
                       false};
       }
       if (version < 1) throw Failure{"it is cut short, or some other program's database"};
-      if (number("SELECT count(*) FROM pragma_quick_check(1) WHERE quick_check != 'ok'") > 0)
+      // With no argument, which some versions take for a limit and others for a table's name.
+      if (number("SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'") > 0)
         throw Failure{"it is cut short or damaged"};
       execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST");
     });
