@@ -9,6 +9,7 @@
 #include "libbase/clock.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/flight_saver.hpp"
+#include "libbase/help_layout.hpp"
 #include "libbase/log.hpp"
 #include "libbase/process.hpp"
 #include "libbase/stall_watch.hpp"
@@ -122,6 +123,7 @@ DaemonStart start_daemon(const DaemonKind& kind, int argc, char** argv) {
   LogSettings log_settings;
   std::string name;
   CLI::App app(kind.summary, kind.program);
+  use_help_layout(app);
   app.set_version_flag("--version", kind.program + " " + SCOREWATCH_VERSION);
   app.add_option("-c,--config", config_file, "The cluster's config")->type_name("FILE");
   add_log_options(app, log_settings);

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "libbase/exit_codes.hpp"
+#include "libbase/help_layout.hpp"
 #include "score/commands/commands.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/remote/agent.hpp"
@@ -17,6 +18,7 @@ namespace {
 class CommandLine {
  public:
   explicit CommandLine(bool only_run) {
+    use_help_layout(app_);
     app_.set_version_flag("--version", "score " SCOREWATCH_VERSION);
     app_.require_subcommand(0, 1);
     add_run();

@@ -1,6 +1,7 @@
 // The options of `score fabric`. They have a file of their own because CLI11 is slow to compile.
 #include <CLI/CLI.hpp>
 
+#include "libbase/help_layout.hpp"
 #include "score/fabric/bench.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/report.hpp"
@@ -11,6 +12,7 @@ namespace {
 class FabricCommandLine {
  public:
   FabricCommandLine() {
+    use_help_layout(app_);
     app_.require_subcommand(0, 1);
     add_views();
     add_plan();
