@@ -151,8 +151,8 @@ TEST_F(Users, TheMpiIsChosenByTheProgramThatTheUserWouldGet) {
   must_run(words("install -d -m 700 closed"));
   must_run(words("install /bin/true closed/open_mpi_ring"));
   EXPECT_THAT(run(as("bob", {"sh", "-c",
-                             "PATH=$PWD/closed:$PATH OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 score run "
-                             "-N 2 open_mpi_ring"})),
+                             "PATH=$PWD/closed:$PATH OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 "
+                             "OMPI_MCA_btl_tcp_if_include=eth0 score run -N 2 open_mpi_ring"})),
               prints(HasSubstr("rank 1 of 2: left 0, sum 1")));
 }
 
