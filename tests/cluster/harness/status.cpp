@@ -47,7 +47,7 @@ JobStatus parse_job(const Json& job) {
 
 Event parse_event(const Json& event) {
   const std::string type = field(event, "type");
-  if (type == "snapshot" || type == "gap") return {.type = type};
+  if (type == "snapshot" || type == "gap" || type == "stale") return {.type = type};
   return {field<std::uint64_t>(event, "seq"), type, field(event, "node"), field(event, "cause"),
           field(event, "message")};
 }

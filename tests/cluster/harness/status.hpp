@@ -57,7 +57,7 @@ struct Event {
 std::ostream& operator<<(std::ostream& stream, const Event& event);
 
 Status parse_status(std::string_view json);
-// One from each complete line. A snapshot reads as an event of that type.
+// One from each complete line. scbcast's other messages read as events of their type.
 std::vector<Event> parse_events(std::string_view text);
 Words types_of(const std::vector<Event>& events);
 
