@@ -21,6 +21,12 @@ constexpr Duration kTimeout = 400ms;
 // Each of three ranks has a daemonized child.
 constexpr std::size_t kWriters = 6;
 constexpr int kLinesPerRank = 400;
+// A shorter campaign does not spend the minute that filling the history takes, and so must allow for its
+// growth.
+constexpr int kFaultsOfLongCampaign = 1000;
+constexpr int kFaultsBetweenFootprints = 100;
+// With three events each, more than the watcher keeps of either.
+constexpr int kJobsThatFillHistory = 4000;
 
 void require(bool holds, const std::string& complaint) {
   if (!holds) throw std::runtime_error(complaint);
@@ -45,14 +51,22 @@ class Campaign {
                   .watch = {R"(patience = "300ms")"}}) {}
 
   void run(int faults) {
-    run_until(faults / 2, true);
+    // After this, the watcher is never replaced, so that a leak would add up.
+    run_until(std::min(faults, kFaultsOfLongCampaign) / 2, true);
+    const bool is_long = faults >= kFaultsOfLongCampaign;
+    if (is_long) fill_history();
     const Footprint watcher(cluster_.daemon("scwatch").pid());
     const Footprint node(cluster_.daemon(kLastingNode).pid());
-    run_until(faults, false);
+    while (inflicted_ < faults) {
+      run_until(std::min(faults, inflicted_ + kFaultsBetweenFootprints), false);
+      fmt::print("scwatch has {} KiB resident\n", Footprint(cluster_.daemon("scwatch").pid()).resident_kib);
+    }
     fmt::print("{} faults and {} restarts, with no overlap, leftover process, lost job, exit code or line\n",
                inflicted_, restarts_);
-    check_growth("scwatch", watcher);
-    check_growth(kLastingNode, node);
+    // The records of failed jobs take about 2 MiB more than those that filled the history.
+    const long allowed_kib = (is_long ? 3 : 8) * 1024L;
+    check_growth("scwatch", watcher, allowed_kib);
+    check_growth(kLastingNode, node, allowed_kib);
   }
 
  private:
@@ -146,14 +160,25 @@ class Campaign {
     }
   }
 
-  // The watcher's kept jobs and events are still filling up, to their stated bounds.
-  void check_growth(const std::string& daemon, const Footprint& before) {
+  // In small batches, as the room that a long queue left free would hide a leak.
+  void fill_history() {
+    constexpr int kBatch = 20;
+    for (int done = 0; done < kJobsThatFillHistory; done += kBatch) {
+      const Outcome filled = cluster_.spawn("head", fmt::format("fill_queue {} 0", kBatch - 1)).wait();
+      require(filled.code == 0, "a job was refused: " + filled.out);
+      require(cluster_.run("", "true").code == 0, "a job failed with no fault");
+    }
+    cluster_.await_only_daemons();
+  }
+
+  void check_growth(const std::string& daemon, const Footprint& before, long allowed_kib) {
     const auto grown = [&] { return Footprint(cluster_.daemon(daemon).pid()); };
     await(daemon + " to close its descriptors", [&] { return grown().descriptors <= before.descriptors + 4; });
     const Footprint after = grown();
-    fmt::print("{}, over the second half: {} to {} descriptors, {} to {} KiB resident\n", daemon,
-               before.descriptors, after.descriptors, before.resident_kib, after.resident_kib);
-    require(!kMemoryCanBeJudged || after.resident_kib - before.resident_kib < 8 * 1024, daemon + " has grown");
+    fmt::print("{}, while it lasted: {} to {} descriptors, {} to {} KiB resident\n", daemon, before.descriptors,
+               after.descriptors, before.resident_kib, after.resident_kib);
+    require(!kMemoryCanBeJudged || after.resident_kib - before.resident_kib < allowed_kib,
+            daemon + " has grown");
   }
 
   std::mt19937_64 random_;
