@@ -16,9 +16,8 @@
 #include "libbase/json_quote.hpp"
 
 #ifdef __SANITIZE_THREAD__
-// Boost.Log counts a record's owners in its compiled library, so TSan sees no order between reading and freeing
-// it.
-extern "C" const char* __tsan_default_suppressions() { return "race:boost::log::*::record_pump"; }
+extern "C" void __tsan_ignore_thread_begin();
+extern "C" void __tsan_ignore_thread_end();
 #endif
 
 namespace sc {
@@ -110,6 +109,18 @@ class DescriptorBackend : public sinks::basic_sink_backend<sinks::synchronized_f
   }
 };
 
+// Boost.Log counts a record's owners in its compiled library, so TSan sees no order between reading and freeing
+// it. A suppression would not do: to match one, TSan reads the symbols, and holds the daemon up for a second.
+void push_record(const std::string& text) {
+#ifdef __SANITIZE_THREAD__
+  __tsan_ignore_thread_begin();
+#endif
+  BOOST_LOG(state().logger) << text;
+#ifdef __SANITIZE_THREAD__
+  __tsan_ignore_thread_end();
+#endif
+}
+
 }  // namespace
 
 Result<> start_log(std::string program, std::string own_node, const LogSettings& settings) {
@@ -131,7 +142,7 @@ void write_log(const LogLine& line) {
   record_log(line.level,
              printable(line.node.empty() ? line.message : fmt::format("<{}> {}", line.node, line.message)));
   note_peak(Gauge::kLogQueue, ++state().unwritten);
-  BOOST_LOG(state().logger) << format_line(line);
+  push_record(format_line(line));
 }
 
 // The sink's own flush() has no deadline, and blocks other writers.
