@@ -108,7 +108,8 @@ TEST_F(Limits, ALongQueueIsKeptAndMovesOn) {
 }
 
 TEST_F(Limits, ALineOfOutputMayBeLargerThanMemory) {
-  constexpr std::uint64_t kLine = 128 * kMiB;
+  // Under a sanitizer, the whole length would show nothing more, and take over half a minute.
+  constexpr std::uint64_t kLine = (kMemoryCanBeJudged ? 128 : 16) * kMiB;
   Cluster cluster({.nodes = 1});
   const Pipe pipe = must(make_pipe());
   Process counter({"sh", "-c", fmt::format("head -c {} | tr -d '\\0' | wc -c", kLine + 3)},
