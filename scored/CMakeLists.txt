@@ -24,8 +24,8 @@ target_link_libraries(scpmix PRIVATE sc_pmi PkgConfig::pmix)
 
 # The parts of the keeper that scored or the tests also use.
 add_library(sc_keeper_io STATIC
-  keeper/attempt_files.cpp keeper/containment.cpp keeper/message_socket.cpp keeper/rank_environment.cpp
-  keeper/spool.cpp)
+  keeper/attempt_files.cpp keeper/cgroup_support.cpp keeper/containment.cpp keeper/message_socket.cpp
+  keeper/rank_environment.cpp keeper/spool.cpp)
 target_link_libraries(sc_keeper_io PUBLIC sc_frames sc_keeper_proto)
 
 add_library(sc_container STATIC container/docker_arguments.cpp)

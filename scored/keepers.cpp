@@ -70,8 +70,9 @@ void Keepers::start(pb::Launch launch) {
   pb::KeeperStart start;
   *start.mutable_launch() = std::move(launch);
   start.set_state_folder(settings_.state_folder);
-  if (!settings_.cgroup.empty())
-    start.set_cgroup(settings_.cgroup / ("score-" + attempt_mark(attempt, settings_.node)));
+  if (!settings_.cgroups.folder.empty())
+    start.set_cgroup(settings_.cgroups.folder / ("score-" + attempt_mark(attempt, settings_.node)));
+  start.set_can_fork_into_cgroup(settings_.cgroups.can_fork_into);
   start.set_open_file_limit(settings_.open_file_limit);
   if (needs_tidying) entry.start_for_tidying = start;
   run_keeper(attempt, std::move(start));

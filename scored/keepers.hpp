@@ -7,6 +7,7 @@
 
 #include "libcomm/stability_poller.hpp"
 #include "libcomm/worker.hpp"
+#include "scored/keeper/cgroup_support.hpp"
 #include "scored/keeper_link.hpp"
 #include "scored/sweep.hpp"
 
@@ -15,7 +16,7 @@ namespace sc {
 struct KeeperSettings {
   std::string node;
   Path state_folder;
-  Path cgroup;  // where attempts' groups are made; empty if they cannot be
+  CgroupSupport cgroups;  // its folder is empty if there is none
   Duration kill_timeout;
   std::uint64_t output_limit;
   std::uint64_t open_file_limit;

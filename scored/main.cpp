@@ -9,7 +9,7 @@
 #include "libbase/process.hpp"
 #include "libbase/random.hpp"
 #include "libcomm/service_manager.hpp"
-#include "scored/keeper/containment.hpp"
+#include "scored/keeper/cgroup_support.hpp"
 #include "scored/node_daemon.hpp"
 
 namespace sc {
@@ -46,7 +46,7 @@ void serve(const Config& config, const std::string& name) {
   start_flight_recorder(folder, config.watch.timeout);
   const auto life = find_life(folder);
   if (!life) abort_start(life.error(), kExitFailure);
-  const auto cgroup = find_usable_cgroup();
+  const auto cgroups = find_cgroup_support();
   // A dead keeper's processes then fall to us, not to init.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
@@ -54,15 +54,15 @@ void serve(const Config& config, const std::string& name) {
   node.identity.set_life(*life);
   node.identity.set_incarnation(random_id());
   node.identity.set_cpus(usable_cpus());
-  node.identity.set_has_cgroups(cgroup.has_value());
+  node.identity.set_has_cgroups(cgroups.has_value());
   node.identity.set_host_name(host_name());
   EventLoop loop;
   NodeDaemon daemon(loop, config, *credentials, std::move(node),
-                    {name, folder, cgroup.value_or(""), config.watch.kill_timeout, config.output_limit,
-                     inherited_open_file_limit()});
+                    {name, folder, cgroups.value_or(CgroupSupport{}), config.watch.kill_timeout,
+                     config.output_limit, inherited_open_file_limit()});
   if (const auto started = daemon.start(); !started) abort_start(started.error(), kExitFailure);
   log(Level::kInfo, "started, version {}; ranks are contained {}", SCOREWATCH_VERSION,
-      cgroup ? "in cgroups" : fmt::format("under a subreaper ({})", cgroup.error().message));
+      cgroups ? "in cgroups" : fmt::format("under a subreaper ({})", cgroups.error().message));
   const ServiceManager systemd(loop);
   loop.run();
 }

@@ -1,36 +1,16 @@
 #include "scored/keeper/containment.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <csignal>
 #include <ranges>
 #include <set>
 
-#include "libbase/random.hpp"
 #include "scored/container/handover.hpp"
 
 namespace sc {
 namespace {
-
-// The mount may be anywhere, as when cgroup2 sits beside v1, and may show only a part of the tree.
-Result<Path> own_cgroup() {
-  const std::string memberships = "\n" + read_file("/proc/self/cgroup").value_or("");
-  const auto at = memberships.find("\n0::");
-  if (at == std::string::npos) return fail("this host has no cgroup2");
-  const Path own = split(std::string_view(memberships).substr(at + 4), '\n').front();
-  const std::string mounts = read_file("/proc/self/mountinfo").value_or("");
-  for (const auto line : split(mounts, '\n')) {
-    const auto fields = split(line, ' ');
-    if (fields.size() < 5 || line.find(" - cgroup2 ") == std::string_view::npos) continue;
-    const Path below_mount = own.lexically_relative(fields[3]);
-    Path folder = (Path(fields[4]) / below_mount).lexically_normal();
-    if (!below_mount.native().starts_with("..") && access((folder / "cgroup.procs").c_str(), F_OK) == 0)
-      return folder;
-  }
-  return fail("cgroup2 is not mounted");
-}
 
 // The group and those that ranks made inside it, parents first.
 std::vector<Path> groups_from(const Path& top) {
@@ -46,19 +26,6 @@ std::vector<Path> groups_from(const Path& top) {
 }
 
 }  // namespace
-
-Result<Path> find_usable_cgroup() {
-  auto own = own_cgroup();
-  if (!own) return own;
-  const Path trial = *own / fmt::format("score-trial-{:x}", random_id());
-  if (access((*own / "cgroup.procs").c_str(), W_OK) != 0 || mkdir(trial.c_str(), 0755) != 0) {
-    return fail_errno("cannot make a cgroup in {}", own->native());
-  }
-  const bool can_freeze = access((trial / "cgroup.freeze").c_str(), W_OK) == 0;
-  rmdir(trial.c_str());
-  if (!can_freeze) return fail("this kernel cannot freeze a cgroup");
-  return own;
-}
 
 bool is_container_of(std::string_view mark, pid_t pid, const ProcessInfo& info) {
   if (info.name != kEntryProgram) return false;

@@ -8,9 +8,6 @@
 
 namespace sc {
 
-// This process's own cgroup2 folder, if groups that can be frozen may be made in it.
-Result<Path> find_usable_cgroup();
-
 // The first process of each container of the attempt that has this mark.
 Pids find_containers(std::string_view mark);
 bool is_container_of(std::string_view mark, pid_t pid, const ProcessInfo& info);

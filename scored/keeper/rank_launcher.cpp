@@ -1,11 +1,9 @@
 #include "scored/keeper/rank_launcher.hpp"
 
 #include <fcntl.h>
-#include <linux/sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <csignal>
 
@@ -13,23 +11,12 @@
 #include "libbase/process.hpp"
 #include "libcomm/job_spec.hpp"
 #include "scored/keeper/attempt_files.hpp"
+#include "scored/keeper/cgroup_support.hpp"
 #include "scored/keeper/job_account.hpp"
 #include "scored/keeper/rank_environment.hpp"
 
 namespace sc {
 namespace {
-
-// Moving a process into a cgroup takes milliseconds; starting it there takes none.
-pid_t fork_into(int cgroup) {
-#ifdef __SANITIZE_THREAD__
-  return -1;  // TSan follows only fork()
-#endif
-  clone_args arguments{};
-  arguments.flags = CLONE_INTO_CGROUP;
-  arguments.exit_signal = SIGCHLD;
-  arguments.cgroup = static_cast<std::uint64_t>(cgroup);
-  return static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
-}
 
 bool write_at(int folder, const char* name, std::string_view value) {
   const Fd file(openat(folder, name, O_WRONLY | O_CLOEXEC));
@@ -82,7 +69,7 @@ Result<pid_t> RankLauncher::fork_child(const Words& argv, const Words& environme
                                        int setbacks) const {
   auto arguments = c_array(argv);
   auto variables = c_array(environment);
-  pid_t pid = cgroup_ ? fork_into(cgroup_.get()) : -1;
+  pid_t pid = cgroup_ && start_->can_fork_into_cgroup() ? fork_into(cgroup_.get()) : -1;
   const bool join_cgroup = cgroup_ && pid < 0;
   if (pid < 0) pid = fork();
   if (pid == 0) become_rank(arguments.data(), variables.data(), streams, join_cgroup, setbacks);

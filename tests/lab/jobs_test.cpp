@@ -50,6 +50,13 @@ TEST_F(RingJobs, AJobRunsOverRdmaAloneAndScbcastFollowsFromAnotherGuest) {
   subscriber.await_out("job.ended");
 }
 
+// The cleaning before each test kills the daemons' cgroup, which some kernels hold against later children.
+TEST_F(RingJobs, RanksStartInTheirCgroupThoughTheDaemonsOwnWasOnceKilled) {
+  SparkCluster cluster(ring);
+  EXPECT_THAT(cluster.start_run("-N 1", "grep -c /commands/score- /proc/self/cgroup").wait(),
+              prints_lines({"1"}));
+}
+
 TEST_F(RingJobs, StatusShowsEachPathAndEachPort) {
   const SparkCluster cluster(ring);
   const Status status = cluster.await_status("every round trip to be measured", [](const Status& now) {
