@@ -90,16 +90,19 @@ void take_manager(Cluster& cluster, const Node& node, PortWatch& port, const pb:
   // The same old report, from a node that was out of touch.
   if (subnet.succeeded && !subnet.lost && former_guid == heard.guid()) return;
   const bool is_new = !subnet.master.answers() || subnet.succeeded;
-  if (is_new && former_guid != heard.guid()) {
-    if (former_guid != 0) {
-      cluster.add_event("subnet_manager.moved", Level::kWarning, {},
-                        fmt::format("the master subnet manager moved from {} to {}", describe(former.master),
-                                    describe(heard)));
-      former.succeeded = true;
-    } else if (!former.lost) {
+  // A port that knew no master may be the first to hear the successor. One that has kept its link is still on
+  // the same subnet, so it shows the move all the same.
+  const bool shows_a_move = is_new || (had_verdict && !former.succeeded);
+  if (former_guid == 0) {
+    if (is_new && !former.lost) {
       cluster.log(Level::kInfo, node.name(),
                   fmt::format("the master subnet manager is on {}", describe(heard)));
     }
+  } else if (former_guid != heard.guid() && shows_a_move) {
+    cluster.add_event(
+        "subnet_manager.moved", Level::kWarning, {},
+        fmt::format("the master subnet manager moved from {} to {}", describe(former.master), describe(heard)));
+    former.succeeded = true;
   }
   // A port that has only just joined a known master says nothing of those that have none.
   const bool was_lost = ((is_new || had_verdict) && std::exchange(former.lost, false)) || subnet.lost;
@@ -119,12 +122,15 @@ void watch_subnet_managers(Cluster& cluster) {
   const bool any_answers = std::ranges::any_of(hearings | std::views::values, &Hearing::answers);
   const bool master_is_silent = std::ranges::any_of(
       hearings, [](const auto& entry) { return entry.first != 0 && !entry.second.answers; });
+  // A port that joins after a master has died is taken to be on its subnet, and has no silence of its own.
+  const auto is_silent = [&](std::uint64_t guid) {
+    return hearings.contains(guid) && !hearings.at(guid).answers && (guid != 0 || !master_is_silent);
+  };
   for (auto& [guid, subnet] : cluster.subnets) {
-    if (!hearings.contains(guid) || hearings.at(guid).answers) subnet.silent_since = kNever;
+    if (!is_silent(guid)) subnet.silent_since = kNever;
   }
   for (const auto& [guid, hearing] : hearings) {
-    // A port that joins after a master has died is taken to be on its subnet.
-    if (hearing.answers || (guid == 0 && master_is_silent)) continue;
+    if (!is_silent(guid)) continue;
     Subnet& subnet = cluster.subnets[guid];
     subnet.silent_since = std::min(subnet.silent_since, cluster.now.time);
     // These ports may only be late to hear of a master that others have heard.

@@ -109,7 +109,7 @@ TEST_F(InfiniBand, CheckFindsARisingCounterOfAFarPort) {
 // ibsim has no live sysfs, so each node gets files that say "active". The queries are real.
 class InfiniBandWatchdog : public InfiniBand {
  protected:
-  void start(const std::string& links_setting = "") {
+  void prepare(const std::string& links_setting = "") {
     cluster_.emplace(ClusterPlan{.timeout = "5s", .start = false});
     edit_file("cluster.toml", "[links]\n", "[links]\n" + links_setting + "\n");
     std::filesystem::create_directories("class/infiniband/ibsim0/ports/1");
@@ -122,7 +122,6 @@ class InfiniBandWatchdog : public InfiniBand {
       must_run(cluster_->host(node).command(words("mount --bind class /sys/class")));
       must_run(cluster_->host(node).command(words("mount --bind bin/scfabric-on-ib") + Words{helper}));
     }
-    cluster_->start_all();
   }
 
   Words story() const {
@@ -136,17 +135,24 @@ class InfiniBandWatchdog : public InfiniBand {
 
 TEST_F(InfiniBandWatchdog, ADeadManagerIsLostOnceAndTheCommandStartsAnother) {
   Process opensm = IbSimulator::start_opensm("n3", "MASTER");
-  start(R"(subnet_manager_command = ["sh", "-c", "on-ib {node} opensm -f logs/opensm-new >/dev/null 2>&1 &"])");
-  cluster_->daemon("scwatch").await_err("the master subnet manager is on \"n3\"");
+  prepare(
+      R"(subnet_manager_command = ["sh", "-c", "on-ib {node} opensm -f logs/opensm-new >/dev/null 2>&1 &"])");
+  // The command runs for the first node that heard the master. The others may or may not ask before it dies.
+  Process& watcher = cluster_->start_daemon("scwatch");
+  cluster_->start_daemon("n1");
+  watcher.await_err("the master subnet manager is on \"n3\"");
+  cluster_->start_daemon("n2");
+  cluster_->start_daemon("n3");
+  cluster_->await_all_up();
   opensm.kill();
   EXPECT_THAT(cluster_->await_event("subnet_manager.lost").message, HasSubstr("\"n3\""));
-  EXPECT_THAT(cluster_->await_event("subnet_manager.moved").message,
-              ContainsRegex("from \"n3\".* to \"n[1-2]\""));
+  EXPECT_THAT(cluster_->await_event("subnet_manager.moved").message, ContainsRegex("from \"n3\".* to \"n1\""));
   EXPECT_THAT(story(), ElementsAre("subnet_manager.lost", "subnet_manager.moved", "subnet_manager.up"));
 }
 
 TEST_F(InfiniBandWatchdog, AJobWaitsForAManager) {
-  start();
+  prepare();
+  cluster_->start_all();
   write_file("class/infiniband/ibsim0/ports/1/state", "2: INIT\n");
   for (const auto& node : cluster_->nodes()) {
     cluster_->await_port(node, "ibsim0:1", [](const PortStatus& port) { return port.state == "init"; });

@@ -1,10 +1,14 @@
 // Three nodes, each with an InfiniBand port on one or two subnets.
+#include <algorithm>
+#include <set>
+
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {
 namespace {
 
 using testing::AllOf;
+using testing::AnyOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -73,6 +77,59 @@ TEST_F(SubnetManagers, AStandbyThatTakesOverEndsTheLoss) {
   all_hear(2);
   run_for(20s);
   EXPECT_THAT(story(), ElementsAre(HasSubstr("lost: "), HasSubstr("moved: "), HasSubstr("up: ")));
+}
+
+// Each port asks at its own pace, and some may not have asked yet when the master dies.
+class ReportsInAnyOrder : public SubnetManagers {
+ protected:
+  // Each digit of `order` is a node's next report: first silence, then `successor`.
+  Words replay(int knew_the_master, const std::string& order, std::uint64_t successor) {
+    for (VirtualNode& each : nodes_) each.ports.clear();
+    start_watcher();
+    run_for(1s);
+    const std::size_t told_before = story().size();
+    for (int number = 1; number <= knew_the_master; ++number) hear(fmt::format("n{}", number), 1);
+    std::set<char> silent;
+    for (const char digit : order) {
+      const bool falls_silent = silent.insert(digit).second;
+      if (!falls_silent) silent.erase(digit);
+      hear(fmt::format("n{}", digit), falls_silent ? kNobody : successor);
+      if (silent.size() == nodes_.size()) run_for(16s);
+    }
+    const Words all = story();
+    return {all.begin() + static_cast<std::ptrdiff_t>(told_before), all.end()};
+  }
+
+  void expect_always(std::uint64_t successor, const testing::Matcher<Words>& expected) {
+    start(3);
+    for (int knew_the_master = 1; knew_the_master <= 3; ++knew_the_master) {
+      std::string order = "112233";
+      do {
+        ASSERT_THAT(replay(knew_the_master, order, successor), expected)
+            << "the first " << knew_the_master << " knew the master, and the reports came from " << order;
+      } while (std::ranges::next_permutation(order).found);
+    }
+  }
+};
+
+TEST_F(ReportsInAnyOrder, TellOfOneMoveAndAtMostOneLoss) {
+  const auto moved = testing::ContainsRegex("moved: .*host1.* to .*host2");
+  expect_always(2, AnyOf(ElementsAre(moved), ElementsAre(HasSubstr("lost: "), moved, HasSubstr("up: "))));
+}
+
+TEST_F(ReportsInAnyOrder, TellOfAtMostOneLossIfTheMasterReturns) {
+  expect_always(1, AnyOf(IsEmpty(), ElementsAre(HasSubstr("lost: "), HasSubstr("up: "))));
+}
+
+TEST_F(SubnetManagers, APortThatIsCabledToAnotherSubnetIsNoMove) {
+  start(3);
+  hear("n1", 1);
+  hear("n2", 1);
+  hear("n3", 2);
+  node("n2").ports.at("mlx5_0:1").clear_manager();
+  run_for(1s);
+  hear("n2", 2);
+  EXPECT_THAT(story(), IsEmpty());
 }
 
 TEST_F(SubnetManagers, APortThatJoinsDuringALossIsNoSecondLoss) {
