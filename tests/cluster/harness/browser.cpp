@@ -11,8 +11,11 @@ namespace {
 
 using Json = nlohmann::json;
 
+// Chromium aborts its loads when the host gains an address, as a new host does when its IPv6 link-local one
+// is ready. So that goes first; on a kernel without IPv6 there is none, and `ip` may fail.
 // Chromium reads commands from descriptor 3 and replies on 4. Its own sandbox refuses to run as root.
-constexpr const char* kStartScript = R"(exec chromium --headless --no-sandbox --disable-gpu --no-first-run \
+constexpr const char* kStartScript = R"(ip link set eth0 addrgenmode none; ip -6 address flush dev eth0
+exec chromium --headless --no-sandbox --disable-gpu --no-first-run \
   --disable-background-networking --disable-component-update --no-proxy-server --user-data-dir="$HOME/chromium" \
   --remote-debugging-pipe 3<&0 4>&1 </dev/null >&2)";
 
@@ -21,6 +24,10 @@ std::string literal(std::string_view text) { return Json(text).dump(); }
 bool is_error(const Json& message) {
   return message.value("method", "") == "Runtime.exceptionThrown" ||
          message.value("/params/entry/source"_json_pointer, "") == "security";
+}
+
+bool is_failed_load(const Json& message) {
+  return message.value("/params/entry/source"_json_pointer, "") == "network";
 }
 
 }  // namespace
@@ -36,7 +43,8 @@ Browser::Browser(const Host& host, std::string_view url)
   session_ = Json::parse(call("Target.attachToTarget", attachment.dump())).at("sessionId");
   call("Runtime.enable", "{}");
   call("Log.enable", "{}");
-  call("Page.navigate", Json{{"url", url}}.dump());
+  const Json visit = Json::parse(call("Page.navigate", Json{{"url", url}}.dump()));
+  if (visit.contains("errorText")) throw std::runtime_error(fmt::format("{}: {}", url, visit.dump()));
 }
 
 std::string Browser::evaluate(std::string_view expression) {
@@ -61,8 +69,8 @@ void Browser::await_text(std::string_view selector, std::string_view part) {
       return contains(last, part);
     });
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(
-        fmt::format("{}; it last held `{}`. The page's errors: {}", error.what(), last, join(errors_, "\n")));
+    throw std::runtime_error(fmt::format("{}; it last held `{}`. The page's errors: {}\nIts failed loads: {}",
+                                         error.what(), last, join(errors_, "\n"), join(failed_loads_, "\n")));
   }
 }
 
@@ -93,6 +101,7 @@ std::string Browser::call(std::string_view method, std::string_view parameters) 
   for (;;) {
     const Json message = Json::parse(receive());
     if (is_error(message)) errors_.push_back(message.at("params").dump());
+    if (is_failed_load(message)) failed_loads_.push_back(message.at("params").dump());
     if (message.value("id", 0) != calls_) continue;
     if (message.contains("error")) throw std::runtime_error(fmt::format("{}: {}", method, message.dump()));
     return message.at("result").dump();

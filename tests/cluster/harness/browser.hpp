@@ -40,6 +40,7 @@ class Browser {
   std::string session_;
   int calls_ = 0;
   Words errors_;
+  Words failed_loads_;  // no errors, since a test may stop the server
 };
 
 }  // namespace sc::test
