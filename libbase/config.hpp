@@ -66,6 +66,9 @@ struct Config {
   Transport transport = Transport::kAuto;
   Words remote_shell{"ssh", "{host}"};
   std::uint64_t output_limit = 64 * kMiB;
+  // Who gets in without the key. If this is absent, people do and service accounts do not.
+  std::optional<std::string> user_group;
+  bool admits_users = true;
   WatchConfig watch;
   LinksConfig links;
   BcastConfig bcast;

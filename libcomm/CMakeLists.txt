@@ -8,12 +8,8 @@ target_link_libraries(sc_proto PUBLIC sc_job_proto)
 
 add_proto_library(sc_inspect_proto proto/inspect.proto)
 
-add_library(sc_comm STATIC
-  asio.cpp channel.cpp cluster_key.cpp command_runner.cpp connector.cpp dialer.cpp event_loop.cpp pulse.cpp server.cpp
-  service_manager.cpp socket_address.cpp stability_wait.cpp status_json.cpp ticket_office.cpp tls.cpp
-  transport.cpp watcher_client.cpp worker.cpp
-  rdma/cm_id.cpp rdma/connecting.cpp rdma/disposal.cpp rdma/listener.cpp rdma/queue_pair.cpp
-  rdma/removed_devices.cpp rdma/stream.cpp tcp/host_silence.cpp tcp/tcp.cpp)
+add_library(sc_comm STATIC)
+add_remaining_sources(sc_comm *.cpp rdma/*.cpp tcp/*.cpp)
 target_compile_definitions(sc_comm PRIVATE BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED)
 target_link_libraries(sc_comm PUBLIC sc_frames sc_proto
   PRIVATE Boost::headers OpenSSL::SSL nlohmann_json::nlohmann_json PkgConfig::rdma)

@@ -170,6 +170,7 @@ void NodeDaemon::step() {
     std::visit(Overloaded{
                    [&](SendHeartbeat& send) {
                      health_.describe(send.beat);
+                     links_.describe(send.beat);
                      paths_->send(send.beat, core_.timeout());
                    },
                    [&](StartKeeper& start) { keepers_.start(std::move(start.launch)); },

@@ -4,6 +4,7 @@
 
 #include "libbase/clock.hpp"
 #include "libbase/log.hpp"
+#include "libbase/sysfs.hpp"
 #include "libcomm/job_spec.hpp"
 #include "scored/links/sysfs_ports.hpp"
 
@@ -13,6 +14,29 @@ namespace {
 constexpr Duration kPollInterval = 1s;
 // A burst of events shares one sample, and the counters tell what happened in between.
 constexpr Duration kLeastGap = 50ms;
+// Every heartbeat carries the interfaces, so their number is bounded.
+constexpr std::size_t kMaxInterfaces = 64;
+
+std::vector<pb::Interface> read_interfaces(const Path& root, const InterfaceAddresses& addresses) {
+  std::vector<pb::Interface> interfaces;
+  for (const auto& [name, of_interface] : addresses) {
+    const Path folder = root / "class/net" / name;
+    // A tunnel's state is "unknown" while it works, so only a plain no counts.
+    const std::string state = sysfs::read_text(folder / "operstate");
+    if (name == "lo" || state == "down" || state == "lowerlayerdown" || state == "dormant") continue;
+    pb::Interface& interface = interfaces.emplace_back();
+    interface.set_name(name);
+    interface.mutable_addresses()->Assign(of_interface.begin(), of_interface.end());
+    interface.set_rate_mbps(static_cast<std::uint32_t>(sysfs::read_count(folder / "speed").value_or(0)));
+    interface.set_wireless(sysfs::is_there(folder / "wireless"));
+  }
+  // Containers can bring hundreds of bridges, so those with hardware beneath them come first.
+  std::ranges::stable_partition(interfaces, [&](const pb::Interface& interface) {
+    return sysfs::is_there(root / "class/net" / interface.name() / "device");
+  });
+  interfaces.resize(std::min(interfaces.size(), kMaxInterfaces));
+  return interfaces;
+}
 
 }  // namespace
 
@@ -53,7 +77,8 @@ void LinkMonitor::sample() {
       [root = settings_.sysfs_root, named = settings_.named, known = addresses_, refresh] {
         const auto addresses = refresh ? read_interface_addresses() : known;
         return Reading{read_ports(root, named, addresses.value_or(known)),
-                       addresses ? std::optional(*addresses) : std::nullopt};
+                       addresses ? std::optional(*addresses) : std::nullopt,
+                       read_interfaces(root, addresses.value_or(known))};
       },
       [this](Reading reading) { on_reading(std::move(reading)); });
 }
@@ -69,10 +94,15 @@ void LinkMonitor::on_reading(Reading reading) {
   }
   addresses_stale_ = addresses_stale_ || !reading.addresses;
   if (reading.addresses) addresses_ = std::move(*reading.addresses);
+  interfaces_ = std::move(reading.interfaces);
   if (std::ranges::any_of(reading.ports, &PortSample::rdma_instance)) verbs_.start();
   for (const auto& line : tracker_.on_samples(std::move(reading.ports), last_sample_)) write_log(line);
   next_sample_.after(sample_wanted_ ? kLeastGap : kPollInterval, [this] { sample(); });
   publish();
+}
+
+void LinkMonitor::describe(pb::Heartbeat& beat) const {
+  beat.mutable_interfaces()->Assign(interfaces_.begin(), interfaces_.end());
 }
 
 void LinkMonitor::on_stall() {

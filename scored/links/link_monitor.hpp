@@ -26,11 +26,14 @@ class LinkMonitor {
 
   void start();
   bool has_read() const { return last_sample_ != TimePoint(); }
+  // Adds the interfaces, from which the watcher chooses a job's network.
+  void describe(pb::Heartbeat& beat) const;
 
  private:
   struct Reading {
     std::vector<PortSample> ports;
     std::optional<InterfaceAddresses> addresses;  // absent if they could not be read
+    std::vector<pb::Interface> interfaces;
   };
 
   void sample_soon();
@@ -44,6 +47,7 @@ class LinkMonitor {
   PortTracker tracker_;
   std::optional<std::vector<pb::Port>> published_;
   InterfaceAddresses addresses_;
+  std::vector<pb::Interface> interfaces_;
   NetlinkEvents netlink_;
   VerbsEvents verbs_;
   Timer next_sample_;

@@ -141,6 +141,7 @@ void forget_port(Cluster& cluster, Node& node, const std::string& name) {
 
 void take_ports(Cluster& cluster, Node& node, const pb::Heartbeat& beat) {
   if (beat.ports_unread()) return doubt_ports(node);
+  node.interfaces.assign(beat.interfaces().begin(), beat.interfaces().end());
   for (const auto& report : beat.ports()) take_port(cluster, node, report, beat.stamp());
   for (const auto& name : node.config.links.value_or(Words())) {
     if (!has_port(node, name)) take_port(cluster, node, missing_port(name, 0), beat.stamp());

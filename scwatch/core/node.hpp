@@ -89,6 +89,7 @@ struct Node {
   std::string refusal;
   std::map<std::string, NodePath> paths;  // by address and transport
   std::map<std::string, PortWatch> ports;
+  std::vector<pb::Interface> interfaces;
   std::map<AttemptId, Listed> list;
   std::vector<AttemptId> failed_cleanups;
 
