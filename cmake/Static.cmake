@@ -3,6 +3,7 @@
 find_library(protobuf_archive libprotobuf-lite.a)
 find_library(re2_archive libre2.a)
 find_library(yaml_archive libyaml-cpp.a)
+find_library(zstd_archive libzstd.a)
 # Systems with a later fmt also build re2 on Abseil, which is dozens of libraries more.
 if(protobuf_archive AND re2_archive AND yaml_archive AND fmt_VERSION VERSION_LESS 10 AND NOT SCOREWATCH_SANITIZE
    AND NOT SCOREWATCH_FUZZ)
@@ -29,5 +30,8 @@ if(SCOREWATCH_STATIC)
   use_archive(protobuf::libprotobuf-lite ${protobuf_archive})
   set_target_properties(PkgConfig::re2 PROPERTIES INTERFACE_LINK_LIBRARIES ${re2_archive})
   use_archive(${yaml_target} ${yaml_archive})
+  if(zstd_archive)
+    set_target_properties(PkgConfig::zstd PROPERTIES INTERFACE_LINK_LIBRARIES ${zstd_archive})
+  endif()
   add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections)
 endif()

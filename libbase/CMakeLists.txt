@@ -2,9 +2,9 @@
 add_library(sc_pattern STATIC line_pattern.cpp)
 target_link_libraries(sc_pattern PUBLIC sc_base PRIVATE PkgConfig::re2)
 
-add_library(sc_config STATIC config.cpp config_table.cpp)
+add_library(sc_config STATIC config.cpp config_table.cpp toml_parser.cpp)
 target_link_libraries(sc_config PUBLIC sc_base PRIVATE tomlplusplus::tomlplusplus)
-compile_into(sc_config toml "#define TOML_IMPLEMENTATION\n#include <toml++/toml.h>\n")
+set_source_files_properties(toml_parser.cpp PROPERTIES COMPILE_OPTIONS -w SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(sc_daemon STATIC daemon.cpp flight_saver.cpp log.cpp stall_watch.cpp)
 target_link_libraries(sc_daemon PUBLIC sc_config PRIVATE Boost::log CLI11::CLI11)

@@ -25,6 +25,25 @@ std::string user_name(uid_t uid) {
   return found != nullptr ? found->pw_name : std::to_string(uid);
 }
 
+std::optional<std::string> login_shell(uid_t uid) {
+  std::vector<char> buffer(kEntryBytes);
+  passwd entry{};
+  passwd* found = nullptr;
+  getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
+  if (found == nullptr) return {};
+  return found->pw_shell;
+}
+
+std::optional<gid_t> find_group(const std::string& name) {
+  // A group's entry lists all its members.
+  std::vector<char> buffer(kMiB);
+  group entry{};
+  group* found = nullptr;
+  getgrnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
+  if (found == nullptr) return {};
+  return found->gr_gid;
+}
+
 Result<Account> find_account(const std::string& name) {
   std::vector<char> buffer(kEntryBytes);
   passwd entry{};

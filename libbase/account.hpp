@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,5 +22,8 @@ struct Account {
 std::string user_name(uid_t uid);
 // The reverse. A user who has no name gets no group.
 Result<Account> find_account(const std::string& name);
+// Nothing, for a user who has no name.
+std::optional<std::string> login_shell(uid_t uid);
+std::optional<gid_t> find_group(const std::string& name);
 
 }  // namespace sc

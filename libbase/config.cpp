@@ -89,6 +89,12 @@ void read_cluster(ConfigTable table, Config& config) {
       return {};
     });
   });
+  table.flag("admit_users", config.admits_users);
+  table.text("user_group", [&](const std::string& name) -> Result<> {
+    if (trim(name).empty()) return fail("is empty; name a Unix group, or leave the key out");
+    config.user_group = trim(name);
+    return {};
+  });
   table.finish();
 }
 

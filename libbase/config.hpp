@@ -65,7 +65,7 @@ struct Config {
   Path state_dir;
   Transport transport = Transport::kAuto;
   Words remote_shell{"ssh", "{host}"};
-  std::uint64_t output_limit = 64 * kMiB;
+  std::uint64_t output_limit = 0;  // 0: each node sizes it by its free disk
   // Who gets in without the key. If this is absent, people do and service accounts do not.
   std::optional<std::string> user_group;
   bool admits_users = true;

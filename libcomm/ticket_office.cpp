@@ -1,10 +1,14 @@
 #include "libcomm/ticket_office.hpp"
 
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
 #include <array>
 
-#include "libbase/abstract_socket.hpp"
-#include "libbase/account.hpp"
 #include "libbase/clock.hpp"
+#include "libbase/socket_file.hpp"
+#include "libcomm/admission.hpp"
 #include "libcomm/user_identity.hpp"
 
 namespace sc {
@@ -17,10 +21,23 @@ constexpr int kBacklog = 1024;
 constexpr std::size_t kMaxWaiting = 16;
 constexpr Duration kReopenPause = 1s;
 constexpr Duration kAcceptPause = 20ms;
-constexpr timeval kAnswerLimit{5, 0};
+constexpr Duration kAnswerLimit = 5s;
 
-std::string office_name(const Config& config, std::string_view daemon) {
-  return fmt::format("@scorewatch/{}/{}", config.watch.addresses.front().text(), daemon);
+// Each daemon has a folder in here. A container does not see /run, even if it shares the host's network.
+Path offices_of(const Config& config) {
+  return Path("/run/scorewatch") / config.watch.addresses.front().text();
+}
+
+// Only root may write in these folders, and anyone may call, whatever the umask is.
+Result<Fd> listen_for_everyone(const Path& folder) {
+  const Path cluster = folder.parent_path();
+  for (const Path& level : {cluster.parent_path(), cluster, folder}) {
+    if (mkdir(level.c_str(), 0755) != 0 && errno != EEXIST) return fail_errno("cannot make {}", level.native());
+    chmod(level.c_str(), 0755);
+  }
+  auto listener = listen_in(folder, SOCK_SEQPACKET, kBacklog);
+  if (listener) chmod((folder / "socket").c_str(), 0666);
+  return listener;
 }
 
 std::optional<uid_t> peer_uid(const Fd& socket) {
@@ -30,23 +47,23 @@ std::optional<uid_t> peer_uid(const Fd& socket) {
   return peer.uid;
 }
 
-// Nothing, if no daemon has that name.
-std::optional<Result<Ticket>> ask_office(const std::string& name) {
-  const Fd office(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
-    setsockopt(office.get(), SOL_SOCKET, option, &kAnswerLimit, sizeof kAnswerLimit);
-  if (!AbstractName(name).connect(office.get())) {
-    if (errno == ECONNREFUSED) return {};
-    return fail_errno("the daemon at {} does not answer", name);
-  }
-  // Anyone can take an abstract name, and would get our jobs, with their environments, by handing out its own
-  // ticket.
-  if (peer_uid(office) != 0U) return fail("{} is held by a process that is not root", name);
+// Nothing, if no daemon listens there. An answer is a ticket's identity and key with a NUL between them, or a
+// refusal in words.
+std::optional<Result<Ticket>> ask_office(const Path& folder) {
+  const auto office = connect_in(folder, SOCK_SEQPACKET);
+  if (!office && (office.error().code == ECONNREFUSED || office.error().code == ENOENT)) return {};
+  if (!office) return fail(office.error());
+  // Whoever hands out the ticket gets our jobs, with their environments.
+  if (peer_uid(*office) != 0U)
+    return fail("the socket in {} belongs to a process that is not root", folder.native());
+  pollfd answered{office->get(), POLLIN, 0};
+  poll(&answered, 1, static_cast<int>(kAnswerLimit / 1ms));
   std::array<char, 1024> buffer{};
-  const ssize_t count = recv(office.get(), buffer.data(), buffer.size(), 0);
-  const std::string_view answer(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  const ssize_t count = recv(office->get(), buffer.data(), buffer.size(), 0);
+  if (count <= 0) return fail("the daemon at {} gave no ticket", folder.native());
+  const std::string_view answer(buffer.data(), static_cast<std::size_t>(count));
   const auto end = answer.find('\0');
-  if (end == std::string_view::npos) return fail("the daemon at {} gave no ticket", name);
+  if (end == std::string_view::npos) return fail("{}", answer);
   return Ticket{std::string(answer.substr(0, end)), std::string(answer.substr(end + 1))};
 }
 
@@ -56,24 +73,22 @@ TicketOffice::TicketOffice(EventLoop& loop, const Config& config, const Credenti
                            const std::string& daemon, std::function<void(const std::string&)> on_trouble)
     : loop_(loop),
       credentials_(credentials),
-      name_(office_name(config, daemon)),
+      folder_(offices_of(config) / (daemon.empty() ? "scwatch" : "scored-" + daemon)),
+      group_(config.user_group),
       on_trouble_(std::move(on_trouble)),
       pause_(loop),
       lookups_(loop) {
-  if (geteuid() == 0) open();
+  if (geteuid() == 0 && config.admits_users) open();
 }
 
 void TicketOffice::open() {
-  Fd listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!listener || !AbstractName(name_).bind(listener.get()) || listen(listener.get(), kBacklog) != 0) {
-    if (!std::exchange(complained_, true)) {
-      on_trouble_(
-          fmt::format("users without the key cannot get in through {}: {}; `ss -xlp` shows who holds it", name_,
-                      errno_text(errno)));
-    }
+  auto listener = listen_for_everyone(folder_);
+  if (!listener) {
+    if (!complained_) on_trouble_("users without the key cannot get in: " + listener.error().message);
+    complained_ = true;
     return pause_.after(kReopenPause, [this] { open(); });
   }
-  listener_ = std::make_unique<FdWatch>(loop_, std::move(listener));
+  listener_ = std::make_unique<FdWatch>(loop_, std::move(*listener));
   accept_callers();
 }
 
@@ -89,25 +104,30 @@ void TicketOffice::accept_callers() {
 
 void TicketOffice::serve(Fd caller) {
   const auto uid = peer_uid(caller);
-  // A root that cannot read the key is confined, as in a container, and must not get root on the other nodes.
-  if (uid.value_or(0) == 0) return;
+  if (!uid) return;
   ++waiting_;
-  lookups_.run([user = *uid] { return user_name(user); },
-               [this, socket = std::make_shared<Fd>(std::move(caller))](const std::string& name) {
-                 --waiting_;
-                 const Ticket ticket = credentials_.issue(UserIdentity{name, wall_now() + kTicketLife}.text());
-                 const std::string answer = ticket.identity + '\0' + ticket.key;
-                 send(socket->get(), answer.data(), answer.size(), MSG_NOSIGNAL);
-                 *socket = Fd();
-               });
+  lookups_.run(
+      [user = *uid, group = group_] { return admit(user, group).map([user] { return user_name(user); }); },
+      [this, socket = std::make_shared<Fd>(std::move(caller))](const Result<std::string>& name) {
+        --waiting_;
+        const std::string answer = name ? ticket_for(*name) : name.error().message;
+        send(socket->get(), answer.data(), answer.size(), MSG_NOSIGNAL);
+        *socket = Fd();
+      });
+}
+
+std::string TicketOffice::ticket_for(const std::string& user) const {
+  const Ticket ticket = credentials_.issue(UserIdentity{user, wall_now() + kTicketLife}.text());
+  return ticket.identity + '\0' + ticket.key;
 }
 
 Result<Ticket> fetch_ticket(const Config& config) {
-  Words daemons{""};
-  for (const auto& node : config.nodes) daemons.push_back(node.name);
-  Result<Ticket> ticket = fail("no scored or scwatch runs as root on this host to vouch for you");
-  for (const auto& daemon : daemons) {
-    if (auto answer = ask_office(office_name(config, daemon))) ticket = std::move(*answer);
+  if (!config.admits_users) return fail("this cluster admits nobody without it");
+  Result<Ticket> ticket = fail(
+      "no scored or scwatch runs as root on this host to vouch for you; run this on one of the cluster's "
+      "hosts");
+  for (const auto& daemon : list_folder(offices_of(config))) {
+    if (auto answer = ask_office(offices_of(config) / daemon)) ticket = std::move(*answer);
     if (ticket) break;
   }
   return ticket;

@@ -10,7 +10,8 @@ namespace sc {
 
 class TicketOffice {
  public:
-  // Does nothing unless this process is root: no other could run a job as its user.
+  // Does nothing unless this process is root, since no other could run a job as its user, and the config admits
+  // users.
   // `daemon` is the node's name, or empty for the watcher.
   TicketOffice(EventLoop& loop, const Config& config, const Credentials& credentials, const std::string& daemon,
                std::function<void(const std::string&)> on_trouble);
@@ -19,10 +20,12 @@ class TicketOffice {
   void open();
   void accept_callers();
   void serve(Fd caller);
+  std::string ticket_for(const std::string& user) const;
 
   EventLoop& loop_;
   const Credentials& credentials_;
-  std::string name_;
+  Path folder_;
+  std::optional<std::string> group_;
   std::function<void(const std::string&)> on_trouble_;
   std::unique_ptr<FdWatch> listener_;
   Timer pause_;

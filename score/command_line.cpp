@@ -6,14 +6,28 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/help_layout.hpp"
+#include "score/collector.hpp"
 #include "score/commands/commands.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/remote/agent.hpp"
 #include "score/report.hpp"
 #include "score/split_command.hpp"
+#include "score/stand_in.hpp"
 
 namespace sc {
 namespace {
+
+// `score` starts these itself, so --help leaves them out. Nothing if the arguments name none of them.
+std::optional<int> run_internal_command(const Words& arguments) {
+  const std::string& name = arguments.front();
+  if (name == "agent") return run_agent({arguments.begin() + 1, arguments.end()});
+  if (arguments.size() < 3) return {};
+  const JobId job{parse_number<std::uint64_t>(arguments[1]).value_or(0)};
+  if (name == "stand-in") return run_stand_in(arguments[2], job);
+  if (name == "collect" && arguments.size() > 3)
+    return run_collector(arguments[2], job, arguments[3], arguments.back() == "--label");
+  return {};
+}
 
 class CommandLine {
  public:
@@ -38,7 +52,7 @@ class CommandLine {
       return kExitUsage;
     }
     const std::string name = arguments.front();
-    if (name == "agent") return run_agent({arguments.begin() + 1, arguments.end()});
+    if (const auto code = run_internal_command(arguments)) return *code;
     if (!name.starts_with('-') && !actions_.contains(name)) return report(unknown_subcommand(name), kExitUsage);
     if (name == "fabric") return run_fabric_command_line({arguments.begin() + 1, arguments.end()});
     if (name == "run" || name == "wait") leave_low_exit_codes_to_the_job();
@@ -88,8 +102,16 @@ class CommandLine {
     command.add_option_function<std::string>(names, store, help)->type_name(value_name);
   }
 
+  // Given several times, it makes one list.
+  static void list_option(CLI::App& command, const std::string& names, const std::string& value_name,
+                          std::optional<std::string>& target, const std::string& help) {
+    const auto store = [&target](const Words& lists) { target = join(lists, ","); };
+    command.add_option_function<Words>(names, store, help)->type_name(value_name)->allow_extra_args(false);
+  }
+
   static void host_options(CLI::App& command, HostOptions& hosts) {
-    option(command, "-H,--host,--hosts", "HOSTS", hosts.list, "Use these hosts, such as a,b or alice@n[1-4]:8");
+    list_option(command, "-H,--host,--hosts", "HOSTS", hosts.list,
+                "Use these hosts, such as a,b or alice@n[1-4]:8");
     option(command, "--hostfile", "FILE", hosts.file, "The same, from a file of Open MPI, MPICH or DeepSpeed");
     option(command, "--remote-shell", "COMMAND", hosts.remote_shell, "What reaches the hosts (default: ssh)");
   }
@@ -101,10 +123,12 @@ class CommandLine {
     option(run, "-N,--nodes", "N", job.nodes, "How many nodes");
     option(run, "-n,--np,--ranks", "N", job.ranks, "How many ranks in all (default: one a node)");
     option(run, "--ranks-per-node", "N", job.ranks_per_node, "How many ranks on each node");
-    option(run, "-w,--nodelist", "NODES", job.node_list, "Use these nodes, such as n[1-4]");
+    list_option(run, "-w,--nodelist", "NODES", job.node_list, "Use these nodes, such as n[1-4]");
     host_options(run, run_.hosts);
     option(run, "--local", "N", run_.local, "Use a private cluster of N nodes on this host");
     run.add_flag("--label", run_.label, "Start each line of output with its rank");
+    option(run, "--output", "FILE", run_.output, "Write all the job's output to this file, on this host");
+    run.add_flag("--no-stdin", run_.no_stdin, "Give the job no standard input");
     run.add_flag("--no-link-check", job.no_link_check, "Start without waiting for stable links");
     run.add_flag("--detach", job.detach, "Print the job's id, and leave it running");
     option(run, "--name", "TEXT", job.name, "A name for `score status`");
@@ -199,10 +223,9 @@ class CommandLine {
                    [this] { return bring_cluster_up(config_); });
     CLI::App& exec = add_on_cluster("exec", "Run a command on every node: score exec [OPTIONS] [--] COMMAND...",
                                     [this] { return exec_everywhere(config_, exec_); });
-    option(exec, "-w,--nodelist", "NODES", exec_.node_list, "Only on these nodes, such as n[1-4]");
+    list_option(exec, "-w,--nodelist", "NODES", exec_.node_list, "Only on these nodes, such as n[1-4]");
     host_options(exec, exec_.hosts);
-    option(exec, "--time", "DURATION", exec_.time,
-           "Stop the command after this long (default: 60s; 0 for never)");
+    option(exec, "--time", "DURATION", exec_.time, "Stop the command after this long (default: never)");
   }
 
   Words options_with_values(const std::string& subcommand) {

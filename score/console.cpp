@@ -9,17 +9,21 @@ namespace {
 constexpr std::size_t kSmallBacklog = kMiB;
 constexpr std::size_t kMaxWaitingNotes = 1000;
 
-// A failure on standard error is passed over: there is nowhere left to report it.
-Result<> write_pieces(const OutputPieces& pieces) {
-  Result<> outcome;
+struct Written {
+  Result<> output;
+  Result<> errors;
+};
+
+Written write_pieces(const OutputPieces& pieces, const Fd* file) {
+  Written written;
   for (const auto& piece : pieces) {
-    if (piece.is_error) {
-      (void)write_all(STDERR_FILENO, piece.text);
-    } else if (outcome) {
-      outcome = write_all(STDOUT_FILENO, piece.text);
+    if (piece.is_error && file == nullptr) {
+      if (auto done = write_all(STDERR_FILENO, piece.text); !done) written.errors = std::move(done);
+    } else if (written.output) {
+      written.output = write_all(file != nullptr ? file->get() : STDOUT_FILENO, piece.text);
     }
   }
-  return outcome;
+  return written;
 }
 
 }  // namespace
@@ -39,15 +43,17 @@ void Console::enqueue(OutputPieces pieces, std::size_t notes) {
   std::size_t bytes = 0;
   for (const auto& piece : pieces) {
     bytes += piece.text.size();
-    if (piece.is_error) error_line_open_ = !piece.text.ends_with('\n');
+    if (piece.is_error && !file_) error_line_open_ = !piece.text.ends_with('\n');
   }
   backlog_ += bytes;
   waiting_notes_ += notes;
-  writer_.run([pieces = std::move(pieces)] { return write_pieces(pieces); },
-              [this, bytes, notes](const Result<>& written) {
+  const std::shared_ptr<const Fd> file = notes == 0 ? file_ : nullptr;
+  writer_.run([pieces = std::move(pieces), file] { return write_pieces(pieces, file.get()); },
+              [this, bytes, notes](const Written& written) {
                 backlog_ -= bytes;
                 waiting_notes_ -= notes;
-                if (!written && !failure_) failure_ = written.error();
+                if (!written.output && !failure_) failure_ = written.output.error();
+                if (!written.errors && notes == 0) lost_errors_ = true;
                 if (on_progress_) on_progress_();
               });
 }

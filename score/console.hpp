@@ -13,6 +13,8 @@ class Console {
  public:
   explicit Console(EventLoop& loop) : writer_(loop) {}
 
+  // From now on both of the job's streams go to this file. Notes still go to standard error.
+  void redirect(Fd file) { file_ = std::make_shared<Fd>(std::move(file)); }
   // The caller fetches no more while has_room() is false: that is the queue's bound.
   void write(OutputPieces pieces);
   // Dropped if too many are already waiting.
@@ -24,10 +26,14 @@ class Console {
   void on_progress(Callback callback) { on_progress_ = std::move(callback); }
   // The first failed write to standard output.
   const std::optional<Error>& failure() const { return failure_; }
+  // Whether standard error refused some of the job's. The job goes on, as its results may still arrive.
+  bool lost_errors() const { return lost_errors_; }
 
  private:
   void enqueue(OutputPieces pieces, std::size_t notes);
 
+  std::shared_ptr<const Fd> file_;
+  bool lost_errors_ = false;
   std::size_t backlog_ = 0;
   std::size_t waiting_notes_ = 0;
   bool error_line_open_ = false;

@@ -1,5 +1,7 @@
 #include "score/session.hpp"
 
+#include <algorithm>
+
 #include "libbase/account.hpp"
 #include "libbase/clock.hpp"
 #include "libbase/process.hpp"
@@ -46,8 +48,7 @@ Result<Credentials> credentials_for(const Config& config) {
   const auto ticket = fetch_ticket(config);
   if (ticket) return Credentials::from_ticket(*ticket);
   if (is_missing) return Credentials::load(config.key_file, kAdminIdentity);
-  return fail("you may not read the cluster key {}, and {}; run this on one of the cluster's hosts",
-              config.key_file.native(), ticket.error().message);
+  return fail("you may not read the cluster key {}, and {}", config.key_file.native(), ticket.error().message);
 }
 
 }  // namespace
@@ -91,7 +92,38 @@ void Session::renew_ticket_later() {
 
 void Session::ask(pb::Request request, WatcherClient::ReplyHandler on_reply) {
   request.set_who(user_ + "@" + host_name());
-  if (watcher_) watcher_->ask(std::move(request), std::move(on_reply));
+  if (!watcher_) return;
+  watcher_->ask(std::move(request), [this, on_reply = std::move(on_reply)](const pb::Reply& reply) {
+    learn_addresses(reply);
+    on_reply(reply);
+  });
+}
+
+void Session::learn_addresses(const pb::Reply& reply) {
+  for (const auto& node : reply.node_addresses()) {
+    std::vector<Address>& known = node_addresses_[node.node()];
+    known.clear();
+    for (const auto& text : node.addresses()) {
+      auto address = parse_address(text, kNodePort);
+      if (!address) continue;
+      // The watcher's loopback is the host on which we reach the watcher.
+      if (address->is_loopback()) address->host = config_.watch.addresses.front().host;
+      known.push_back(std::move(*address));
+    }
+  }
+}
+
+std::vector<Target> Session::targets_of(const std::string& node) const {
+  std::vector<Address> addresses;
+  if (const NodeConfig* configured = config_.find_node(node)) addresses = configured->addresses;
+  if (const auto learned = node_addresses_.find(node); learned != node_addresses_.end()) {
+    for (const Address& address : learned->second) {
+      if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
+    }
+  }
+  // As in the config, a node with no address goes by its name.
+  if (addresses.empty()) addresses.push_back({node, kNodePort});
+  return targets_for(addresses, config_.transport);
 }
 
 Result<pb::Reply> Session::call(pb::Request request, std::optional<Duration> limit) {

@@ -1,6 +1,8 @@
 // One command's dealings with a cluster: its loop, its key, and how long it puts up with a missing watcher.
 #pragma once
 
+#include <map>
+
 #include "libbase/config.hpp"
 #include "libcomm/watcher_client.hpp"
 #include "score/console.hpp"
@@ -25,6 +27,8 @@ class Session {
   const Config& config() const { return config_; }
   const Credentials& credentials() const { return credentials_; }
   const std::string& user() const { return user_; }
+  // The ways to a node of a job that was asked about: those in this config, and those that the watcher gave.
+  std::vector<Target> targets_of(const std::string& node) const;
 
   void ask(pb::Request request, WatcherClient::ReplyHandler on_reply);
   // Runs the loop until the reply comes. With no limit, it waits for as long as the watcher is there.
@@ -36,6 +40,8 @@ class Session {
 
   // From now on the user is told when the watcher goes missing.
   void announce_outages() { announces_outages_ = true; }
+  // For a background process, which waits out an outage even if it has never had contact.
+  void wait_for_watcher() { absence_.cancel(); }
   // From now on the watcher's fate is of no interest.
   void release_watcher();
   // Makes run_until() fail, unless the watcher was released.
@@ -43,6 +49,7 @@ class Session {
   bool cluster_shut_down() const { return cluster_shut_down_; }
 
  private:
+  void learn_addresses(const pb::Reply& reply);
   void renew_ticket_later();
   void on_contact();
   void on_trouble(const Error& error);
@@ -51,6 +58,7 @@ class Session {
   Config config_;
   Credentials credentials_;
   std::string user_;
+  std::map<std::string, std::vector<Address>> node_addresses_;
   EventLoop loop_;
   Console console_;
   Timer absence_;

@@ -4,7 +4,8 @@ target_link_libraries(sc_keeper_proto PUBLIC sc_job_proto)
 add_library(sc_keeper_core STATIC core/keeper_core.cpp core/progress_core.cpp)
 target_link_libraries(sc_keeper_core PUBLIC sc_base sc_keeper_proto)
 
-add_library(sc_node_core STATIC core/manager_poll.cpp core/node_core.cpp core/port_history.cpp core/port_tracker.cpp)
+add_library(sc_node_core STATIC)
+add_remaining_sources(sc_node_core core/*.cpp)
 target_link_libraries(sc_node_core PUBLIC sc_base sc_keeper_proto sc_proto)
 
 add_library(sc_links STATIC
@@ -26,7 +27,8 @@ target_link_libraries(scpmix PRIVATE sc_pmi PkgConfig::pmix)
 add_library(sc_keeper_io STATIC
   keeper/attempt_files.cpp keeper/cgroup_support.cpp keeper/containment.cpp keeper/message_socket.cpp
   keeper/rank_environment.cpp keeper/spool.cpp)
-target_link_libraries(sc_keeper_io PUBLIC sc_frames sc_keeper_proto)
+target_sources(sc_keeper_io PRIVATE old_output.cpp)
+target_link_libraries(sc_keeper_io PUBLIC sc_frames sc_keeper_proto PRIVATE PkgConfig::zstd)
 
 add_library(sc_container STATIC container/docker_arguments.cpp)
 target_link_libraries(sc_container PUBLIC sc_base)

@@ -5,15 +5,26 @@
 #include "libbase/host_memory.hpp"
 #include "libbase/log.hpp"
 #include "libbase/write_probe.hpp"
+#include "scored/old_output.hpp"
 
 namespace sc {
 namespace {
 
 constexpr Duration kProbeInterval = 1s;
 
+bool is_full(const Error& error) { return error.code == ENOSPC || error.code == EDQUOT; }
+
+// Old jobs' output is worth less than a node that takes work.
+Result<> probe_or_make_room(const Path& folder) {
+  auto written = probe_write(folder);
+  if (written || !is_full(written.error())) return written;
+  halve_old_output(folder);
+  return probe_write(folder);
+}
+
 std::string describe_write_error(const Error& error) {
   const char* state = "cannot be written";
-  if (error.code == ENOSPC || error.code == EDQUOT) state = "is full";
+  if (is_full(error)) state = "is full";
   if (error.code == EROFS) state = "is read-only";
   return fmt::format("its state folder {}: {}", state, error.message);
 }
@@ -50,7 +61,7 @@ void HealthCheck::probe_folder() {
     set_folder_trouble(fmt::format("its state folder is stalled: a write in {} has taken over {}",
                                    folder_.native(), format_duration(kWriteStall)));
   });
-  disk_.run([folder = folder_] { return probe_write(folder); },
+  disk_.run([folder = folder_] { return probe_or_make_room(folder); },
             [this](const Result<>& written) {
               set_folder_trouble(written ? "" : describe_write_error(written.error()));
               probe_timer_.after(kProbeInterval, [this] { probe_folder(); });

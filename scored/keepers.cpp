@@ -9,15 +9,14 @@
 #include "libbase/process.hpp"
 #include "libcomm/job_spec.hpp"
 #include "scored/keeper/containment.hpp"
+#include "scored/keeper/spool.hpp"
+#include "scored/old_output.hpp"
 
 namespace sc {
 namespace {
 
 // How long a keeper that holds its lock may take to answer a new scored.
 constexpr Duration kAdoptionLimit = 5s;
-// Of ended attempts, a node keeps the output of this many, and this many times the limit for one.
-constexpr std::size_t kKeptOutputs = 1000;
-constexpr std::uint64_t kKeptOutputLimits = 16;
 
 Result<pid_t> spawn_keeper(const AttemptFiles& files, const pb::KeeperStart& start, const Fd& socket) {
   const std::string mark = attempt_mark(AttemptId{start.launch().attempt_id()}, start.launch().node());
@@ -66,6 +65,7 @@ void Keepers::start(pb::Launch launch) {
   const AttemptId attempt{launch.attempt_id()};
   Entry& entry = add(attempt);
   entry.status.set_owner(launch.spec().user().name());
+  if (on_start_) on_start_(attempt);
   const bool needs_tidying = !launch.spec().cleanup().empty() || !launch.spec().container_image().empty();
   pb::KeeperStart start;
   *start.mutable_launch() = std::move(launch);
@@ -246,12 +246,12 @@ void Keepers::forget(AttemptId attempt) {
     remove_tree(mpi_folder(mark));
     Containment(place.cgroup(), 0).remove_cgroup();
     place.forget();
+    compress_spool(place.output_folder());
   });
   if (prune_timer_.pending()) return;
   prune_timer_.after(5s, [this] {
-    cleaner_.run([folder = settings_.state_folder, bytes = kKeptOutputLimits * settings_.output_limit] {
-      AttemptFiles::prune_output(folder, kKeptOutputs, bytes);
-    });
+    cleaner_.run(
+        [folder = settings_.state_folder, limit = settings_.output_limit] { evict_old_output(folder, limit); });
   });
 }
 
@@ -260,19 +260,9 @@ bool Keepers::is_active(AttemptId attempt) const {
   return found != entries_.end() && !found->second.finished;
 }
 
-bool Keepers::is_owned_by(AttemptId attempt, std::string_view user) const {
+const pb::KeeperStatus& Keepers::status(AttemptId attempt) const {
   const auto found = entries_.find(attempt);
-  return found != entries_.end() && found->second.status.owner() == user;
-}
-
-std::uint64_t Keepers::input_taken(AttemptId attempt) const {
-  const auto found = entries_.find(attempt);
-  return found == entries_.end() ? 0 : found->second.status.input_taken();
-}
-
-std::uint64_t Keepers::output_written(AttemptId attempt) const {
-  const auto found = entries_.find(attempt);
-  return found == entries_.end() ? 0 : found->second.status.output_written();
+  return found == entries_.end() ? pb::KeeperStatus::default_instance() : found->second.status;
 }
 
 std::vector<pb::Exchange> Keepers::recent_contributions() const {

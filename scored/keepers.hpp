@@ -36,6 +36,8 @@ class Keepers {
   // Calls `done` once the handlers have heard of every attempt in the state folder.
   void adopt(Callback done);
   void start(pb::Launch launch);
+  // The callback hears of each start before the attempt has any file.
+  void on_start(std::function<void(AttemptId)> callback) { on_start_ = std::move(callback); }
   void tell(AttemptId attempt, const pb::Control& control);
   void send(AttemptId attempt, const pb::ToKeeper& message);
   void freeze(AttemptId attempt);
@@ -44,14 +46,13 @@ class Keepers {
 
   // Whether its output can still grow.
   bool is_active(AttemptId attempt) const;
-  bool is_owned_by(AttemptId attempt, std::string_view user) const;
+  // What its keeper last said. Empty for an attempt that is not here.
+  const pb::KeeperStatus& status(AttemptId attempt) const;
   // Whether a start has been noted, or is about to be, with its keeper not yet forked.
   bool is_starting() const { return starting_ > 0; }
-  std::uint64_t input_taken(AttemptId attempt) const;
-  std::uint64_t output_written(AttemptId attempt) const;
   // What to repeat to a watcher that may have missed it.
   std::vector<pb::Exchange> recent_contributions() const;
-  AttemptFiles files(AttemptId attempt) const { return {settings_.state_folder, attempt}; }
+  const Path& state_folder() const { return settings_.state_folder; }
 
  private:
   struct Entry {
@@ -69,6 +70,7 @@ class Keepers {
     bool finished = false;
   };
 
+  AttemptFiles files(AttemptId attempt) const { return {settings_.state_folder, attempt}; }
   Entry& add(AttemptId attempt);
   void run_keeper(AttemptId attempt, pb::KeeperStart start);
   void link(AttemptId attempt, Fd socket);
@@ -89,6 +91,7 @@ class Keepers {
   std::size_t starting_ = 0;
   std::size_t being_adopted_ = 0;
   Callback on_adopted_;
+  std::function<void(AttemptId)> on_start_;
   Timer prune_timer_;
   // Separate, so that a freeze never waits for a disk, nor a start for a clean-up.
   Worker starter_, freezer_, cleaner_;

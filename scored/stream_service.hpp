@@ -1,59 +1,48 @@
-// Serves ranks' output to `score`, and passes its standard input on. A reader has one question open at a time,
-// so a slow one costs this daemon nothing. `score fabric` calls here too, and is handed to the Inspector.
+// Runs the StreamServer on a thread of its own, so that reading, copying and encrypting output never delay the
+// loop that carries heartbeats. This class lives on that loop, and passes messages between the two.
 #pragma once
 
-#include "libcomm/proto/client.pb.h"
-#include "libcomm/server.hpp"
+#include <atomic>
+#include <mutex>
+#include <thread>
+
 #include "scored/inspector.hpp"
-#include "scored/keeper/spool.hpp"
 #include "scored/keepers.hpp"
+#include "scored/stream_server.hpp"
 
 namespace sc {
 
 class StreamService {
  public:
   StreamService(EventLoop& loop, const Credentials& credentials, Keepers& keepers, CommandRunner& commands);
+  ~StreamService();
 
-  Result<> listen(const std::vector<Address>& addresses, Transport transport) {
-    return server_.listen(addresses, transport);
-  }
+  // Call it once. It starts the thread.
+  Result<> listen(const std::vector<Address>& addresses, Transport transport);
   // Until then, an attempt whose keeper is not yet adopted would look complete.
   void start_serving();
-  // The attempt has more output, has taken input, or has ended.
+  // The attempt has begun, has more output, has taken input, or has ended.
   void on_progress(AttemptId attempt);
-  // Has every reader got the end of the attempts that have ended?
-  bool send_stable() const;
+  // Has every reader got the end of the attempts that have ended? The answer is that of the previous call, so
+  // ask until it is yes.
+  bool send_stable();
 
  private:
-  struct Reader {
-    std::optional<std::string> user;  // absent for a key holder
-    pb::StreamRequest::ReadOutput question;
-    bool unanswered = false;
-    bool reading = false;
-    bool stale = false;  // there was progress during the read
-    bool has_end = false;
-    bool inspects = false;                         // it is `score fabric`, which waits for no output
-    bool missed_input = false;                     // it came before the attempt did
-    std::optional<std::uint64_t> input_confirmed;  // set once it has sent input
+  StreamServer::Handlers server_handlers();
+  void deliver_news();
 
-    AttemptId attempt() const { return AttemptId{question.attempt_id()}; }
-  };
-
-  void on_open(PeerId peer, const std::string& identity);
-  void on_request(PeerId peer, std::string_view bytes);
-  // To a user, another's attempt looks like one that is not here.
-  bool sees_active(const Reader& reader, AttemptId attempt) const;
-  bool must_wait(const Reader& reader) const;
-  void read(PeerId peer, Reader& reader);
-  void answer(PeerId peer, bool was_active, std::optional<SpoolPiece> piece);
-  void confirm_input(PeerId peer, Reader& reader);
-
+  EventLoop& loop_;
   Keepers& keepers_;
-  Server server_;
-  Worker disk_;
   Inspector inspector_;
-  std::map<PeerId, Reader> readers_;
-  bool serving_ = false;
+  EventLoop server_loop_;
+  StreamServer server_;
+  // Only the latest state of each attempt waits for the thread, which bounds the queue.
+  std::mutex news_mutex_;
+  std::map<AttemptId, StreamState> news_;
+  std::uint64_t changes_ = 1;
+  std::atomic<std::uint64_t> stable_after_ = 0;  // the value of changes_ when the thread last said yes
+  Lifetime lifetime_;
+  std::thread thread_;
 };
 
 }  // namespace sc

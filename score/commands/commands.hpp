@@ -11,8 +11,9 @@ namespace sc {
 struct RunOptions {
   JobOptions job;
   HostOptions hosts;
-  std::optional<std::string> local;
+  std::optional<std::string> local, output;
   bool label = false;
+  bool no_stdin = false;
   bool verbose = false;
   bool dry_run = false;
 };
@@ -27,6 +28,7 @@ struct ViewOptions {
   bool json = false;
   bool follow = false;
   bool label = false;
+  bool collects = false;  // it is the reader that the job's ranks wait for
 };
 
 struct WhyOptions {

@@ -16,7 +16,6 @@
 namespace sc {
 namespace {
 
-constexpr Duration kDefaultLimit = 60s;
 // How long a host's result waits for others to be folded with.
 constexpr Duration kFoldWait = 2s;
 
@@ -51,8 +50,12 @@ Result<std::vector<HostCall>> choose_calls(const Path& config_file, const ExecOp
 
   std::vector<HostCall> calls;
   if (!hosts->empty() && !find_config(config_file)) {
-    for (const HostEntry& host : *hosts)
-      calls.push_back({host.node_name(), shell_on(shell->value_or(Config().remote_shell), host)});
+    for (const HostEntry& host : *hosts) {
+      const Words its_shell = shell_on(shell->value_or(Config().remote_shell), host);
+      // This host may go by several names.
+      if (its_shell != kShellHere || std::ranges::count(calls, kShellHere, &HostCall::shell) == 0)
+        calls.push_back({host.node_name(), its_shell});
+    }
     return calls;
   }
   const auto config = load_config(config_file);
@@ -61,7 +64,8 @@ Result<std::vector<HostCall>> choose_calls(const Path& config_file, const ExecOp
   for (const HostEntry& host : *hosts) {
     const auto node = node_named(host, *config);
     if (!node) return fail(node.error());
-    calls.push_back({(*node)->name, shell_on(remote_shell, **node)});
+    if (std::ranges::count(calls, (*node)->name, &HostCall::name) == 0)
+      calls.push_back({(*node)->name, shell_on(remote_shell, **node)});
   }
   if (!hosts->empty()) return calls;
   for (const NodeConfig& node : config->nodes) calls.push_back({node.name, shell_on(remote_shell, node)});
@@ -119,7 +123,7 @@ int follow(HostShells& shells) {
 int exec_everywhere(const Path& config, const ExecOptions& options) {
   if (options.command.empty())
     return report({"no command to run; give one, as in `score exec -- uptime`"}, kExitUsage);
-  const auto limit = options.time ? parse_duration(*options.time) : kDefaultLimit;
+  const auto limit = options.time ? parse_duration(*options.time) : Duration::zero();
   if (!limit)
     return report({fmt::format(R"(--time "{}" {})", options.time.value_or(""), limit.error().message)},
                   kExitUsage);

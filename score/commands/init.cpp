@@ -41,9 +41,12 @@ Result<Words> lasting_shell(Words shell, const Hosts& hosts) {
 Hosts name_this_host(Hosts hosts) {
   const std::string own = host_name();
   const auto here = std::ranges::find(hosts, "localhost", &HostEntry::host);
-  if (hosts.size() > 1 && here != hosts.end() && is_host_name(own) &&
-      std::ranges::count(hosts, own, &HostEntry::host) == 0)
+  if (hosts.size() == 1 || here == hosts.end() || !is_host_name(own)) return hosts;
+  if (std::ranges::count(hosts, own, &HostEntry::host) == 0) {
     here->host = own;
+  } else {
+    hosts.erase(here);
+  }
   return hosts;
 }
 
@@ -59,7 +62,7 @@ Muster find_addresses(const Hosts& hosts, const Words& shell, const Beacon& beac
 std::string config_for(const Hosts& hosts, const Members& present, const Words& shell) {
   Members members;
   for (const HostEntry& host : hosts) {
-    const auto found = std::ranges::find(present, host, &Member::host);
+    const auto found = std::ranges::find(present, host.host, [](const Member& one) { return one.host.host; });
     members.push_back(
         {host, {.own_host = found != present.end() ? found->hello.own_host : host.host, .port = kNodePort}});
   }
@@ -81,9 +84,12 @@ Result<Troubles> write_config(const Path& file, const Hosts& hosts, const Words&
   if (!beacon) beacon = Beacon::open(0);
   if (!beacon) return fail(beacon.error());
   const Muster found = find_addresses(hosts, shell, *beacon);
+  // A second name adds no slots here: with none stated, a node has one for each CPU.
+  Hosts distinct = hosts;
+  std::erase_if(distinct, [&](const HostEntry& host) { return found.is_alias(host); });
   std::error_code ignored;
   std::filesystem::create_directories(file.parent_path(), ignored);
-  if (const auto written = replace_file(file, config_for(hosts, found.present, shell_to_keep)); !written)
+  if (const auto written = replace_file(file, config_for(distinct, found.present, shell_to_keep)); !written)
     return fail(written.error());
   // It holds no secret, and every user's `score` reads it.
   chmod(file.c_str(), 0644);

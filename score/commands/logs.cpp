@@ -9,7 +9,7 @@ namespace {
 
 int print_logs(Session& session, const pb::Reply& first, const ViewOptions& options) {
   Console& console = session.console();
-  JobOutput output(session, {.label = options.label, .follow = options.follow});
+  JobOutput output(session, {.label = options.label, .follow = options.follow, .as_owner = options.collects});
   JobFollower follower(session, [&](const pb::JobView& job) { output.update(job); });
   if (options.follow) {
     follower.join(first);
@@ -21,7 +21,7 @@ int print_logs(Session& session, const pb::Reply& first, const ViewOptions& opti
     return console.failure() || ((follower.ended() || !options.follow) && output.finished() && console.idle());
   });
   if (const auto& failure = console.failure()) return report_write_failure(*failure);
-  if (printed) return output.whole() ? 0 : kExitFailure;
+  if (printed) return output.whole() && !console.lost_errors() ? 0 : kExitRuntime;
   session.flush(kLastWordsLimit);
   return report(printed.error(), kExitFailure);
 }
@@ -30,7 +30,8 @@ int print_logs(Session& session, const pb::Reply& first, const ViewOptions& opti
 
 int show_logs(const Path& config, JobId job, const ViewOptions& options) {
   return with_session(config, [&](Session& session) {
-    const auto first = session.call(job_request(job));
+    if (options.collects) session.wait_for_watcher();
+    const auto first = session.call(job_request(job), options.collects ? kOutageLimit : kReplyLimit);
     if (const int code = check_reply(first, kExitFailure); code != 0) return code;
     return print_logs(session, *first, options);
   });

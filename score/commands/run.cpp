@@ -1,8 +1,11 @@
 // score run
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "libbase/process.hpp"
 #include "score/attached_job.hpp"
+#include "score/collector.hpp"
 #include "score/commands/commands.hpp"
 #include "score/container_options.hpp"
 #include "score/dry_run.hpp"
@@ -31,10 +34,27 @@ pb::Request submit_request(const pb::JobSpec& spec) {
   return request;
 }
 
-int run_detached(Session& session, const pb::JobSpec& spec) {
+int run_detached(Session& session, const RunOptions& options, pb::JobSpec spec) {
+  Result<OutputFile> file;
+  if (options.output)
+    file = prepare_for_collector().and_then([&] { return open_output_file(*options.output); });
+  if (!file) return report(file.error(), kExitUsage);
+  spec.set_collected(options.output.has_value());
   const auto reply = session.call(submit_request(spec));
   if (const int code = check_reply(reply, kExitRuntime); code != 0) return code;
-  return print_result(fmt::format("{}\n", reply->job().id()));
+  const auto started =
+      options.output ? start_collector(session, reply->job(), *file, options.label) : Result<>();
+  if (started) return print_result(fmt::format("{}\n", reply->job().id()));
+  (void)session.call(control_request(JobId{reply->job().id()}, pb::Request::ControlJob::CANCEL));
+  return report({"the job was cancelled, as nothing can write its --output: " + started.error().message},
+                kExitRuntime);
+}
+
+Result<> redirect_output(Session& session, const RunOptions& options) {
+  if (!options.output) return {};
+  return open_output_file(*options.output).map([&](OutputFile file) {
+    session.console().redirect(std::move(file.fd));
+  });
 }
 
 int run_dry(Session& session, const pb::JobSpec& spec) {
@@ -55,7 +75,9 @@ int run_privately(LocalCluster& cluster, RemoteNodes* elsewhere, const RunOption
   bool abandoned = false;
   const int code = cluster.serve(**session, [&] {
     if (options.dry_run) return run_dry(**session, spec);
-    AttachedJob job(**session, options.label);
+    if (const auto redirected = redirect_output(**session, options); !redirected)
+      return report(redirected.error(), kExitUsage);
+    AttachedJob job(**session, options.label, false);
     const int job_code = job.run(submit_request(spec));
     abandoned = job.abandoned();
     return job_code;
@@ -90,8 +112,7 @@ Result<GpuCounts> ask_slurm_for_gpus() {
               answer.trouble());
 }
 
-int run_on_hosts(Venue venue, const RunOptions& options, pb::JobSpec spec) {
-  if (const auto fits = fit_to_hosts(spec, venue.hosts); !fits) return report(fits.error(), kExitUsage);
+int run_on_hosts(const Venue& venue, const RunOptions& options, pb::JobSpec spec) {
   const Words environment = own_environment();
   if (venue.kind == Venue::Kind::kSlurm) {
     const Words for_ranks = without_slurm_task({spec.environment().begin(), spec.environment().end()});
@@ -114,7 +135,7 @@ int run_on_hosts(Venue venue, const RunOptions& options, pb::JobSpec spec) {
     cluster->stop();
     return report(started.error(), kExitRuntime);
   }
-  return run_privately(*cluster, &nodes, options, spec);
+  return run_privately(*cluster, &nodes, options, nodes.fitted_job());
 }
 
 int run_on_cluster(Session& session, const Hosts& hosts, const RunOptions& options, pb::JobSpec spec) {
@@ -122,8 +143,10 @@ int run_on_cluster(Session& session, const Hosts& hosts, const RunOptions& optio
     return report(fits.error(), kExitUsage);
   spec.mutable_user()->set_name(session.user());
   if (options.dry_run) return run_dry(session, spec);
-  if (spec.detached()) return run_detached(session, spec);
-  return AttachedJob(session, options.label).run(submit_request(spec));
+  if (spec.detached()) return run_detached(session, options, spec);
+  if (const auto redirected = redirect_output(session, options); !redirected)
+    return report(redirected.error(), kExitUsage);
+  return AttachedJob(session, options.label, true).run(submit_request(spec));
 }
 
 }  // namespace
@@ -131,6 +154,7 @@ int run_on_cluster(Session& session, const Hosts& hosts, const RunOptions& optio
 int run_job(const Path& config, const RunOptions& options) {
   const auto spec = make_job_spec(options.job).and_then(add_surroundings);
   if (!spec) return report(spec.error(), kExitUsage);
+  if (options.no_stdin) dup2(open_file("/dev/null", O_RDONLY).value_or(Fd()).get(), STDIN_FILENO);
   if (const auto warning = container_warning(options.job.command); warning && !options.job.cleanup)
     print_note(*warning);
   const auto venue = choose_venue(config, options, *spec);

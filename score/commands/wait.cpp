@@ -1,4 +1,5 @@
 // score wait
+#include "score/collector.hpp"
 #include "score/commands/commands.hpp"
 #include "score/job_follower.hpp"
 #include "score/report.hpp"
@@ -17,7 +18,9 @@ int wait_for_job(const Path& config, JobId job) {
       session.console().note(fmt::format("lost track of job {}: {}", raw(job), waited.error().message));
     const int code = waited ? follower.conclude() : kExitRuntime;
     session.flush(kLastWordsLimit);
-    return code;
+    const auto collected = waited ? await_collector(follower.job()) : Result<>();
+    if (!collected) print_note(collected.error().message);
+    return code == 0 && !collected ? kExitRuntime : code;
   });
 }
 

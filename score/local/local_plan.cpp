@@ -38,6 +38,7 @@ std::string local_config(std::uint16_t watcher_port, const std::vector<std::uint
   std::string text = fmt::format(R"([cluster]
 key_file = "cluster.key"
 state_dir = "state"
+admit_users = false
 
 [watch]
 address = "127.0.0.1:{}"

@@ -1,8 +1,9 @@
-// Reads standard input on a thread, no faster than the job takes it.
+// Offers standard input to the job, and takes from it only what the job reads.
 #pragma once
 
 #include "score/console.hpp"
 #include "score/output/input_window.hpp"
+#include "score/output/standard_input.hpp"
 
 namespace sc {
 
@@ -21,6 +22,7 @@ class InputFeed {
   void on_read(const Result<std::string>& data);
 
   Console& console_;
+  std::shared_ptr<const StandardInput> input_ = std::make_shared<StandardInput>();
   InputWindow window_;
   Callback on_input_;
   bool reading_ = false;

@@ -1,4 +1,4 @@
-// The standard input that has been read but that the job has not yet taken.
+// The standard input that has been looked at but that the job has not yet read.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +14,8 @@ class InputWindow {
  public:
   static constexpr std::size_t kBytes = 64 * kKiB;
 
-  // How much more may be added.
-  std::size_t room() const { return ended_ ? 0 : kBytes - untaken_.size(); }
+  // A look at a pipe always starts at its first unread byte, so the next look waits until the job has read all.
+  bool wants_more() const { return !ended_ && untaken_.empty(); }
   void add(std::string_view data) { untaken_ += data; }
   void end() { ended_ = true; }
 
@@ -32,12 +32,14 @@ class InputWindow {
     end_sent_ = false;
   }
 
-  void on_taken(std::uint64_t offset) {
-    if (offset <= taken_) return;
+  // Returns how many more bytes the job has read.
+  std::size_t on_taken(std::uint64_t offset) {
+    if (offset <= taken_) return 0;
     const std::size_t count = std::min<std::uint64_t>(offset - taken_, untaken_.size());
     untaken_.erase(0, count);
     taken_ += count;
     sent_ -= std::min(sent_, count);
+    return count;
   }
 
   // The next message, if there is anything that has not been sent.

@@ -5,6 +5,20 @@
 #include "libcomm/state_names.hpp"
 
 namespace sc {
+namespace {
+
+// A node that has failed is the watcher's business. One that runs the job, and has never answered us, is behind
+// a firewall.
+bool runs_on(const pb::Status& status, std::uint64_t job_id, const std::string& node) {
+  const auto view = std::ranges::find(status.nodes(), node, &pb::NodeView::name);
+  const auto job = std::ranges::find(status.jobs(), job_id, &pb::JobView::id);
+  if (view == status.nodes().end() || view->state() != pb::UP) return false;
+  if (job == status.jobs().end() || job->state() != pb::RUNNING || job->attempts().empty()) return false;
+  return std::ranges::any_of(job->attempts().rbegin()->shares(),
+                             [&](const pb::Share& share) { return share.node() == node && share.started(); });
+}
+
+}  // namespace
 
 JobOutput::JobOutput(Session& session, OutputOptions options)
     : session_(session), options_(options), formatter_(options.label) {
@@ -42,6 +56,7 @@ void JobOutput::start_due_attempts() {
     if (attempt.number() <= last_started_) continue;
     if (std::ranges::any_of(streams_, holds)) return;
     if (const std::uint32_t missed = attempt.number() - last_started_ - 1; missed > 0) {
+      whole_ = false;
       session_.console().note(fmt::format("the output of {} before attempt {} is no longer kept",
                                           count_of(missed, "attempt"), attempt.number()));
     }
@@ -53,43 +68,49 @@ void JobOutput::start_due_attempts() {
 void JobOutput::start_attempt(const pb::Attempt& attempt) {
   for (const auto& stream : streams_) stream->carry_input(nullptr);
   for (int position = 0; position < attempt.shares_size(); ++position) {
-    const std::string& name = attempt.shares(position).node();
-    const NodeConfig* node = session_.config().find_node(name);
-    if (node == nullptr) {
-      whole_ = false;
-      note_once(name, fmt::format("cannot read the output on {}: {} has no such node; use the watcher's config",
-                                  name, session_.config().file.native()));
-      continue;
-    }
     NodeStream& stream = start_stream({.attempt = AttemptId{attempt.id()},
                                        .attempt_number = attempt.number(),
                                        .position = position,
-                                       .node = node,
+                                       .node = attempt.shares(position).node(),
                                        .follow = options_.follow,
-                                       .as_owner = options_.owner_input != nullptr});
+                                       .as_owner = options_.as_owner});
     update_stream(stream);
-    if (position == 0 && !stream.share().closed) stream.carry_input(options_.owner_input);
+    if (position == 0 && !stream.share().closed) stream.carry_input(options_.input);
   }
 }
 
 NodeStream& JobOutput::start_stream(const StreamSource& source) {
   const auto place = streams_.emplace(streams_.end());
-  const auto on_unreachable = [this, node = source.node](const Error& error) {
-    note_once(node->name,
-              fmt::format("cannot reach {} for its output ({}); still trying", node->name, error.message));
-  };
+  const auto on_trouble = [this, place] { on_unreachable(**place); };
   const auto on_end = [this, place](bool whole) {
     whole_ = whole_ && whole;
     streams_.erase(place);
     start_due_attempts();
   };
-  *place =
-      std::make_unique<NodeStream>(session_, formatter_, source, NodeStream::Handlers{on_unreachable, on_end});
+  *place = std::make_unique<NodeStream>(session_, formatter_, source, NodeStream::Handlers{on_trouble, on_end});
   return **place;
 }
 
-void JobOutput::note_once(const std::string& node, std::string_view message) {
-  if (noted_nodes_.insert(node).second) session_.console().note(message);
+void JobOutput::on_unreachable(const NodeStream& stream) {
+  const StreamSource& source = stream.source();
+  const std::string why =
+      fmt::format("cannot reach {} for its output ({})", source.node, stream.describe_trouble());
+  if (!on_blocked_ || stream.has_had_contact() || source.attempt_number > 1)
+    return note_still_trying(source.node, why);
+  if (is_asking_) return;
+  is_asking_ = true;
+  pb::Request request;
+  request.mutable_get_status();
+  session_.ask(request, lifetime_.guard([this, node = source.node, why](const pb::Reply& reply) {
+    is_asking_ = false;
+    if (!runs_on(reply.status(), job_.id(), node)) return note_still_trying(node, why);
+    whole_ = false;
+    on_blocked_(why);
+  }));
+}
+
+void JobOutput::note_still_trying(const std::string& node, const std::string& why) {
+  if (noted_nodes_.insert(node).second) session_.console().note(why + "; still trying");
 }
 
 }  // namespace sc

@@ -11,7 +11,8 @@ namespace sc {
 struct OutputOptions {
   bool label = false;
   bool follow = false;
-  InputFeed* owner_input = nullptr;  // set by the job's owner, whose reading lets the ranks write on
+  bool as_owner = false;  // the ranks write no faster than this reader reads
+  InputFeed* input = nullptr;
 };
 
 class JobOutput {
@@ -24,15 +25,18 @@ class JobOutput {
   void update(const pb::JobView& job);
   // Whether all of the attempts known so far have been handed to the console, or given up on.
   bool finished() const { return streams_.empty(); }
-  // False if a node that should have answered did not.
+  // False if some output is missing. A note has then said which.
   bool whole() const { return whole_; }
+  // The callback hears of a node that is up, but that this host could not reach for the job's first attempt.
+  void on_blocked(std::function<void(const std::string& why)> callback) { on_blocked_ = std::move(callback); }
 
  private:
   void update_stream(NodeStream& stream) const;
   void start_due_attempts();
   void start_attempt(const pb::Attempt& attempt);
   NodeStream& start_stream(const StreamSource& source);
-  void note_once(const std::string& node, std::string_view message);
+  void on_unreachable(const NodeStream& stream);
+  void note_still_trying(const std::string& node, const std::string& why);
 
   Session& session_;
   OutputOptions options_;
@@ -42,6 +46,9 @@ class JobOutput {
   std::list<std::unique_ptr<NodeStream>> streams_;
   std::set<std::string> noted_nodes_;
   bool whole_ = true;
+  bool is_asking_ = false;
+  std::function<void(const std::string&)> on_blocked_;
+  Lifetime lifetime_;
 };
 
 }  // namespace sc

@@ -8,22 +8,25 @@ using Output = pb::StreamReply::Output;
 // The watcher tells us of an attempt at the same time as it tells the node.
 constexpr Backoff kAttemptBackoff{5ms, 200ms};
 constexpr Duration kQuietAbsence = 5s;
+// Silence is counted in checks, so that the time for which this process is suspended is not taken for the
+// node's.
+constexpr unsigned kSilentChecks = 5;
 
 }  // namespace
 
 NodeStream::NodeStream(Session& session, OutputFormatter& formatter, StreamSource source, Handlers handlers)
     : console_(session.console()),
       formatter_(formatter),
-      source_(source),
+      source_(std::move(source)),
       handlers_(std::move(handlers)),
       retry_(session.loop()),
       silence_(session.loop()),
       unreachable_(session.loop()),
-      dialer_(session.loop(), session.credentials(),
-              targets_for(source.node->addresses, session.config().transport), node_identity(source.node->name),
-              {},
+      dialer_(session.loop(), session.credentials(), session.targets_of(source_.node),
+              node_identity(source_.node), {},
               {.on_open =
                    [this] {
+                     has_had_contact_ = true;
                      trouble_.reset();
                      unreachable_.cancel();
                      ask_and_resend();
@@ -33,6 +36,7 @@ NodeStream::NodeStream(Session& session, OutputFormatter& formatter, StreamSourc
 
 void NodeStream::update(const ShareState& share, const StreamTerms& terms) {
   share_ = share;
+  followed_live_ = followed_live_ || (source_.follow && !share.closed);
   if (std::exchange(terms_, terms) != terms) watch_silence();
   if (state_ == State::kAwaitingAttempt && share_.closed) ask_and_resend();
 }
@@ -79,19 +83,39 @@ void NodeStream::send_input() {
   }
 }
 
-void NodeStream::watch_silence() {
+void NodeStream::watch_silence(unsigned silent_checks) {
   if (state_ != State::kAsking || !terms_.silence_limit) return silence_.cancel();
-  silence_.after(*terms_.silence_limit, [this, limit = *terms_.silence_limit] {
-    if (share_.lost) return end(true, share_.started ? "may be incomplete: the node was lost" : "");
-    end(false,
-        "is incomplete: " + (trouble_ ? trouble_->message : "no answer within " + format_duration(limit)));
-  });
+  if (silent_checks == kSilentChecks) return on_silence();
+  silence_.after(*terms_.silence_limit / kSilentChecks,
+                 [this, silent_checks] { watch_silence(silent_checks + 1); });
+}
+
+void NodeStream::on_silence() {
+  if (!share_.lost) return end(false, "is incomplete: " + describe_trouble());
+  if (!share_.started) return end(true);
+  // Whoever followed the attempt has all that the node could send while it was there.
+  if (followed_live_ || source_.as_owner) return end(true, "may be incomplete: the node was lost");
+  end(false, "is missing: the node was lost, and keeps it until it is back");
+}
+
+std::string NodeStream::describe_trouble() const {
+  if (!trouble_) return "the node does not answer";
+  if (has_had_contact_ || is_mismatch(*trouble_)) return trouble_->message;
+  return trouble_->message +
+         "; output comes straight from the nodes, so that TCP port must be open to this host";
 }
 
 void NodeStream::on_trouble(const Error& error) {
-  if (std::exchange(trouble_, error)) return;
+  const bool is_news = !trouble_;
+  trouble_ = error;
+  if (is_news) watch_absence();
+}
+
+void NodeStream::watch_absence() {
   unreachable_.after(kQuietAbsence, [this] {
-    if (trouble_ && !terms_.silence_limit && !share_.closed) handlers_.on_unreachable(*trouble_);
+    if (!trouble_ || terms_.silence_limit || share_.closed) return;
+    watch_absence();
+    handlers_.on_unreachable();
   });
 }
 
@@ -106,9 +130,11 @@ void NodeStream::on_output(const Output& output) {
   silence_.cancel();
   if (output.state() == Output::UNKNOWN_ATTEMPT) return on_unknown_attempt();
   if (output.offset() > offset_) {
-    console_.note(fmt::format(
-        "{} was cut here: {} is no longer kept; cluster.output_limit sets how much is, if the disk has room",
-        describe(), format_size(output.offset() - offset_)));
+    console_.note(
+        fmt::format("{} was cut here: {} is missing, for which the node had no room; `score run --output FILE` "
+                    "keeps it all",
+                    describe(), format_size(output.offset() - offset_)));
+    has_gap_ = true;
     decoder_ = FrameDecoder();
     offset_ = output.offset();
   }
@@ -124,7 +150,7 @@ void NodeStream::on_output(const Output& output) {
 }
 
 void NodeStream::on_unknown_attempt() {
-  if (asked_after_close_) return end(true, share_.started ? "is no longer kept" : "");
+  if (asked_after_close_) return end(!share_.started, share_.started ? "is no longer kept" : "");
   if (!source_.follow) return end(true);
   state_ = State::kAwaitingAttempt;
   retry_.after(kAttemptBackoff.delay(retries_++), [this] { ask_and_resend(); });
@@ -147,11 +173,11 @@ Result<> NodeStream::print(std::string_view data) {
 void NodeStream::end(bool whole, std::string_view remark) {
   if (!remark.empty()) console_.note(fmt::format("{} {}", describe(), remark));
   const auto on_end = std::move(handlers_.on_end);
-  on_end(whole);
+  on_end(whole && !has_gap_);
 }
 
 std::string NodeStream::describe() const {
-  return fmt::format("the output of attempt {} on {}", source_.attempt_number, source_.node->name);
+  return fmt::format("the output of attempt {} on {}", source_.attempt_number, source_.node);
 }
 
 }  // namespace sc

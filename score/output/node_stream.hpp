@@ -12,7 +12,7 @@ struct StreamSource {
   AttemptId attempt{};
   std::uint32_t attempt_number = 0;
   int position = 0;  // among the attempt's shares
-  const NodeConfig* node = nullptr;
+  std::string node;
   bool follow = false;
   bool as_owner = false;
 };
@@ -20,8 +20,8 @@ struct StreamSource {
 class NodeStream {
  public:
   struct Handlers {
-    std::function<void(const Error&)> on_unreachable;  // for some time, while the attempt runs
-    std::function<void(bool whole)> on_end;            // the last call; it may destroy the stream
+    Callback on_unreachable;                 // every few seconds that it lasts, while the attempt runs
+    std::function<void(bool whole)> on_end;  // the last call; it may destroy the stream
   };
 
   NodeStream(Session& session, OutputFormatter& formatter, StreamSource source, Handlers handlers);
@@ -29,6 +29,9 @@ class NodeStream {
   const StreamSource& source() const { return source_; }
   const ShareState& share() const { return share_; }
   const StreamTerms& terms() const { return terms_; }
+  bool has_had_contact() const { return has_had_contact_; }
+  // Why the node cannot be reached, and what to do about it.
+  std::string describe_trouble() const;
   void update(const ShareState& share, const StreamTerms& terms);
   // Asks for more, if it was waiting for the console and that has room.
   void resume();
@@ -42,8 +45,10 @@ class NodeStream {
   void ask_and_resend();
   void resend_input();
   void send_input();
-  void watch_silence();
+  void watch_silence(unsigned silent_checks = 0);
+  void on_silence();
   void on_trouble(const Error& error);
+  void watch_absence();
   void on_message(std::string_view bytes);
   void on_output(const pb::StreamReply::Output& output);
   void on_unknown_attempt();
@@ -61,6 +66,9 @@ class NodeStream {
   std::uint64_t offset_ = 0;
   FrameDecoder decoder_;
   bool asked_after_close_ = false;
+  bool has_had_contact_ = false;
+  bool followed_live_ = false;  // the attempt was still running when we began to follow it
+  bool has_gap_ = false;
   unsigned retries_ = 0;
   InputFeed* input_ = nullptr;
   std::optional<Error> trouble_;

@@ -60,13 +60,21 @@ Result<> stand_by(const LocalCluster& cluster, const Fd& signals, const Address&
   return fail("the watcher at {} has been out of reach for {}", watcher.text(), format_duration(away_limit));
 }
 
+// Containers share their host's boot id, but one with a network of its own counts as a host.
+std::string machine_identity() {
+  std::error_code ignored;
+  return fmt::format("{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or(host_name())),
+                     std::filesystem::read_symlink("/proc/self/ns/net", ignored).native());
+}
+
 Result<> serve_node(const Words& directions) {
   const std::string ssh_connection = environment_value("SSH_CONNECTION");
   const auto route = find_route(directions, std::string(split(ssh_connection, ' ').front()));
   if (!route) return fail(route.error());
   const auto port = bind_everywhere(0);
   if (!port) return fail(port.error());
-  (void)write_all(STDOUT_FILENO, encode(AgentHello{route->beacon_host, route->own_host, port_of(*port)}));
+  const AgentHello hello{route->beacon_host, route->own_host, port_of(*port), machine_identity()};
+  (void)write_all(STDOUT_FILENO, encode(hello));
   const auto orders = await_orders();
   if (!orders) return {};
 

@@ -5,7 +5,7 @@
 namespace sc {
 
 std::string encode(const AgentHello& hello) {
-  return fmt::format("{} {} {}\n", hello.watcher_host, hello.own_host, hello.port);
+  return fmt::format("{} {} {} {}\n", hello.watcher_host, hello.own_host, hello.port, hello.machine);
 }
 
 std::string encode(const AgentOrders& orders) {
@@ -16,9 +16,9 @@ std::string encode(const AgentOrders& orders) {
 std::optional<AgentHello> decode_hello(std::string_view text) {
   const auto end = text.find('\n');
   const auto words = split(text.substr(0, end), ' ');
-  if (end == std::string_view::npos || words.size() != 3) return {};
+  if (end == std::string_view::npos || words.size() != 4) return {};
   AgentHello hello{std::string(words[0]), std::string(words[1]),
-                   parse_number<std::uint16_t>(words[2]).value_or(0)};
+                   parse_number<std::uint16_t>(words[2]).value_or(0), std::string(words[3])};
   if (!Address{hello.watcher_host}.is_numeric() || !Address{hello.own_host}.is_numeric()) return {};
   return hello;
 }

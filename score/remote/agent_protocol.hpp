@@ -13,6 +13,7 @@ struct AgentHello {
   std::string watcher_host;  // the address by which it reaches `score`'s host
   std::string own_host;      // its own end of that connection
   std::uint16_t port = 0;    // free, and held for scored
+  std::string machine;       // equal for agents on one host, whatever names led to it
 
   bool operator==(const AgentHello&) const = default;
   bool is_on_watchers_host() const { return watcher_host == own_host; }

@@ -8,6 +8,7 @@
 
 #include "libbase/clock.hpp"
 #include "libbase/config.hpp"
+#include "libbase/log_file.hpp"
 #include "libbase/process.hpp"
 #include "libbase/signals.hpp"
 #include "score/remote/beacon.hpp"
@@ -32,6 +33,15 @@ bool is_running(const Config& config, const std::string& title) {
   return !lock && lock.error().code == EWOULDBLOCK;
 }
 
+// A daemon that gives up says why in its log, and again on standard error after its name.
+std::string last_words(std::string_view said) {
+  const std::string line = last_lines(said, 1);
+  const std::string message = log_message(line);
+  const auto name_end = line.find(": ");
+  return message == line && line.starts_with("sc") && name_end != std::string::npos ? line.substr(name_end + 2)
+                                                                                    : message;
+}
+
 // `log` is open where the daemon's lines begin. Each daemon logs one of these words once it listens.
 Result<> await_start(pid_t pid, const Fd& log) {
   const Fd exit = open_pidfd(pid);
@@ -42,7 +52,7 @@ Result<> await_start(pid_t pid, const Fd& log) {
     int status = 0;
     const bool has_ended = waitpid(pid, &status, WNOHANG) == pid;
     said += read_to_end(log.get(), kMiB).value_or("");
-    if (has_ended) return fail("{}: {}", describe_exit(status), log_message(last_lines(said, 1)));
+    if (has_ended) return fail("{}: {}", describe_exit(status), last_words(said));
     if (said.find("> started") != std::string::npos || said.find("> serving") != std::string::npos) return {};
   }
   return fail("has not started within {}", format_duration(kStartLimit));
@@ -60,19 +70,20 @@ Result<bool> start_lasting_daemon(const Path& config_file, const std::string& pr
   if (is_running(*config, title)) return false;
 
   const Path log_file = config->state_dir / "logs" / (title + ".log");
-  const auto log = make_private_folder(log_file.parent_path()).and_then([&] {
-    return open_file(log_file, O_WRONLY | O_CREAT | O_APPEND);
-  });
+  auto log = make_private_folder(log_file.parent_path()).and_then([&] { return LogFile::open(log_file, {}); });
   if (!log) return fail("{}; set cluster.state_dir to a folder that this user may write", log.error().message);
+  // A log that is nearly full is set aside now, so that the daemon's first lines go where they are awaited.
+  (void)log->make_room(kMiB, boot_now());
   const auto reader = open_file(log_file, O_RDONLY);
   if (!reader) return fail(reader.error());
   lseek(reader->get(), 0, SEEK_END);
 
-  Words argv{sibling_program(program), "-c", config_file};
+  // A daemon rotates only a log that it knows by name.
+  Words argv{sibling_program(program), "-c", config_file, "--log", log_file};
   if (!node.empty()) argv.insert(argv.end(), {"--name", node});
   // So that it keeps no file system busy.
   if (chdir("/") != 0) return fail_errno("cannot change to /");
-  const auto pid = spawn(argv, {-1, -1, log->get()});
+  const auto pid = spawn(argv, {-1, -1, log->fd()});
   if (!pid) return fail("{}; it belongs beside {}", pid.error().message, own_program().native());
   if (const auto started = await_start(*pid, *reader); !started)
     return fail("{} {} (see {})", program, started.error().message, log_file.native());

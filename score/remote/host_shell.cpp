@@ -18,6 +18,11 @@ constexpr int kExitOfSsh = 255;
 
 // Something that the script left running may keep the remote shell from ending.
 constexpr Duration kLogoutLimit = 1s;
+// A start-up file that reads its input would eat the script's first lines, and `sh` would run the rest. So this
+// is sent first, and repeated until it is answered. Its empty line is for a start-up file that asks a question.
+constexpr std::string_view kCall = "\necho score-is-\"heard\"\n";
+constexpr std::string_view kAnswer = "score-is-heard\n";
+constexpr Duration kCallInterval = 100ms;
 // As much as a pipe can hold, and no more, so that one talkative host cannot starve the rest.
 constexpr std::size_t kReadAtOnce = kMiB;
 
@@ -40,7 +45,7 @@ HostShell::HostShell(HostCall call)
       out_(mark_ + "\n", kMaxShellOutput),
       err_(mark_ + "\n", kMaxShellOutput) {
   // The braces make `sh` read all of it before it runs any.
-  unsent_ = fmt::format(
+  held_script_ = fmt::format(
       "{{ echo '{0}' >&2; echo '{0}'\n{1}\ncode=$?; echo '{0}' >&2; echo '{0}'; echo $code; exit; }}\n", mark_,
       call_.script);
 }
@@ -60,6 +65,18 @@ void HostShell::start(TimePoint now) {
   errors_ = std::move(err->read_end);
   for (const Fd* fd : {&input_, &output_, &errors_}) set_nonblocking(fd->get());
   deadline_ = now + kLoginLimit;
+  offer_script(now);
+}
+
+void HostShell::offer_script(TimePoint now) {
+  if (held_script_.empty()) return;
+  if (out_.preface().find(kAnswer) != std::string::npos) {
+    unsent_ += held_script_;
+    held_script_.clear();
+  } else if (now >= next_call_ && unsent_.empty()) {
+    unsent_ = kCall;
+    next_call_ = now + kCallInterval;
+  }
 }
 
 void HostShell::add_waits(std::vector<pollfd>& waits) const {
@@ -75,9 +92,10 @@ void HostShell::advance(TimePoint now) {
   // Asked first, so that all it wrote is read below.
   siginfo_t exited{};
   waitid(P_PID, static_cast<id_t>(pid_), &exited, WEXITED | WNOHANG | WNOWAIT);
-  write_input();
   read_into(output_, out_);
   read_into(errors_, err_);
+  offer_script(now);
+  write_input();
   if (was_logging_in && !logging_in()) deadline_ = call_.limit ? now + *call_.limit : kNever;
 
   if (reported_code()) deadline_ = std::min(deadline_, now + kLogoutLimit);
@@ -87,8 +105,10 @@ void HostShell::advance(TimePoint now) {
   if (!logging_in())
     return abandon(fmt::format("did not finish within {}", format_duration(call_.limit.value_or(0s))));
   const std::string said = last_lines(err_.preface(), 1);
-  abandon(fmt::format("no shell within {}{}{}; `{}` must give one, with no prompt",
-                      format_duration(kLoginLimit), said.empty() ? "" : ": ", said, shell_join(call_.shell)));
+  abandon(
+      fmt::format("no shell within {}{}{}; `{}` must give one, with no prompt, and no start-up file there, "
+                  "such as ~/.bashrc, may keep reading its input",
+                  format_duration(kLoginLimit), said.empty() ? "" : ": ", said, shell_join(call_.shell)));
 }
 
 // The remote shell's own exit code would not tell the script's 255 from ssh's.

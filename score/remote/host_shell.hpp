@@ -47,6 +47,7 @@ class HostShell {
 
  private:
   std::optional<int> reported_code() const;
+  void offer_script(TimePoint now);
   void write_input();
   void on_exit();
   void end(Result<int> outcome);
@@ -55,6 +56,8 @@ class HostShell {
   std::string mark_;
   FramedText out_, err_;
   std::string unsent_;
+  std::string held_script_;  // until the shell shows that it is the one that reads
+  TimePoint next_call_;
   pid_t pid_ = 0;
   Fd input_, output_, errors_, exit_;
   TimePoint deadline_ = kNever;

@@ -56,6 +56,44 @@ Result<> read_setting(std::string_view word, Mention& mention) {
   return fail(R"(has the unknown setting "{}"; the usual one is slots=N)", printable(key, 60));
 }
 
+// Whether there is an IPv6 address in brackets, as in "[fd00::2]:4". A range of names has no colon.
+bool has_bracketed_address(std::string_view word) {
+  const auto open = word.find('[');
+  const auto close = word.find(']', open);
+  if (close == std::string_view::npos) return false;
+  const std::string inside(word.substr(open + 1, close - open - 1));
+  return inside.find(':') != std::string::npos && Address{inside}.is_numeric();
+}
+
+// The host, and then each of the settings that follow it after colons.
+std::vector<std::string_view> split_host(std::string_view word) {
+  if (Address{std::string(word)}.is_numeric()) return {word};
+  if (!word.starts_with('[') || !has_bracketed_address(word)) return split(word, ':');
+  const auto close = word.find(']');
+  auto parts = split(word.substr(close), ':');
+  if (parts.front() != "]") return {word};
+  parts.front() = word.substr(1, close - 1);
+  return parts;
+}
+
+// A host list cannot hold an address in brackets, so those are taken out of it.
+Result<Words> expand_mentions(std::string_view list) {
+  if (list.find(':') == std::string_view::npos) return expand_hostlist(list);
+  Words words;
+  for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
+    bool in_brackets = false;
+    for (end = start; end < list.size() && (in_brackets || list[end] != ','); ++end)
+      in_brackets = list[end] == '[' || (in_brackets && list[end] != ']');
+    const std::string_view item = trim(list.substr(start, end - start));
+    if (item.empty()) continue;
+    const auto names = has_bracketed_address(item) ? Words{std::string(item)} : expand_hostlist(item);
+    if (!names) return fail(names.error());
+    words.insert(words.end(), names->begin(), names->end());
+    if (words.size() > kMaxHosts) return fail("names more than {} hosts", kMaxHosts);
+  }
+  return words;
+}
+
 // [USER@]HOST[:SLOTS][:KEY=VALUE]
 Result<Mention> read_mention(std::string_view word, const Words& settings) {
   Mention mention;
@@ -64,7 +102,7 @@ Result<Mention> read_mention(std::string_view word, const Words& settings) {
     outcome = read_user(word.substr(0, at), mention.entry.user);
     word.remove_prefix(at + 1);
   }
-  const auto parts = Address{std::string(word)}.is_numeric() ? std::vector{word} : split(word, ':');
+  const auto parts = split_host(word);
   mention.entry.host = parts.front();
   if (!is_host_name(mention.entry.node_name())) {
     return fail(R"(has "{}" for a host; use letters, digits, '.', '-' and '_')", printable(word, 60));
@@ -78,7 +116,7 @@ Result<Mention> read_mention(std::string_view word, const Words& settings) {
 class HostCollector {
  public:
   Result<> add(std::string_view list, const Words& settings) {
-    const auto words = expand_hostlist(list);
+    const auto words = expand_mentions(list);
     if (!words) return fail(words.error());
     mentions_ += words->size();
     if (mentions_ > kMaxMentions) return fail("names hosts more than {} times in all", kMaxMentions);

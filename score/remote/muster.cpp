@@ -1,5 +1,7 @@
 #include "score/remote/muster.hpp"
 
+#include <algorithm>
+
 #include "libbase/clock.hpp"
 #include "libbase/hostlist.hpp"
 #include "score/remote/agent.hpp"
@@ -13,6 +15,17 @@ constexpr Duration kHelloLimit = 30s;
 constexpr Duration kStragglerWait = 5s;
 
 }  // namespace
+
+bool Muster::is_alias(const HostEntry& host) const { return std::ranges::count(aliases, host.node_name()) > 0; }
+
+Hosts Muster::distinct(Hosts hosts) const {
+  for (HostEntry& host : hosts) {
+    const auto member = std::ranges::find(present, host.host, [](const Member& one) { return one.host.host; });
+    if (member != present.end()) host = member->host;
+  }
+  std::erase_if(hosts, [this](const HostEntry& host) { return is_alias(host); });
+  return hosts;
+}
 
 std::vector<HostCall> agent_calls(const Hosts& hosts, const ShellFor& shell_for, const Beacon& beacon) {
   const std::string script = call_agent("node " + shell_join(beacon.directions()));
@@ -57,6 +70,10 @@ Muster muster(const Hosts& hosts, HostShells& agents, const Beacon& beacon,
     }
     agent.abandon(fmt::format("no answer {} after the other hosts", format_duration(kStragglerWait)));
     result.absent.emplace_back(agent.name(), agent.trouble());
+  }
+  result.aliases = merge_same_hosts(result.present);
+  for (HostShell& agent : agents.all()) {
+    if (std::ranges::count(result.aliases, agent.name()) > 0) agent.close_input();
   }
   share_watchers_address(result.present);
   return result;

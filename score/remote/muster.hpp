@@ -15,6 +15,11 @@ std::vector<HostCall> agent_calls(const Hosts& hosts, const ShellFor& shell_for,
 struct Muster {
   Members present;  // in the hosts' order
   Troubles absent;
+  Words aliases;  // further names of hosts that are present
+
+  bool is_alias(const HostEntry& host) const;
+  // The hosts without the aliases, whose slots go to the names that stay.
+  Hosts distinct(Hosts hosts) const;
 };
 
 // Waits for every host, but only briefly for stragglers once those present are `enough`.

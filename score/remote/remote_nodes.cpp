@@ -17,6 +17,14 @@ constexpr Duration kFarewellLimit = 5s;
 // Covers the pauses between an agent's looks at the watcher.
 constexpr Duration kAwayMargin = 4s;
 
+// Those of `hosts` that `named` has too.
+Hosts among(Hosts hosts, const Hosts& named) {
+  std::erase_if(hosts, [&](const HostEntry& host) {
+    return std::ranges::count(named, host.host, &HostEntry::host) == 0;
+  });
+  return hosts;
+}
+
 }  // namespace
 
 // An agent stays for as long as the job would wait for its node.
@@ -26,27 +34,46 @@ Duration RemoteNodes::away_limit() const {
          kAwayMargin;
 }
 
-Result<> RemoteNodes::start(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for) {
-  auto reserved = bind_everywhere(0);
-  if (!reserved) return fail(reserved.error());
-  watcher_port_ = std::move(*reserved);
-  const std::uint16_t port = port_of(watcher_port_);
-  const auto mustered = Beacon::open(port).map([&](const Beacon& beacon) {
+// Only the agents can tell which names lead to one host, so the job gets its shape once they have answered.
+Result<Members> RemoteNodes::gather(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for) {
+  pb::JobSpec first_fit = spec_;
+  Hosts slotted = hosts;
+  if (const auto fits = fit_to_hosts(first_fit, slotted); !fits) return fail(fits.error());
+  const auto are_enough = [&](const Hosts& some) { return can_hold(first_fit, among(slotted, some)); };
+  auto mustered = Beacon::open(port_of(watcher_port_)).map([&](const Beacon& beacon) {
     agents_.emplace(agent_calls(hosts, shell_for, beacon), [&](pid_t shell) { cluster.mind(shell); });
-    return muster(hosts, *agents_, beacon, [this](const Hosts& some) { return can_hold(spec_, some); });
+    return muster(hosts, *agents_, beacon, are_enough);
   });
   if (!mustered) return fail(mustered.error());
-  const Members& members = mustered->present;
-
   print_troubles(mustered->absent);
+
+  Hosts distinct = mustered->distinct(hosts);
+  if (!mustered->aliases.empty()) {
+    print_note(fmt::format("{}: another name for a host that is in the list, which gets its slots",
+                           fold_hostlist(mustered->aliases)));
+  }
+  if (const auto fits = fit_to_hosts(spec_, distinct); !fits) return fail(fits.error());
   Hosts present;
-  for (const Member& member : members) present.push_back(member.host);
+  for (Member& member : mustered->present) {
+    member.host = *std::ranges::find(distinct, member.host.host, &HostEntry::host);
+    present.push_back(member.host);
+  }
   if (!can_hold(spec_, present))
     return fail("the job was not started, since it cannot do without {}",
                 mustered->absent.size() == 1 ? "that host" : "those hosts");
   if (!mustered->absent.empty())
     print_note(fmt::format("going on with the other {}", count_of(present.size(), "host")));
+  return mustered->present;
+}
 
+Result<> RemoteNodes::start(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for) {
+  auto reserved = bind_everywhere(0);
+  if (!reserved) return fail(reserved.error());
+  watcher_port_ = std::move(*reserved);
+  const std::uint16_t port = port_of(watcher_port_);
+  const auto gathered = gather(cluster, hosts, shell_for);
+  if (!gathered) return fail(gathered.error());
+  const Members& members = *gathered;
   const auto key =
       ClusterKey::generate(cluster.key_file()).and_then([&] { return read_file(cluster.key_file()); });
   if (!key) return fail(key.error());

@@ -15,6 +15,8 @@ class RemoteNodes {
 
   // Starts the agents, and then the cluster. Goes on without hosts that fail, if the job fits on the rest.
   Result<> start(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for);
+  // The job, in the shape that it has on the hosts that were started.
+  const pb::JobSpec& fitted_job() const { return spec_; }
   // From now on, gives the session up if the job waits for hosts that will never return.
   void watch(Session& session, Timer& patrol);
   // Tells the agents to leave, and waits for those that can hear.
@@ -29,6 +31,7 @@ class RemoteNodes {
     std::string first_error;  // from its scored
   };
 
+  Result<Members> gather(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for);
   Duration away_limit() const;
   void check(Session& session);
   void read_log(Node& node, const std::function<void(std::string_view)>& show) const;

@@ -84,7 +84,7 @@ Result<> fit_to_nodes(pb::JobSpec& spec, const Hosts& hosts, const Config& confi
   for (const HostEntry& host : hosts) {
     const auto node = node_named(host, config);
     if (!node) return fail(node.error());
-    spec.add_node_list((*node)->name);
+    if (std::ranges::count(spec.node_list(), (*node)->name) == 0) spec.add_node_list((*node)->name);
   }
   if (spec.ranks() == 0 || std::ranges::none_of(hosts, has_slots)) return {};
   // A job has one such limit for all its nodes.
@@ -111,6 +111,27 @@ bool can_hold(const pb::JobSpec& spec, const Hosts& hosts) {
   return hosts.size() >= spec.nodes() && slots_of(roomiest, spec.nodes()) >= ranks;
 }
 
+Words merge_same_hosts(Members& members) {
+  Members merged;
+  Words left_out;
+  for (Member& member : members) {
+    const auto same = std::ranges::find_if(merged, [&](const Member& earlier) {
+      return earlier.hello.machine == member.hello.machine && earlier.host.user == member.host.user;
+    });
+    if (same == merged.end()) {
+      merged.push_back(std::move(member));
+      continue;
+    }
+    const std::uint32_t slots = std::max(same->host.slots, 1U) + std::max(member.host.slots, 1U);
+    // To every other host, "localhost" would mean itself.
+    if (same->host.host == "localhost") std::swap(*same, member);
+    same->host.slots = slots;
+    left_out.push_back(member.host.node_name());
+  }
+  members = std::move(merged);
+  return left_out;
+}
+
 void share_watchers_address(Members& members) {
   const auto is_elsewhere = [](const Member& member) { return !member.hello.is_on_watchers_host(); };
   const auto other = std::ranges::find_if(members, is_elsewhere);
@@ -132,7 +153,8 @@ Words watcher_hosts(const Members& members) {
 // A new scored knows nothing of its ports' past, so each launch waits for all of stable_for.
 std::string private_config(const Members& members, const Words& watcher_hosts, std::uint16_t watcher_port) {
   return fmt::format(
-      "[cluster]\nkey_file = \"cluster.key\"\nstate_dir = \"state\"\n\n[links]\nstable_for = \"1s\"\n\n{}{}",
+      "[cluster]\nkey_file = \"cluster.key\"\nstate_dir = \"state\"\nadmit_users = false\n\n"
+      "[links]\nstable_for = \"1s\"\n\n{}{}",
       watch_section(watcher_hosts, watcher_port), node_sections(members));
 }
 

@@ -27,6 +27,9 @@ struct Member {
 };
 using Members = std::vector<Member>;
 
+// Makes one member of those that are the same user on the same host, as if its name had been given twice.
+// Returns the names that are left out.
+Words merge_same_hosts(Members& members);
 // A member on the watcher's host takes the address by which the others reach that host.
 void share_watchers_address(Members& members);
 Words watcher_hosts(const Members& members);

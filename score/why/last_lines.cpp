@@ -25,11 +25,10 @@ Words last_lines_of(std::string_view text) {
 
 class TailReader {
  public:
-  TailReader(Session& session, const NodeConfig& node, AttemptId attempt, std::uint32_t rank)
+  TailReader(Session& session, const std::string& node, AttemptId attempt, std::uint32_t rank)
       : rank_(rank),
         silence_(session.loop()),
-        dialer_(session.loop(), session.credentials(), targets_for(node.addresses, session.config().transport),
-                node_identity(node.name), {},
+        dialer_(session.loop(), session.credentials(), session.targets_of(node), node_identity(node), {},
                 {.on_open = [this] { dialer_.send(request_); },
                  .on_message = [this](std::string_view bytes) { on_message(bytes); },
                  .on_close = [](const Error& /*why*/) {}}) {
@@ -81,9 +80,7 @@ class TailReader {
 }  // namespace
 
 Result<Words> fetch_last_lines(Session& session, AttemptId attempt, const Witness& witness) {
-  const NodeConfig* node = session.config().find_node(witness.node);
-  if (node == nullptr) return fail("the node is not in this config");
-  TailReader reader(session, *node, attempt, witness.rank);
+  TailReader reader(session, witness.node, attempt, witness.rank);
   return session.run_until([&] { return reader.outcome().has_value(); }).and_then([&] {
     return *reader.outcome();
   });

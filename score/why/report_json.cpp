@@ -2,6 +2,7 @@
 
 #include "libcomm/state_names.hpp"
 #include "libcomm/status_json.hpp"
+#include "score/why/advice.hpp"
 #include "score/why/report.hpp"
 
 namespace sc {
@@ -63,6 +64,7 @@ std::string why_json(const Diagnosis& found, const Result<Words>& output) {
                   {"more_effects", found.more_effects},
                   {"rank_states", events_json(found.rank_states)},
                   {"output", output_json(found, output)},
+                  {"advice", text_or_null(advice_for(output.value_or(Words())).value_or(""))},
                   {"links", events_json(found.links)},
                   {"timeline", timeline}});
 }

@@ -5,6 +5,7 @@
 #include "libbase/table.hpp"
 #include "libbase/units.hpp"
 #include "libcomm/state_names.hpp"
+#include "score/why/advice.hpp"
 #include "score/why/report.hpp"
 
 namespace sc {
@@ -124,6 +125,8 @@ std::string why_text(const Diagnosis& found, const Result<Words>& output) {
                      event.message().substr(std::min(event.message().find(": "), event.message().size())));
   text += section("What the ranks were doing:", states, kStatesShown);
   if (found.witness) text += last_output(*found.witness, output);
+  if (const auto advice = advice_for(output.value_or(Words())))
+    text += "\nThe likely cause:\n" + paragraph(*advice, "  ");
   text += found.links.empty()
               ? "\nNo link changed around that time.\n"
               : section("Link changes:", timed_lines(found.links, zero, &pb::Event::message), kLinksShown);

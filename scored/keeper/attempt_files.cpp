@@ -1,33 +1,12 @@
 #include "scored/keeper/attempt_files.hpp"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
-#include <algorithm>
-#include <functional>
-
+#include "libbase/socket_file.hpp"
 #include "libcomm/frame.hpp"
 
 namespace sc {
-namespace {
-
-// `attach` is bind or connect.
-Result<Fd> socket_in(const Path& folder, int (*attach)(int, const sockaddr*, socklen_t)) {
-  // Through a descriptor, as a socket's path may not be longer than 107 bytes.
-  const auto handle = open_file(folder, O_PATH | O_DIRECTORY);
-  if (!handle) return fail(handle.error());
-  sockaddr_un address{AF_UNIX, {}};
-  fmt::format("/proc/self/fd/{}/socket", handle->get()).copy(address.sun_path, sizeof address.sun_path - 1);
-  Fd endpoint(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!endpoint || attach(endpoint.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-    return fail_errno("cannot use the socket in {}", folder.native());
-  }
-  return endpoint;
-}
-
-}  // namespace
 
 std::string attempt_mark(AttemptId attempt, std::string_view node) {
   return fmt::format("{}@{}", to_string(attempt), node);
@@ -49,26 +28,6 @@ std::vector<AttemptId> AttemptFiles::find_all(const Path& state_folder) {
   return attempts;
 }
 
-void AttemptFiles::prune_output(const Path& state_folder, std::size_t max_attempts, std::uint64_t max_bytes) {
-  std::error_code error;
-  std::vector<std::pair<std::filesystem::file_time_type, Path>> ended;
-  for (const auto& name : list_folder(state_folder / "output")) {
-    const Path folder = state_folder / "output" / name;
-    if (std::filesystem::exists(state_folder / "attempts" / name, error)) continue;
-    ended.emplace_back(std::filesystem::last_write_time(folder, error), folder);
-  }
-  std::ranges::sort(ended, std::greater());
-  std::size_t attempts = 0;
-  std::uint64_t bytes = 0;
-  for (const auto& [time, folder] : ended) {
-    for (const auto& name : list_folder(folder)) {
-      const auto size = std::filesystem::file_size(folder / name, error);
-      bytes += error ? 0 : size;
-    }
-    if (++attempts > max_attempts || bytes > max_bytes) remove_tree(folder);
-  }
-}
-
 Result<AttemptFiles::Claim> AttemptFiles::claim(const Path& cgroup, const std::string& owner) const {
   for (const Path& folder : {folder_, output_}) {
     mkdir(folder.parent_path().c_str(), 0700);
@@ -87,10 +46,8 @@ Result<AttemptFiles::Claim> AttemptFiles::claim(const Path& cgroup, const std::s
 Result<AttemptFiles::Claim> AttemptFiles::claim_again() const {
   auto lock = lock_file(folder_ / "lock", 0s);
   if (!lock) return fail(lock.error());
-  unlink((folder_ / "socket").c_str());
-  auto listener = socket_in(folder_, bind);
+  auto listener = listen_in(folder_, SOCK_STREAM, 16);
   if (!listener) return fail(listener.error());
-  if (listen(listener->get(), 16) != 0) return fail_errno("cannot listen in {}", folder_.native());
   return Claim{std::move(*lock), std::move(*listener)};
 }
 
@@ -99,7 +56,7 @@ bool AttemptFiles::is_locked() const {
   return !lock && lock.error().code == EWOULDBLOCK;
 }
 
-Result<Fd> AttemptFiles::connect() const { return socket_in(folder_, ::connect); }
+Result<Fd> AttemptFiles::connect() const { return connect_in(folder_, SOCK_STREAM); }
 
 Path AttemptFiles::cgroup() const {
   std::error_code none;

@@ -33,8 +33,6 @@ class AttemptFiles {
 
   AttemptFiles(const Path& state_folder, AttemptId attempt);
   static std::vector<AttemptId> find_all(const Path& state_folder);
-  // Removes the oldest output of ended attempts until both limits are met.
-  static void prune_output(const Path& state_folder, std::size_t max_attempts, std::uint64_t max_bytes);
 
   // Notes the start. The keeper inherits the claim, so there is no moment when it runs and cannot be found.
   // Fails for an attempt that was ever started here.

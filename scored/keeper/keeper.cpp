@@ -81,7 +81,6 @@ TimePoint Keeper::next_deadline(TimePoint now) const {
   TimePoint next = std::min({core_.next_deadline(now), memory_.next_deadline(), singletons_.next_deadline()});
   if (pmix_) next = std::min(next, pmix_->next_deadline());
   if (progress_) next = std::min(next, progress_->core().next_deadline(now));
-  if (progress_ && output_ && output_->disk_late_at() > now) next = std::min(next, output_->disk_late_at());
   for (const RankContainer& container : containers_) next = std::min(next, container.next_deadline());
   return next;
 }
@@ -156,9 +155,7 @@ Result<> Keeper::open_streams() {
     ranks_.front().streams.input = std::move(pipe->read_end);
     input_ = InputFeed(std::move(pipe->write_end));
   }
-  const AttemptFiles files(start_.state_folder(), AttemptId{launch_.attempt_id()});
-  output_ =
-      std::make_unique<OutputPump>(std::move(sources), files.output_folder(), launch_.output_limit(), attached);
+  output_ = std::make_unique<OutputPump>(std::move(sources), start_.state_folder(), launch_);
   return {};
 }
 
@@ -173,8 +170,7 @@ void Keeper::note(std::string_view text) const {
 
 void Keeper::watch_progress(TimePoint now) {
   if (!progress_ || !output_) return;
-  const bool held_up = output_->waits_for_reader() || now >= output_->disk_late_at();
-  progress_->step(core_.ranks_run() && !held_up, output_->progress_count(), now);
+  progress_->step(core_.ranks_run() && !output_->holds_ranks_up(), output_->progress_count(), now);
   if (core_.ranks_are_over()) progress_->stop_probe();
 }
 

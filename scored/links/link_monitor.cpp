@@ -21,9 +21,7 @@ std::vector<pb::Interface> read_interfaces(const Path& root, const InterfaceAddr
   std::vector<pb::Interface> interfaces;
   for (const auto& [name, of_interface] : addresses) {
     const Path folder = root / "class/net" / name;
-    // A tunnel's state is "unknown" while it works, so only a plain no counts.
-    const std::string state = sysfs::read_text(folder / "operstate");
-    if (name == "lo" || state == "down" || state == "lowerlayerdown" || state == "dormant") continue;
+    if (name == "lo" || sysfs::read_text(folder / "carrier") != "1") continue;
     pb::Interface& interface = interfaces.emplace_back();
     interface.set_name(name);
     interface.mutable_addresses()->Assign(of_interface.begin(), of_interface.end());

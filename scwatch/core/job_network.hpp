@@ -1,4 +1,5 @@
-// Works out how the ranks of one attempt reach each other, from the ports that their nodes have up.
+// Works out how the ranks of one attempt reach each other, from the interfaces and ports that their nodes have
+// up.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ struct Node;
 struct JobNetwork {
   struct Member {
     std::string master_host;  // rank 0's node, as this one reaches it
-    Words settings;           // NAME=value, for NCCL and Gloo
+    Words settings;           // NAME=value, for NCCL, Gloo and Open MPI
   };
 
   std::vector<Member> members;

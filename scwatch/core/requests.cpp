@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "libcomm/identity.hpp"
 #include "scwatch/core/journal.hpp"
@@ -27,6 +28,34 @@ void add_events(const Cluster& cluster, std::uint64_t after, std::uint64_t job, 
   }
 }
 
+// Those in the config, and then those by which it reaches the watcher, for a client that cannot look its name
+// up.
+Words addresses_of(const Node& node) {
+  Words addresses;
+  for (const Address& address : node.config.addresses) addresses.push_back(address.text());
+  if (node.config.addresses.empty() || node.config.addresses.front().is_numeric()) return addresses;
+  for (const pb::Interface& interface : node.interfaces) {
+    const auto uses_it = [&](const auto& entry) { return entry.second.device == interface.name(); };
+    if (interface.addresses().empty() || std::ranges::none_of(node.paths, uses_it)) continue;
+    const std::string host(split(interface.addresses(0), '/').front());
+    addresses.push_back(Address{host, node.config.addresses.front().port}.text());
+  }
+  return addresses;
+}
+
+void add_node_addresses(const Cluster& cluster, pb::Reply& reply) {
+  std::set<std::string_view> names;
+  for (const auto& attempt : reply.job().attempts()) {
+    for (const auto& share : attempt.shares()) names.insert(share.node());
+  }
+  for (const Node& node : cluster.nodes) {
+    if (!names.contains(node.name())) continue;
+    pb::Reply::NodeAddresses& entry = *reply.add_node_addresses();
+    entry.set_node(node.name());
+    for (auto& address : addresses_of(node)) entry.add_addresses(std::move(address));
+  }
+}
+
 // Nothing, if the request must wait.
 std::optional<pb::Reply> answer_question(const Cluster& cluster, const pb::Request& request) {
   pb::Reply reply;
@@ -41,6 +70,7 @@ std::optional<pb::Reply> answer_question(const Cluster& cluster, const pb::Reque
     if (record == nullptr) return no_such_job(cluster, question.job());
     if (record->view().revision() == question.seen_revision()) return {};
     *reply.mutable_job() = record->view();
+    add_node_addresses(cluster, reply);
     add_events(cluster, question.after_event(), question.job(), reply);
   } else if (request.has_stop_cluster()) {
     if (cluster.record.last_stop_request() != request.id()) return {};

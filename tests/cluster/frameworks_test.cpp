@@ -35,7 +35,6 @@ class Torch : public ClusterTest {
     const Words find_torch{"env", "/usr/bin/python3", "-c",
                            "import importlib.util as u; assert u.find_spec('torch')"};
     require(run(find_torch).code == 0, "PyTorch (python3-torch)");
-    setenv("GLOO_SOCKET_IFNAME", "eth0", 1);
     setenv("OMP_NUM_THREADS", "1", 1);
     // Debian builds PyTorch 2 without it.
     setenv("USE_LIBUV", "0", 1);

@@ -124,14 +124,110 @@ TEST_F(Output, LogsFollowsAJobToItsEnd) {
   EXPECT_THAT(follower.wait(), prints("first\nlast\n"));
 }
 
-TEST_F(Output, LogsKeepsTheEndOfTooMuchOutputAndSaysItWasCut) {
+TEST_F(Output, LogsKeepsTheStartAndTheEndOfTooMuchOutputAndFails) {
   const Cluster cluster;
   const int job = cluster.submit("-N 1", fmt::format("seq 1 {}", kManyLines));
   cluster.await_job(job, "done");
   const Outcome outcome = cluster.score("logs {}", job);
-  EXPECT_THAT(outcome, exits(0, HasSubstr("cut")));
+  EXPECT_THAT(outcome, exits(125, ContainsRegex("attempt 1 on n1 was cut here: .* is missing")));
+  EXPECT_TRUE(outcome.out.starts_with(sequence(10'000)));
   EXPECT_TRUE(outcome.out.ends_with(fmt::format("\n{}\n", kManyLines)));
-  EXPECT_LE(outcome.out.size(), 2 * kMiB);
+  EXPECT_LE(std::stoul(must_run(words("du -sb state/scored-n1/output"))), 2 * kMiB);
+}
+
+TEST_F(Output, OutputFileGetsAllOfADetachedJobByTheTimeThatWaitReturns) {
+  const Cluster cluster;
+  const int job = cluster.submit("-N 2 --label --output all.log", fmt::format("seq 1 {}", kManyLines / 4));
+  EXPECT_THAT(cluster.score("wait {}", job), exits(0));
+  const std::string expected = sequence(kManyLines / 4);
+  const auto outputs = by_rank(contents("all.log"));
+  EXPECT_TRUE(outputs.size() == 2 && outputs.at("0") == expected && outputs.at("1") == expected);
+}
+
+TEST_F(Output, WaitFailsIfTheOutputFileIsShort) {
+  const Cluster cluster;
+  const int job = cluster.submit("-N 1 --output /dev/full", "echo lost");
+  EXPECT_THAT(cluster.score("wait {}", job), exits(125, HasSubstr("/dev/full lacks some of the output")));
+  EXPECT_THAT(cluster.score("logs {}", job), prints("lost\n"));
+}
+
+TEST_F(Output, OutputFileTakesBothStreamsOfAnAttachedJob) {
+  const Cluster cluster;
+  EXPECT_THAT(cluster.run("-N 1 --output both.log", "echo out; echo err >&2"), AllOf(prints(""), exits(0, "")));
+  EXPECT_THAT(lines(contents("both.log")), UnorderedElementsAre("out", "err"));
+  EXPECT_THAT(cluster.run("-N 1 --output no/such.log", "touch ran"), exits(125, HasSubstr("no/such.log")));
+  EXPECT_FALSE(std::filesystem::exists("ran"));
+}
+
+TEST_F(Output, AStandardErrorThatRefusesTheJobsFailsTheRun) {
+  const Cluster cluster;
+  const Fd full = must(open_file("/dev/full", O_WRONLY));
+  const Words job = words("score run -N 1") + shell_job("echo out; echo err >&2");
+  const Outcome outcome = Process(cluster.host("head").command(job), {.err = full.get()}).wait();
+  EXPECT_THAT(outcome, exits(125));
+  EXPECT_EQ(outcome.out, "out\n");
+}
+
+TEST_F(Output, AllArrivesFromANodeThatMayWriteNoFile) {
+  Cluster cluster({.nodes = 1});
+  must_run(words(fmt::format("prlimit --pid {} --fsize=8192", cluster.daemon("n1").pid())));
+  const Outcome outcome = cluster.run("-N 1", fmt::format("seq 1 {}", kManyLines));
+  EXPECT_THAT(outcome, exits(0, ""));
+  EXPECT_TRUE(outcome.out == sequence(kManyLines));
+  EXPECT_THAT(cluster.score("logs 1"), exits(125, HasSubstr("is missing")));
+}
+
+TEST_F(Output, ArrivesFromANodeThatTheClientsConfigLacks) {
+  const Cluster cluster;
+  const std::string config = contents("cluster.toml");
+  write_file("short.toml", config.substr(0, config.find("[[node]]\nname = \"n2\"")));
+  // Nor can the client look the node's name up.
+  edit_file("hosts-head", " n2\n", " other\n");
+  EXPECT_THAT(cluster.score("run -c short.toml -w n2 printenv SCORE_NODE"), prints("n2\n"));
+  EXPECT_THAT(cluster.score("logs 1 -c short.toml"), prints("n2\n"));
+}
+
+TEST_F(Output, ANodeBehindAFirewallIsNamedAndEndsTheJob) {
+  const Cluster cluster;
+  write_file("rules",
+             "table inet f { chain c { type filter hook input priority 0; tcp dport 9901 drop; }; }\n");
+  must_run(cluster.host("n2").command(words("nft -f rules")));
+  EXPECT_THAT(cluster.run("-N 2", "head -c 20000000 /dev/zero >&$((SCORE_RANK + 1)); gate never"),
+              exits(125, ContainsRegex("cannot reach n2 .*:9901.*port must be open")));
+  EXPECT_EQ(cluster.job(1).state, "cancelled");
+}
+
+TEST_F(Output, LogsFailsForOutputThatIsGoneOrOutOfReach) {
+  Cluster cluster({.watch = {R"(patience = "0s")"}});
+  cluster.await_job(cluster.submit("-w n1", "echo evicted"), "done");
+  remove_tree("state/scored-n1/output");
+  EXPECT_THAT(cluster.score("logs 1"), exits(125, HasSubstr("on n1 is no longer kept")));
+
+  const int job = cluster.submit("-w n2", "echo stranded; touch said; gate never");
+  await_file("said");
+  await("the watcher to hear of the start", [&] { return contains(cluster.score("logs 2").out, "stranded"); });
+  cluster.host("n2").power_off();
+  cluster.await_job(job, "failed");
+  EXPECT_THAT(cluster.score("logs 2"), exits(125, HasSubstr("on n2 is missing: the node was lost")));
+}
+
+TEST_F(Output, TakesOnlyTheInputThatTheJobReads) {
+  const Cluster cluster;
+  write_file("items", "a\nb\nc\nd\n");
+  const auto loop = [&](const std::string& script) {
+    return run(cluster.host("head").command({"sh", "-c", script}));
+  };
+  EXPECT_THAT(loop("while read item; do score run -N 2 echo $item; done <items"),
+              prints("a\na\nb\nb\nc\nc\nd\nd\n"));
+  EXPECT_THAT(loop("cat items | while read item; do score run -N 1 echo $item; done"), prints("a\nb\nc\nd\n"));
+  EXPECT_THAT(loop(R"(cat items | while read one; do score run -N 1 sh -c 'read two; echo $0$two' $one; done)"),
+              prints("ab\ncd\n"));
+  EXPECT_THAT(loop("while read item; do score run -N 1 --no-stdin cat; echo $item; done <items"),
+              prints("a\nb\nc\nd\n"));
+  EXPECT_THAT(loop("seq 1 300000 | score run -N 1 cksum; seq 1 300000 | cksum"),
+              prints(testing::ResultOf(lines, testing::Truly([](const Words& sums) {
+                                         return sums.size() == 2 && sums[0] == sums[1];
+                                       }))));
 }
 
 }  // namespace

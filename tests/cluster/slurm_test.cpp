@@ -20,7 +20,7 @@ class Slurm : public ClusterTest {
   void SetUp() override {
     ClusterTest::SetUp();
     if (IsSkipped() || HasFailure() || !require(has_slurm(), "slurmd, slurmctld and slurm-client")) return;
-    cluster_ = std::make_unique<Cluster>(ClusterPlan{.start = false});
+    cluster_ = std::make_unique<Cluster>(ClusterPlan{.upkeep = Upkeep::kTidy, .start = false});
     unsetenv("SCORE_CONFIG");
     write_file("gres.conf", kGres);
     start_slurm(*cluster_, kSettings, "CPUs=2 Gres=gpu:2");

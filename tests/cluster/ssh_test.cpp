@@ -14,8 +14,6 @@ class Ssh : public ClusterTest {
     cluster_ = std::make_unique<Cluster>(ClusterPlan{.start = false});
     start_ssh(*cluster_);
     servers_ = started_processes();
-    // As Debian has it.
-    edit_file("hosts", "192.0.2.1 head", "127.0.1.1 head");
   }
 
   Host& host(const std::string& name) { return cluster_->host(name); }
@@ -53,6 +51,43 @@ TEST_F(Ssh, RunsOnAliasesUsersAndThisHostAndLeavesNothing) {
                                      "3 gpu2 n2 192.0.2.1", "4 n3 n3 192.0.2.1", "5 n3 n3 192.0.2.1"}));
   EXPECT_EQ(outcome.err, "");
   expect_nothing_left();
+}
+
+TEST_F(Ssh, TwoNamesForAHostMakeOneNodeAndOptionsAddUp) {
+  const Words job = shell_job("echo $SCORE_NODE $LOCAL_RANK of $LOCAL_WORLD_SIZE");
+  EXPECT_THAT(score("run -n 5 -H localhost,head,n1 -H gpu1 -H n2", job),
+              prints_lines({"head 0 of 2", "head 1 of 2", "n1 0 of 2", "n1 1 of 2", "n2 0 of 1"}));
+  EXPECT_THAT(score("run -H localhost,head,n1", job), prints_lines({"head 0 of 1", "n1 0 of 1"}));
+  expect_nothing_left();
+  EXPECT_THAT(score("init -H localhost,head,n1,gpu1"), exits(0));
+  EXPECT_THAT(score("up"), prints("2 of 2 nodes up: head,n1\n"));
+  EXPECT_THAT(score("run -H localhost,head,n1", job), prints_lines({"head 0 of 1", "n1 0 of 1"}));
+}
+
+TEST_F(Ssh, AStartUpFileThatReadsItsInputDoesNoHarm) {
+  write_file("n1/home/.bashrc", "read -p 'Update now? ' answer; read again\n");
+  write_file("n2/home/.bashrc", "head -n 1 >/dev/null\n");
+  EXPECT_THAT(score("run -H n1,n2 hostname"), prints_lines({"n1", "n2"}));
+  EXPECT_THAT(score("exec -H n1,n2 echo hi"), prints("--- n[1-2] ---\nhi\n"));
+}
+
+TEST_F(Ssh, NamesThePortThatAHostsFirewallBlocks) {
+  write_file("rules",
+             "table inet f { chain c { type filter hook input priority 0; tcp dport != 22 tcp flags == syn "
+             "drop; }; }\n");
+  must_run(host("n1").command(words("nft -f rules")));
+  EXPECT_THAT(score("run -H n1", shell_job("gate never")),
+              exits(125, ContainsRegex("cannot reach n1 .*192.0.2.2:[0-9]+.*port must be open")));
+}
+
+TEST_F(Ssh, UpStartsDaemonsThatRotateTheirLogs) {
+  EXPECT_THAT(score("init -H head,n1"), exits(0));
+  EXPECT_THAT(score("up"), exits(0));
+  const std::string log = "/var/lib/scorewatch/logs/scwatch.log";
+  must_run(host("head").command({"truncate", "--size=64M", log}));
+  EXPECT_THAT(score("run true"), exits(0));
+  await("the log to be set aside",
+        [&] { return run(host("head").command({"test", "-e", log + ".1"})).code == 0; });
 }
 
 TEST_F(Ssh, TakesAHostfileAndOptionsAsMpirunDoesAndAnyRemoteShell) {

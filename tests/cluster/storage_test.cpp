@@ -52,7 +52,7 @@ class Storage : public ClusterTest {
     start_job(cluster);
     // It writes more than a keeper may be ahead of its reader.
     Process talker =
-        cluster.start_run("-w n1", "echo before; gate talk; seq 300000; touch said; gate end; echo after");
+        cluster.start_run("-w n1", "echo before; gate talk; seq 1000000; touch said; gate end; echo after");
     talker.await_out("before");
     await("n1 to notice", [&] {
       fail();
@@ -68,8 +68,8 @@ class Storage : public ClusterTest {
 
     mend();
     touch("end");
-    EXPECT_THAT(talker.wait(),
-                AllOf(prints(testing::EndsWith("after\n")), exits(0, HasSubstr("was cut here"))));
+    EXPECT_THAT(talker.wait(), exits(0, ""));
+    EXPECT_TRUE(talker.out() == "before\n" + sequence(1'000'000) + "after\n");
     EXPECT_THAT(cluster.score("wait {}", waiting), exits(0));
     expect_nothing_was_lost(cluster);
   }
@@ -100,6 +100,28 @@ TEST_F(Storage, ANodeWithAFullDiskTakesNoNewWorkUntilThereIsRoom) {
   break_nodes_disk(cluster, [&] { disk.fill(); }, [&] { disk.make_room(); }, "state folder is full");
 }
 
+TEST_F(Storage, OldOutputMakesRoomBeforeANodeIsCalledFull) {
+  const Disk disk(Disk::Kind::kTmpfs, {"scored-n1"});
+  const Cluster cluster({.nodes = 1, .output_limit = ""});
+  cluster.await_job(cluster.submit("", "head -c 500000 /dev/urandom"), "done");
+  await("the attempt to be forgotten", [] { return list_folder("state/scored-n1/attempts").empty(); });
+  disk.fill();
+  await("the old output to go", [] { return list_folder("state/scored-n1/output").empty(); });
+  EXPECT_THAT(cluster.run("", "echo room"), prints("room\n"));
+}
+
+TEST_F(Storage, OutputFitsItselfToASmallDisk) {
+  const Disk disk(Disk::Kind::kTmpfs, {"scored-n1"});
+  const Cluster cluster({.nodes = 1, .output_limit = ""});
+  const std::uintmax_t size = std::filesystem::space(disk.path()).capacity;
+  const int job = cluster.submit("", fmt::format("echo first; head -c {} /dev/urandom; echo last", 2 * size));
+  cluster.await_job(job, "done");
+  EXPECT_GT(std::filesystem::space(disk.path()).available, size / 2);
+  const Outcome logs = cluster.score("logs {}", job);
+  EXPECT_TRUE(logs.out.starts_with("first\n") && logs.out.ends_with("last\n"));
+  EXPECT_THAT(cluster.events("node.unhealthy"), IsEmpty());
+}
+
 TEST_F(Storage, ANodeWithAReadOnlyDiskTakesNoNewWorkUntilItIsWritable) {
   const Disk disk(Disk::Kind::kTmpfs, {"scored-n1"});
   Cluster cluster({.nodes = 2, .slots = 3});
@@ -117,11 +139,14 @@ TEST_F(Storage, AStalledDiskStopsNoDaemonAndIsNotMistakenForAHang) {
   const Disk disk(Disk::Kind::kExt4, {"scwatch", "scored-n1"});
   Cluster cluster({.nodes = 2});
   start_job(cluster);
-  Process talker = cluster.start_run("-w n1 --hang-timeout 3s",
-                                     "until [ -e end ]; do echo step; sleep 0.1; done; echo after");
+  Process talker = cluster.start_run(
+      "-w n1 --hang-timeout 3s",
+      "until [ -e end ]; do echo step; [ ! -e frozen ] || echo still; sleep 0.1; done; echo after");
   talker.await_out("step");
 
   disk.freeze();
+  touch("frozen");
+  talker.await_out("still\nstep\nstill\n");
   Process first = cluster.spawn("head", "score undrain n2");
   // To run the program again now would wait for the disk.
   cluster.daemon("n1").signal(SIGHUP);
@@ -134,7 +159,7 @@ TEST_F(Storage, AStalledDiskStopsNoDaemonAndIsNotMistakenForAHang) {
   EXPECT_THAT(first.wait(), exits(0));
   cluster.daemon("n1").await_err("adopted its keeper");
   touch("end");
-  EXPECT_THAT(talker.wait(), prints(testing::EndsWith("step\nafter\n")));
+  EXPECT_THAT(talker.wait(), prints(testing::EndsWith("still\nafter\n")));
   expect_nothing_was_lost(cluster);
 }
 

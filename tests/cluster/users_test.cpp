@@ -38,9 +38,12 @@ class Users : public ClusterTest {
     ClusterTest::SetUp();
     if (IsSkipped() || HasFailure()) return;
     cluster_.emplace(ClusterPlan{.nodes = 2, .start = false});
-    write_file("passwd",
-               contents("/etc/passwd") + "alice:x:61001:61001::/:/bin/sh\nbob:x:61002:61002::/:/bin/sh\n");
-    write_file("group", contents("/etc/group") + "alice:x:61001:\nbob:x:61002:\nlab:x:61003:alice\n");
+    write_file("passwd", contents("/etc/passwd") +
+                             "alice:x:61001:61001::/:/bin/sh\nbob:x:61002:61002::/:/bin/sh\n" +
+                             "web:x:611:611::/:/bin/sh\nrobot:x:61004:61004::/:/usr/sbin/nologin\n");
+    write_file("group",
+               contents("/etc/group") +
+                   "alice:x:61001:\nbob:x:61002:\nlab:x:61003:alice,robot\nweb:x:611:\nrobot:x:61004:\n");
     for (const char* file : {"passwd", "group", "cluster.toml"}) must_run({"chmod", "644", file});
     for (const auto& host : Words{"head"} + cluster().nodes()) {
       must_run(cluster().host(host).command(words("mount --bind passwd /etc/passwd")));
@@ -72,7 +75,6 @@ TEST_F(Users, AJobRunsAsItsUserWithTheirGroupsFromAnyHost) {
                 prints_lines({"alice alice lab", "alice alice lab"}));
   }
   EXPECT_THAT(run_as("bob", "-N 1", "id -Gn; cat cluster.key"), exits(1, HasSubstr("Permission denied")));
-  EXPECT_THAT(run_as("61009", "-N 1", "id -u"), prints("61009\n"));
   EXPECT_THAT(cluster().run("-N 1", "id -un"), prints("root\n"));
   EXPECT_THAT(score_as("bob", "status"), prints(ContainsRegex("1 +sh +alice +done")));
 }
@@ -152,7 +154,7 @@ TEST_F(Users, TheMpiIsChosenByTheProgramThatTheUserWouldGet) {
   must_run(words("install /bin/true closed/open_mpi_ring"));
   EXPECT_THAT(run(as("bob", {"sh", "-c",
                              "PATH=$PWD/closed:$PATH OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 "
-                             "OMPI_MCA_btl_tcp_if_include=eth0 score run -N 2 open_mpi_ring"})),
+                             "score run -N 2 open_mpi_ring"})),
               prints(HasSubstr("rank 1 of 2: left 0, sum 1")));
 }
 
@@ -191,6 +193,36 @@ TEST_F(Users, EnvironmentsAndKeysReachNothingThatOthersCanRead) {
   for (const auto& text : {visible, contents("logs/scwatch"), contents("logs/n1")}) {
     EXPECT_FALSE(contains(text, "hunter2") || contains(text, key));
   }
+}
+
+TEST_F(Users, ServicesAndNumbersWithNoAccountGetNoTicket) {
+  EXPECT_THAT(score_as("web", "status"), exits(2, HasSubstr("web is a service's account")));
+  EXPECT_THAT(score_as("robot", "status"), exits(2, HasSubstr("robot is a service's account")));
+  EXPECT_THAT(score_as("61009", "status"), exits(2, HasSubstr("has no account")));
+}
+
+TEST_F(Users, AConfiguredGroupAloneIsAdmitted) {
+  edit_file("cluster.toml", "[cluster]\n", "[cluster]\nuser_group = \"lab\"\n");
+  cluster().daemon("scwatch").kill();
+  cluster().start_daemon("scwatch");
+  cluster().await_all_up();
+  EXPECT_THAT(run_as("robot", "-N 1", "id -un"), prints("robot\n"));
+  EXPECT_THAT(score_as("bob", "status"), exits(2, HasSubstr("usermod -aG lab bob")));
+}
+
+TEST_F(Users, AContainerOnTheHostsNetworkCannotTakeAUsersName) {
+  const Words contained{"unshare", "--mount", "sh", "-c",
+                        "mount -t tmpfs tmpfs /run && setpriv --reuid alice score run -N 1 touch ran"};
+  EXPECT_THAT(run(cluster().host("n1").command(contained)), exits(125, HasSubstr("to vouch for you")));
+  EXPECT_THAT(must_run(cluster().host("n1").command(words("ss -xl"))), Not(HasSubstr("@scorewatch")));
+}
+
+TEST_F(Users, APrivateClusterHandsOutNoTickets) {
+  cluster().daemon("n2").kill();
+  must_run(cluster().host("n2").command(words("rm -r /run/scorewatch")));
+  const Words job = words("score run --local 1") + shell_job("ls -A /run/scorewatch 2>/dev/null; ss -xl");
+  EXPECT_THAT(run(cluster().host("n2").command(job)),
+              prints(AllOf(testing::StartsWith("Netid"), Not(HasSubstr("@scorewatch")))));
 }
 
 TEST_F(Users, WithNoRootDaemonOnTheHostAUserIsToldWhy) {

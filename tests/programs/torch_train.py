@@ -39,8 +39,11 @@ def main(checkpoint):
     model = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.Tanh(), torch.nn.Linear(16, 1))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.005, momentum=0.9)
     first = 0
-    if os.path.exists(checkpoint):
-        first, weights, momentum = torch.load(checkpoint)
+    # The hosts may share no disk, so rank 0 reads the checkpoint for all.
+    saved = [torch.load(checkpoint) if dist.get_rank() == 0 and os.path.exists(checkpoint) else None]
+    dist.broadcast_object_list(saved)
+    if saved[0]:
+        first, weights, momentum = saved[0]
         model.load_state_dict(weights)
         optimizer.load_state_dict(momentum)
     say(f"starting at step {first}")

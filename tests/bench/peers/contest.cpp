@@ -49,8 +49,13 @@ void hold_contest(std::string_view work, const std::vector<Entrant>& entrants) {
 }
 
 ClusterPlan default_plan(int nodes) {
-  return {
-      .nodes = nodes, .timeout = "3s", .stable_for = "5s", .links_deadline = "60s", .output_limit = "64MiB"};
+  // The peers cannot start on untidy hosts.
+  return {.nodes = nodes,
+          .timeout = "3s",
+          .stable_for = "5s",
+          .links_deadline = "60s",
+          .output_limit = "",
+          .upkeep = Upkeep::kTidy};
 }
 
 Timed time_command(const Cluster& cluster, const Words& argv) {

@@ -14,7 +14,9 @@ using Json = nlohmann::json;
 // Chromium aborts its loads when the host gains an address, as a new host does when its IPv6 link-local one
 // is ready. So that goes first; on a kernel without IPv6 there is none, and `ip` may fail.
 // Chromium reads commands from descriptor 3 and replies on 4. Its own sandbox refuses to run as root.
-constexpr const char* kStartScript = R"(ip link set eth0 addrgenmode none; ip -6 address flush dev eth0
+constexpr const char* kStartScript = R"(for device in $(ls /sys/class/net); do
+  ip link set "$device" addrgenmode none; ip -6 address flush dev "$device" scope link
+done
 exec chromium --headless --no-sandbox --disable-gpu --no-first-run \
   --disable-background-networking --disable-component-update --no-proxy-server --user-data-dir="$HOME/chromium" \
   --remote-debugging-pipe 3<&0 4>&1 </dev/null >&2)";

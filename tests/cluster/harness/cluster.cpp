@@ -13,18 +13,21 @@ Cluster::Cluster(ClusterPlan plan) : plan_(std::move(plan)) {
     nodes_.push_back(fmt::format("n{}", number));
   const Words names = Words{"head"} + nodes_;
   make_network(names);
-  for (int number = 0; const auto& name : names) hosts_.try_emplace(name, name, number++);
+  for (int number = 0; const auto& name : names) hosts_.try_emplace(name, name, number++, plan_.upkeep);
   write_file("cluster.toml", config());
   must_run(command("head", words("score keygen cluster.key")));
   if (plan_.start) start_all();
 }
 
 std::string Cluster::config() const {
-  std::string text = fmt::format(R"([cluster]
+  const std::string limit =
+      plan_.output_limit.empty() ? "" : fmt::format(R"(output_limit = "{}")", plan_.output_limit);
+  std::string text =
+      fmt::format(R"([cluster]
 key_file = "cluster.key"
 state_dir = "state"
 remote_shell = ["on-host", "{{host}}"]
-output_limit = "{}"
+{}
 
 [links]
 stable_for = "{}"
@@ -35,8 +38,7 @@ address = "head:9990"
 timeout = "{}"
 {}
 )",
-                                 plan_.output_limit, plan_.stable_for, plan_.links_deadline, plan_.timeout,
-                                 join(plan_.watch, "\n"));
+                  limit, plan_.stable_for, plan_.links_deadline, plan_.timeout, join(plan_.watch, "\n"));
   for (int index = 0; const auto& name : nodes_) {
     text += fmt::format("\n[[node]]\nname = \"{0}\"\naddress = \"{0}\"\nslots = {1}\nspare = {2}\n", name,
                         plan_.slots, index++ >= plan_.nodes);

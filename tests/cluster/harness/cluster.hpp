@@ -17,7 +17,8 @@ struct ClusterPlan {
   Words watch;  // more lines for [watch]
   std::string stable_for = "0s";
   std::string links_deadline = "5s";
-  std::string output_limit = "1MiB";
+  std::string output_limit = "1MiB";  // empty: the default
+  Upkeep upkeep = Upkeep::kUntidy;
   std::map<std::string, Words> node;  // more lines for the [[node]] of that name
   bool plain_user = false;            // runs everything as nobody, who can make no cgroup
   bool start = true;                  // starts scwatch and every scored, and waits for the nodes to be up

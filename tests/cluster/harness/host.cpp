@@ -70,7 +70,21 @@ void Host::Namespaces::enter() const {
   std::filesystem::current_path(folder);
 }
 
-Host::Host(std::string name, int number) : name_(std::move(name)), number_(number) { power_on(); }
+Host::Host(std::string name, int number, Upkeep upkeep)
+    : name_(std::move(name)), number_(number), upkeep_(upkeep) {
+  power_on();
+}
+
+void Host::add_own_folder(const Path& folder) {
+  own_folders_.push_back(folder);
+  within([&] { mount_own_folder(folder); });
+}
+
+void Host::mount_own_folder(const Path& folder) const {
+  const Path disk = Path("disks") / name_ / folder.relative_path();
+  std::filesystem::create_directories(disk);
+  bind_mount(disk, folder);
+}
 
 Words Host::command(const Words& argv) const { return Words{"on-" + name_} + argv; }
 
@@ -135,14 +149,26 @@ void Host::power_on() {
   std::filesystem::create_directory(cgroup());
   make_namespaces();
   install_entry_script();
-  // The hardware address is fixed, so the neighbours' caches stay right across a reboot.
-  const std::string set_up = fmt::format(
-      "ip link add name eth0 address 02:00:00:00:00:{:02x} type veth peer name {} netns {} && "
-      "ip address add {}/24 dev eth0 && ip link set eth0 up && ip link set lo up",
-      number_, switch_port(), getpid(), address_of(number_));
-  must_run(command({"sh", "-c", set_up}));
-  must_run(words(fmt::format("ip link set {} up", switch_port())));
+  make_interfaces();
   reconnect();
+  if (upkeep_ == Upkeep::kUntidy) within([] { await_text("/sys/class/net/br0/carrier", "1"); });
+}
+
+void Host::make_interfaces() const {
+  // The hardware address is fixed, so the neighbours' caches stay right across a reboot.
+  must_run(words(
+      fmt::format("ip link add name {} up type veth peer name eth0 address 02:00:00:00:00:{:02x} netns {}",
+                  switch_port(), number_, descriptor_path(namespaces_.net).native())));
+  std::string steps = "link set eth0 up\nlink set lo up\n";
+  if (upkeep_ == Upkeep::kUntidy) {
+    steps +=
+        "link add name docker0 up type bridge\naddress add 172.17.0.1/16 dev docker0\n"
+        "link add name br0 type bridge\nlink set eth0 master br0\nlink set br0 up\n";
+  }
+  steps += fmt::format("address add {}/24 dev {}\n", address_of(number_),
+                       upkeep_ == Upkeep::kUntidy ? "br0" : "eth0");
+  write_file("interfaces-" + name_, steps);
+  must_run(command({"ip", "-batch", "interfaces-" + name_}));
 }
 
 void Host::make_namespaces() {
@@ -151,7 +177,13 @@ void Host::make_namespaces() {
   const Namespaces outside = Namespaces::current();
   check_call(unshare(CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWNS), "make a host's namespaces");
   check_call(sethostname(name_.data(), name_.size()), "name a host");
-  bind_mount("hosts", "/etc/hosts");
+  const std::string own_line = fmt::format("{} {}\n", address_of(number_), name_);
+  const std::string untidy_line = fmt::format("127.0.1.1 {}\n", name_);
+  write_file("hosts-" + name_,
+             replace_all(contents("hosts"), own_line, upkeep_ == Upkeep::kUntidy ? untidy_line : own_line));
+  bind_mount("hosts-" + name_, "/etc/hosts");
+  check_call(mount("tmpfs", "/run", "tmpfs", 0, "mode=755"), "mount a host's /run");
+  for (const Path& folder : own_folders_) mount_own_folder(folder);
   bind_mount(boot_id, "/proc/sys/kernel/random/boot_id");
   show_own_network_devices();
   namespaces_ = Namespaces::current();

@@ -1,8 +1,9 @@
 // Machines on one switch, made of namespaces.
 //
-// A host has its own network, name, mounts, boot id and cgroup. All share the files and the pid namespace, so a
-// test sees every process. `on-NAME COMMAND...` runs a command on one, and `on-host NAME COMMAND...` stands for
-// ssh. So does `enter_host`, which is as quick as can be, and leaves the command outside the host's cgroup.
+// A host has its own network, name, mounts, /run, boot id and cgroup. All share the other files and the pid
+// namespace, so a test sees every process. `on-NAME COMMAND...` runs a command on one, and `on-host NAME
+// COMMAND...` stands for ssh. So does `enter_host`, which is as quick as can be, and leaves the command outside
+// the host's cgroup.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +16,14 @@ namespace sc::test {
 // Makes the switch, and the /etc/hosts in which `names[i]` has the address of Host number i.
 void make_network(const Words& names);
 
+// An untidy host is what people own: its name resolves to 127.0.1.1, it has the docker0 that every other has,
+// and its address is on the bridge br0, over eth0. A tidy one has its address on eth0, and no more.
+enum class Upkeep : std::uint8_t { kUntidy, kTidy };
+
 class Host {
  public:
   // Powers it on.
-  Host(std::string name, int number);
+  Host(std::string name, int number, Upkeep upkeep = Upkeep::kUntidy);
 
   const std::string& name() const { return name_; }
   // The command line that runs `argv` here, under the same pid.
@@ -26,6 +31,9 @@ class Host {
   // Calls `body` in this host's namespaces, so that what it starts runs here with no program in between.
   void within(const std::function<void()>& body) const;
   Pids processes() const;
+
+  // Gives it its own `folder`, which lasts across reboots as a disk does.
+  void add_own_folder(const Path& folder);
 
   // Silently: packets vanish, and the host's interface keeps its carrier. Returns the time just before the cut.
   TimePoint cut_off();
@@ -52,6 +60,8 @@ class Host {
   };
 
   void make_namespaces();
+  void make_interfaces() const;
+  void mount_own_folder(const Path& folder) const;
   void install_entry_script() const;
   Fd make_socket() const;
   std::string switch_port() const { return "to-" + name_; }
@@ -59,6 +69,8 @@ class Host {
 
   std::string name_;
   int number_;
+  Upkeep upkeep_;
+  std::vector<Path> own_folders_;
   int boots_ = 0;
   bool connected_ = false;
   Namespaces namespaces_;

@@ -170,6 +170,25 @@ TEST(Config, RejectsBadValues) {
   }
 }
 
+TEST(Config, EverySlipOfOneCharacterIsReadOrRefused) {
+  const std::string good = std::string(kSmallest) + "links = ['a', \"b\"]\nslots = 0x10\n";
+  EXPECT_TRUE(fails_with(changed("[[node]]", "[[[node]]"), "cluster.toml:5: `[[[node]]` is not valid TOML"));
+  EXPECT_TRUE(fails_with(parsed(good + "[\n"), "is not valid TOML"));
+  for (std::size_t at = 0; at <= good.size(); ++at) {
+    for (const std::string slip :
+         {"", "[", "]", "{", "}", "=", ".", ",", "\"", "'", "#", "\\", "\n", "-", "+", "é"}) {
+      const auto config = parsed(std::string(good).replace(at, slip.empty() ? 1 : 0, slip));
+      EXPECT_TRUE(config || fails_with(config, "/etc/sc/cluster.toml")) << at << " " << slip;
+    }
+  }
+}
+
+TEST(Config, ReadsWhoIsAdmitted) {
+  EXPECT_EQ(must(with("cluster", R"(user_group = "lab")")).user_group, "lab");
+  EXPECT_FALSE(must(with("cluster", "admit_users = false")).admits_users);
+  EXPECT_TRUE(fails_with(with("cluster", R"(user_group = "")"), "is empty"));
+}
+
 TEST(Config, RejectsBadNodeNames) {
   EXPECT_TRUE(fails_with(parsed(std::string(kSmallest) + "[[node]]\nname = 'n2'"),
                          R"(:8: node.name = "n2" names n2 a second time)"));

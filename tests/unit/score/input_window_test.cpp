@@ -14,11 +14,13 @@ TEST(InputWindow, SendsEachByteOnce) {
   InputWindow window;
   window.add("abc");
   EXPECT_EQ(next_message(window), "abc@0");
-  window.on_taken(2);
+  EXPECT_EQ(window.on_taken(2), 2);
+  EXPECT_FALSE(window.wants_more());
+  EXPECT_EQ(window.on_taken(3), 1);
+  EXPECT_TRUE(window.wants_more());
   window.add("d");
   EXPECT_EQ(next_message(window), "d@3");
   EXPECT_EQ(next_message(window), "none");
-  EXPECT_EQ(window.room(), InputWindow::kBytes - 2);
 }
 
 TEST(InputWindow, RepeatsWhatWasNotTakenAfterAReconnect) {

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "libbase/process.hpp"
+#include "scored/old_output.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc::test {
@@ -50,12 +51,12 @@ TEST(AttemptFiles, PruningSparesTheOutputOfAnAttemptThatIsStillHeld) {
   const AttemptFiles ended(state.path(), AttemptId{1});
   for (const AttemptFiles* files : {&held, &ended}) {
     ASSERT_TRUE(files->claim(""));
-    ASSERT_TRUE(replace_file(files->output_folder() / "0", "12345"));
+    ASSERT_TRUE(replace_file(files->output_folder() / "0", std::string(32, 'x')));
   }
   ended.forget();
-  AttemptFiles::prune_output(state.path(), 10, 5);
+  evict_old_output(state.path(), 2);
   EXPECT_EQ(list_folder(state.path() / "output").size(), 2);
-  AttemptFiles::prune_output(state.path(), 10, 4);
+  evict_old_output(state.path(), 1);
   EXPECT_THAT(list_folder(state.path() / "output"), testing::ElementsAre(to_string(kAttempt)));
 }
 

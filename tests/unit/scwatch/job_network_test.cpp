@@ -13,6 +13,7 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 
 class JobNetworks : public testing::Test {
  protected:
@@ -32,18 +33,32 @@ class JobNetworks : public testing::Test {
     port.set_up(true);
     port.set_rdma_name(rdma_name);
     port.set_rate_mbps(rdma_name.empty() ? 1000 : 200'000);
-    if (!address.empty()) port.add_addresses(address);
+    if (address.empty()) return port;
+    port.add_addresses(address);
+    add_interface(number, name, address).set_rate_mbps(port.rate_mbps());
     return port;
   }
 
+  pb::Interface& add_interface(int number, const std::string& name, const std::string& address) {
+    pb::Interface& interface = node(number).interfaces.emplace_back();
+    interface.set_name(name);
+    interface.add_addresses(address);
+    return interface;
+  }
+
+  void reach_watcher(int number, const std::string& device, const std::string& address = "head:9990") {
+    node(number).paths[address] = {.transport = "tcp", .address = address, .device = device};
+  }
+
   // Port 0 of each node leads to port 1 of the next, and each has a twin.
-  void add_ring(int count) {
+  void add_ring(int count, const std::string& address_form = "10.{0}.{1}.{2}/24") {
     add_nodes(count);
     for (int from = 1; from <= count; ++from) {
       for (const int twin : {0, 1}) {
         for (const int end : {0, 1}) {
           const int number = (from - 1 + end) % count + 1;
-          add_port(number, fmt::format("p{}t{}", end, twin), fmt::format("10.{}.{}.{}/24", from, twin, number),
+          add_port(number, fmt::format("p{}t{}", end, twin),
+                   fmt::format(fmt::runtime(address_form), from, twin, number, 8 * from + 4 * twin + end + 1),
                    fmt::format("r{}t{}:1", end, twin));
         }
       }
@@ -74,8 +89,8 @@ TEST_F(JobNetworks, ARingUsesItsManagementNetworkForSocketsAndAllTwinsForRdma) {
   EXPECT_EQ(network.members[1].master_host, "10.99.0.1");
   EXPECT_THAT(network.members[1].settings,
               ElementsAre("NCCL_SOCKET_IFNAME==eno2", "GLOO_SOCKET_IFNAME=eno2",
-                          "NCCL_IB_HCA==r0t0:1,r0t1:1,r1t0:1,r1t1:1", "NCCL_IB_SUBNET_AWARE_ROUTING=1",
-                          "NCCL_IB_MERGE_NICS=0", "NCCL_NET_PLUGIN=none"));
+                          "OMPI_MCA_btl_tcp_if_include=eno2", "NCCL_IB_HCA==r0t0:1,r0t1:1,r1t0:1,r1t1:1",
+                          "NCCL_IB_SUBNET_AWARE_ROUTING=1", "NCCL_IB_MERGE_NICS=0", "NCCL_NET_PLUGIN=none"));
   EXPECT_THAT(network.warnings, IsEmpty());
 }
 
@@ -85,14 +100,17 @@ TEST_F(JobNetworks, TwoNodesOfARingUseOnlyTheCableBetweenThem) {
   const JobNetwork network = plan({3, 2});
   EXPECT_EQ(network.members[1].master_host, "10.2.0.3");
   EXPECT_THAT(network.members[0].settings,
-              ElementsAre("NCCL_SOCKET_IFNAME==p1t0", "GLOO_SOCKET_IFNAME=p1t0", "NCCL_IB_HCA==r1t0:1,r1t1:1"));
+              ElementsAre("NCCL_SOCKET_IFNAME==p1t0", "GLOO_SOCKET_IFNAME=p1t0",
+                          "OMPI_MCA_btl_tcp_if_include=p1t0", "NCCL_IB_HCA==r1t0:1,r1t1:1"));
 }
 
 TEST_F(JobNetworks, APortThatIsDownIsLeftOut) {
   add_ring(3);
   node(2).ports["p0t0"].report.set_up(false);
+  std::erase_if(node(2).interfaces, [](const pb::Interface& interface) { return interface.name() == "p0t0"; });
   EXPECT_THAT(plan({2, 3}).members[0].settings,
-              ElementsAre("NCCL_SOCKET_IFNAME==p0t1", "GLOO_SOCKET_IFNAME=p0t1", "NCCL_IB_HCA==r0t1:1"));
+              ElementsAre("NCCL_SOCKET_IFNAME==p0t1", "GLOO_SOCKET_IFNAME=p0t1",
+                          "OMPI_MCA_btl_tcp_if_include=p0t1", "NCCL_IB_HCA==r0t1:1"));
 }
 
 TEST_F(JobNetworks, WithNoSharedNetworkEachNodeReachesRankZeroByItsOwnCable) {
@@ -114,6 +132,8 @@ TEST_F(JobNetworks, AConfiguredAddressBeatsAFasterSubnet) {
   add_management();
   node(1).config.addresses = {{"10.99.0.1", kNodePort}};
   EXPECT_THAT(plan({1, 2}).members[1].settings, Contains("GLOO_SOCKET_IFNAME=eno2"));
+  // MPI sends its data there, and does not only meet.
+  EXPECT_THAT(plan({1, 2}).members[1].settings, Contains(testing::StartsWith("OMPI_MCA_btl_tcp_if_include=p")));
 }
 
 TEST_F(JobNetworks, AnAddressThatEveryNodeHasIsNoSharedNetwork) {
@@ -124,17 +144,77 @@ TEST_F(JobNetworks, AnAddressThatEveryNodeHasIsNoSharedNetwork) {
   EXPECT_THAT(network.members[1].settings, IsEmpty());
 }
 
-TEST_F(JobNetworks, InfiniBandIsNotMixedWithRoceAndABondIsFoundByThePathToTheWatcher) {
+TEST_F(JobNetworks, ARingOnWifiMeetsThereAndNeverOnDocker) {
+  add_ring(3);
+  for (const int number : {1, 2, 3}) {
+    add_interface(number, "docker0", "172.17.0.1/16").set_rate_mbps(10'000);
+    add_interface(number, "wlP9s9", fmt::format("192.168.1.{}/24", 20 + number)).set_wireless(true);
+    reach_watcher(number, number == 1 ? "lo" : "wlP9s9");
+  }
+  for (const auto& member : plan({1, 2, 3}).members) {
+    EXPECT_EQ(member.master_host, "192.168.1.21");
+    EXPECT_THAT(member.settings, Contains("GLOO_SOCKET_IFNAME=wlP9s9"));
+    EXPECT_THAT(member.settings, Contains("OMPI_MCA_btl_tcp_if_include=wlP9s9"));
+  }
+}
+
+TEST_F(JobNetworks, AVirtualInterfaceThatNothingVouchesForComesLast) {
+  add_nodes(2);
+  for (const int number : {1, 2}) {
+    add_interface(number, "virbr1", fmt::format("10.5.0.{}/24", number)).set_rate_mbps(10'000);
+    add_interface(number, "vlan7", fmt::format("10.7.0.{}/24", number)).set_rate_mbps(1000);
+    reach_watcher(number, "vlan7");
+  }
+  EXPECT_EQ(plan({1, 2}).members[1].master_host, "10.7.0.1");
+}
+
+TEST_F(JobNetworks, OnARoutedNetworkTheWatchersOwnNodeNamesItsRealInterface) {
+  add_nodes(2);
+  for (const int number : {1, 2}) {
+    add_interface(number, "docker0", "172.17.0.1/16");
+    add_interface(number, "br0", fmt::format("10.{}.0.2/24", number));
+    reach_watcher(number, number == 1 ? "lo" : "br0");
+  }
+  const JobNetwork network = plan({1, 2});
+  EXPECT_EQ(network.members[1].master_host, "10.1.0.2");
+  EXPECT_THAT(network.members[0].settings, Contains("GLOO_SOCKET_IFNAME=br0"));
+}
+
+TEST_F(JobNetworks, TwoNodesOfOneHostDoNotMakeItsNetworkPrivate) {
+  add_nodes(3);
+  for (const int number : {1, 2, 3}) {
+    node(number).life = fmt::format("boot{}/folder{}", std::max(number, 2), number);
+    add_interface(number, "eth0", fmt::format("10.0.0.{}/24", std::max(number, 2)));
+  }
+  EXPECT_EQ(plan({1, 2, 3}).members[2].master_host, "10.0.0.2");
+}
+
+TEST_F(JobNetworks, ARingOfSmallSubnetsTellsNcclTheirPrefix) {
+  add_ring(3, "10.0.0.{3}/30");
+  EXPECT_THAT(plan({1, 2, 3}).members[0].settings, Contains("NCCL_IB_SUBNET_PREFIX_LEN=30"));
+}
+
+TEST_F(JobNetworks, BehindASwitchNcclChoosesItsOwnPorts) {
+  add_nodes(3);
+  for (const int number : {1, 2, 3}) {
+    add_port(number, "storage", fmt::format("10.0.0.{}/24", number), "mlx5_9:1");
+    add_port(number, "bonded", "", "mlx5_bond_0:1");
+  }
+  EXPECT_THAT(plan({1, 2, 3}).members[0].settings, Not(Contains(HasSubstr("NCCL_IB_"))));
+}
+
+TEST_F(JobNetworks, ABondIsFoundByThePathToTheWatcherAndInfiniBandIsLeftToNccl) {
   add_nodes(3);
   for (const int number : {1, 2, 3}) {
     add_port(number, "mlx5_0:1", "", "mlx5_0:1").set_infiniband(true);
     add_port(number, "storage", fmt::format("10.{}.0.2/31", number), "mlx5_9:1");
-    node(number).paths["head"] = {.transport = "tcp", .address = "head:9990", .device = "bond0"};
+    add_interface(number, "bond0", fmt::format("10.{}.9.2/24", number));
+    reach_watcher(number, "bond0");
   }
   const JobNetwork network = plan({1, 2, 3});
-  EXPECT_EQ(network.members[2].master_host, "n1.lan");
-  EXPECT_THAT(network.members[2].settings,
-              ElementsAre("NCCL_SOCKET_IFNAME==bond0", "GLOO_SOCKET_IFNAME=bond0", "NCCL_IB_HCA==mlx5_0:1"));
+  EXPECT_EQ(network.members[2].master_host, "10.1.9.2");
+  EXPECT_THAT(network.members[2].settings, ElementsAre("NCCL_SOCKET_IFNAME==bond0", "GLOO_SOCKET_IFNAME=bond0",
+                                                       "OMPI_MCA_btl_tcp_if_include=bond0"));
 }
 
 TEST_F(JobNetworks, LoopbackIsHandedOnlyToNodesOfTheSameHost) {
