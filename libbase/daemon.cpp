@@ -3,10 +3,12 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <map>
 
 #include <CLI/CLI.hpp>
 
 #include "libbase/clock.hpp"
+#include "libbase/daemon_handover.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/flight_saver.hpp"
 #include "libbase/help_layout.hpp"
@@ -20,8 +22,13 @@ namespace {
 constexpr Duration kLogWait = 500ms;
 constexpr Duration kRecordWait = 200ms;
 constexpr unsigned kMaxKeptLogs = 1000;
+constexpr std::size_t kMaxConfigBytes = 4 * kMiB;
 
 struct Origin {
+  DaemonKind kind;
+  std::map<std::string, Words> option_values;
+  DaemonHandover running;
+  std::optional<DaemonHandover> fallback;  // the last process's, until this one has started
   std::string program;
   std::string node;
   Words arguments;
@@ -34,7 +41,47 @@ Origin& origin() {
   return instance;
 }
 
+void raise_open_file_limit() {
+  const rlimit raised{origin().open_files.rlim_max, origin().open_files.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &raised);
+}
+
+void mask_reload_signal(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGHUP);
+  pthread_sigmask(how, &signals, nullptr);
+}
+
+// Returns only if it fails.
+Error run_again(const DaemonHandover& handover) {
+  // Short, for the heartbeats stop until the new program runs.
+  save_flight_record(10ms);
+  flush_log(10ms);
+  // Asio's sockets are not close-on-exec.
+  close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  const auto packed = pack_handover(handover);
+  if (!packed) return packed.error();
+  Words environment = own_environment();
+  environment.push_back(packed->variable);
+  mask_reload_signal(SIG_BLOCK);
+  setrlimit(RLIMIT_NOFILE, &origin().open_files);
+  execve(own_program().c_str(), c_array(origin().arguments).data(), c_array(environment).data());
+  const auto failure = fail_errno("cannot run {}", own_program().native());
+  raise_open_file_limit();
+  mask_reload_signal(SIG_UNBLOCK);
+  return failure.value();
+}
+
+// Returns unless this start is a reload that can be undone.
+void undo_reload(const Error& why) {
+  if (!origin().fallback) return;
+  origin().fallback->failure = why.message;
+  run_again(*origin().fallback);
+}
+
 [[noreturn]] void refuse(const Error& error) {
+  undo_reload(error);
   (void)write_all(STDERR_FILENO, fmt::format("{}: {}\n", origin().program, error.message));
   _exit(kExitUsage);
 }
@@ -59,25 +106,31 @@ void declare_options(const std::vector<DaemonOption>& options, CLI::App& app) {
   }
 }
 
-void apply_options(const std::vector<DaemonOption>& options, const CLI::App& app, Config& config) {
-  for (const auto& option : options) {
-    for (const std::string& value : app.get_option(option.name)->results()) {
+Result<Config> apply_options(Config config) {
+  for (const auto& option : origin().kind.options) {
+    for (const std::string& value : origin().option_values.at(option.name)) {
       const auto applied = option.apply(value, config);
-      if (!applied) refuse({fmt::format("{} {} {}", option.name, printable(value), applied.error().message)});
+      if (!applied) return fail("{} {} {}", option.name, printable(value), applied.error().message);
     }
   }
+  return config;
 }
 
-void raise_open_file_limit() {
-  const rlimit raised{origin().open_files.rlim_max, origin().open_files.rlim_max};
-  setrlimit(RLIMIT_NOFILE, &raised);
+Result<> check_state_dir(const Path& running, const Config& config) {
+  // An observer keeps nothing there that it needs.
+  if (origin().kind.is_observer || config.state_dir == running) return {};
+  return fail("cluster.state_dir has changed; stop the daemon, move its folder, and start it again");
 }
 
-void mask_reload_signal(int how) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGHUP);
-  pthread_sigmask(how, &signals, nullptr);
+// Keeps the text in `running`, since the file may have changed by the time that it is needed.
+Result<Config> read_config(const Path& given, DaemonHandover& running) {
+  const auto file = find_config(given);
+  if (!file) return load_config(given);
+  auto text = read_file(*file, kMaxConfigBytes);
+  if (!text) return fail(text.error());
+  running.config_file = file->native();
+  running.config = std::move(*text);
+  return parse_config(running.config, *file);
 }
 
 void add_log_options(CLI::App& app, LogSettings& settings) {
@@ -116,8 +169,13 @@ DaemonStart start_daemon(const DaemonKind& kind, int argc, char** argv) {
   // Past `ulimit -f`, a write to the log is to fail, not to kill.
   (void)std::signal(SIGXFSZ, SIG_IGN);
   own_program();
+  origin().kind = kind;
   origin().program = kind.program;
   origin().arguments.assign(argv, argv + argc);
+  getrlimit(RLIMIT_NOFILE, &origin().open_files);
+  const std::optional<DaemonHandover> handover = take_handover();
+  const bool is_undoing = handover && !handover->failure.empty();
+  if (!is_undoing) origin().fallback = handover;
 
   std::string config_file;
   LogSettings log_settings;
@@ -135,20 +193,43 @@ DaemonStart start_daemon(const DaemonKind& kind, int argc, char** argv) {
     std::exit(app.exit(error) == 0 ? 0 : kExitUsage);
   }
 
-  auto config = load_config(config_file);
+  for (const auto& option : kind.options)
+    origin().option_values[option.name] = app.get_option(option.name)->results();
+
+  DaemonHandover& running = origin().running;
+  if (is_undoing) running = {handover->config_file, handover->config, handover->state_dir, handover->key};
+  auto config =
+      (is_undoing ? parse_config(running.config, running.config_file) : read_config(config_file, running))
+          .and_then(apply_options);
   if (!config) refuse(config.error());
-  apply_options(kind.options, app, *config);
+  running.state_dir = config->state_dir.native();
+  if (const auto same = check_state_dir(handover.value_or(running).state_dir, *config); !same)
+    refuse(same.error());
   const auto node = kind.is_node ? choose_node(*config, name) : host_name();
   if (!node) refuse(node.error());
-  if (const auto started = start_log(kind.program, *node, log_settings); !started) refuse(started.error());
+  auto logging = start_log(kind.program, *node, log_settings);
+  if (!logging && is_undoing) {
+    // Without its file, the log goes to standard error. That is better than to end the jobs.
+    log_settings.file.clear();
+    logging = start_log(kind.program, *node, log_settings);
+  }
+  if (!logging) refuse(logging.error());
   origin().logs_to_file = !log_settings.file.empty();
   origin().node = *node;
+  if (is_undoing) {
+    log(Level::kError, "the reload failed, so carrying on with the config from before: {}", handover->failure);
+  } else {
+    const auto key = kind.read_key(config->key_file);
+    if (!key) abort_start(key.error(), kExitUsage);
+    running.key = *key;
+  }
 
-  getrlimit(RLIMIT_NOFILE, &origin().open_files);
   raise_open_file_limit();
   if (!kind.is_observer) raise_thread_priority();
-  return {std::move(*config), *node};
+  return {std::move(*config), *node, running.key};
 }
+
+void finish_start() { origin().fallback.reset(); }
 
 void start_flight_recorder(const Path& folder, Duration timeout, std::uint32_t scale) try {
   flight::Header header = flight::make_header(scale);
@@ -167,10 +248,10 @@ void start_flight_recorder(const Path& folder, Duration timeout, std::uint32_t s
 }
 
 Result<Config> check_reload(const Config& running) {
-  auto config = load_config(running.file);
-  if (config && config->state_dir != running.state_dir) {
-    return fail("cluster.state_dir has changed; stop the daemon, move its folder, and start it again");
-  }
+  auto config = load_config(running.file).and_then(apply_options);
+  if (!config) return config;
+  if (const auto same = check_state_dir(running.state_dir, *config); !same) return fail(same.error());
+  if (const auto key = origin().kind.read_key(config->key_file); !key) return fail(key.error());
   return config;
 }
 
@@ -181,6 +262,7 @@ void exit_daemon(int code) {
 }
 
 void abort_start(const Error& error, int code) {
+  undo_reload(error);
   log(Level::kError, "{}", error.message);
   // Whoever started the daemon is looking at the terminal.
   if (origin().logs_to_file) {
@@ -189,20 +271,7 @@ void abort_start(const Error& error, int code) {
   exit_daemon(code);
 }
 
-Error replace_daemon() {
-  // Short, for the heartbeats stop until the new program runs.
-  save_flight_record(10ms);
-  flush_log(10ms);
-  mask_reload_signal(SIG_BLOCK);
-  setrlimit(RLIMIT_NOFILE, &origin().open_files);
-  // Asio's sockets are not close-on-exec.
-  close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-  execv(own_program().c_str(), c_array(origin().arguments).data());
-  const auto failure = fail_errno("cannot run {}", own_program().native());
-  raise_open_file_limit();
-  mask_reload_signal(SIG_UNBLOCK);
-  return failure.value();
-}
+Error replace_daemon() { return run_again(origin().running); }
 
 std::uint64_t inherited_open_file_limit() { return origin().open_files.rlim_cur; }
 

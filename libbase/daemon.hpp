@@ -10,6 +10,7 @@ namespace sc {
 struct DaemonStart {
   Config config;
   std::string node;  // scored's name; the host's name for the others
+  std::string key;   // as DaemonKind::read_key gave it
 };
 
 // An option that only one daemon has.
@@ -24,19 +25,25 @@ struct DaemonOption {
 struct DaemonKind {
   std::string program;
   std::string summary;
+  std::function<Result<std::string>(const Path&)> read_key;
   bool is_node = false;      // takes --name
   bool is_observer = false;  // no heartbeat depends on it, so it does not get the CPU ahead of other work
   std::vector<DaemonOption> options;
 };
 
-// Reads the command line and the config, and starts the log. Exits on bad usage, or after --help.
+// Reads the command line, the config and the key, and starts the log. Exits on bad usage, or after --help.
+//
+// A daemon reloads by running its program again. No check beforehand can promise that this will start, for the
+// files and ports can change in between. So the old process hands on the config and key that it ran on. If the
+// new one fails before finish_start(), it runs the program once more on those, and logs why.
 DaemonStart start_daemon(const DaemonKind& kind, int argc, char** argv);
+void finish_start();
 
 // Once `folder`, the daemon's own in state_dir, is claimed. A failure is logged, and the daemon can go on.
 // `scale` multiplies the usual size of the record.
 void start_flight_recorder(const Path& folder, Duration timeout, std::uint32_t scale = 1);
 
-// Reads the config again, and refuses one that a running daemon could not change to. It blocks.
+// Reads the config and the key again, and refuses what that a running daemon could not change to. It blocks.
 Result<Config> check_reload(const Config& running);
 
 // These give the log a moment, and run no destructors: a thread may be stuck on a disk or a pipe.

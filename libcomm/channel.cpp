@@ -4,6 +4,7 @@
 
 #include "libbase/clock.hpp"
 #include "libbase/flight_recorder.hpp"
+#include "libcomm/pieces.hpp"
 #include "libcomm/proto/hello.pb.h"
 #include "libcomm/user_identity.hpp"
 
@@ -15,6 +16,8 @@ constexpr std::size_t kMaxHandshakeBytes = 8 * kKiB;
 constexpr std::size_t kBatchBytes = 64 * kKiB;
 // A busy channel gives the loop back after this many reads or writes.
 constexpr int kBatchesPerTurn = 8;
+// A backlog that is no larger than a socket's buffer may wait for a stopped peer, such as a suspended `score`.
+constexpr std::size_t kHarmlessBacklog = 128 * kKiB;
 
 std::string why_refused(std::string_view caller) {
   const auto user = user_named_by(caller);
@@ -25,6 +28,8 @@ std::string why_refused(std::string_view caller) {
 
 }  // namespace
 
+bool is_small(const Message& message) { return message.ByteSizeLong() <= kKiB; }
+
 Channel::Channel(EventLoop& loop, std::unique_ptr<ByteStream> stream, const Credentials& credentials,
                  std::string wanted_identity, ChannelLimits limits, Handlers handlers)
     : stream_(std::move(stream)),
@@ -34,7 +39,8 @@ Channel::Channel(EventLoop& loop, std::unique_ptr<ByteStream> stream, const Cred
       limits_(limits),
       handlers_(std::make_shared<Handlers>(std::move(handlers))),
       tls_(credentials, side_),
-      queue_(limits.queue_bytes),
+      outbox_(limits.queue_bytes),
+      created_(boot_now()),
       deadline_(loop) {
   deadline_.after(limits_.handshake, [this] {
     close(
@@ -45,21 +51,29 @@ Channel::Channel(EventLoop& loop, std::unique_ptr<ByteStream> stream, const Cred
 }
 
 void Channel::send(const Message& message) {
-  if (is_open()) enqueue(encode_frame(message));
+  if (is_open()) send(MessageParts{std::make_shared<const std::string>(message.SerializeAsString())});
 }
 
-void Channel::send_frame(std::string frame) {
-  if (is_open()) enqueue(std::move(frame));
+void Channel::send(const MessageParts& message) {
+  if (is_open()) on_enqueued(outbox_.push(message), size_of(message));
 }
 
-void Channel::send_probe() { send_frame(std::string(kFrameHeaderBytes, '\0')); }
+void Channel::send_urgent(const Message& message) {
+  if (is_open()) enqueue_urgent(encode_frame(message));
+}
+
+void Channel::send_probe() {
+  if (is_open()) enqueue_urgent(std::string(kFrameHeaderBytes, '\0'));
+}
 
 void Channel::ping_host() {
-  if (!stream_->read_pulse(nullptr) && send_stable()) send_probe();
+  if (!stream_->read_pulse(nullptr) && is_acknowledged()) send_probe();
 }
 
-bool Channel::send_stable() const {
-  return queue_.empty() && ciphertext_.empty() && stream_->unacknowledged_bytes() == 0;
+bool Channel::send_stable() const { return backlog() == 0 && is_acknowledged(); }
+
+bool Channel::is_acknowledged() const {
+  return outbox_.size() == backlog() && ciphertext_.empty() && stream_->unacknowledged_bytes() == 0;
 }
 
 void Channel::close(Error why) {
@@ -78,6 +92,8 @@ void Channel::read() {
     if (const auto decrypted = decrypt({buffer.data(), *count}); !decrypted) return close(decrypted.error());
     deliver_frames();
     if (alive.expired()) return;
+    if (unconfirmed_pieces_ > 0 && is_open()) enqueue_urgent(make_receipt(unconfirmed_pieces_));
+    unconfirmed_pieces_ = 0;
     if (*count < wanted) break;
   }
   if (state_ != State::kClosed) stream_->when_readable([this] { read(); });
@@ -99,7 +115,7 @@ Result<> Channel::decrypt(std::string_view ciphertext) {
       hello.set_oldest_protocol(kOldestProtocol);
       hello.set_identity(own_identity_);
       hello.set_refusal(why_refused(tls_.caller_identity()));
-      enqueue(encode_frame(hello));
+      enqueue_urgent(encode_frame(hello));
     } else if (handshake_bytes_ >= kMaxHandshakeBytes) {
       return fail("the other end sent {} without proving the key", format_size(handshake_bytes_));
     }
@@ -120,11 +136,39 @@ void Channel::deliver_frames() {
       if (const auto accepted = accept_hello(*frame); !accepted) return close(accepted.error());
       state_ = State::kOpen;
       deadline_.cancel();
+      outbox_.pacer().on_round_trip(boot_now() - created_);
       handlers->on_open();
     } else if (!frame->empty()) {
-      handlers->on_message(*frame);
+      if (const auto taken = take_frame(*frame, *handlers); !taken) return close(taken.error());
     }
   }
+}
+
+// If it succeeds, a handler may have destroyed this channel.
+Result<> Channel::take_frame(std::string_view frame, const Handlers& handlers) {
+  const FrameKind kind = kind_of(frame);
+  if (kind == FrameKind::kMessage) {
+    handlers.on_message(frame);
+    return {};
+  }
+  const std::string_view payload = frame.substr(1);
+  last_progress_ = boot_now();
+  if (kind == FrameKind::kReceipt) {
+    if (!outbox_.pacer().on_receipt(read_u32(payload), last_progress_))
+      return fail("the other end confirmed what was never sent");
+    if (!write_failure_) deadline_.cancel();
+    write();
+    return {};
+  }
+  if (arriving_.size() + payload.size() > kMaxFrameBytes)
+    return fail("a message is over the limit of {}", format_size(kMaxFrameBytes));
+  arriving_.append(payload);
+  ++unconfirmed_pieces_;
+  if (kind == FrameKind::kLastPiece) {
+    const std::string message = std::exchange(arriving_, {});
+    handlers.on_message(message);
+  }
+  return {};
 }
 
 Result<> Channel::accept_hello(std::string_view frame) {
@@ -146,22 +190,27 @@ Result<> Channel::accept_hello(std::string_view frame) {
   return {};
 }
 
-void Channel::enqueue(std::string frame) {
+void Channel::enqueue_urgent(std::string frame) {
   const std::size_t size = frame.size();
-  if (size > kFrameHeaderBytes + kMaxFrameBytes || !queue_.push(std::move(frame))) {
+  on_enqueued(outbox_.push_urgent(std::move(frame)), size);
+}
+
+void Channel::on_enqueued(bool had_room, std::size_t size) {
+  if (!had_room) {
     return close({fmt::format("no room for a message of {} with {} still unsent", format_size(size),
-                              format_size(queue_.size())),
+                              format_size(outbox_.size())),
                   ENOBUFS});
   }
-  note_peak(Gauge::kSendQueue, static_cast<std::int64_t>(queue_.size()));
+  note_peak(Gauge::kSendQueue, static_cast<std::int64_t>(outbox_.size()));
   write();
 }
 
 Result<> Channel::encrypt_more() {
-  while (!queue_.empty() && ciphertext_.size() < kBatchBytes) {
-    const std::string_view piece = queue_.front().substr(0, kTlsRecordBytes);
-    if (auto sent = tls_.send(piece); !sent) return sent;
-    queue_.consume(piece.size());
+  while (outbox_.size() > 0 && ciphertext_.size() < kBatchBytes) {
+    const std::string_view record = outbox_.peek(kTlsRecordBytes, boot_now());
+    if (record.empty()) break;
+    if (auto sent = tls_.send(record); !sent) return sent;
+    outbox_.consume(record.size());
     tls_.take_output(ciphertext_);
   }
   return {};
@@ -173,27 +222,35 @@ void Channel::on_write_failure(const Error& error) {
   deadline_.after(1s, [this, error] { close(error); });
 }
 
+bool Channel::is_backed_up() const { return backlog() > kHarmlessBacklog; }
+
+void Channel::await_progress() {
+  if (deadline_.pending()) return;
+  deadline_.after(limits_.write_stall, [this] {
+    close({fmt::format("the other end took nothing for {}, with {} unsent",
+                       format_duration(limits_.write_stall), format_size(outbox_.size() + ciphertext_.size())),
+           ETIMEDOUT});
+  });
+}
+
 void Channel::write() {
-  if (awaiting_room_ || write_failure_ || state_ == State::kClosed) return;
+  if (write_failure_ || state_ == State::kClosed) return;
+  if (awaiting_room_) return await_progress();
   for (int batch = 0; batch < kBatchesPerTurn; ++batch) {
     if (const auto encrypted = encrypt_more(); !encrypted) return close(encrypted.error());
     if (ciphertext_.empty()) {
       if (ciphertext_.capacity() > kTlsRecordBytes) std::string().swap(ciphertext_);
+      if (is_backed_up()) await_progress();
       return;
     }
     const auto count = stream_->write_some(ciphertext_);
     if (!count) return on_write_failure(count.error());
     if (*count == 0) break;
     ciphertext_.erase(0, *count);
-    if (is_open()) deadline_.cancel();
+    // The kernel takes urgent messages for a stopped peer too, so a backlog moves only with a receipt.
+    if (is_open() && !is_backed_up()) deadline_.cancel();
   }
-  if (!deadline_.pending()) {
-    deadline_.after(limits_.write_stall, [this] {
-      close({fmt::format("the other end took nothing for {}, with {} unsent",
-                         format_duration(limits_.write_stall), format_size(queue_.size() + ciphertext_.size())),
-             ETIMEDOUT});
-    });
-  }
+  await_progress();
   awaiting_room_ = true;
   stream_->when_writable([this] {
     awaiting_room_ = false;

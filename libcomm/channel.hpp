@@ -1,15 +1,16 @@
-// Authenticated, encrypted messages over one byte stream.
+// Authenticated, encrypted messages over one byte stream. However large they are, they do not hold up urgent
+// ones, on this channel or on any other that shares its link: pacer.hpp says how.
 #pragma once
 
 #include "libcomm/byte_stream.hpp"
 #include "libcomm/frame.hpp"
-#include "libcomm/send_queue.hpp"
+#include "libcomm/outbox.hpp"
 #include "libcomm/tls.hpp"
 
 namespace sc {
 
-inline constexpr std::uint32_t kProtocol = 1;
-inline constexpr std::uint32_t kOldestProtocol = 1;
+inline constexpr std::uint32_t kProtocol = 2;
+inline constexpr std::uint32_t kOldestProtocol = 2;
 
 // Passing a limit closes the channel with a report. Every protocol here repeats itself after a reconnect.
 struct ChannelLimits {
@@ -20,6 +21,9 @@ struct ChannelLimits {
 
 // Whether trying again is pointless until someone changes a key, a config or a program.
 inline bool is_mismatch(const Error& error) { return error.code == EKEYREJECTED || error.code == EPROTO; }
+
+// Whether a message that need not keep its place may as well go as an urgent one.
+bool is_small(const Message& message);
 
 class Channel {
  public:
@@ -33,10 +37,13 @@ class Channel {
   Channel(EventLoop& loop, std::unique_ptr<ByteStream> stream, const Credentials& credentials,
           std::string wanted_identity, ChannelLimits limits, Handlers handlers);
 
-  // Never blocks. Dropped unless the channel is open.
+  // Never blocks. Dropped unless the channel is open. Messages arrive in the order that they were sent.
   void send(const Message& message);
-  // The same, for a message that encode_frame() has prepared.
-  void send_frame(std::string frame);
+  // The same, for a message that is already serialized.
+  void send(const MessageParts& message);
+  // For a small message that must not wait, such as a heartbeat. It overtakes what send() has queued, and is
+  // itself never overtaken.
+  void send_urgent(const Message& message);
   // An empty frame, which the peer's host acknowledges and the peer ignores.
   void send_probe();
   // Makes the peer's host owe an acknowledgement, for ByteStream::host_silence(). A stopped peer's buffers do
@@ -44,6 +51,12 @@ class Channel {
   void ping_host();
   // Has the peer's host acknowledged everything?
   bool send_stable() const;
+  // Has it acknowledged everything but what waits for the peer's process to read on?
+  bool is_acknowledged() const;
+  // The bytes of send() that have yet to leave.
+  std::size_t backlog() const { return outbox_.paced_bytes(); }
+  // When a piece of a large message last arrived, here or at the peer. A wait for an answer counts from then.
+  TimePoint last_progress() const { return last_progress_; }
   void close(Error why);
 
   bool is_open() const { return state_ == State::kOpen; }
@@ -58,7 +71,11 @@ class Channel {
   Result<> decrypt(std::string_view ciphertext);
   void deliver_frames();
   Result<> accept_hello(std::string_view frame);
-  void enqueue(std::string frame);
+  Result<> take_frame(std::string_view frame, const Handlers& handlers);
+  void enqueue_urgent(std::string frame);
+  void on_enqueued(bool had_room, std::size_t size);
+  bool is_backed_up() const;
+  void await_progress();
   void write();
   void on_write_failure(const Error& error);
   Result<> encrypt_more();
@@ -72,7 +89,11 @@ class Channel {
   std::shared_ptr<const Handlers> handlers_;
   TlsSession tls_;
   FrameDecoder decoder_;
-  SendQueue queue_;
+  std::string arriving_;  // the pieces of a message so far
+  std::uint32_t unconfirmed_pieces_ = 0;
+  Outbox outbox_;
+  TimePoint created_;
+  TimePoint last_progress_;
   std::string ciphertext_;
   State state_ = State::kHandshake;
   std::size_t handshake_bytes_ = 0;

@@ -16,6 +16,10 @@ constexpr std::size_t kKeyBytes = 32;
 }  // namespace
 
 Result<ClusterKey> ClusterKey::load(const Path& file) {
+  return load_secret(file).map([](std::string secret) { return ClusterKey(std::move(secret)); });
+}
+
+Result<std::string> ClusterKey::load_secret(const Path& file) {
   struct stat info{};
   if (stat(file.c_str(), &info) != 0 && errno == ENOENT) {
     return fail(
@@ -34,7 +38,7 @@ Result<ClusterKey> ClusterKey::load(const Path& file) {
   if (secret.size() < kKeyBytes) {
     return fail("the cluster key {} is too short; make a new one with `score keygen`", file.native());
   }
-  return ClusterKey(std::string(secret));
+  return std::string(secret);
 }
 
 Result<> ClusterKey::generate(const Path& file) {

@@ -15,6 +15,8 @@ class ClusterKey {
 
   // Refuses a file that others can read.
   static Result<ClusterKey> load(const Path& file);
+  // The same, as the bytes that make a ClusterKey.
+  static Result<std::string> load_secret(const Path& file);
   // Never overwrites.
   static Result<> generate(const Path& file);
 

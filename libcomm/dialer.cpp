@@ -40,8 +40,14 @@ void Dialer::send(const Message& message) {
   if (current_ != nullptr) current_->channel->send(message);
 }
 
+void Dialer::send_urgent(const Message& message) {
+  if (current_ != nullptr) current_->channel->send_urgent(message);
+}
+
 void Dialer::redial(Error why) {
   if (current_ == nullptr) return;
+  // An old RDMA connection can keep a new one from a peer that has rebooted.
+  redialling_ = current_->channel->stream().transport() == "tcp";
   current_->channel->stream().discard_unsent();
   current_->channel->close(std::move(why));
 }
@@ -88,6 +94,8 @@ void Dialer::adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream) {
 // The old channel is closed only now. Any sooner, the peer might see the close long before our return, and
 // take us for dead.
 void Dialer::on_open(Candidate& winner) {
+  given_up_.reset();
+  redialling_ = false;
   Candidate* const left = std::exchange(current_, nullptr);
   if (left != nullptr) left->channel->stream().discard_unsent();
   const auto alive = lifetime_.watch();
@@ -108,6 +116,7 @@ void Dialer::on_open(Candidate& winner) {
 void Dialer::on_failure(Candidate& candidate, const Error& error) {
   const bool was_open = &candidate == current_;
   const bool was_answered = candidate.channel || error.code == ECONNREFUSED || error.code == ENOMEM;
+  if (was_open && redialling_) given_up_ = std::move(candidate.channel);
   candidate.channel.reset();
   candidate.racing = true;
   candidate.trouble = was_answered && !was_open ? Trouble::kTurnedAway : Trouble::kNoWay;

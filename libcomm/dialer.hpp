@@ -31,8 +31,12 @@ class Dialer {
   const ByteStream& stream() const { return current_->channel->stream(); }
   // Dropped unless open: on_open is the time to say everything again.
   void send(const Message& message);
+  void send_urgent(const Message& message);
+  // As Channel's, and long ago unless it is open.
+  TimePoint last_progress() const { return is_open() ? current_->channel->last_progress() : TimePoint(); }
   bool send_stable() const { return !is_open() || current_->channel->send_stable(); }
-  // Gives up on a channel that seems open but is of no use.
+  // Gives up on a channel that seems open but is of no use. The peer sees it close only when the next has
+  // opened, for a close would tell it that this process has exited.
   void redial(Error why);
   void set_policy(const DialPolicy& policy) { policy_ = policy; }
   // Cuts short any pause between tries.
@@ -69,6 +73,8 @@ class Dialer {
   std::shared_ptr<const Channel::Handlers> handlers_;
   std::list<Candidate> candidates_;  // the last good one first
   Candidate* current_ = nullptr;
+  bool redialling_ = false;
+  std::unique_ptr<Channel> given_up_;  // closed, but its connection is not
   Timer next_start_;
   Timer path_check_;
   Lifetime lifetime_;

@@ -1,5 +1,7 @@
 #include "libcomm/server.hpp"
 
+#include <algorithm>
+
 #include "libbase/clock.hpp"
 #include "libcomm/user_identity.hpp"
 
@@ -85,11 +87,22 @@ void Server::send(PeerId peer, const Message& message) {
   if (Channel* channel = find(peer)) channel->send(message);
 }
 
+void Server::send(PeerId peer, const MessageParts& message) {
+  if (Channel* channel = find(peer)) channel->send(message);
+}
+
 void Server::send(const std::vector<PeerId>& peers, const Message& message) {
-  const std::string frame = encode_frame(message);
-  for (const PeerId peer : peers) {
-    if (Channel* channel = find(peer)) channel->send_frame(frame);
-  }
+  const MessageParts shared{std::make_shared<const std::string>(message.SerializeAsString())};
+  for (const PeerId peer : peers) send(peer, shared);
+}
+
+void Server::send_urgent(PeerId peer, const Message& message) {
+  if (Channel* channel = find(peer)) channel->send_urgent(message);
+}
+
+bool Server::has_peer(std::string_view identity) const {
+  return std::ranges::any_of(channels_,
+                             [&](const auto& entry) { return entry.second->peer_identity() == identity; });
 }
 
 void Server::close(PeerId peer, Error why) {

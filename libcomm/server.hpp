@@ -35,10 +35,14 @@ class Server {
 
   // These ignore a peer that has gone.
   void send(PeerId peer, const Message& message);
+  void send(PeerId peer, const MessageParts& message);
+  // The peers share one copy.
   void send(const std::vector<PeerId>& peers, const Message& message);
+  void send_urgent(PeerId peer, const Message& message);
   void close(PeerId peer, Error why);
   Channel* find(PeerId peer);
 
+  bool has_peer(std::string_view identity) const;
   // The open channels whose peers have not acknowledged everything.
   Words unstable_peers() const;
 

@@ -1,5 +1,7 @@
 #include "libcomm/transport.hpp"
 
+#include <algorithm>
+
 #include "libcomm/rdma/rdma.hpp"
 #include "libcomm/tcp/tcp.hpp"
 
@@ -37,6 +39,15 @@ Result<std::vector<std::unique_ptr<Listener>>> listen_on(EventLoop& loop, const 
     listeners.push_back(std::move(*rdma));
   }
   return listeners;
+}
+
+Result<> check_new_ports(const std::vector<Address>& held, const std::vector<Address>& wanted) {
+  for (const auto& address : distinct_bindings(wanted)) {
+    if (std::ranges::find(held, address.port, &Address::port) != held.end()) continue;
+    EventLoop never_run;
+    if (const auto trial = listen_tcp(never_run, address); !trial) return fail(trial.error());
+  }
+  return {};
 }
 
 }  // namespace sc

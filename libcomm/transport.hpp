@@ -27,4 +27,7 @@ std::vector<Target> targets_for(const std::vector<Address>& addresses, Transport
 Result<std::vector<std::unique_ptr<Listener>>> listen_on(EventLoop& loop, const std::vector<Address>& addresses,
                                                          Transport transport);
 
+// Fails if a port that `wanted` has and `held` lacks cannot be listened on. Any thread may call it.
+Result<> check_new_ports(const std::vector<Address>& held, const std::vector<Address>& wanted);
+
 }  // namespace sc

@@ -24,6 +24,8 @@ class WatcherClient {
   // Gives the request its id, which makes a repeat harmless.
   void ask(pb::Request request, ReplyHandler on_reply);
   bool connected() const { return dialer_.is_open(); }
+  // When a large request or reply last moved on. A wait for the reply should count from then.
+  TimePoint last_progress() const { return dialer_.last_progress(); }
 
  private:
   struct Pending {

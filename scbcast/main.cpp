@@ -37,9 +37,21 @@ std::vector<DaemonOption> own_options() {
           {"--no-notify", "Leave bcast.notify_command to another scbcast", "", no_notify}};
 }
 
-Result<> check_config(const Path& file) {
-  return load_config(file).and_then(
-      [](const Config& config) { return ClusterKey::load(config.key_file).map([](const ClusterKey&) {}); });
+constexpr std::string_view kStreamSetting = "bcast.listen or --listen";
+constexpr std::string_view kHttpSetting = "bcast.http or --http";
+
+// A port that this process holds cannot be tried.
+Result<> check_listener(const BcastConfig& running, const Address& wanted, std::string_view setting) {
+  if (wanted.port == running.listen.port || wanted.port == running.http.port) return {};
+  return listen_exactly(wanted, setting).map([](const Fd& /*trial*/) {});
+}
+
+Result<> check_config(const Config& running) {
+  const auto config = check_reload(running);
+  if (!config) return fail(config.error());
+  return check_listener(running.bcast, config->bcast.listen, kStreamSetting).and_then([&] {
+    return check_listener(running.bcast, config->bcast.http, kHttpSetting);
+  });
 }
 
 void reload(const Result<>& checked, Notifier& notifier) {
@@ -52,7 +64,7 @@ void reload(const Result<>& checked, Notifier& notifier) {
 }
 
 // The watcher's side also takes the signals.
-void run_watcher_side(EventLoop& loop, const Path& config_file, Notifier& notifier, std::latch& ready) {
+void run_watcher_side(EventLoop& loop, const Config& config, Notifier& notifier, std::latch& ready) {
   Worker disk(loop);
   bool reloading = false;
   const auto on_checked = [&](const Result<>& checked) {
@@ -65,20 +77,22 @@ void run_watcher_side(EventLoop& loop, const Path& config_file, Notifier& notifi
       notifier.abandon();
       exit_daemon(0);
     }
-    if (!std::exchange(reloading, true))
-      disk.run([config_file] { return check_config(config_file); }, on_checked);
+    if (reloading) return;
+    reloading = true;
+    disk.run([config] { return check_config(config); }, on_checked);
   });
   const ServiceManager systemd(loop);
   ready.count_down();
   loop.run();
 }
 
-[[noreturn]] void run(const Config& config) {
-  const auto credentials = Credentials::load(config.key_file, kObserverIdentity);
+[[noreturn]] void run(const DaemonStart& start) {
+  const Config& config = start.config;
+  const auto credentials = Credentials::make(ClusterKey(start.key), kObserverIdentity);
   if (!credentials) abort_start(credentials.error(), kExitUsage);
-  auto stream = listen_exactly(config.bcast.listen, "bcast.listen or --listen");
+  auto stream = listen_exactly(config.bcast.listen, kStreamSetting);
   if (!stream) abort_start(stream.error(), kExitFailure);
-  auto http = listen_exactly(config.bcast.http, "bcast.http or --http");
+  auto http = listen_exactly(config.bcast.http, kHttpSetting);
   if (!http) abort_start(http.error(), kExitFailure);
 
   // An observer may well run as a user who cannot make this folder. Its record is then only in memory.
@@ -92,8 +106,9 @@ void run_watcher_side(EventLoop& loop, const Path& config_file, Notifier& notifi
   Notifier notifier(loop, config, alerts);
   WatcherFeed feed(loop, *credentials, targets_for(config.watch.addresses, config.transport), mailbox,
                    notifier);
+  finish_start();
   std::latch ready(1);
-  std::thread([&] { run_watcher_side(loop, config.file, notifier, ready); }).detach();
+  std::thread([&] { run_watcher_side(loop, config, notifier, ready); }).detach();
   // Whoever has been served may count on signals being handled.
   ready.wait();
   log(Level::kInfo, "serving the status stream on {}, and the dashboard on http://{}/",
@@ -113,9 +128,10 @@ int main(int argc, char** argv) {
     const sc::DaemonKind kind{
         .program = "scbcast",
         .summary = "Serves the cluster's status, dashboard and metrics, and sends its alerts.",
+        .read_key = sc::ClusterKey::load_secret,
         .is_observer = true,
         .options = sc::own_options()};
-    sc::run(sc::start_daemon(kind, argc, argv).config);
+    sc::run(sc::start_daemon(kind, argc, argv));
   } catch (const std::exception& error) {
     sc::abort_start({error.what()}, sc::kExitFailure);
   }

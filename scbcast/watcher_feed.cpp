@@ -1,5 +1,6 @@
 #include "scbcast/watcher_feed.hpp"
 
+#include "libbase/clock.hpp"
 #include "libbase/log.hpp"
 #include "scbcast/event_history.hpp"
 
@@ -65,11 +66,18 @@ void WatcherFeed::ask_for_snapshot() {
     wants_snapshot_ = true;
     advance();
   });
-  if (!silence_.pending()) silence_.after(kSilenceLimit, [this] { publish({WatcherAway{}}); });
+  if (!silence_.pending()) silence_.after(kSilenceLimit, [this] { on_silence(); });
   pb::Request request;
   request.mutable_get_status();
   watcher_.ask(std::move(request),
                [this, ticket = ticket_](const pb::Reply& reply) { on_snapshot(ticket, reply); });
+}
+
+// A large snapshot that is still arriving is no silence.
+void WatcherFeed::on_silence() {
+  const TimePoint due = watcher_.last_progress() + kSilenceLimit;
+  if (boot_now() < due) return silence_.at(due, [this] { on_silence(); });
+  publish({WatcherAway{}});
 }
 
 void WatcherFeed::on_snapshot(SnapshotTicket ticket, const pb::Reply& reply) {

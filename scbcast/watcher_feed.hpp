@@ -23,6 +23,7 @@ class WatcherFeed {
   void publish(NewsList news);
   void advance();
   void ask_for_snapshot();
+  void on_silence();
   void on_snapshot(SnapshotTicket ticket, const pb::Reply& reply);
   void ask_for_events(std::uint64_t after);
   void on_events(std::uint64_t after, const pb::Reply& reply);

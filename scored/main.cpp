@@ -37,8 +37,10 @@ std::uint32_t usable_cpus() {
   return static_cast<std::uint32_t>(std::max(count, 1L));
 }
 
-void serve(const Config& config, const std::string& name) {
-  const auto credentials = Credentials::load(config.key_file, node_identity(name));
+void serve(const DaemonStart& start) {
+  const Config& config = start.config;
+  const std::string& name = start.node;
+  const auto credentials = Credentials::make(ClusterKey(start.key), node_identity(name));
   if (!credentials) abort_start(credentials.error(), kExitUsage);
   const Path folder = config.state_dir / ("scored-" + name);
   const auto lock = claim_state_folder(folder);
@@ -61,6 +63,7 @@ void serve(const Config& config, const std::string& name) {
                     {name, folder, cgroups.value_or(CgroupSupport{}), config.watch.kill_timeout,
                      config.output_limit, inherited_open_file_limit()});
   if (const auto started = daemon.start(); !started) abort_start(started.error(), kExitFailure);
+  finish_start();
   log(Level::kInfo, "started, version {}; ranks are contained {}", SCOREWATCH_VERSION,
       cgroups ? "in cgroups" : fmt::format("under a subreaper ({})", cgroups.error().message));
   const ServiceManager systemd(loop);
@@ -71,9 +74,11 @@ void serve(const Config& config, const std::string& name) {
 }  // namespace sc
 
 int main(int argc, char** argv) try {
-  const auto start =
-      sc::start_daemon({"scored", "Runs the ranks of Scorewatch jobs on this node.", true}, argc, argv);
-  sc::serve(start.config, start.node);
+  const sc::DaemonKind kind{.program = "scored",
+                            .summary = "Runs the ranks of Scorewatch jobs on this node.",
+                            .read_key = sc::ClusterKey::load_secret,
+                            .is_node = true};
+  sc::serve(sc::start_daemon(kind, argc, argv));
   return 0;
 } catch (const std::exception& error) {
   sc::abort_start({error.what()}, sc::kExitFailure);

@@ -20,7 +20,7 @@ LinkMonitorSettings link_settings(const Config& config, const NodeConfig& node) 
   return {.named = node.links.value_or(Words{}), .first_report_limit = config.watch.timeout / 4};
 }
 
-// The next program would exit on a device that it cannot open. To open it here would arm it.
+// The next program would fail on a device that it cannot open. To open it here would arm it.
 Result<> check_watchdog(const Path& device) {
   if (device.empty() || access(device.c_str(), W_OK) == 0) return {};
   return fail_errno("node.watchdog_device: cannot write {}", device.native());
@@ -108,22 +108,25 @@ void NodeDaemon::join_when_ready() {
             core_.report_soon();
             step_soon();
           },
-      .on_message = [this](const pb::ToNode& message) { on_watcher_message(message); }};
+      .on_message = [this](pb::ToNode message) { on_watcher_message(std::move(message)); }};
   paths_ = std::make_unique<WatcherPaths>(loop_, credentials_,
                                           targets_for(config_.watch.addresses, config_.transport),
                                           config_.watch.timeout, std::move(handlers));
   step_soon();
 }
 
-void NodeDaemon::on_watcher_message(const pb::ToNode& message) {
+void NodeDaemon::on_watcher_message(pb::ToNode message) {
   const Handling handling("NodeDaemon::on_watcher_message");
   if (message.has_answer()) {
     core_.on_answer(message.answer(), boot_now());
     step_soon();
+  } else if (message.has_launch()) {
+    core_.on_launch(std::move(*message.mutable_launch()), boot_now());
+    step_soon();
   } else if (message.has_exchange()) {
     pb::ToKeeper forwarded;
-    *forwarded.mutable_exchange() = message.exchange();
-    keepers_.send(AttemptId{message.exchange().attempt_id()}, forwarded);
+    *forwarded.mutable_exchange() = std::move(*message.mutable_exchange());
+    keepers_.send(AttemptId{forwarded.exchange().attempt_id()}, forwarded);
   }
 }
 
@@ -142,10 +145,10 @@ void NodeDaemon::reload() {
         if (auto written = probe_write(folder); !written) return written;
         const auto config = check_reload(running);
         if (!config) return fail(config.error());
-        if (config->find_node(name) == nullptr)
-          return fail("{} no longer has this node", running.file.native());
-        if (auto usable = check_watchdog(config->find_node(name)->watchdog_device); !usable) return usable;
-        return ClusterKey::load(config->key_file).map([](const ClusterKey& /*key*/) {});
+        const NodeConfig* node = config->find_node(name);
+        if (node == nullptr) return fail("{} no longer has this node", running.file.native());
+        if (auto usable = check_watchdog(node->watchdog_device); !usable) return usable;
+        return check_new_ports(running.find_node(name)->addresses, node->addresses);
       },
       [this](const Result<>& usable) {
         reloading_ = false;

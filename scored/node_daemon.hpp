@@ -26,7 +26,7 @@ class NodeDaemon {
   Keepers::Handlers keeper_handlers();
   void on_ports(const std::vector<pb::Port>& ports);
   void join_when_ready();
-  void on_watcher_message(const pb::ToNode& message);
+  void on_watcher_message(pb::ToNode message);
   void on_signal(int signal);
   void reload();
   // Events that arrive together share one step, and so one heartbeat.

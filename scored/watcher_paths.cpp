@@ -61,7 +61,7 @@ void WatcherPaths::on_message(Route& route, std::string_view bytes) const {
     record_span(fmt::format("heartbeat {}", route.device), route.timed_beat);
     route.round_trip = boot_now() - std::exchange(route.timed_beat, kNever);
   }
-  handlers_.on_message(message);
+  handlers_.on_message(std::move(message));
 }
 
 // Each kind of trouble is logged once, however long it lasts.
@@ -115,14 +115,21 @@ void WatcherPaths::send(const pb::Heartbeat& beat, Duration timeout) {
     sent.set_path(route.target.address.text());
     sent.set_device(route.device);
     sent.set_round_trip(route.round_trip.count());
-    route.dialer->send(message);
+    route.dialer->send_urgent(message);
   }
 }
 
 void WatcherPaths::send(const pb::Exchange& exchange) {
   pb::FromNode message;
   *message.mutable_exchange() = exchange;
-  for (Route& route : routes_) route.dialer->send(message);
+  for (Route& route : routes_) {
+    // One job's barrier need not wait for another's data.
+    if (is_small(message)) {
+      route.dialer->send_urgent(message);
+    } else {
+      route.dialer->send(message);
+    }
+  }
 }
 
 bool WatcherPaths::send_stable() const {

@@ -12,7 +12,7 @@ class WatcherPaths {
  public:
   struct Handlers {
     Callback on_open;
-    std::function<void(const pb::ToNode&)> on_message;
+    std::function<void(pb::ToNode)> on_message;
   };
 
   WatcherPaths(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,

@@ -8,7 +8,7 @@ target_link_libraries(sc_watch_core PUBLIC sc_config sc_frames sc_records_proto)
 add_library(sc_store STATIC sqlite_store.cpp store_checks.cpp)
 target_link_libraries(sc_store PUBLIC sc_frames sc_records_proto PRIVATE ${sqlite_target})
 
-add_executable(scwatch main.cpp watch_daemon.cpp)
+add_executable(scwatch main.cpp reply_sender.cpp watch_daemon.cpp)
 target_link_libraries(scwatch PRIVATE sc_comm sc_daemon sc_store sc_watch_core)
 # SCore's name for it.
 add_custom_command(TARGET scwatch POST_BUILD

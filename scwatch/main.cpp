@@ -8,8 +8,9 @@
 namespace sc {
 namespace {
 
-void serve(const Config& config) {
-  const auto credentials = Credentials::load(config.key_file, kWatcherIdentity);
+void serve(const DaemonStart& start) {
+  const Config& config = start.config;
+  const auto credentials = Credentials::make(ClusterKey(start.key), kWatcherIdentity);
   if (!credentials) abort_start(credentials.error(), kExitUsage);
   const Path folder = watcher_folder(config);
   const auto lock = claim_state_folder(folder);
@@ -24,6 +25,7 @@ void serve(const Config& config) {
   EventLoop loop;
   WatchDaemon daemon(loop, config, *credentials, std::move(*store), *stored);
   if (const auto started = daemon.start(); !started) abort_start(started.error(), kExitFailure);
+  finish_start();
   log(Level::kInfo, "started, version {}; watching {} from {} with a timeout of {}; the store holds {}",
       SCOREWATCH_VERSION, count_of(config.nodes.size(), "node"), config.watch.addresses.front().text(),
       format_duration(config.watch.timeout), count_of(stored->specs().size(), "unfinished job"));
@@ -36,10 +38,10 @@ void serve(const Config& config) {
 }  // namespace sc
 
 int main(int argc, char** argv) try {
-  sc::serve(
-      sc::start_daemon({"scwatch", "Watches the nodes of a Scorewatch cluster, and keeps its jobs running."},
-                       argc, argv)
-          .config);
+  const sc::DaemonKind kind{.program = "scwatch",
+                            .summary = "Watches the nodes of a Scorewatch cluster, and keeps its jobs running.",
+                            .read_key = sc::ClusterKey::load_secret};
+  sc::serve(sc::start_daemon(kind, argc, argv));
   return 0;
 } catch (const std::exception& error) {
   sc::abort_start({error.what()}, sc::kExitFailure);

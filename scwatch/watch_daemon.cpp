@@ -29,6 +29,7 @@ WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const Credential
       store_(std::move(store)),
       core_(config, stored, random_id(), now()),
       server_(loop, credentials, server_handlers()),
+      replies_(loop, server_),
       tickets_(loop, config, credentials, "", [](const std::string& why) { log(Level::kWarning, "{}", why); }),
       commands_(loop),
       store_thread_(loop),
@@ -48,7 +49,7 @@ Server::Handlers WatchDaemon::server_handlers() {
               [this](PeerId peer, std::string_view bytes) {
                 const Handling handling("Watcher::on_message");
                 if (serve_flight_record(peer, bytes)) return;
-                core_.on_message(peer, bytes, now());
+                core_.on_message(peer, bytes, now(), server_.find(peer)->backlog());
                 step_soon();
               },
           .on_close =
@@ -95,9 +96,11 @@ void WatchDaemon::reload() {
       [running = config_] {
         return probe_write(watcher_folder(running))
             .and_then([&] { return check_reload(running); })
-            .and_then([](const Config& config) { return ClusterKey::load(config.key_file); });
+            .and_then([&](const Config& config) {
+              return check_new_ports(running.watch.addresses, config.watch.addresses);
+            });
       },
-      [this](const Result<ClusterKey>& usable) {
+      [this](const Result<>& usable) {
         reloading_ = false;
         if (!usable) return log(Level::kError, "not reloading: {}", usable.error().message);
         if (stopping_) return;
@@ -118,8 +121,12 @@ void WatchDaemon::step() {
   const Handling handling("WatchDaemon::step");
   for (auto& effect : core_.step(now())) {
     std::visit(Overloaded{
-                   [&](const SendToNodes& send) { server_.send(send.peers, send.message); },
-                   [&](const SendReply& send) { server_.send(send.peer, send.reply); },
+                   [&](const SendToNodes& send) { send_to_nodes(send); },
+                   [&](const SendLaunch& send) {
+                     const auto head = std::make_shared<const std::string>(send.head.SerializeAsString());
+                     server_.send(send.peer, MessageParts{head, send.spec});
+                   },
+                   [&](SendReply& send) { replies_.send(std::move(send)); },
                    [&](const Probe& order) { probe(order.peer); },
                    [&](const Disconnect& order) { server_.close(order.peer, {order.why}); },
                    [&](Commit& order) { commit(std::make_shared<pb::Batch>(std::move(order.batch)), 0); },
@@ -131,12 +138,21 @@ void WatchDaemon::step() {
                        step_soon();
                      });
                    },
-                   [&](const Exit& /*order*/) { quit(false); },
+                   [&](const Exit& /*order*/) {
+                     cluster_shut_down_ = true;
+                     quit(false);
+                   },
                    [&](const LogLine& line) { write_log(line); },
                },
                effect);
   }
   timer_.at(core_.next_deadline(), [this] { step(); });
+}
+
+void WatchDaemon::send_to_nodes(const SendToNodes& order) {
+  const bool is_urgent = order.message.has_answer() || is_small(order.message);
+  if (!is_urgent) return server_.send(order.peers, order.message);
+  for (const PeerId peer : order.peers) server_.send_urgent(peer, order.message);
 }
 
 // A stopped daemon's kernel still acknowledges, which a fresh connection would not show reliably.
@@ -145,7 +161,7 @@ void WatchDaemon::probe(PeerId peer) {
   if (channel == nullptr) return;
   if (probe_pulse(peer, channel->stream())) return;
   channel->send_probe();
-  const auto taken = [channel] { return channel->is_open() && channel->send_stable(); };
+  const auto taken = [channel] { return channel->is_open() && channel->is_acknowledged(); };
   probes_.try_emplace(peer, loop_)
       .first->second.start(config_.watch.timeout / 2, taken, [this, peer](bool stable) {
         if (stable) core_.on_probe_result(peer, ProbeResult::kAcknowledged);
@@ -188,7 +204,11 @@ void WatchDaemon::commit(const std::shared_ptr<const pb::Batch>& batch, unsigned
 
 void WatchDaemon::quit(bool restart) {
   stopping_ = !restart;
-  const auto is_stable = [this] { return core_.is_saved() && server_.unstable_peers().empty(); };
+  const auto is_stable = [this] {
+    // `score shutdown` returns when this process has gone, so that must be the last.
+    const bool awaits_observer = cluster_shut_down_ && server_.has_peer(kObserverIdentity);
+    return core_.is_saved() && replies_.is_idle() && server_.unstable_peers().empty() && !awaits_observer;
+  };
   // A reload loses nothing by not waiting, and a busy watcher may never be stable.
   farewell_.start(restart ? 50ms : kSendStableLimit, is_stable, [this, restart](bool /*stable*/) {
     commands_.kill_all();

@@ -6,6 +6,7 @@
 #include "libcomm/stability_wait.hpp"
 #include "libcomm/ticket_office.hpp"
 #include "scwatch/core/watcher.hpp"
+#include "scwatch/reply_sender.hpp"
 #include "scwatch/store.hpp"
 
 namespace sc {
@@ -28,6 +29,7 @@ class WatchDaemon {
   // Events that arrive together share one step, and so one commit.
   void step_soon();
   void step();
+  void send_to_nodes(const watch_effect::SendToNodes& order);
   void probe(PeerId peer);
   // False if the stream cannot read a pulse.
   bool probe_pulse(PeerId peer, ByteStream& stream);
@@ -39,6 +41,7 @@ class WatchDaemon {
   std::shared_ptr<Store> store_;
   Watcher core_;
   Server server_;
+  ReplySender replies_;
   TicketOffice tickets_;
   CommandRunner commands_;
   std::map<PeerId, StabilityWait> probes_;
@@ -52,6 +55,7 @@ class WatchDaemon {
   bool step_posted_ = false;
   bool reloading_ = false;
   bool stopping_ = false;
+  bool cluster_shut_down_ = false;
 };
 
 }  // namespace sc

@@ -18,6 +18,21 @@ bool user_agrees(std::string_view warning) {
   return answer == "y" || answer == "yes";
 }
 
+// The watcher exits last. Its host resets a connection as it goes, and refuses the next once its port is free.
+void await_watchers_exit(Session& session) {
+  constexpr Duration kLimit = 5s;
+  bool is_over = false;
+  const Dialer dialer(session.loop(), session.credentials(),
+                      targets_for(session.config().watch.addresses, session.config().transport),
+                      std::string(kWatcherIdentity), {},
+                      {.on_open = [] {},
+                       .on_message = [](std::string_view /*notice*/) {},
+                       .on_close = [&](const Error& error) { is_over = is_over || error.code != ECONNRESET; }});
+  Timer deadline(session.loop());
+  deadline.after(kLimit, [&] { is_over = true; });
+  while (!is_over) session.loop().run_one(kLimit);
+}
+
 int stop_cluster(Session& session, bool restart, bool confirmed) {
   session.announce_outages();
   pb::Request request;
@@ -29,6 +44,10 @@ int stop_cluster(Session& session, bool restart, bool confirmed) {
     if (!user_agrees(reply->message())) return report({"nothing was changed"}, kExitFailure);
     request.mutable_stop_cluster()->set_confirmed(true);
     reply = session.call(request, kOutageLimit);
+  }
+  if (!restart && (reply ? reply->outcome() == pb::Reply::OK : session.cluster_shut_down())) {
+    session.release_watcher();
+    await_watchers_exit(session);
   }
   if (!reply && !restart && session.cluster_shut_down()) return print_result("the cluster was shut down\n");
   return print_reply(reply);

@@ -78,6 +78,7 @@ void NodeCore::apply(const pb::Answer& answer, TimePoint now) {
   store_id_ = answer.store_id();
   applied_version_ = answer.version();
   for (auto& held : held_ | std::views::values) held.listed = false;
+  announced_.clear();
   for (const auto& assignment : answer.assignments()) {
     apply(assignment, from_stamp(answer.echo() + answer.lease()), now);
     // The watcher waits to hear that a stop has arrived, even where nothing was started.
@@ -103,13 +104,8 @@ void NodeCore::apply(const pb::Assignment& assignment, TimePoint lease_until, Ti
   if (assignment.life() != settings_.identity.life()) return;
   const AttemptId id{assignment.attempt_id()};
   if (!held_.contains(id)) {
-    if (!assignment.has_launch() || is_stop(assignment.wanted())) return;
-    Held& fresh = held_[id];
-    fresh.job = assignment.job_id();
-    fresh.report.set_attempt_id(raw(id));
-    fresh.unstarted = assignment.launch();
-    fresh.leased = needs_lease(assignment.launch().spec());
-    fresh.stop_grace = Duration(assignment.launch().spec().stop_grace());
+    if (!is_stop(assignment.wanted())) announced_[id] = {assignment, lease_until};
+    return;
   }
   Held& held = held_.at(id);
   held.listed = true;
@@ -123,6 +119,19 @@ void NodeCore::apply(const pb::Assignment& assignment, TimePoint lease_until, Ti
   held.control.set_watcher_run(obeyed_run_);
   held.control_due = held.control_due || !same_message(before, held.control);
   want(held, assignment.wanted(), now);
+}
+
+void NodeCore::on_launch(pb::Launch launch, TimePoint now) {
+  const auto entry = announced_.extract(AttemptId{launch.attempt_id()});
+  if (!entry) return;
+  const auto& [assignment, lease_until] = entry.mapped();
+  Held& fresh = held_[entry.key()];
+  fresh.job = assignment.job_id();
+  fresh.report.set_attempt_id(launch.attempt_id());
+  fresh.leased = needs_lease(launch.spec());
+  fresh.stop_grace = Duration(launch.spec().stop_grace());
+  fresh.unstarted = std::move(launch);
+  apply(assignment, lease_until, now);
 }
 
 void NodeCore::want(Held& held, pb::Wanted wanted, TimePoint now) {
@@ -159,7 +168,9 @@ void NodeCore::on_keeper_status(const pb::KeeperStatus& status) {
 }
 
 void NodeCore::on_keeper_finished(const pb::AttemptReport& report) {
-  Held& held = held_[AttemptId{report.attempt_id()}];
+  const auto [entry, is_new] = held_.try_emplace(AttemptId{report.attempt_id()});
+  Held& held = entry->second;
+  if (is_new) held.ended_at = TimePoint();
   held.has_keeper = false;
   take_report(held, report);
 }
@@ -240,6 +251,7 @@ std::vector<NodeEffect> NodeCore::step(TimePoint now) {
     auto& [id, held] = *entry;
     start_if_allowed(held, now);
     if (held.live()) enforce(id, held, now);
+    if (held.report.phase() == pb::AttemptReport::ENDED) held.ended_at = std::min(held.ended_at, now);
     // What is left behind matters even where the attempt no longer does, so it is reported until it is heard.
     if (!held.report.survivors().empty() || !held.report.cleanup_failure().empty())
       held.leftovers_since = std::min(held.leftovers_since, now);
@@ -272,8 +284,11 @@ pb::Heartbeat NodeCore::make_heartbeat(TimePoint now) {
   beat.set_refusal(refusal_);
   beat.set_ports_unread(ports_unread_);
   beat.mutable_ports()->Assign(ports_.begin(), ports_.end());
-  for (const auto& held : held_ | std::views::values) {
-    if (!held.unstarted) *beat.add_attempts() = held.report;
+  for (const auto& [id, held] : held_) {
+    if (held.unstarted) continue;
+    *beat.add_attempts() = held.report;
+    const TimePoint ran_until = std::min(held.ended_at, held.lease_until());
+    if (ran_until <= now) (*beat.mutable_ran_until())[raw(id)] = to_stamp(ran_until);
   }
   return beat;
 }

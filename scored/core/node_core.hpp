@@ -66,6 +66,8 @@ class NodeCore {
   void on_ports(std::vector<pb::Port> ports);
   void on_ports_unread() { ports_unread_ = true; }
   void on_answer(const pb::Answer& answer, TimePoint now);
+  // Ignored unless the latest list has its attempt.
+  void on_launch(pb::Launch launch, TimePoint now);
   void on_keeper_status(const pb::KeeperStatus& status);
   // The keeper has exited or been swept, and this is the attempt's last report.
   void on_keeper_finished(const pb::AttemptReport& report);
@@ -86,6 +88,7 @@ class NodeCore {
     Duration stop_grace{};
     TimePoint sweep_at = kNever;  // when a keeper that was told to stop must be killing
     TimePoint leftovers_since = kNever;
+    TimePoint ended_at = kNever;  // TimePoint() if that was before this daemon started
     bool leased = false;
     bool listed = true;
     bool has_keeper = false;
@@ -108,6 +111,8 @@ class NodeCore {
 
   NodeSettings settings_;
   std::map<AttemptId, Held> held_;
+  // The entries of the latest list that wait for their launch, each with the end of its grant.
+  std::map<AttemptId, std::pair<pb::Assignment, TimePoint>> announced_;
   std::vector<pb::Port> ports_;
   bool ports_unread_ = false;
   std::vector<NodeEffect> effects_;

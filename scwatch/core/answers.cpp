@@ -10,6 +10,9 @@
 namespace sc {
 namespace {
 
+// Launches wait while a connection has this much unsent, which keeps its queue well within its limit.
+constexpr std::size_t kLaunchBacklog = kMaxFrameBytes / 4;
+
 pb::Wanted wanted_for(const pb::JobRecord& record) {
   if (record.view().state() == pb::STOPPING)
     return record.stop().without_grace() ? pb::WANT_KILL : pb::WANT_STOP;
@@ -18,8 +21,7 @@ pb::Wanted wanted_for(const pb::JobRecord& record) {
 
 // The list is the committed one, but a grant follows what has been decided: once the watcher has chosen to
 // start the next attempt, the last one gets no more time, however long that choice takes to reach the disk.
-void add_assignment(Cluster& cluster, const Node& node, NodePath& path, const Listed& listed,
-                    pb::Answer& answer) {
+void add_assignment(Cluster& cluster, const Node& node, const Listed& listed, pb::Answer& answer) {
   pb::Assignment& assignment = *answer.add_assignments();
   assignment = listed.assignment;
   const AttemptId attempt{assignment.attempt_id()};
@@ -32,13 +34,21 @@ void add_assignment(Cluster& cluster, const Node& node, NodePath& path, const Li
     watch.fenced_at = std::max(watch.fenced_at, node.stamp_heard + cluster.config.watch.timeout);
     watch.fenced_by_command = false;
   }
-  const pb::Share& share = job->attempt().shares(listed.position);
-  const bool needs_launch = !share.started() && !share.gone() && job->state() != pb::STOPPING;
-  // The rest follow with the next answer, which keeps each within a frame.
-  const bool has_room = answer.ByteSizeLong() < kMaxFrameBytes / 2;
-  if (needs_launch && has_room && path.launches_sent.insert(attempt).second) {
-    *assignment.mutable_launch() = make_launch(cluster, *job, listed.position);
-    *assignment.mutable_launch()->mutable_spec() = job->spec;
+}
+
+// Those that find no room follow a later answer.
+void send_launches(Cluster& cluster, const Node& node, PeerId peer, std::set<AttemptId>& sent) {
+  for (const auto& [attempt, listed] : node.list) {
+    Job* job = cluster.find_job(JobId{listed.assignment.job_id()});
+    if (job == nullptr || !job->is_on(attempt) || listed.assignment.life() != node.life) continue;
+    const pb::Share& share = job->attempt().shares(listed.position);
+    if (share.started() || share.gone() || job->state() == pb::STOPPING || sent.contains(attempt)) continue;
+    if (cluster.peers.at(peer).backlog + cluster.launch_bytes[peer] >= kLaunchBacklog) return;
+    watch_effect::SendLaunch order{peer, {}, wire_spec(*job)};
+    *order.head.mutable_launch() = make_launch(cluster, *job, listed.position);
+    cluster.launch_bytes[peer] += order.spec->size();
+    cluster.effects.emplace_back(std::move(order));
+    sent.insert(attempt);
   }
 }
 
@@ -100,7 +110,7 @@ void send_answer(Cluster& cluster, Node& node, NodePath& path) {
   answer.set_echo(node.stamp);
   answer.set_incarnation(node.incarnation);
   // No longer than the store would tell a successor to wait for.
-  answer.set_lease(std::min(watch.timeout.count(), cluster.committed.timeout()) * 3 / 4);
+  answer.set_lease(lease_for(std::min(watch.timeout, Duration(cluster.committed.timeout()))).count());
   answer.set_run(cluster.run);
   answer.set_stamp(to_stamp(cluster.now.time));
   answer.set_store_id(cluster.record.store_id());
@@ -108,11 +118,14 @@ void send_answer(Cluster& cluster, Node& node, NodePath& path) {
   answer.set_loaded_version(cluster.loaded_version);
   answer.set_heartbeat(watch.heartbeat.count());
   answer.set_timeout(watch.timeout.count());
-  answer.set_confirm(node.health.state() != NodeHealth::State::kUp && !node.leaving);
+  // Until it has, the node gets no work.
+  const bool must_prove_itself =
+      node.health.state() != NodeHealth::State::kUp || node.health.is_suspect() || node.fence_ended;
+  answer.set_confirm(must_prove_itself && !node.leaving);
   answer.set_order(order_for(cluster, node));
-  for (const Listed& listed : node.list | std::views::values)
-    add_assignment(cluster, node, path, listed, answer);
+  for (const Listed& listed : node.list | std::views::values) add_assignment(cluster, node, listed, answer);
   cluster.effects.emplace_back(watch_effect::SendToNodes{{*path.peer}, std::move(message)});
+  send_launches(cluster, node, *path.peer, path.launches_sent);
 }
 
 void send_answer(Cluster& cluster, Node& node) {

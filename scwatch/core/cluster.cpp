@@ -50,6 +50,7 @@ void Cluster::save() {
 
 void Cluster::save(Job& job) {
   job.record.mutable_view()->set_revision(job.record.view().revision() + 1);
+  job.shown.reset();
   unsaved.jobs.insert(job.id());
   save();
 }
@@ -59,7 +60,8 @@ void Cluster::save(const Node& node) {
   save();
 }
 
-void Cluster::save_later(const Job& job) {
+void Cluster::save_later(Job& job) {
+  job.shown.reset();
   unsaved.jobs.insert(job.id());
   unsaved.save_by = std::min(unsaved.save_by, now.time + 250ms);
 }
@@ -71,8 +73,8 @@ void Cluster::log(Level level, std::string node, std::string message) {
 pb::Event& Cluster::add_event(std::string type, Level level, const std::string& node,
                               const std::string& message) {
   log(level, node, message);
-  if (events.size() == kKeptEvents) events.pop_front();
   record.set_last_event(record.last_event() + 1);
+  while (!events.empty() && events.front().seq() + kKeptEvents <= record.last_event()) events.pop_front();
   pb::Event& event = events.emplace_back();
   event.set_seq(record.last_event());
   event.set_unix_ms(to_unix_ms(now.wall));
@@ -85,6 +87,22 @@ pb::Event& Cluster::add_event(std::string type, Level level, const std::string& 
 
 void Cluster::add_job_event(JobId job, std::string type, Level level, const std::string& message) {
   add_event(std::move(type), level, {}, fmt::format("job {} {}", raw(job), message)).set_job(raw(job));
+}
+
+void Cluster::forget_old_attempts(JobId job) {
+  int restarts = 0;
+  const auto oldest_kept = std::find_if(events.rbegin(), events.rend(), [&](const pb::Event& event) {
+    return event.job() == raw(job) && event.type() == "job.restarted" && ++restarts == kKeptAttempts;
+  });
+  if (oldest_kept == events.rend()) return;
+  const auto end = std::prev(oldest_kept.base());
+  const auto is_dropped = [&](const pb::Event& event) {
+    return event.job() == raw(job) && event.type() != "job.started";
+  };
+  for (const pb::Event& event : std::ranges::subrange(events.begin(), end)) {
+    if (is_dropped(event)) unsaved.dropped_events.push_back(event.seq());
+  }
+  events.erase(std::remove_if(events.begin(), end, is_dropped), end);
 }
 
 }  // namespace sc

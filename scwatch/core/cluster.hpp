@@ -12,6 +12,10 @@ namespace sc {
 
 inline constexpr std::size_t kKeptEvents = 10'000;
 inline constexpr std::size_t kKeptJobs = 1000;
+inline constexpr int kKeptAttempts = 32;
+
+// The rest of the timeout covers a keeper that is slow to freeze its ranks.
+constexpr Duration lease_for(Duration timeout) { return timeout * 3 / 4; }
 
 struct Peer {
   std::string identity;
@@ -19,9 +23,10 @@ struct Peer {
   std::string transport;
   bool refused = false;
   bool has_claim = false;
+  std::size_t backlog = 0;           // what the shell had yet to send it, when its last message came
   std::vector<pb::Request> waiting;  // asked for something that has not happened yet
   // Each goes out when its version has been committed.
-  std::vector<std::pair<std::uint64_t, pb::Reply>> held_replies;
+  std::vector<std::pair<std::uint64_t, watch_effect::SendReply>> held_replies;
 };
 
 struct SiteCommand {
@@ -37,6 +42,7 @@ struct Unsaved {
   std::set<JobId> specs;
   std::set<std::string> nodes;
   std::vector<JobId> dropped_jobs;
+  std::vector<std::uint64_t> dropped_events;
   TimePoint save_by = kNever;  // for changes that nothing waits for
 };
 
@@ -67,7 +73,7 @@ struct Cluster {
   void save(Job& job);
   void save(const Node& node);
   // For a change that can wait for the next commit.
-  void save_later(const Job& job);
+  void save_later(Job& job);
   // The version whose commit will make all that has been decided durable.
   std::uint64_t settled_version() const { return record.version() + (unsaved.any ? 1 : 0); }
 
@@ -75,6 +81,8 @@ struct Cluster {
   // Logs it too. The caller may add a job or a cause.
   pb::Event& add_event(std::string type, Level level, const std::string& node, const std::string& message);
   void add_job_event(JobId job, std::string type, Level level, const std::string& message);
+  // Drops the job's events between its start and the oldest attempt that its record still has.
+  void forget_old_attempts(JobId job);
 
   Config config;
   Now now;
@@ -94,6 +102,7 @@ struct Cluster {
   Duration owed_to_owners{};             // lost to stalls, and yet to be added to each job's owner_deadline
   std::deque<pb::JobRecord> ended_jobs;  // in the order that they ended
   std::deque<pb::Event> events;
+  std::map<JobId, std::shared_ptr<const pb::JobView>> shown_ended_jobs;  // in the last status
 
   Unsaved unsaved;
   std::optional<pb::Batch> committing;
@@ -108,6 +117,7 @@ struct Cluster {
   bool shut_down = false;
 
   std::vector<WatchEffect> effects;
+  std::map<PeerId, std::size_t> launch_bytes;  // among the effects, and so in no backlog yet
   bool changed = true;
   TimePoint wake_at = kNever;
 };

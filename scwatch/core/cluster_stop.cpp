@@ -136,6 +136,9 @@ void await_shutdown(Cluster& cluster) {
   const bool any_left =
       std::ranges::any_of(cluster.nodes, [](const Node& node) { return node.health.is_watched(); });
   if (any_left && !cluster.is_due(cluster.stop_progress.deadline)) return;
+  // Whoever asked may start the daemons again at once, and needs their ports.
+  const auto is_exiting = [&](const Node& node) { return !cluster.is_due(node.exit_awaited_until); };
+  if (std::ranges::any_of(cluster.nodes, is_exiting)) return;
   Words unconfirmed;
   for (Node& node : cluster.nodes) {
     if (node.health.state() == NodeHealth::State::kAbsent) continue;

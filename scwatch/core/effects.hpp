@@ -11,6 +11,7 @@
 #include "libcomm/proto/client.pb.h"
 #include "libcomm/proto/node.pb.h"
 #include "scwatch/core/records.pb.h"
+#include "scwatch/core/status_reply.hpp"
 
 namespace sc {
 
@@ -26,9 +27,18 @@ struct SendToNodes {
   std::vector<PeerId> peers;
   pb::ToNode message;
 };
+// The message is `head` followed by `spec`, which Protobuf reads as one. All of an attempt's nodes share the
+// spec.
+struct SendLaunch {
+  PeerId peer;
+  pb::ToNode head;
+  std::shared_ptr<const std::string> spec;
+};
+// The message is with_jobs(reply, jobs).
 struct SendReply {
   PeerId peer;
   pb::Reply reply;
+  std::vector<ShownJob> jobs;
 };
 // Find out within half the timeout whether the peer's host answers, and tell on_probe_result().
 struct Probe {
@@ -50,8 +60,8 @@ struct RunCommand {
 struct Exit {};
 }  // namespace watch_effect
 
-using WatchEffect = std::variant<watch_effect::SendToNodes, watch_effect::SendReply, watch_effect::Probe,
-                                 watch_effect::Disconnect, watch_effect::Commit, watch_effect::RunCommand,
-                                 watch_effect::Exit, LogLine>;
+using WatchEffect = std::variant<watch_effect::SendToNodes, watch_effect::SendLaunch, watch_effect::SendReply,
+                                 watch_effect::Probe, watch_effect::Disconnect, watch_effect::Commit,
+                                 watch_effect::RunCommand, watch_effect::Exit, LogLine>;
 
 }  // namespace sc

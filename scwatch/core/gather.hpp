@@ -34,6 +34,10 @@ class Gather {
     for (const auto& [position, part] : rounds_.at(number).parts) exchange.add_parts(part);
   }
 
+  bool has(std::uint32_t number, std::size_t position) const {
+    return rounds_.contains(number) && rounds_.at(number).parts.contains(position);
+  }
+
   bool lacks(std::uint32_t number, std::size_t position) const {
     return rounds_.contains(number) && !rounds_.at(number).parts.contains(position);
   }

@@ -11,6 +11,8 @@
 #include "scwatch/core/job_stop.hpp"
 #include "scwatch/core/links.hpp"
 #include "scwatch/core/liveness.hpp"
+#include "scwatch/core/run_time.hpp"
+#include "scwatch/core/start_barrier.hpp"
 
 namespace sc {
 namespace {
@@ -51,6 +53,7 @@ void refuse(Cluster& cluster, PeerId id, const std::string& name, const pb::Hear
 void take_daemon(Cluster& cluster, Node& node, const pb::Heartbeat& beat) {
   if (node.health.state() == NodeHealth::State::kUp)
     cluster.log(Level::kInfo, node.name(), "its scored has restarted");
+  if (node.life != beat.life()) node.clock_lead.reset();
   node.life = beat.life();
   node.incarnation = beat.incarnation();
   node.paths.clear();
@@ -131,6 +134,8 @@ void take_report(Cluster& cluster, Job& job, int position, const pb::Heartbeat& 
   const bool started = report != nullptr && report->phase() != pb::AttemptReport::STARTING;
   const bool gone = report == nullptr ? watch.knows_of_stop : ended && report->survivors().empty();
 
+  take_run_time(cluster, job, position, beat);
+  if (!share.started()) check_start_barrier(cluster, job, position, beat, report);
   if (report != nullptr && report->has_failure() && !std::exchange(watch.failure_seen, true)) {
     // Its age is measured on the node's clock alone.
     on_rank_failure(cluster, job, share.node(), report->failure(),
@@ -181,6 +186,8 @@ void take_reports(Cluster& cluster, Node& node, const pb::Heartbeat& beat) {
 // The quickest heartbeat gives the best estimate. Clocks drift, so an old one gives way to any.
 void take_clock(const Cluster& cluster, Node& node, const pb::Heartbeat& beat) {
   constexpr Duration kKeptEstimate = 10s;
+  if (!node.clock_lead || is_timely(cluster, beat))
+    node.clock_lead = from_stamp(beat.stamp()) - cluster.now.time;
   const Duration offset = cluster.now.time - from_stamp(beat.stamp()) - Duration(beat.round_trip()) / 2;
   if (node.clock_offset && offset > *node.clock_offset &&
       cluster.now.time < node.clock_estimated + kKeptEstimate)
@@ -193,13 +200,15 @@ void take_presence(Cluster& cluster, Node& node, const pb::Heartbeat& beat) {
   const bool leaving = beat.presence() != pb::Heartbeat::STAYING;
   cluster.changed = std::exchange(node.leaving, leaving) != leaving || cluster.changed;
   if (beat.presence() == pb::Heartbeat::LEFT) return mark_left(cluster, node);
+  cluster.changed = cluster.changed || node.health.is_suspect();
   node.health.on_heartbeat(cluster.now.time);
-  // Heartbeats that sat in a buffer through a cut echo an old answer.
-  const bool closes_round_trip =
-      beat.seen_run() == cluster.run && beat.seen_stamp() > node.seen_stamp &&
-      cluster.now.time - from_stamp(beat.seen_stamp()) < cluster.config.watch.timeout;
+  const bool closes_round_trip = is_timely(cluster, beat) && beat.seen_stamp() > node.seen_stamp;
   if (!closes_round_trip) return;
   node.seen_stamp = beat.seen_stamp();
+  if (node.fence_ended && from_stamp(node.seen_stamp) > *node.fence_ended) {
+    node.fence_ended.reset();
+    cluster.changed = true;
+  }
   mark_alive(cluster, node);
 }
 
@@ -280,6 +289,10 @@ void on_node_disconnected(Cluster& cluster, PeerId peer, const std::string& name
     was_a_path = was_a_path || path.peer == peer;
     if (path.peer == peer) path.peer.reset();
     has_other = has_other || (path.peer && cluster.now.time - path.heard < cluster.config.watch.timeout / 2);
+  }
+  if (was_a_path && cluster.now.time < node->exit_awaited_until) {
+    node->exit_awaited_until = {};
+    cluster.changed = true;
   }
   if (was_a_path && by_its_host && !has_other) node->health.on_connection_closed_by_host();
 }

@@ -35,6 +35,8 @@ struct ShareWatch {
   std::optional<std::uint32_t> rounds_joined;  // in all, once it has ended
   std::optional<std::uint32_t> slow_round;     // in which it has been waiting for a while
   TimePoint part_missed_since = kNever;        // another node waits for its part, though it has ended
+  TimePoint unready_since = kNever;            // it could have joined the start-up barrier, and has not
+  std::optional<TimePoint> counted_until;  // by the last watcher, on the node's clock; until the node reports
   pb::Progress progress;
   bool states_seen = false;
 };
@@ -60,8 +62,8 @@ struct Job {
   bool is_placed() const { return state() != pb::QUEUED; }
   bool is_on(AttemptId open) const { return is_placed() && AttemptId{attempt().id()} == open; }
 
-  // Leased ranks are frozen while the watcher is away, and must not be charged for that. So under a time limit
-  // their run time is stored this often, which bounds what a restarted watcher assumes.
+  // Under a time limit, a leased job's run time is stored this often. That bounds the error if no node can tell
+  // a restarted watcher how long the ranks ran on, as after a power cut.
   std::optional<Duration> run_time_interval() const {
     if (!is_leased() || spec.time_limit() == 0) return {};
     return std::clamp<Duration>(Duration(spec.time_limit()) / 20, 250ms, 1min);
@@ -76,6 +78,10 @@ struct Job {
   pb::JobSpec spec;
   std::string demand;  // what it asks of the nodes, as the scheduler's key; made when first needed
   Stopwatch run_clock;
+  Duration restored_run_time{};
+  bool outage_uncounted = false;  // no node has told this watcher yet how long the ranks ran on without one
+  std::shared_ptr<const pb::JobView> shown;    // in the last status, unless it has changed since
+  std::weak_ptr<const std::string> wire_spec;  // while a launch is on its way
 
   std::vector<ShareWatch> watches;
   Gather gather;

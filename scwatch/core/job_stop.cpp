@@ -89,6 +89,7 @@ void close_attempt(Cluster& cluster, Job& job) {
   }
   job.attempt().set_closed_unix_ms(to_unix_ms(cluster.now.wall));
   job.record.clear_signals();
+  job.record.clear_network();
   std::string reason = job.record.stop().text();
   if (!silent.empty() && job.is_leased()) {
     cluster.log(Level::kInfo, {},
@@ -194,6 +195,9 @@ void end_job(Cluster& cluster, Job& job, pb::JobState state, int exit_code, cons
                         fmt::format("{} {}{}{}", how, when, reason.empty() ? "" : ": ", reason));
   if (job.is_placed()) job.attempt().set_closed_unix_ms(to_unix_ms(cluster.now.wall));
   job.record.mutable_view()->set_exit_code(exit_code);
+  job.record.clear_network();
+  job.record.clear_node_clocks();
+  job.record.set_end_event(cluster.record.last_event());
   job.record.set_ended_unix_ms(to_unix_ms(cluster.now.wall));
   job.record.mutable_view()->set_ended_unix_ms(job.record.ended_unix_ms());
   job.record.mutable_view()->set_run_time(job.run_clock.elapsed(cluster.now.time).count());

@@ -6,6 +6,8 @@
 #include "scwatch/core/answers.hpp"
 #include "scwatch/core/links.hpp"
 #include "scwatch/core/liveness.hpp"
+#include "scwatch/core/run_time.hpp"
+#include "scwatch/core/views.hpp"
 
 namespace sc {
 namespace {
@@ -36,13 +38,6 @@ void restore_job(Cluster& cluster, const pb::JobRecord& record, const pb::JobSpe
   stored.spec = spec;
   Job& job = cluster.add_job(std::move(stored));
   if (!spec.detached()) job.owner_deadline = cluster.now.time + kOwnerCutOff;
-  Duration run_time(record.run_time());
-  if (job.state() == pb::RUNNING) {
-    run_time += std::clamp<Duration>(cluster.now.wall - from_unix_ms(record.run_time_unix_ms()), 0s,
-                                     job.run_time_interval().value_or(Duration::max()));
-  }
-  job.run_clock = Stopwatch(run_time);
-  job.run_clock.set_running(job.state() == pb::RUNNING, cluster.now.time);
   if (!job.has_run()) return;
   for (const auto& share : job.attempt().shares()) {
     if (cluster.find_node(share.node()) == nullptr) {
@@ -54,6 +49,7 @@ void restore_job(Cluster& cluster, const pb::JobRecord& record, const pb::JobSpe
     job.watches.push_back({.fenced_at = cluster.old_leases_end});
   }
   job.gather = Gather(job.watches.size());
+  restore_run_time(cluster, job);
 }
 
 pb::Batch take_batch(Cluster& cluster) {
@@ -63,8 +59,7 @@ pb::Batch take_batch(Cluster& cluster) {
   *batch.mutable_cluster() = cluster.record;
   for (const JobId id : unsaved.jobs) {
     if (Job* job = cluster.find_job(id)) {
-      job->record.set_run_time(job->run_clock.elapsed(cluster.now.time).count());
-      job->record.set_run_time_unix_ms(to_unix_ms(cluster.now.wall));
+      store_run_time(cluster, *job);
       job->saved_at = cluster.now.time;
       if (unsaved.specs.contains(id)) (*batch.mutable_specs())[raw(id)] = job->spec;
     }
@@ -72,6 +67,7 @@ pb::Batch take_batch(Cluster& cluster) {
   }
   for (const auto& name : unsaved.nodes) *batch.add_nodes() = cluster.node(name).record;
   for (const JobId id : unsaved.dropped_jobs) batch.add_dropped_jobs(raw(id));
+  batch.mutable_dropped_events()->Add(unsaved.dropped_events.begin(), unsaved.dropped_events.end());
   const auto first_new =
       std::ranges::upper_bound(cluster.events, cluster.committed.last_event(), {}, &pb::Event::seq);
   batch.mutable_events()->Add(first_new, cluster.events.end());
@@ -100,7 +96,10 @@ void restore(Cluster& cluster, const pb::Batch& stored) {
       restore_job(cluster, record, stored.specs().at(record.view().id()));
     }
   }
-  std::ranges::stable_sort(cluster.ended_jobs, {}, &pb::JobRecord::ended_unix_ms);
+  // A record of release 0.1.0 has only the time.
+  std::ranges::stable_sort(cluster.ended_jobs, {}, [](const pb::JobRecord& ended) {
+    return std::pair(ended.end_event(), ended.ended_unix_ms());
+  });
   cluster.events.assign(stored.events().begin(), stored.events().end());
   update_lists(cluster, stored);
 }
@@ -115,6 +114,7 @@ void begin_commit_if_due(Cluster& cluster) {
   if (cluster.committing || !(cluster.unsaved.any || cluster.is_due(cluster.unsaved.save_by))) return;
   cluster.committing = take_batch(cluster);
   cluster.effects.emplace_back(watch_effect::Commit{*cluster.committing});
+  cluster.committing->clear_specs();
 }
 
 void finish_commit(Cluster& cluster) {
@@ -123,19 +123,20 @@ void finish_commit(Cluster& cluster) {
   cluster.changed = true;
   update_lists(cluster, batch);
   for (auto& [id, peer] : cluster.peers) {
-    std::erase_if(peer.held_replies, [&, to = id](const auto& held) {
+    std::erase_if(peer.held_replies, [&](const auto& held) {
       if (held.first > cluster.committed.version()) return false;
-      cluster.effects.emplace_back(watch_effect::SendReply{to, held.second});
+      cluster.effects.emplace_back(held.second);
       return true;
     });
   }
 }
 
 void reply_when_saved(Cluster& cluster, PeerId peer, pb::Reply reply) {
+  watch_effect::SendReply order = address_reply(cluster, peer, std::move(reply));
   if (cluster.settled_version() > cluster.committed.version()) {
-    cluster.peers.at(peer).held_replies.emplace_back(cluster.settled_version(), std::move(reply));
+    cluster.peers.at(peer).held_replies.emplace_back(cluster.settled_version(), std::move(order));
   } else {
-    cluster.effects.emplace_back(watch_effect::SendReply{peer, std::move(reply)});
+    cluster.effects.emplace_back(std::move(order));
   }
 }
 

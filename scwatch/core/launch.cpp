@@ -9,19 +9,53 @@
 namespace sc {
 namespace {
 
-// Once for each attempt, so that its nodes agree.
-const JobNetwork& network_of(Cluster& cluster, Job& job) {
-  if (job.network) return *job.network;
+JobNetwork fresh_plan(Cluster& cluster, const Job& job) {
   pair_ports(cluster);
   std::vector<const Node*> nodes;
   for (const auto& share : job.attempt().shares()) nodes.push_back(&cluster.node(share.node()));
-  JobNetwork& network = job.network.emplace(plan_job_network(nodes));
+  return plan_job_network(nodes);
+}
+
+JobNetwork stored_plan(const pb::NetworkPlan& plan) {
+  JobNetwork network;
+  for (const auto& member : plan.members())
+    network.members.push_back({member.master_host(), {member.settings().begin(), member.settings().end()}});
+  return network;
+}
+
+// Once for each attempt, so that its nodes agree.
+const JobNetwork& network_of(Cluster& cluster, Job& job) {
+  if (job.network) return *job.network;
+  const bool is_stored = job.record.network().members_size() == job.attempt().shares_size();
+  JobNetwork& network =
+      job.network.emplace(is_stored ? stored_plan(job.record.network()) : fresh_plan(cluster, job));
   network.node_list = fold_hostlist(nodes_of(job.attempt()));
   for (const auto& share : job.attempt().shares()) network.ranks_per_node.push_back(share.ranks());
   return network;
 }
 
 }  // namespace
+
+void plan_network(Cluster& cluster, Job& job) {
+  job.network.reset();
+  job.record.clear_network();
+  for (const JobNetwork::Member& member : network_of(cluster, job).members) {
+    pb::NetworkPlan::Member& stored = *job.record.mutable_network()->add_members();
+    stored.set_master_host(member.master_host);
+    stored.mutable_settings()->Add(member.settings.begin(), member.settings.end());
+  }
+}
+
+std::shared_ptr<const std::string> wire_spec(Job& job) {
+  if (auto bytes = job.wire_spec.lock()) return bytes;
+  // The spec is lent to the message, which spares a copy of each of its words.
+  pb::ToNode message;
+  message.mutable_launch()->mutable_spec()->Swap(&job.spec);
+  auto bytes = std::make_shared<const std::string>(message.SerializeAsString());
+  message.mutable_launch()->mutable_spec()->Swap(&job.spec);
+  job.wire_spec = bytes;
+  return bytes;
+}
 
 pb::Launch make_launch(Cluster& cluster, Job& job, int position) {
   const WatchConfig& watch = cluster.config.watch;

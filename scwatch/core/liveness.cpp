@@ -5,6 +5,7 @@
 
 #include "libbase/hostlist.hpp"
 #include "libcomm/state_names.hpp"
+#include "scwatch/core/run_time.hpp"
 
 namespace sc {
 namespace {
@@ -105,6 +106,11 @@ void clear_loss(Node& node, pb::NodeState state) {
 
 }  // namespace
 
+bool is_timely(const Cluster& cluster, const pb::Heartbeat& beat) {
+  return beat.seen_run() == cluster.run &&
+         cluster.now.time - from_stamp(beat.seen_stamp()) < cluster.config.watch.timeout;
+}
+
 void mark_alive(Cluster& cluster, Node& node) {
   const NodeHealth before = node.health;
   node.health.on_round_trip(cluster.now.time);
@@ -124,7 +130,9 @@ void mark_alive(Cluster& cluster, Node& node) {
 
 void mark_left(Cluster& cluster, Node& node) {
   if (node.health.state() == NodeHealth::State::kAbsent) return;
+  constexpr Duration kExitWait = 5s;
   node.health.on_left();
+  node.exit_awaited_until = cluster.now.time + kExitWait;
   end_doubt(cluster, node);
   clear_loss(node, pb::ABSENT);
   cluster.save(node);
@@ -165,6 +173,7 @@ void forgive_stall(Cluster& cluster, Duration stall) {
   }
   // A look at every job here would itself make the next message late.
   cluster.owed_to_owners += stall;
+  discount_stall(cluster, stall);
   if (stall >= cluster.config.watch.timeout / 2) {
     cluster.log(
         Level::kWarning, {},

@@ -8,6 +8,8 @@ namespace sc {
 // How much longer than its patience the watcher waits when it may be the one that is cut off.
 inline constexpr int kDoubtFactor = 10;
 
+// Whether the heartbeat echoes a recent answer. One that sat in a buffer through a cut or a stall does not.
+bool is_timely(const Cluster& cluster, const pb::Heartbeat& beat);
 void mark_alive(Cluster& cluster, Node& node);
 void mark_left(Cluster& cluster, Node& node);
 void mark_path_heard(Cluster& cluster, const Node& node, const std::string& label, NodePath& path);

@@ -63,9 +63,11 @@ struct Node {
   bool has_failed() const { return health.is_lost() || is_quarantined(); }
   bool is_unstable() const { return !record.unstable_ports().empty(); }
   bool is_ill() const { return !record.ill_health().empty(); }
+  // A node that was up when its fence_command ended may be off by now, until it shows otherwise.
+  bool is_being_fenced() const { return fence.running || fence_ended; }
   bool takes_work(bool needs_stable_links) const {
     return health.state() == NodeHealth::State::kUp && !health.is_suspect() && !leaving && !is_quarantined() &&
-           !record.has_drained() && !fence.running && !is_ill() && !health_unchecked &&
+           !record.has_drained() && !is_being_fenced() && !is_ill() && !health_unchecked &&
            !(needs_stable_links && is_unstable());
   }
 
@@ -83,7 +85,10 @@ struct Node {
   // Only for lining up flight records: no decision compares two clocks.
   std::optional<Duration> clock_offset;
   TimePoint clock_estimated;
+  // Its clock less ours, by its last heartbeat that did not wait on the way. Only for run_time.hpp.
+  std::optional<Duration> clock_lead;
   bool leaving = false;
+  TimePoint exit_awaited_until;  // it has said goodbye, and its process still holds the connection
   bool health_unchecked = false;
   pb::Vitals vitals;
   std::string refusal;
@@ -99,6 +104,7 @@ struct Node {
   bool fence_wanted = false;
   bool given_up = false;
   Tries fence;
+  std::optional<TimePoint> fence_ended;  // and it has answered nothing that was sent since
   Tries revive;
 };
 

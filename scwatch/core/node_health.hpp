@@ -35,7 +35,11 @@ class NodeHealth {
   void on_round_trip(TimePoint now) { become(State::kUp, now); }
 
   // Evidence about a silence.
-  void on_heartbeat(TimePoint now) { heard_ = now; }
+  void on_heartbeat(TimePoint now) {
+    heard_ = now;
+    // The daemon has only redialled, or a new one has taken its place.
+    closed_ = false;
+  }
   void on_connection_closed_by_host() { closed_ = true; }
   void on_probe_result(ProbeResult result) {
     if (probed_) probe_ = std::max(probe_.value_or(result), result);

@@ -12,6 +12,7 @@
 #include "libcomm/state_names.hpp"
 #include "scwatch/core/fitness.hpp"
 #include "scwatch/core/job_stop.hpp"
+#include "scwatch/core/launch.hpp"
 #include "scwatch/core/link_gate.hpp"
 #include "scwatch/core/placement.hpp"
 #include "scwatch/core/views.hpp"
@@ -19,7 +20,6 @@
 namespace sc {
 namespace {
 
-constexpr int kKeptAttempts = 32;
 // Looking at a job costs a look at every node, and heartbeats wait meanwhile. So one pass goes only so deep.
 constexpr std::size_t kLooksPerPass = 8192;
 constexpr std::size_t kLeastDepth = 4;
@@ -141,7 +141,8 @@ void start_attempt(Cluster& cluster, Job& job, const Layout& layout) {
   }
   job.watches.assign(layout.size(), {});
   job.gather = Gather(layout.size());
-  job.network.reset();
+  plan_network(cluster, job);
+  job.outage_uncounted = false;
   job.run_time_before_attempt = job.run_clock.elapsed(cluster.now.time);
   job.failed_at = TimePoint::min();
   job.last_node_ended.reset();
@@ -162,6 +163,7 @@ void start_attempt(Cluster& cluster, Job& job, const Layout& layout) {
     cluster.add_job_event(
         job.id(), "job.restarted", Level::kWarning,
         fmt::format("restarted on {} (attempt {}{}): {}", nodes, number, delay, job.record.stop().text()));
+    cluster.forget_old_attempts(job.id());
   }
   set_state(cluster, job, pb::RUNNING, "");
 }

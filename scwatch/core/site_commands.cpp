@@ -56,6 +56,7 @@ std::uint32_t fence_tries(const Cluster& cluster) { return std::max(cluster.conf
 
 void on_fence_done(Cluster& cluster, Node& node, bool succeeded) {
   finish_try(cluster, node.fence);
+  node.fence_ended = cluster.now.time;
   if (!succeeded && node.fence.count >= fence_tries(cluster)) {
     cluster.log(
         Level::kError, node.name(),

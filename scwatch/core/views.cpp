@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libcomm/frame.hpp"
 #include "libcomm/state_names.hpp"
 #include "scwatch/core/fitness.hpp"
 #include "scwatch/core/links.hpp"
@@ -14,9 +13,6 @@ namespace {
 
 constexpr std::size_t kEndedJobsShown = 100;
 constexpr int kAttemptsShown = 8;
-// Jobs past this are abridged, which leaves room in a frame for a full queue of them.
-constexpr std::size_t kFullDetailBytes = kMaxFrameBytes / 2;
-constexpr std::size_t kAbridgedReasonBytes = 100;
 
 pb::NodeState state_of(const Node& node) {
   if (node.health.is_lost()) return pb::LOST;
@@ -65,30 +61,16 @@ void describe(const Cluster& cluster, const Node& node, std::uint32_t slots_used
 }
 
 // Only the last few attempts, and the nodes of one: status must stay small with thousands of nodes.
-void describe(const Cluster& cluster, const pb::JobView& job, pb::JobView& view) {
-  view = job;
-  if (const auto active = cluster.jobs.find(JobId{job.id()}); active != cluster.jobs.end()) {
-    view.set_run_time(active->second.run_clock.elapsed(cluster.now.time).count());
-  }
-  auto& attempts = *view.mutable_attempts();
+std::shared_ptr<const pb::JobView> describe(const pb::JobView& job) {
+  auto view = std::make_shared<pb::JobView>(job);
+  auto& attempts = *view->mutable_attempts();
   attempts.DeleteSubrange(0, std::max(attempts.size() - kAttemptsShown, 0));
   for (auto& attempt : attempts) {
     attempt.clear_effects();
     if (&attempt != &*attempts.rbegin()) attempt.clear_shares();
     for (auto& share : *attempt.mutable_shares()) share.clear_life();
   }
-}
-
-// `score why` still has it all.
-void abridge(pb::JobView& view) {
-  view.set_reason(printable(view.reason(), kAbridgedReasonBytes));
-  auto& attempts = *view.mutable_attempts();
-  if (attempts.empty()) return;
-  attempts.DeleteSubrange(0, attempts.size() - 1);
-  attempts[0].clear_cause();
-  if (attempts[0].closed_unix_ms() == 0) return;
-  attempts[0].clear_shares();
-  attempts[0].clear_nodes();
+  return view;
 }
 
 }  // namespace
@@ -99,29 +81,34 @@ pb::Status make_status(const Cluster& cluster) {
   for (const Node& node : cluster.nodes) {
     if (node.configured) describe(cluster, node, used[node.name()], *status.add_nodes());
   }
-  std::vector<const pb::JobView*> jobs;
-  for (const auto& ended : cluster.ended_jobs | std::views::reverse | std::views::take(kEndedJobsShown)) {
-    jobs.push_back(&ended.view());
-  }
-  for (const Job& job : cluster.jobs | std::views::values) jobs.push_back(&job.record.view());
-  std::ranges::sort(jobs, {}, &pb::JobView::id);
-  std::size_t bytes = status.ByteSizeLong();
-  for (const pb::JobView* job : jobs) {
-    pb::JobView& view = *status.add_jobs();
-    describe(cluster, *job, view);
-    bytes += view.ByteSizeLong();
-    if (bytes > kFullDetailBytes) abridge(view);
-  }
   status.set_unix_ms(to_unix_ms(cluster.now.wall));
   status.set_last_event(cluster.record.last_event());
   status.set_store_trouble(cluster.store_trouble);
   return status;
 }
 
+watch_effect::SendReply address_reply(Cluster& cluster, PeerId peer, pb::Reply reply) {
+  if (!reply.has_status()) return {peer, std::move(reply)};
+  std::vector<ShownJob> jobs;
+  std::map<JobId, std::shared_ptr<const pb::JobView>> still_shown;
+  for (const auto& ended : cluster.ended_jobs | std::views::reverse | std::views::take(kEndedJobsShown)) {
+    const JobId id{ended.view().id()};
+    const auto known = cluster.shown_ended_jobs.find(id);
+    still_shown[id] = known == cluster.shown_ended_jobs.end() ? describe(ended.view()) : known->second;
+    jobs.push_back({still_shown[id]});
+  }
+  cluster.shown_ended_jobs = std::move(still_shown);
+  for (Job& job : cluster.jobs | std::views::values) {
+    if (!job.shown) job.shown = describe(job.record.view());
+    jobs.push_back({job.shown, job.run_clock.elapsed(cluster.now.time)});
+  }
+  return {peer, std::move(reply), std::move(jobs)};
+}
+
 std::string why_no_work(const Node& node) {
   if (node.record.has_drained()) return fmt::format("drained ({})", node.record.drained());
   if (node.health.is_lost()) return fmt::format("lost ({})", name_of(node.record.cause()));
-  if (node.fence.running) return "being fenced";
+  if (node.is_being_fenced()) return "being fenced";
   if (state_of(node) == pb::ABSENT) return "absent (no scored is connected)";
   if (node.is_ill()) return fmt::format("unstable ({})", kind_of_illness(node.record.ill_health()));
   if (node.health_unchecked) return "yet to finish its health_command";

@@ -15,6 +15,7 @@
 #include "scwatch/core/site_commands.hpp"
 #include "scwatch/core/subnet_managers.hpp"
 #include "scwatch/core/user_actions.hpp"
+#include "scwatch/core/views.hpp"
 
 namespace sc {
 namespace {
@@ -46,14 +47,21 @@ void Watcher::on_connected(PeerId peer, std::string identity, std::string addres
   cluster_->peers[peer] = {std::move(identity), std::move(address), std::move(transport)};
 }
 
-void Watcher::on_message(PeerId peer, std::string_view bytes, Now now) {
+void Watcher::on_message(PeerId peer, std::string_view bytes, Now now, std::size_t backlog) {
   advance(now);
+  cluster_->peers.at(peer).backlog = backlog;
   const auto node = node_named_by(cluster_->peers.at(peer).identity);
   if (pb::FromNode message; node && parse_message(bytes, message)) {
     if (message.has_heartbeat()) on_heartbeat(*cluster_, peer, *node, message.heartbeat());
     if (message.has_exchange()) on_contribution(*cluster_, peer, *node, message.exchange());
   } else if (pb::Request request; !node && parse_message(bytes, request) && request.id() != 0) {
+    const auto earlier = std::ssize(cluster_->effects);
     on_request(*cluster_, peer, request);
+    // A status that is answered at once has yet to get its jobs.
+    for (WatchEffect& effect : cluster_->effects | std::views::drop(earlier)) {
+      if (auto* send = std::get_if<watch_effect::SendReply>(&effect))
+        *send = address_reply(*cluster_, send->peer, std::move(send->reply));
+    }
   } else {
     cluster_->effects.emplace_back(watch_effect::Disconnect{peer, "it sent a damaged message"});
   }
@@ -123,6 +131,7 @@ std::vector<WatchEffect> Watcher::step(Now now) {
   }
   // It wakes at least this often, for only a missed appointment reveals a stall.
   due_ = cluster.changed ? now.time : std::min(cluster.wake_at, now.time + cluster.config.watch.timeout / 8);
+  cluster.launch_bytes.clear();
   return std::exchange(cluster.effects, {});
 }
 

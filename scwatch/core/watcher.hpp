@@ -21,7 +21,8 @@ class Watcher {
 
   // `identity` has been proved.
   void on_connected(PeerId peer, std::string identity, std::string address, std::string transport);
-  void on_message(PeerId peer, std::string_view bytes, Now now);
+  // `backlog` is how many bytes wait to be sent to that peer.
+  void on_message(PeerId peer, std::string_view bytes, Now now, std::size_t backlog = 0);
   void on_disconnected(PeerId peer, bool by_its_host, Now now);
   void on_probe_result(PeerId peer, ProbeResult result);
   void on_committed(Now now);

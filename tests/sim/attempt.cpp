@@ -22,8 +22,10 @@ Attempt::Attempt(World& world, Referee& referee, const Clock& clock, pb::Launch 
       progress_(launch_, core_.rank_of(0)),
       exits_after_(std::stoll(launch_.spec().argv(1)) * 1ms + world.up_to(50ms)) {}
 
-void Attempt::fork_keeper() {
+void Attempt::fork_keeper(bool joins_barrier) {
   keeper_ = std::make_unique<Process>(world_, clock_, kKeeperLateness, [this] { return step(); });
+  has_joined_ = joins_barrier;
+  if (!has_joined_) return;
   core_.join_round(clock_.read());
   if (launch_.ranks_per_node_size() == 1) on_gathered();
 }
@@ -32,7 +34,7 @@ void Attempt::contribute() const {
   pb::Exchange part;
   part.set_attempt_id(launch_.attempt_id());
   part.add_parts("0");
-  if (link_ && launch_.ranks_per_node_size() > 1) link_->on_contribution(part);
+  if (link_ && has_joined_ && launch_.ranks_per_node_size() > 1) link_->on_contribution(part);
 }
 
 void Attempt::link(Link link) {

@@ -20,7 +20,7 @@ class Attempt {
 
   Attempt(World& world, Referee& referee, const Clock& clock, pb::Launch launch);
 
-  void fork_keeper();
+  void fork_keeper(bool joins_barrier);
   // Null once the keeper is gone, and before it is forked.
   Process* keeper() { return keeper_.get(); }
   void link(Link link);
@@ -69,6 +69,7 @@ class Attempt {
   Stopwatch work_;
   Duration exits_after_;
   int exit_status_ = 0;
+  bool has_joined_ = false;
   bool is_unkillable_ = false;
   bool is_hung_ = false;
   std::shared_ptr<int> life_ = std::make_shared<int>();

@@ -230,6 +230,17 @@ void Scenario::slow_disk(NodeHost& /*node*/) {
       [this] { watcher_.extra_disk_delay = 0s; });
 }
 
+// Longer than the start-up barrier's deadline, and no excuse for a loss.
+void Scenario::slow_launches(NodeHost& /*node*/) {
+  for_a_while(
+      "uplink", "launches take long", [&] { watcher_.launch_delay = 10s; },
+      [this] { watcher_.launch_delay = 0s; });
+}
+
+void Scenario::hang_mount(NodeHost& node) {
+  for_a_while(node.name(), "a mount hangs", [&] { ++node.hung_mounts; }, [&node] { --node.hung_mounts; });
+}
+
 void Scenario::fail_disk(NodeHost& /*node*/) {
   for_a_while(
       "scwatch", "its disk is full", [&] { ++watcher_.disk_faults; }, [this] { --watcher_.disk_faults; });

@@ -138,6 +138,7 @@ void NodeHost::on_watcher_message(const std::string& bytes) {
     if (on_accepted && message.answer().refusal().empty()) std::exchange(on_accepted, nullptr)();
     return run_->core.on_answer(message.answer(), clock_.read());
   }
+  if (message.has_launch()) return run_->core.on_launch(message.launch(), clock_.read());
   const auto found = attempts_.find(AttemptId{message.exchange().attempt_id()});
   if (found != attempts_.end()) found->second->on_gathered();
 }
@@ -210,7 +211,7 @@ void NodeHost::start_keeper(pb::Launch launch) {
   attempts_[id] = std::make_unique<Attempt>(world_, referee_, clock_, std::move(launch));
   run_->swept.erase(id);
   if (!with_output_.insert(id).second) return run_->process.after(0s, [this, id] { sweep(id); });
-  attempts_[id]->fork_keeper();
+  attempts_[id]->fork_keeper(hung_mounts == 0);
   link(id);
 }
 

@@ -36,6 +36,7 @@ class NodeHost {
   void set_port(bool up);
 
   Callback on_accepted;  // by the watcher, as the holder of its name
+  int hung_mounts = 0;   // while it is above 0, new keepers never reach the start-up barrier
   int deafness = 0;      // while it is above 0, answers are lost on connections that otherwise work
 
  private:

@@ -71,6 +71,15 @@ void Referee::on_stored(const pb::JobRecord& record) {
   world_.require(view.reason().find("does not obey") == std::string::npos, [&] {
     return fmt::format("a false alarm: job {} is told that {}", view.id(), view.reason());
   });
+  // Clocks drift, and a heartbeat by which one is read may be late.
+  world_.require(Duration(record.run_time()) <= (world_.now() - began_) * 11 / 10 + 3s,
+                 [&] { return fmt::format("job {} is charged for more time than has passed", view.id()); });
+  if (view.state() == pb::STOPPING && view.reason().find("was not ready") != std::string::npos &&
+      !job.may_hang) {
+    world_.require(troubles_[record.stop().failed_node()].faults > 1, [&] {
+      return fmt::format("a false alarm: job {} is told that {}", view.id(), view.reason());
+    });
+  }
   job.stored = view;
   for (const auto& attempt : job.stored.attempts()) {
     for (const auto& share : attempt.shares()) check_share(job, attempt, share);
@@ -85,6 +94,7 @@ void Referee::on_acknowledged(const pb::JobView& job) {
 void Referee::on_trouble(const std::string& node, bool begins) {
   Trouble& trouble = troubles_[node];
   trouble.open += begins ? 1 : -1;
+  trouble.faults += begins ? 1 : 0;
   trouble.ended = world_.now();
 }
 

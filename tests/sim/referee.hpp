@@ -46,6 +46,7 @@ class Referee {
   };
   struct Trouble {
     int open = 0;
+    int faults = 0;  // in all; a node's first is that its scored has yet to start
     std::optional<TimePoint> ended;
     TimePoint up_since = kNever;  // in the watcher's eyes
   };
@@ -53,6 +54,7 @@ class Referee {
   void check_share(const Job& job, const pb::Attempt& attempt, const pb::Share& share);
 
   World& world_;
+  TimePoint began_ = world_.now();
   std::map<std::uint64_t, Job> jobs_;
   std::map<std::uint64_t, std::uint64_t> jobs_by_request_;
   std::map<std::string, Trouble> troubles_;

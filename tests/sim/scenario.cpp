@@ -22,34 +22,17 @@ Scenario::Scenario(std::uint64_t seed, std::uint32_t nodes, bool tracing)
       cable.usual_delay = cable_delay;
   }
   // Each run uses only some kinds of fault, and so meets more of their combinations than an even mix would.
-  for (const Fault fault : {&Scenario::cut_one_path,
-                            &Scenario::cut_node,
-                            &Scenario::flap_cables,
-                            &Scenario::drop_answers,
-                            &Scenario::cut_watcher,
-                            &Scenario::slow_path,
-                            &Scenario::break_connections,
-                            &Scenario::kill_daemon,
-                            &Scenario::terminate_daemon,
-                            &Scenario::stall_daemon,
-                            &Scenario::reboot,
-                            &Scenario::start_rival,
-                            &Scenario::flap_link,
-                            &Scenario::crash_ranks,
-                            &Scenario::make_ranks_unkillable,
-                            &Scenario::hang_ranks,
-                            &Scenario::kill_keeper,
-                            &Scenario::stall_keeper,
-                            &Scenario::kill_watcher,
-                            &Scenario::retune_watcher,
-                            &Scenario::swap_store,
-                            &Scenario::stall_watcher,
-                            &Scenario::slow_disk,
-                            &Scenario::fail_disk,
-                            &Scenario::submit,
-                            &Scenario::control_job,
-                            &Scenario::drain,
-                            &Scenario::restart_cluster}) {
+  for (const Fault fault :
+       {&Scenario::cut_one_path,      &Scenario::cut_node,       &Scenario::flap_cables,
+        &Scenario::drop_answers,      &Scenario::cut_watcher,    &Scenario::slow_path,
+        &Scenario::break_connections, &Scenario::kill_daemon,    &Scenario::terminate_daemon,
+        &Scenario::stall_daemon,      &Scenario::reboot,         &Scenario::start_rival,
+        &Scenario::flap_link,         &Scenario::crash_ranks,    &Scenario::make_ranks_unkillable,
+        &Scenario::hang_ranks,        &Scenario::kill_keeper,    &Scenario::stall_keeper,
+        &Scenario::kill_watcher,      &Scenario::retune_watcher, &Scenario::swap_store,
+        &Scenario::stall_watcher,     &Scenario::slow_disk,      &Scenario::slow_launches,
+        &Scenario::hang_mount,        &Scenario::fail_disk,      &Scenario::submit,
+        &Scenario::control_job,       &Scenario::drain,          &Scenario::restart_cluster}) {
     faults_.insert(faults_.end(), world_.chance(35) ? 1 + world_.below(3) : 0, fault);
   }
   faults_.push_back(&Scenario::submit);

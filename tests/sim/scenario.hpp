@@ -59,6 +59,8 @@ class Scenario {
   void swap_store(NodeHost& node);
   void stall_watcher(NodeHost& node);
   void slow_disk(NodeHost& node);
+  void slow_launches(NodeHost& node);
+  void hang_mount(NodeHost& node);
   void fail_disk(NodeHost& node);
   void submit(NodeHost& node);
   void control_job(NodeHost& node);

@@ -22,13 +22,14 @@ WatchHost::WatchHost(World& world, Referee& referee, Config first_config, Comman
       clock_(world) {}
 
 Now WatchHost::now() const {
-  return {clock_.read(), WallTime(std::chrono::days(20'000)) +
-                             std::chrono::floor<std::chrono::milliseconds>(world_.now().time_since_epoch())};
+  return {clock_.read(),
+          wall_at_zero_ + std::chrono::floor<std::chrono::milliseconds>(world_.now().time_since_epoch())};
 }
 
 void WatchHost::start(Store store) {
   if (run_) return;
   store_in_use_ = store;
+  if (world_.chance(30)) wall_at_zero_ += world_.chance(50) ? 2h : -2h;
   world_.trace("scwatch", "starts, with a timeout of {} ms", config.watch.timeout / 1ms);
   longest_timeout_ = std::max(longest_timeout_, config.watch.timeout);
   run_ = std::make_unique<Run>(*this);
@@ -54,7 +55,7 @@ Caller::Listener WatchHost::listener_for(std::string identity) {
     connection->receive(kUp, [this, peer, deliver = run_->process.inbox()](std::optional<std::string> message) {
       deliver([this, peer, message = std::move(message)] {
         if (run_->peers.contains(peer))
-          message ? run_->core.on_message(peer, *message, now()) : drop(peer, true);
+          message ? run_->core.on_message(peer, *message, now(), run_->backlogs[peer]) : drop(peer, true);
       });
     });
     return true;
@@ -68,11 +69,21 @@ void WatchHost::drop(PeerId peer, bool by_its_host) {
   run_->core.on_disconnected(peer, by_its_host, now());
 }
 
+void WatchHost::send(PeerId peer, const std::string& bytes) {
+  if (const auto found = run_->peers.find(peer); found != run_->peers.end()) found->second->send(kDown, bytes);
+}
+
+void WatchHost::send_launch(const SendLaunch& order) {
+  const std::string bytes = order.head.SerializeAsString() + *order.spec;
+  if (launch_delay == 0s) return send(order.peer, bytes);
+  run_->backlogs[order.peer] += bytes.size();
+  run_->process.after(world_.up_to(launch_delay), [this, peer = order.peer, bytes] {
+    run_->backlogs[peer] -= bytes.size();
+    send(peer, bytes);
+  });
+}
+
 TimePoint WatchHost::step() {
-  const auto send = [this](PeerId peer, const std::string& bytes) {
-    if (const auto found = run_->peers.find(peer); found != run_->peers.end())
-      found->second->send(kDown, bytes);
-  };
   for (auto& effect : run_->core.step(now())) {
     std::visit(
         Overloaded{
@@ -84,9 +95,10 @@ TimePoint WatchHost::step() {
               const std::string bytes = order.message.SerializeAsString();
               for (const PeerId peer : order.peers) send(peer, bytes);
             },
+            [&](const SendLaunch& order) { send_launch(order); },
             [&](const SendReply& order) {
               if (order.reply.has_job()) referee_.on_acknowledged(order.reply.job());
-              send(order.peer, order.reply.SerializeAsString());
+              send(order.peer, with_jobs(order.reply, order.jobs).SerializeAsString());
             },
             [&](const Probe& order) { probe(order.peer); },
             [&](const Disconnect& order) {

@@ -29,6 +29,7 @@ class WatchHost {
   Config config;  // for the next start
   Duration usual_disk_delay = 3ms;
   Duration extra_disk_delay{};
+  Duration launch_delay{};  // at most; answers overtake a launch that is on its way
   int disk_faults = 0;
   Callback on_commit;
   std::function<void(const Words&)> on_command_ordered;  // it takes effect a little later
@@ -40,6 +41,7 @@ class WatchHost {
     Watcher core;
     Process process;
     std::map<PeerId, std::shared_ptr<Connection>> peers;
+    std::map<PeerId, std::size_t> backlogs;
   };
 
   Now now() const;
@@ -47,6 +49,8 @@ class WatchHost {
   TimePoint step();
   void drop(PeerId peer, bool by_its_host);
   void read_log(const LogLine& line);
+  void send(PeerId peer, const std::string& bytes);
+  void send_launch(const watch_effect::SendLaunch& order);
   void probe(PeerId peer);
   void commit(const std::shared_ptr<const pb::Batch>& batch);
   void write(const pb::Batch& batch);
@@ -56,6 +60,7 @@ class WatchHost {
   Referee& referee_;
   Commands commands_;
   Clock clock_;
+  WallTime wall_at_zero_{std::chrono::days(20'000)};
   std::unique_ptr<Run> run_;
   std::shared_ptr<const pb::Batch> being_written_;
   std::uint64_t peers_admitted_ = 0;

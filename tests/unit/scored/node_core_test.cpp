@@ -24,10 +24,16 @@ class NodeCoreTest : public testing::Test {
     assignment.set_attempt_id(attempt);
     assignment.set_wanted(wanted);
     assignment.set_granted(true);
-    assignment.mutable_launch()->set_attempt_id(attempt);
-    assignment.mutable_launch()->add_ranks_per_node(1);
-    assignment.mutable_launch()->mutable_spec()->set_max_restarts(1);
     core_.on_answer(answer, now_);
+    launch(attempt);
+  }
+
+  void launch(std::uint64_t attempt) {
+    pb::Launch message;
+    message.set_attempt_id(attempt);
+    message.add_ranks_per_node(1);
+    message.mutable_spec()->set_max_restarts(1);
+    core_.on_launch(message, now_);
   }
 
   template <typename Effect>
@@ -70,6 +76,12 @@ TEST_F(NodeCoreTest, StartsNothingOnALapsedGrant) {
 TEST_F(NodeCoreTest, IgnoresAnOlderListThatArrivesLate) {
   list(2, 10, pb::WANT_STOP);
   list(1, 10, pb::WANT_RUN);
+  EXPECT_FALSE(does<StartKeeper>());
+}
+
+TEST_F(NodeCoreTest, IgnoresALaunchThatArrivesAfterItsAttemptHasLeftTheList) {
+  list(2, 11, pb::WANT_STOP);
+  launch(10);
   EXPECT_FALSE(does<StartKeeper>());
 }
 

@@ -92,11 +92,7 @@ TEST_F(LeaseTraps, ASuccessorAdoptsTheKeeperAndStartsNoSecond) {
   kill_daemon(node("n1"));
   start_daemon(node("n1"));
   run_for(kTimeout * 2);
-  ASSERT_EQ(std::ranges::count_if(node("n1").answers,
-                                  [](const pb::Answer& answer) {
-                                    return answer.assignments_size() == 1 && answer.assignments(0).has_launch();
-                                  }),
-            1);
+  ASSERT_EQ(node("n1").launches.size(), 1);
   EXPECT_EQ(node("n1").keepers_started, 1);
   EXPECT_EQ(ranks_on("n1"), Ranks::kRunning);
   EXPECT_EQ(job().restarts(), 0);

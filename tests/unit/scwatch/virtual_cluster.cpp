@@ -86,10 +86,10 @@ PeerId VirtualCluster::connect(const std::string& identity) {
   return peer;
 }
 
-void VirtualCluster::deliver(PeerId peer, const pb::Heartbeat& beat) {
+void VirtualCluster::deliver(PeerId peer, const pb::Heartbeat& beat, std::size_t backlog) {
   pb::FromNode message;
   *message.mutable_heartbeat() = beat;
-  watcher_->on_message(peer, message.SerializeAsString(), time());
+  watcher_->on_message(peer, message.SerializeAsString(), time(), backlog);
 }
 
 void VirtualCluster::write_batch(const pb::Batch& batch) {
@@ -99,31 +99,47 @@ void VirtualCluster::write_batch(const pb::Batch& batch) {
   for (const auto& record : batch.nodes())
     put(*store_.mutable_nodes(), record, [](const auto& r) { return r.name(); });
   store_.mutable_specs()->insert(batch.specs().begin(), batch.specs().end());
-  store_.mutable_events()->MergeFrom(batch.events());
+  auto& events = *store_.mutable_events();
+  events.MergeFrom(batch.events());
+  const auto is_dropped = [&](const pb::Event& event) {
+    return std::ranges::count(batch.dropped_events(), event.seq()) > 0;
+  };
+  events.erase(std::remove_if(events.begin(), events.end(), is_dropped), events.end());
 }
 
 void VirtualCluster::step_watcher() {
   using namespace watch_effect;
   for (const auto& effect : watcher_->step(time())) {
-    std::visit(Overloaded{[&](const SendToNodes& send) {
-                            for (auto& to : nodes_) {
-                              if (to.peer != send.peers.front()) continue;
-                              to.answers.push_back(send.message.answer());
-                              if (to.hears && !to.hung) to.daemon->on_answer(send.message.answer(), now_);
-                            }
-                          },
-                          [&](const SendReply& send) { replies_[send.reply.id()] = send.reply; },
-                          [&](const Probe& probe) {
-                            for (const auto& to : nodes_) {
-                              if (to.peer == probe.peer && to.hears && to.speaks)
-                                watcher_->on_probe_result(probe.peer, to.probe_result);
-                            }
-                          },
-                          [&](const Commit& commit) { unwritten_ = commit.batch; },
-                          [&](const RunCommand& command) { commands_.push_back(command); },
-                          [&](const Exit&) { watcher_exited_ = true; },
-                          [&](const LogLine& line) { log_ += line.message + "\n"; }, [](const Disconnect&) {}},
-               effect);
+    std::visit(
+        Overloaded{[&](const SendToNodes& send) {
+                     for (auto& to : nodes_) {
+                       if (to.peer != send.peers.front()) continue;
+                       to.answers.push_back(send.message.answer());
+                       if (to.hears && !to.hung) to.daemon->on_answer(send.message.answer(), now_);
+                     }
+                   },
+                   [&](const SendLaunch& send) {
+                     pb::ToNode message;
+                     message.ParseFromString(send.head.SerializeAsString() + *send.spec);
+                     for (auto& to : nodes_) {
+                       if (to.peer != send.peer) continue;
+                       to.launches.push_back(message.launch());
+                       if (to.hears && !to.hung && to.backlog == 0)
+                         to.daemon->on_launch(message.launch(), now_);
+                     }
+                   },
+                   [&](const SendReply& send) { replies_[send.reply.id()] = with_jobs(send.reply, send.jobs); },
+                   [&](const Probe& probe) {
+                     for (const auto& to : nodes_) {
+                       if (to.peer == probe.peer && to.hears && to.speaks)
+                         watcher_->on_probe_result(probe.peer, to.probe_result);
+                     }
+                   },
+                   [&](const Commit& commit) { unwritten_ = commit.batch; },
+                   [&](const RunCommand& command) { commands_.push_back(command); },
+                   [&](const Exit&) { watcher_exited_ = true; },
+                   [&](const LogLine& line) { log_ += line.message + "\n"; }, [](const Disconnect&) {}},
+        effect);
   }
 }
 
@@ -141,12 +157,13 @@ void VirtualCluster::step_daemon(VirtualNode& node) {
             [&](const SendHeartbeat& send) {
               pb::Heartbeat& beat = node.sent.emplace_back(send.beat);
               for (const auto& [name, port] : node.ports) *beat.add_ports() = port;
-              if (node.peer && has_watcher) deliver(*node.peer, beat);
+              if (node.peer && has_watcher) deliver(*node.peer, beat, node.backlog);
             },
             [&](const StartKeeper& start) {
               ++node.keepers_started;
               KeeperCore& core =
                   node.keepers.emplace(AttemptId{start.launch.attempt_id()}, start.launch).first->second.core;
+              if (node.mount_hangs) return;
               core.finish_round(core.join_round(now_));
               core.on_peers_ready();
             },
@@ -199,7 +216,7 @@ void VirtualCluster::step_keeper(VirtualNode& node, VirtualKeeper& keeper) {
 }
 
 void VirtualCluster::tick() {
-  now_ += 1ms;
+  now_ += tick_length_;
   for (auto& each : nodes_) {
     if (each.daemon && !each.hung) step_daemon(each);
     for (auto& [id, keeper] : each.keepers) step_keeper(each, keeper);

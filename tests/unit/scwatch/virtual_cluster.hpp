@@ -37,6 +37,7 @@ struct VirtualNode {
   std::map<AttemptId, VirtualKeeper> keepers;
   std::vector<pb::Heartbeat> sent;
   std::vector<pb::Answer> answers;        // delivered or not
+  std::vector<pb::Launch> launches;       // likewise
   std::map<std::string, pb::Port> ports;  // added to each heartbeat
   int keepers_started = 0;
 
@@ -44,6 +45,8 @@ struct VirtualNode {
   bool hears = true;
   bool hung = false;
   ProbeResult probe_result = ProbeResult::kAcknowledged;
+  std::size_t backlog = 0;   // while it is above 0, launches are on their way and do not arrive
+  bool mount_hangs = false;  // new keepers never reach the start-up barrier
   bool ranks_ignore_stop = false;
   bool ranks_unkillable = false;
 
@@ -63,7 +66,7 @@ class VirtualCluster : public testing::Test {
   void kill_daemon(VirtualNode& node);
   void reboot(VirtualNode& node);
   PeerId connect(const std::string& identity);
-  void deliver(PeerId peer, const pb::Heartbeat& beat);
+  void deliver(PeerId peer, const pb::Heartbeat& beat, std::size_t backlog = 0);
 
   void run_for(Duration length);
   // Returns how long it took; fails the test after a virtual minute.
@@ -81,7 +84,7 @@ class VirtualCluster : public testing::Test {
   void finish_command(std::size_t index, const Result<>& outcome = {});
 
   Now time() const {
-    return {now_, std::chrono::floor<std::chrono::milliseconds>(WallTime() + now_.time_since_epoch())};
+    return {now_, std::chrono::floor<std::chrono::milliseconds>(wall_at_boot_ + now_.time_since_epoch())};
   }
   VirtualNode& node(const std::string& name);
   // Of the job's latest attempt there.
@@ -93,6 +96,8 @@ class VirtualCluster : public testing::Test {
 
   Config config_;
   TimePoint now_{1h};
+  WallTime wall_at_boot_;
+  Duration tick_length_ = 1ms;
   std::unique_ptr<Watcher> watcher_;
   pb::Batch store_;
   std::deque<VirtualNode> nodes_;

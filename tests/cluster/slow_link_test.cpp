@@ -1,0 +1,65 @@
+// Large messages on a slow link, whose queue is long enough to hold them for several timeouts.
+#include "tests/cluster/fixture.hpp"
+
+namespace sc::test {
+namespace {
+
+class SlowLink : public ClusterTest {
+ protected:
+  static void limit_uplink(const Cluster& cluster, const std::string& host, std::string_view rate) {
+    must_run(cluster.host(host).command(
+        words(fmt::format("tc qdisc add dev eth0 root tbf rate {} burst 32kb limit 64mb", rate))));
+  }
+
+  // The kernel allows one variable 128 KiB.
+  static Words with_environment(int hundreds_of_kilobytes) {
+    Words command{"env"};
+    for (int index = 0; index < hundreds_of_kilobytes; ++index)
+      command.push_back(fmt::format("LARGE{}={}", index, std::string(100'000, 'x')));
+    return command;
+  }
+
+  static void expect_no_disturbance(Cluster& cluster) {
+    EXPECT_THAT(cluster.events("node.lost"), IsEmpty());
+    for (const auto& name : cluster.nodes()) EXPECT_THAT(cluster.daemon(name).err(), Not(HasSubstr("frozen")));
+  }
+
+  static void launch_beside_another_job(int nodes, std::string timeout, std::string_view rate, int size) {
+    Cluster cluster({.nodes = nodes, .timeout = std::move(timeout)});
+    const int other = cluster.submit(fmt::format("-N {} --restart 1", nodes), "touch up-$RANK; gate never");
+    for (int rank = 0; rank < nodes; ++rank) await_file(fmt::format("up-{}", rank));
+    limit_uplink(cluster, "head", rate);
+
+    const auto t0 = std::chrono::steady_clock::now();
+    const Words large = words(fmt::format("score run -N {}", nodes)) + shell_job("echo ${#LARGE0}");
+    EXPECT_THAT(Process(cluster.host("head").command(with_environment(size) + large)).wait(2min),
+                prints_lines(Words(static_cast<std::size_t>(nodes), "100000")));
+    fmt::print("TOOK {} ms\n", (std::chrono::steady_clock::now() - t0) / 1ms);
+    expect_no_disturbance(cluster);
+    EXPECT_EQ(cluster.job(other).restarts, 0);
+  }
+};
+
+TEST_F(SlowLink, ALargeEnvironmentArrivesAndFreezesNoOtherJob) {
+  launch_beside_another_job(3, "1s", "4mbit", 3);
+}
+
+// These take a minute in all, so they run only with --gtest_also_run_disabled_tests.
+TEST_F(SlowLink, DISABLED_TheLargestEnvironmentOnFewNodes) { launch_beside_another_job(3, "1s", "4mbit", 19); }
+TEST_F(SlowLink, DISABLED_TheLargestEnvironmentOnManyNodes) {
+  launch_beside_another_job(24, "1s", "100mbit", 19);
+}
+TEST_F(SlowLink, DISABLED_TheSameAtTheDefaultTimeout) { launch_beside_another_job(24, "3s", "100mbit", 19); }
+TEST_F(SlowLink, DISABLED_TMPFew) { launch_beside_another_job(3, "3s", "4mbit", 19); }
+
+TEST_F(SlowLink, OutputDelaysNoHeartbeatOfItsNode) {
+  Cluster cluster({.nodes = 1});
+  limit_uplink(cluster, "n1", "4mbit");
+  const Outcome outcome = cluster.run("-N 1 --restart 1", "seq 150000");
+  EXPECT_EQ(outcome.code, 0);
+  EXPECT_TRUE(outcome.out == sequence(150000));
+  expect_no_disturbance(cluster);
+}
+
+}  // namespace
+}  // namespace sc::test
