@@ -1,18 +1,19 @@
 // The caller's environment as a job gets it on one node, with the network settings that the caller left open.
 #pragma once
 
-#include <map>
-#include <string>
-
+#include "libbase/text.hpp"
+#include "libcomm/default_variables.hpp"
 #include "libcomm/proto/job.pb.h"
 
 namespace sc {
 
-using Variables = std::map<std::string, std::string>;
+// Where the job's variables come from.
+inline constexpr const char* kSubmitHostVariable = "SCORE_SUBMIT_HOST";
+inline constexpr const char* kSubmitUserVariable = "SCORE_SUBMIT_USER";
 
-// Names the variables that the runtime filled in, so that a job started from within a job does not take them
-// for its user's choice.
-inline constexpr const char* kChosenVariable = "SCORE_CHOSEN";
+// From and to entries of the form NAME=value.
+Variables parse_variables(const google::protobuf::RepeatedPtrField<std::string>& entries);
+Words to_entries(const Variables& variables);
 
 // What the user has set, without what an enclosing launcher set for its own ranks.
 Variables users_variables(const pb::JobSpec& spec);
@@ -20,5 +21,10 @@ Variables users_variables(const pb::JobSpec& spec);
 Variables network_variables(const pb::Launch& launch, std::string_view master_port);
 // Both; the user's win.
 Variables job_variables(const pb::Launch& launch, std::string_view master_port);
+
+// As under --local.
+bool is_on_one_machine(const pb::Launch& launch);
+// How many of the job's ranks share this node's CPUs.
+std::uint32_t ranks_on_machine(const pb::Launch& launch);
 
 }  // namespace sc

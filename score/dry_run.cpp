@@ -9,11 +9,13 @@ namespace sc {
 namespace {
 
 bool is_network_variable(const std::string& name) {
-  return name.starts_with("NCCL_") || name.starts_with("GLOO_") || name.starts_with("MASTER_");
+  return name.starts_with("NCCL_") || name.starts_with("GLOO_") || name.starts_with("MASTER_") ||
+         (name.starts_with("OMPI_MCA_") && (name.ends_with("_if_include") || name.ends_with("_if_exclude")));
 }
 
 std::string describe_settings(const Variables& users, const pb::Launch& launch) {
   Variables shown = network_variables(launch, "");
+  std::erase_if(shown, [&](const auto& entry) { return decides(users, entry.first); });
   for (const auto& [name, value] : users) {
     if (is_network_variable(name)) shown[name] = value;
   }
@@ -40,6 +42,7 @@ std::string describe_dry_run(const pb::JobSpec& spec, const pb::Reply& reply) {
     first += count;
   }
   if (!users.contains("MASTER_PORT")) text += "# MASTER_PORT is a new free port for each attempt\n";
+  text += "# A setting in NCCL's or Open MPI's own files on a node, or in the image, replaces ours\n";
   if (users.contains("NCCL_IB_GID_INDEX"))
     text += "# Warning: a GID's index moves when its link flaps; unset NCCL_IB_GID_INDEX, and NCCL finds it\n";
   for (const auto warning : split(reply.message(), '\n')) {

@@ -1,8 +1,11 @@
 #include "score/surroundings.hpp"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "libbase/account.hpp"
 #include "libbase/process.hpp"
+#include "libcomm/job_variables.hpp"
 
 namespace sc {
 namespace {
@@ -26,7 +29,19 @@ Result<pb::JobSpec> add_surroundings(pb::JobSpec spec) {
   const mode_t mask = umask(0);
   umask(mask);
   spec.set_umask(mask);
-  for (auto& entry : own_environment()) spec.add_environment(std::move(entry));
+  for (auto& entry : own_environment()) {
+    if (!entry.starts_with("SCORE_SUBMIT_")) spec.add_environment(std::move(entry));
+  }
+  spec.add_environment(fmt::format("{}={}", kSubmitHostVariable, host_name()));
+  spec.add_environment(fmt::format("{}={}", kSubmitUserVariable, user_name(geteuid())));
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    rlimit own{};
+    if (getrlimit(resource, &own) != 0) continue;
+    pb::ResourceLimit& limit = *spec.add_resource_limits();
+    limit.set_resource(resource);
+    limit.set_soft(own.rlim_cur);
+    limit.set_hard(own.rlim_max);
+  }
   return spec;
 }
 

@@ -6,7 +6,7 @@
 
 namespace sc {
 
-// Adds this process's folder, umask and environment.
+// Adds this process's folder, umask, environment and resource limits. Call it before raising any limit.
 Result<pb::JobSpec> add_surroundings(pb::JobSpec spec);
 
 }  // namespace sc

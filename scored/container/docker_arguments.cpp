@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "libcomm/default_variables.hpp"
 #include "scored/container/handover.hpp"
 
 namespace sc {
@@ -60,13 +61,67 @@ bool asks_for_host_network(const Words& extra_arguments) {
          values_of(extra_arguments, "--net") == Words{"host"};
 }
 
+// Most guides tell users to ask for all GPUs, which here means all that the job may use.
+Words without_all_gpus(const Words& arguments) {
+  Words rest;
+  for (const std::string& word : arguments) {
+    if (word == "all" && !rest.empty() && rest.back() == "--gpus") {
+      rest.pop_back();
+    } else if (word != "--gpus=all") {
+      rest.push_back(word);
+    }
+  }
+  return rest;
+}
+
+bool chooses_gpus(const Words& extra_arguments) {
+  const auto is_gpu = [](const std::string& device) { return device.starts_with("nvidia.com/"); };
+  return !values_of(without_all_gpus(extra_arguments), "--gpus").empty() ||
+         std::ranges::any_of(values_of(extra_arguments, "--device"), is_gpu);
+}
+
+Words nvidia_arguments(const GpuGrant& grant, Engine engine) {
+  // NVIDIA's images ask for every GPU, and get them where its runtime is the default.
+  if (grant.names.empty()) return {"--env=NVIDIA_VISIBLE_DEVICES=void"};
+  Words words;
+  if (engine == Engine::kPodman) {
+    for (const std::string& name : grant.names) words.push_back("--device=nvidia.com/gpu=" + name);
+    return words;
+  }
+  words.push_back(grant.names == Words{"all"} ? "--gpus=all"
+                                              : fmt::format(R"(--gpus="device={}")", join(grant.names, ",")));
+  // --gpus opens the cgroup behind systemd's back, and a daemon-reload closes it again to all but these.
+  for (const std::string& device : grant.devices) words.push_back("--device=" + device);
+  return words;
+}
+
+bool is_rootless(const ContainerHost& host) { return host.engine == Engine::kPodman && host.uid != 0; }
+
 Words device_arguments(const ContainerHost& host, const Words& extra_arguments) {
   Words words;
-  if (host.nvidia_gpu && values_of(extra_arguments, "--gpus").empty()) words.emplace_back("--gpus=all");
-  if (host.amd_gpu) append(words, {"--device=/dev/kfd", "--device=/dev/dri"});
+  if (host.nvidia && !chooses_gpus(extra_arguments)) words = nvidia_arguments(*host.nvidia, host.engine);
+  if (!host.amd_gpus.empty()) words.emplace_back("--device=/dev/kfd");
+  for (const std::string& device : host.amd_gpus) words.push_back("--device=" + device);
   // Without these and the limit below, NCCL silently falls back to TCP.
   if (host.rdma) append(words, {"--device=/dev/infiniband", "--cap-add=IPC_LOCK"});
-  if (host.nvidia_gpu || host.amd_gpu || host.rdma) words.emplace_back("--ulimit=memlock=-1:-1");
+  // A rootless container can raise no limit, and inherits a rank's.
+  if ((host.nvidia || !host.amd_gpus.empty() || host.rdma) && !is_rootless(host))
+    words.emplace_back("--ulimit=memlock=-1:-1");
+  return words;
+}
+
+Words user_arguments(const ContainerHost& host) {
+  Words words{fmt::format("--user={}:{}", host.uid, host.gid)};
+  // SELinux would refuse the mounts, and Podman would show the job's proxy settings to `inspect`.
+  if (host.engine == Engine::kPodman) append(words, {"--security-opt=label=disable", "--http-proxy=false"});
+  if (is_rootless(host)) {
+    append(words, {"--userns=keep-id", "--group-add=keep-groups",
+                   fmt::format("--passwd-entry=$USERNAME:*:$UID:$GID::{}:/bin/sh",
+                               host.home.empty() ? "/tmp" : kHomeInside)});
+    return words;
+  }
+  words.emplace_back("--userns=host");
+  for (const gid_t group : host.groups) words.push_back(fmt::format("--group-add={}", group));
   return words;
 }
 
@@ -108,6 +163,8 @@ bool describes_the_host(std::string_view name) {
                                                 "ROCM_PATH",
                                                 "MPI_HOME",
                                                 "OPAL_PREFIX",
+                                                "PMIX_INSTALL_PREFIX",
+                                                "NVIDIA_VISIBLE_DEVICES",
                                                 "SSL_CERT_FILE",
                                                 "SSL_CERT_DIR",
                                                 "REQUESTS_CA_BUNDLE",
@@ -126,18 +183,18 @@ std::string_view name_in(std::string_view entry) { return entry.substr(0, entry.
 
 Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host) {
   // The host's IPC brings /dev/shm along, and with it the PMIx server's folder.
-  Words words{"run", "--rm", "--pull=never", "--ipc=host", "--userns=host",
+  Words words{"run", "--rm", "--pull=never", "--ipc=host",
               // Every process must be below scentry, and open to the keeper's signals.
               "--init=false", "--no-healthcheck", "--security-opt=no-new-privileges", "--sig-proxy=false"};
   // Docker refuses to hear this twice, and most guides tell users to say it.
   if (!asks_for_host_network(plan.extra_arguments)) words.emplace_back("--network=host");
   words.push_back(fmt::format("--label={}={}", kContainerLabel, plan.mark));
-  words.push_back(fmt::format("--user={}:{}", host.uid, host.gid));
-  for (const gid_t group : host.groups) words.push_back(fmt::format("--group-add={}", group));
+  append(words, user_arguments(host));
   // By name only: the client takes the values from its own environment.
-  for (const char* name : {kEntrySocketVariable, kEntryTokenVariable})
+  for (const char* name : {kEntrySocketVariable, kEntryTokenVariable, kEntryProofVariable})
     words.push_back(fmt::format("--env={}", name));
   words.push_back(bind_mount(plan.entry_program, kEntryInside) + ",readonly");
+  if (!host.home.empty()) words.push_back(bind_mount(host.home, kHomeInside));
   if (!is_taken(plan.directory, plan.extra_arguments))
     words.push_back(bind_mount(plan.directory, plan.directory));
   words.push_back("--workdir=" + plan.directory);
@@ -145,7 +202,7 @@ Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host)
 
   const std::string our_entrypoint = fmt::format("--entrypoint={}", kEntryInside);
   words.push_back(our_entrypoint);
-  append(words, plan.extra_arguments);
+  append(words, host.nvidia ? without_all_gpus(plan.extra_arguments) : plan.extra_arguments);
   Words entrypoint = plan.image_entrypoint;
   if (const Words chosen = values_of(plan.extra_arguments, "--entrypoint"); !chosen.empty()) {
     entrypoint = chosen.back().empty() ? Words() : Words{chosen.back()};
@@ -157,14 +214,20 @@ Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host)
   return words;
 }
 
-Words container_variables(Words entries, const Words& extra_arguments) {
+Words container_variables(const Words& environment, const Words& extra_arguments) {
+  Variables variables;
+  for (const std::string& entry : environment) set_entry(variables, entry);
   // These transports name a peer by its pid, which in another container is another process, or none.
-  if (std::ranges::find(entries, "SCORE_LOCAL_SIZE=1") == entries.end()) {
-    for (const char* setting :
-         {"UCX_TLS=^sm", "OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_smsc=^cma"}) {
-      if (std::ranges::find(entries, name_in(setting), name_in) == entries.end()) entries.emplace_back(setting);
-    }
+  if (value_of(variables, "SCORE_LOCAL_SIZE") != "1") {
+    set_default(variables, "UCX_TLS", "^sm");
+    set_default(variables, "OMPI_MCA_btl_vader_single_copy_mechanism", "none");
+    set_default(variables, "OMPI_MCA_smsc", "^cma");
   }
+  const auto visible = variables.find("CUDA_VISIBLE_DEVICES");
+  if (visible != variables.end() && variables.contains("SLURM_JOB_ID") && !chooses_gpus(extra_arguments))
+    visible->second = renumber_gpus(visible->second);
+  Words entries;
+  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
   const Words given = values_of(extra_arguments, "--env", "-e");
   std::erase_if(entries, [&](const std::string& entry) {
     const std::string_view name = name_in(entry);

@@ -1,5 +1,5 @@
-// scdocker: talks to Docker for a keeper, as the job's user and with a rank's variables. All that it does can
-// block, so the keeper only starts it and holds it to a deadline. Its last line says why it failed.
+// scdocker: talks to Docker or Podman for a keeper, as the job's user and with a rank's variables. All that it
+// does can block, so the keeper only starts it and holds it to a deadline. Its last line says why it failed.
 //
 //   scdocker run IMAGE COUNT ARGUMENT... COMMAND...   runs a rank's container, with COUNT arguments for Docker
 //   scdocker remove                                   removes the attempt's containers
@@ -11,7 +11,7 @@
 #include "libbase/backoff.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/process.hpp"
-#include "scored/container/docker_arguments.hpp"
+#include "scored/container/container_host.hpp"
 #include "scored/container/handover.hpp"
 #include "scored/keeper/attempt_files.hpp"
 
@@ -21,15 +21,20 @@ namespace {
 // The keeper keeps little more than this of what we print.
 constexpr std::size_t kMaxComplaintBytes = 280;
 
+const EngineProgram& engine() {
+  static const EngineProgram found = find_engine();
+  return found;
+}
+
 // Returns what it printed, which includes its standard error unless `quiet`.
 Result<std::string> call_docker(Words arguments, bool quiet = false) {
-  arguments.insert(arguments.begin(), "docker");
+  arguments.insert(arguments.begin(), engine().name);
   auto pipe = make_pipe();
   if (!pipe) return fail(pipe.error());
   const int printed = pipe->write_end.get();
   const auto client = spawn(arguments, {-1, printed, quiet ? -1 : printed});
   if (!client && client.error().code == ENOENT)
-    return fail("there is no `docker` in the job's PATH; install Docker");
+    return fail("there is no `docker` or `podman` in the job's PATH; install one of them");
   if (!client) return fail(client.error());
   pipe->write_end.reset();
   std::string output = read_to_end(pipe->read_end.get(), kMiB).value_or("");
@@ -51,28 +56,13 @@ Result<Words> entrypoint_of(const std::string& image) {
   const auto answer =
       ask_docker({"image", "inspect", R"(--format={{range .Config.Entrypoint}}{{printf "%s\x00" .}}{{end}})",
                   "--", image});
-  if (!answer && to_lower(answer.error().message).find("no such image") != std::string::npos)
-    return fail("Docker has no image {0} there; fetch it with `score exec -- docker pull {0}`", image);
+  const std::string complaint = answer ? "" : to_lower(answer.error().message);
+  if (complaint.find("no such image") != std::string::npos ||
+      complaint.find("image not known") != std::string::npos)
+    return fail("{0} has no image {1} there; fetch it with `score exec -- {0} pull {1}`", engine().name, image);
   if (!answer) return fail(answer.error());
   const auto words = split(*answer, '\0');
   return Words(words.begin(), words.end() - 1);
-}
-
-bool is_there(const Path& path) { return access(path.c_str(), F_OK) == 0; }
-
-ContainerHost inspect_host() {
-  const auto has_toolkit = [](const Path& folder) {
-    return is_there(folder / "nvidia-container-runtime-hook") || is_there(folder / "nvidia-ctk");
-  };
-  ContainerHost host{.nvidia_gpu = is_there("/proc/driver/nvidia") &&
-                                   (has_toolkit("/usr/bin") || has_toolkit("/usr/local/bin")),
-                     .amd_gpu = is_there("/dev/kfd") && is_there("/dev/dri"),
-                     .rdma = !list_folder("/dev/infiniband").empty(),
-                     .uid = getuid(),
-                     .gid = getgid()};
-  host.groups.resize(static_cast<std::size_t>(std::max(getgroups(0, nullptr), 0)));
-  if (getgroups(static_cast<int>(host.groups.size()), host.groups.data()) < 0) host.groups.clear();
-  return host;
 }
 
 std::string own_mark() { return environment_value(std::string(kMarkVariable).c_str()); }
@@ -96,7 +86,11 @@ Result<> run_container(ContainerPlan plan) {
   plan.mark = own_mark();
   plan.entry_program = entry_program;
   plan.directory = working_directory();
-  return call_docker(docker_run_arguments(plan, inspect_host())).map([](const std::string& /*output*/) {});
+  const auto ran = call_docker(docker_run_arguments(plan, inspect_host(engine().engine)));
+  if (ran) return {};
+  if (ran.error().message.find("unresolvable CDI") == std::string::npos) return fail(ran.error());
+  return fail(
+      "Podman does not know the GPUs there; run `sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`");
 }
 
 Result<> remove_containers() {

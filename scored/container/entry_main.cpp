@@ -11,15 +11,17 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <utility>
 #include <vector>
 
 #include "libbase/abstract_socket.hpp"
 #include "libbase/exit_codes.hpp"
-#include "scored/container/handover.hpp"
+#include "scored/container/entry_surroundings.hpp"
 
 namespace sc {
 namespace {
+
+// How a rootless container sees every user but its own.
+constexpr uid_t kUnmappedUser = 65534;
 
 [[noreturn]] void quit(const char* why) {
   (void)std::fprintf(stderr, "%s\n", why);
@@ -34,10 +36,10 @@ int call_keeper() {
   const int keeper = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
   if (!AbstractName(name).connect(keeper))
     quit("the container cannot reach its keeper; Docker must run on this host, and not rootless");
-  // Once the keeper has gone, anyone may take its name.
   ucred peer{};
   socklen_t size = sizeof peer;
-  if (getsockopt(keeper, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || (peer.uid != 0 && peer.uid != getuid()))
+  if (getsockopt(keeper, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+      (peer.uid != 0 && peer.uid != getuid() && peer.uid != kUnmappedUser))
     quit("scored is not root, so it could not stop a container of another user; drop --user");
   send(keeper, token, std::strlen(token), MSG_NOSIGNAL);
   unsetenv(kEntrySocketVariable);
@@ -52,27 +54,21 @@ std::vector<int> await_handover(int keeper, Handover& handover) {
       .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
   const cmsghdr* header = recvmsg(keeper, &message, MSG_CMSG_CLOEXEC) > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
   if (header == nullptr) quit("the keeper turned the container away; it must run as the job's user or as root");
+  // Once the keeper has gone, anyone may take its name.
+  const char* proof = std::getenv(kEntryProofVariable);
+  if (proof == nullptr || handover.proof != std::strtoull(proof, nullptr, 10))
+    quit("the container's keeper has gone");
+  unsetenv(kEntryProofVariable);
   std::vector<int> descriptors((header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
   std::memcpy(descriptors.data(), CMSG_DATA(header), descriptors.size() * sizeof(int));
   return descriptors;
 }
 
-// On top of the image's own.
-void take_variables(int file) {
-  FILE* entries = fdopen(file, "r");
-  if (entries == nullptr) quit("cannot read the job's variables");
-  std::size_t size = 0;
-  for (char* entry = nullptr; getdelim(&entry, &size, '\0', entries) > 0;)
-    putenv(std::exchange(entry, nullptr));
-  // Docker gives "/" to a user that the image does not know, and many programs keep a cache there.
-  const char* home = std::getenv("HOME");
-  if (home == nullptr || (std::string_view(home) == "/" && getuid() != 0)) setenv("HOME", "/tmp", 1);
-}
-
 [[noreturn]] void become_rank(char** command, const Handover& handover, const std::vector<int>& descriptors,
                               int keeper) {
   setsid();
-  take_variables(descriptors.front());
+  if (!take_variables(descriptors.front())) quit("cannot read the job's variables");
+  raise_limits(handover);
   umask(handover.umask);
   const std::array targets{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, handover.pmi_number};
   for (std::size_t at = 1; at < descriptors.size(); ++at) dup2(descriptors[at], targets[at - 1]);
@@ -81,6 +77,7 @@ void take_variables(int file) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   execvp(command[0], command);
   RankNews news{.exec_error = errno};
+  news.program_exists = std::strchr(command[0], '/') != nullptr && access(command[0], F_OK) == 0;
   std::string_view(command[0]).copy(news.program.data(), news.program.size() - 1);
   send(keeper, &news, sizeof news, MSG_NOSIGNAL);
   _exit(kExitRuntime);

@@ -16,7 +16,11 @@ namespace sc {
 inline constexpr std::string_view kEntryProgram = "scentry";
 inline constexpr std::string_view kDockerProgram = "scdocker";
 
-// The only variables that Docker gets to see.
+// Where the folder that outlasts the container is mounted.
+inline constexpr const char* kHomeInside = "/.score/home";
+
+// The only variables that Docker gets to see. scentry shows the token, and the keeper the proof.
+inline constexpr const char* kEntryProofVariable = "SCORE_ENTRY_PROOF";
 inline constexpr const char* kEntrySocketVariable = "SCORE_ENTRY_SOCKET";
 inline constexpr const char* kEntryTokenVariable = "SCORE_ENTRY_TOKEN";
 
@@ -26,11 +30,15 @@ inline constexpr std::size_t kMaxHandedDescriptors = 5;
 struct Handover {
   std::uint32_t umask = 0;
   int pmi_number = 0;  // the descriptor that the rank expects
+  std::uint64_t proof = 0;
+  std::uint64_t open_files = 0;  // the least for the soft limit, like the next
+  std::uint64_t stack_bytes = 0;
 };
 
 struct RankNews {
   int wait_status = 0;
   int exec_error = 0;  // if not 0, this is about `program`, and the rank has not yet ended
+  bool program_exists = false;
   std::array<char, 256> program{};
 };
 

@@ -21,6 +21,8 @@ constexpr Duration kLeftoverGrace = 1s;
 constexpr std::size_t kMaxWaitingSignals = 64;
 // To report every round would cost a heartbeat for each barrier.
 constexpr Duration kSlowRound = 1s;
+// Long enough for every keeper on the host to read the memory, and to show its job's size.
+constexpr Duration kComparisonTime = 250ms;
 
 }  // namespace
 
@@ -85,11 +87,19 @@ void KeeperCore::on_rank_exit(std::uint32_t local_rank, int wait_status, TimePoi
   if (++exited_ == rank_count_) tidy_at_ = now + kLinger;
 }
 
-// With no grace: at the speed that a GPU fills memory, the host would freeze first.
-void KeeperCore::on_memory(std::uint64_t available, TimePoint now) {
-  if (available >= min_free_memory_) return;
+// Every job that is short freezes, so that none grows. The largest is killed, and the others thaw if that was
+// enough. There is no grace: at the speed that a GPU fills memory, the host would freeze first.
+void KeeperCore::on_memory(const MemoryReading& memory, TimePoint now) {
+  if (memory.available >= min_free_memory_) {
+    short_since_ = kNever;
+    return;
+  }
+  if (!short_of_memory() || memory.larger_is_short) largest_since_ = now;
+  short_since_ = std::min(short_since_, now);
+  const bool may_be_spared = memory.has_rivals && started_ > 0 && now < short_since_ + kill_timeout_;
+  if (may_be_spared && now < largest_since_ + kComparisonTime) return;
   abandon(fmt::format("{} ran low on memory: {} is available, and the job's minimum is {}", node_,
-                      format_size(available), format_size(min_free_memory_)),
+                      format_size(memory.available), format_size(min_free_memory_)),
           0s, now);
 }
 
@@ -124,7 +134,7 @@ std::optional<KeeperAction> KeeperCore::next_action(TimePoint now) {
   if (ended()) return {};
   // A kill needs no thaw, so ranks whose lease has lapsed never run again.
   if (now >= kill_at_) return keep_killing(now);
-  if (now >= lease_until_ || (paused_ && !stopping())) return keep_frozen(now);
+  if (now >= lease_until_ || short_of_memory() || (paused_ && !stopping())) return keep_frozen(now);
   return keep_running();
 }
 

@@ -25,6 +25,12 @@ struct KeeperAction {
   bool operator==(const KeeperAction&) const = default;
 };
 
+struct MemoryReading {
+  std::uint64_t available = 0;
+  bool has_rivals = false;       // other jobs on the host are guarded too
+  bool larger_is_short = false;  // one of them is larger than this one, and is below its minimum as well
+};
+
 class KeeperCore {
  public:
   explicit KeeperCore(const pb::Launch& launch);
@@ -40,7 +46,7 @@ class KeeperCore {
   void on_peers_ready() { peers_ready_ = true; }
   // `after_oom_kill`: the kernel has just killed some process for memory.
   void on_rank_exit(std::uint32_t local_rank, int wait_status, TimePoint now, bool after_oom_kill = false);
-  void on_memory(std::uint64_t available, TimePoint now);
+  void on_memory(const MemoryReading& memory, TimePoint now);
   // Only the first counts, and none after a stop: ranks that are told to stop often exit badly.
   void on_failure(pb::Failure failure);
   // Ends the attempt here without the watcher having asked.
@@ -63,12 +69,13 @@ class KeeperCore {
   bool ranks_run() const { return started_ == rank_count_ && !frozen_ && !ranks_are_over(); }
   // For a rank whose start takes a while, as in a container.
   bool may_start_ranks(TimePoint now) const {
-    return now < lease_until_ && !paused_ && !frozen_ && !stopping();
+    return now < lease_until_ && !paused_ && !frozen_ && !stopping() && !short_of_memory();
   }
   std::uint32_t rank_of(std::uint32_t local_rank) const { return first_rank_ + local_rank; }
 
  private:
   bool stopping() const { return kill_at_ != kNever; }
+  bool short_of_memory() const { return short_since_ != kNever; }
   void begin_stop(Duration grace, TimePoint now);
   std::optional<KeeperAction> keep_killing(TimePoint now);
   std::optional<KeeperAction> keep_frozen(TimePoint now);
@@ -90,6 +97,8 @@ class KeeperCore {
   TimePoint kill_at_ = kNever;
   TimePoint repeat_at_;  // of a freeze or a kill: either can miss a process that was being forked
   TimePoint round_slow_at_ = kNever;
+  TimePoint short_since_ = kNever;  // of memory
+  TimePoint largest_since_;         // among the jobs that are short
   std::uint32_t rounds_joined_ = 0;
   std::uint32_t rounds_finished_ = 0;
   unsigned repeats_ = 0;

@@ -16,11 +16,12 @@ constexpr int kLastReads = 16;
 
 }  // namespace
 
-Result<> Aide::start(const RankLauncher& launcher, const Words& argv, const Words& environment, Fd link) {
+Result<> Aide::start(const RankLauncher& launcher, const Words& argv, const Words& environment, Fd link,
+                     Fd input) {
   auto pipe = make_pipe();
   if (!pipe) return fail(pipe.error());
   Fd errors(fcntl(pipe->write_end.get(), F_DUPFD_CLOEXEC, 0));
-  const RankStreams streams{{}, std::move(pipe->write_end), std::move(errors), std::move(link)};
+  const RankStreams streams{std::move(input), std::move(pipe->write_end), std::move(errors), std::move(link)};
   remarks_ = std::move(pipe->read_end);
   set_nonblocking(remarks_.get());
   last_remarks_.clear();

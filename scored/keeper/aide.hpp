@@ -9,8 +9,9 @@ namespace sc {
 
 class Aide {
  public:
-  // `link`, if it is open, becomes the aide's descriptor kRankPmiFd.
-  Result<> start(const RankLauncher& launcher, const Words& argv, const Words& environment, Fd link = {});
+  // If they are open, `link` becomes the aide's descriptor kRankPmiFd, and `input` its standard input.
+  Result<> start(const RankLauncher& launcher, const Words& argv, const Words& environment, Fd link = {},
+                 Fd input = {});
   // 0 unless it has been started, and not yet reaped.
   pid_t pid() const { return pid_; }
   void watch(PollSet& ready);

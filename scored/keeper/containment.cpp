@@ -91,10 +91,13 @@ void Containment::thaw() const {
 }
 
 void Containment::signal_all(int signal) const {
+  // A container's first process would pass it on, and the rank would get it twice. So would Podman's conmon,
+  // which is that process's parent.
+  std::set<pid_t> spared(containers_.begin(), containers_.end());
+  for (const pid_t pid : containers_) spared.insert(inspect_process(pid).value_or(ProcessInfo{}).parent);
   // Parents first: a shell whose child died would go on to its next command.
   for (const pid_t pid : processes()) {
-    // A container's first process would pass it on, and the rank would get it twice.
-    if (std::ranges::find(containers_, pid) == containers_.end()) kill(pid, signal);
+    if (!spared.contains(pid)) kill(pid, signal);
   }
 }
 

@@ -15,6 +15,7 @@
 #include "libbase/signals.hpp"
 #include "libcomm/job_spec.hpp"
 #include "scored/keeper/attempt_files.hpp"
+#include "scored/keeper/host_variables.hpp"
 #include "scored/keeper/job_account.hpp"
 #include "scored/keeper/rank_environment.hpp"
 #include "scored/keeper/rank_states.hpp"
@@ -46,7 +47,7 @@ Keeper::Keeper(DaemonLink& link, pb::KeeperStart start, Fd signals)
       // Unlike poll's own timeout, this one counts a suspend.
       timer_(timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
       ranks_(launch_.ranks_per_node(static_cast<int>(launch_.position()))),
-      memory_(launch_.min_free_memory() > 0) {}
+      memory_(launch_.min_free_memory()) {}
 
 void Keeper::run(std::string rank_oom_score) {
   if (const auto prepared = prepare(std::move(rank_oom_score)); !prepared) give_up(prepared.error());
@@ -56,12 +57,12 @@ void Keeper::run(std::string rank_oom_score) {
     for (const auto& message : link_.take_messages()) obey(message);
     link_.connected() ? core_.on_daemon_connected() : core_.on_daemon_gone(boot_now());
     TimePoint now = boot_now();
-    if (const auto available = memory_.step(now)) core_.on_memory(*available, now);
+    if (const auto memory = memory_.step(containment_, now)) core_.on_memory(*memory, now);
     if (pmix_) pmix_->step(now);
     for (now = boot_now(); const auto action = core_.next_action(now); now = boot_now()) carry_out(*action);
     step_containers();
     watch_progress(now);
-    if (now >= singletons_.next_deadline() || core_.ended()) warn_of_singletons();
+    if (core_.ended()) memory_.retire();
     step_aftermath(now);
     link_.publish(status(now));
     if (core_.ended() && !is_tidying()) break;
@@ -72,13 +73,22 @@ void Keeper::run(std::string rank_oom_score) {
       .write_exit(status(boot_now()).report());
   output_.reset();
   containment_.remove_cgroup();
-  singletons_.remove_report();
+  remove_mpi_files();
+}
+
+void Keeper::remove_mpi_files() {
   remove_tree(mpi_folder(attempt_mark(AttemptId{launch_.attempt_id()}, launch_.node())));
+  if (!pmix_) return;
+  for (const std::string& world : {pmi_.served_space(), pmix_->served_namespace()}) {
+    if (world.empty()) continue;
+    mpich_files_.note_world(world);
+    mpich_files_.remove(launcher_->uid());
+  }
 }
 
 TimePoint Keeper::next_deadline(TimePoint now) const {
   if (aftermath_) return aftermath_->next_deadline();
-  TimePoint next = std::min({core_.next_deadline(now), memory_.next_deadline(), singletons_.next_deadline()});
+  TimePoint next = std::min(core_.next_deadline(now), memory_.next_deadline());
   if (pmix_) next = std::min(next, pmix_->next_deadline());
   if (progress_) next = std::min(next, progress_->core().next_deadline(now));
   for (const RankContainer& container : containers_) next = std::min(next, container.next_deadline());
@@ -95,6 +105,7 @@ Result<> Keeper::prepare(std::string rank_oom_score) {
                      to_stamp(boot_now())));
     return {};
   }
+  fit_variables_to_host(*start_.mutable_launch()->mutable_spec(), *account);
   auto launcher = RankLauncher::make(start_, std::move(rank_oom_score), std::move(*account));
   if (!launcher) return fail(launcher.error());
   launcher_ = std::make_unique<RankLauncher>(std::move(*launcher));
@@ -104,8 +115,9 @@ Result<> Keeper::prepare(std::string rank_oom_score) {
     return {};
   }
 
+  linger_.secure(launcher_->uid());
   pmix_ = std::make_unique<PmixService>(launch_, *launcher_, core_,
-                                        [this](const PmiWork& work) { carry_out(work); });
+                                        [this](const PmiWork& work) { carry_out(work, Interface::kPmix); });
   if (watches_progress(launch_.spec()))
     progress_ = std::make_unique<ProgressMonitor>(launch_, core_.rank_of(0), *launcher_);
   if (auto opened = open_streams(); !opened) return opened;
@@ -185,8 +197,13 @@ void Keeper::record_rank_states() {
     note("the probe " + progress_->probe_failure());
 }
 
-void Keeper::warn_of_singletons() {
-  if (const auto warning = singletons_.look(boot_now())) note(*warning);
+// The last chance to look at the ranks.
+void Keeper::before_signals() {
+  record_rank_states();
+  if (searched_open_files_ || !pmix_ || (pmi_.served_space().empty() && pmix_->served_namespace().empty()))
+    return;
+  searched_open_files_ = true;
+  mpich_files_.note_open_files(containment_.processes());
 }
 
 void Keeper::wait(TimePoint deadline) {
@@ -229,9 +246,9 @@ void Keeper::carry_out(const KeeperAction& action) {
     case Kind::kStartRank: return start_rank(static_cast<std::uint32_t>(action.value));
     case Kind::kFreeze: return containment_.freeze();
     case Kind::kThaw: containment_.thaw(); return wake_late_containers();
-    case Kind::kKillAll: record_rank_states(); return containment_.kill_all();
+    case Kind::kKillAll: before_signals(); return containment_.kill_all();
     case Kind::kGiveUp: return core_.on_survivors(describe_processes(containment_.processes()));
-    case Kind::kSignalAll: record_rank_states(); return containment_.signal_all(action.value);
+    case Kind::kSignalAll: before_signals(); return containment_.signal_all(action.value);
     case Kind::kSignalRanks:
       for (const Rank& rank : ranks_) {
         if (rank.pid > 0) kill(rank.pid, action.value);
@@ -243,10 +260,10 @@ void Keeper::carry_out(const KeeperAction& action) {
 
 void Keeper::start_rank(std::uint32_t local_rank) {
   Rank& rank = ranks_[local_rank];
-  Words environment = rank_environment(launch_, local_rank, master_port_);
-  pmix_->offer(local_rank, environment, rank.streams);
-  if (!pmix_->is_chosen() && core_.rank_of(local_rank) == 0)
-    singletons_.offer(launch_, environment, boot_now());
+  Variables variables = rank_variables(launch_, local_rank, master_port_);
+  pmix_->offer(local_rank, variables);
+  apply_findings(variables, pmix_->findings(), !launch_.spec().container_image().empty());
+  Words environment = to_entries(variables);
   if (progress_ && local_rank == 0) progress_->set_probe_environment(aide_environment(launch_, master_port_));
   const auto offered = progress_ ? progress_->offer_socket(local_rank, environment) : Result<>();
   const auto pid = offered.and_then([&] {
@@ -280,6 +297,7 @@ void Keeper::reap() {
     // A subreaper with no child has no descendant.
     if (pid < 0 && errno == ECHILD && containment_.containers().empty()) core_.on_no_process_left();
     if (pid <= 0) return;
+    if (const auto warning = linger_.on_child_exit(pid, wait_status)) note(*warning);
     if (pmix_) pmix_->on_child_exit(pid, wait_status, boot_now());
     if (progress_) progress_->on_child_exit(pid, wait_status, boot_now());
     for (RankContainer& container : containers_) container.on_child_exit(pid, wait_status);
@@ -297,9 +315,16 @@ void Keeper::on_rank_exit(std::uint32_t local_rank, int wait_status) {
   if (auto failure = launcher_->take_failure(boot_now())) core_.on_failure(std::move(*failure));
   read_pmi(local_rank);
   pmix_->catch_up();
+  const ScriptVerdict& script = pmix_->findings().script;
+  if (WIFEXITED(wait_status) && wait_status != 0 && !script.fault.empty() && !explained_script_) {
+    explained_script_ = true;
+    note(fmt::format("{} on {} may have failed because {}", printable(script.program, 500), launch_.node(),
+                     script.fault));
+  }
   core_.on_rank_exit(local_rank, wait_status, boot_now(), wait_status != 0 && memory_.kernel_just_killed());
   if (progress_) progress_->on_rank_exit(local_rank, boot_now());
-  carry_out(pmix_->is_chosen() ? pmix_->on_rank_exit(local_rank) : pmi_.on_rank_exit(local_rank));
+  carry_out(pmix_->on_rank_exit(local_rank), Interface::kPmix);
+  carry_out(pmi_.on_rank_exit(local_rank), Interface::kPmi);
 }
 
 void Keeper::read_pmi(std::uint32_t local_rank) {
@@ -307,11 +332,14 @@ void Keeper::read_pmi(std::uint32_t local_rank) {
   if (!socket) return;
   std::array<char, 4096> buffer{};
   const ssize_t count = recv(socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-  if (count > 0) return carry_out(pmi_.on_bytes(local_rank, {buffer.data(), static_cast<std::size_t>(count)}));
+  if (count > 0)
+    return carry_out(pmi_.on_bytes(local_rank, {buffer.data(), static_cast<std::size_t>(count)}),
+                     Interface::kPmi);
   if (count == 0 || errno != EAGAIN) socket.reset();
 }
 
-void Keeper::carry_out(const PmiWork& work) {
+void Keeper::carry_out(const PmiWork& work, Interface from) {
+  for (const std::string& value : work.published) mpich_files_.note_published(value);
   for (const auto& [local_rank, line] : work.replies) {
     // A client reads each reply before it asks again, so a full socket means that it is no client.
     Fd& socket = ranks_[local_rank].pmi;
@@ -324,10 +352,11 @@ void Keeper::carry_out(const PmiWork& work) {
                                               launch_.node(), work.fault->what),
                                   to_stamp(boot_now()), core_.rank_of(work.fault->local_rank)));
   }
-  if (work.contribution) contribute(*work.contribution);
+  if (work.contribution) contribute(*work.contribution, from);
 }
 
-void Keeper::contribute(std::string part) {
+void Keeper::contribute(std::string part, Interface from) {
+  open_rounds_.push_back(from);
   pb::Exchange exchange;
   exchange.set_attempt_id(launch_.attempt_id());
   exchange.set_round(core_.join_round(boot_now()));
@@ -337,9 +366,10 @@ void Keeper::contribute(std::string part) {
 
 void Keeper::on_gathered(const pb::Exchange& everyone) {
   if (everyone.parts().empty() || !core_.finish_round(everyone.round())) return;
-  if (everyone.round() > 0) {
-    return pmix_->is_chosen() ? pmix_->on_gathered(everyone) : carry_out(pmi_.on_gathered(everyone));
-  }
+  const Interface waiting = open_rounds_.front();
+  open_rounds_.pop_front();
+  if (waiting == Interface::kPmi) return carry_out(pmi_.on_gathered(everyone), waiting);
+  if (everyone.round() > 0) return pmix_->on_gathered(everyone);
   master_port_ = port_in_greeting(everyone.parts(0));
   pmix_->on_greetings(everyone, boot_now());
 }

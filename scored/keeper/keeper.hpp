@@ -9,13 +9,14 @@
 #include "scored/keeper/containment.hpp"
 #include "scored/keeper/daemon_link.hpp"
 #include "scored/keeper/input_feed.hpp"
+#include "scored/keeper/linger.hpp"
 #include "scored/keeper/memory_watch.hpp"
+#include "scored/keeper/mpich_files.hpp"
 #include "scored/keeper/output_pump.hpp"
 #include "scored/keeper/pmix_service.hpp"
 #include "scored/keeper/progress_monitor.hpp"
 #include "scored/keeper/rank_container.hpp"
 #include "scored/keeper/rank_launcher.hpp"
-#include "scored/keeper/singleton_watch.hpp"
 #include "scored/pmi/pmi_server.hpp"
 
 namespace sc {
@@ -34,11 +35,14 @@ class Keeper {
     Fd pmi;               // our end
   };
 
+  enum class Interface : std::uint8_t { kPmi, kPmix };
+
   Result<> prepare(std::string rank_oom_score);
   Result<> open_streams();
   void watch_progress(TimePoint now);
   void record_rank_states();
-  void warn_of_singletons();
+  void before_signals();
+  void remove_mpi_files();
   void wait(TimePoint deadline);
   void obey(const pb::ToKeeper& message);
   void carry_out(const KeeperAction& action);
@@ -47,8 +51,8 @@ class Keeper {
   void reap();
   void on_rank_exit(std::uint32_t local_rank, int wait_status);
   void read_pmi(std::uint32_t local_rank);
-  void carry_out(const PmiWork& work);
-  void contribute(std::string part);
+  void carry_out(const PmiWork& work, Interface from);
+  void contribute(std::string part, Interface from);
   void on_gathered(const pb::Exchange& everyone);
   void give_up(const Error& error);
   // Adds a line to the job's standard error.
@@ -81,7 +85,11 @@ class Keeper {
   std::unique_ptr<Aftermath> aftermath_;       // once no process of the ranks is left
   std::string rank_states_;
   MemoryWatch memory_;
-  SingletonWatch singletons_;
+  Linger linger_;
+  MpichFiles mpich_files_;
+  bool searched_open_files_ = false;
+  bool explained_script_ = false;
+  std::deque<Interface> open_rounds_;  // who waits for each round of the all-gather
   Fd notes_;
   InputFeed input_;
   pb::Control control_;

@@ -1,6 +1,7 @@
 #include "scored/keeper/pmix_service.hpp"
 
-#include <sched.h>
+#include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -46,12 +47,6 @@ Words server_environment(const pb::Launch& launch) {
           "HWLOC_PLUGINS_PATH="};
 }
 
-std::uint32_t usable_cpus() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<std::uint32_t>(CPU_COUNT(&cpus))
-                                                       : CPU_SETSIZE;
-}
-
 bool has_unread(const Fd& socket) {
   int bytes = 0;
   return socket && ioctl(socket.get(), FIONREAD, &bytes) == 0 && bytes > 0;
@@ -73,21 +68,28 @@ void PmixService::greet(std::uint16_t port, TimePoint now) {
   deadline_ = now + kStartLimit;
 }
 
+void PmixService::send_greeting(const JobFindings& found, TimePoint now) {
+  PmiWork work;
+  work.contribution = make_greeting(*port_to_greet_with_, found.command.mpi);
+  port_to_greet_with_.reset();
+  deadline_ = kNever;
+  if (found.script.exit_code == 0) return carry_out_(work);
+  // Without this node's part, no rank starts anywhere.
+  core_.on_failure(make_failure(pb::Failure::CANNOT_START, found.script.exit_code,
+                                fmt::format("cannot run {} on {}: {}", printable(found.script.program, 500),
+                                            launch_.node(), found.script.fault),
+                                to_stamp(now)));
+}
+
 void PmixService::step(TimePoint now) {
-  if (const auto kind = scan_.result(); kind && port_to_greet_with_) {
-    PmiWork work;
-    work.contribution = make_greeting(*port_to_greet_with_, *kind);
-    port_to_greet_with_.reset();
-    deadline_ = kNever;
-    carry_out_(work);
-  }
+  if (const JobFindings* found = scan_.findings(); found && port_to_greet_with_) send_greeting(*found, now);
   if (deadline_ != kNever && core_.frozen()) deadline_ = now + kStartLimit;
   if (now >= deadline_) {
     deadline_ = kNever;
     const std::string limit = format_duration(kStartLimit);
-    if (chosen_) return give_up("was not ready within " + limit, now);
-    core_.abandon(fmt::format("reading the program on {} took more than {}; check its file system, or name "
-                              "the MPI with --mpi",
+    if (server_started_) return give_up("was not ready within " + limit, now);
+    core_.abandon(fmt::format("reading the program and its settings on {} took more than {}; check the file "
+                              "systems there",
                               launch_.node(), limit),
                   0s, now);
   }
@@ -104,16 +106,43 @@ void PmixService::on_greetings(const pb::Exchange& everyone, TimePoint now) {
     return core_.on_failure(
         make_failure(pb::Failure::CANNOT_START, kExitRuntime, kind.error().message, to_stamp(now)));
   }
-  if (*kind != MpiKind::kOpenMpi) return core_.on_peers_ready();
+  job_.set_name(fmt::format("score.{}.{:x}", launch_.job_id(), launch_.attempt_id()));
+  job_.set_folder(mpi_folder(mark_of(launch_)));
+  job_.mutable_nodes()->Add(nodes->begin(), nodes->end());
+  *job_.mutable_ranks_per_node() = launch_.ranks_per_node();
+  job_.set_position(launch_.position());
+  if (*kind == MpiKind::kOpenMpi) return start_server(now);
+
+  const bool has_peers = launch_.ranks_per_node_size() > 1 || launch_.ranks_per_node(0) > 1;
+  if (launch_.spec().mpi() == pb::JobSpec::MPI_AUTO && has_peers) {
+    if (const auto opened = open_port(); !opened) return give_up(opened.error().message, now);
+  }
+  core_.on_peers_ready();
+}
+
+Result<> PmixService::open_port() {
+  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  listener_.reset(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!listener_ || bind(listener_.get(), generic, size) != 0 || listen(listener_.get(), SOMAXCONN) != 0 ||
+      getsockname(listener_.get(), generic, &size) != 0)
+    return fail_errno("cannot listen on 127.0.0.1");
+  port_ = ntohs(address.sin_port);
+  job_.set_on_demand(true);
+  return {};
+}
+
+void PmixService::start_server(TimePoint now) {
   if (core_.ranks_are_over()) return;
-  chosen_ = true;
-  if (const auto started = start_server(*nodes); !started)
+  server_started_ = true;
+  if (const auto started = spawn_server(); !started)
     return give_up("did not start: " + started.error().message, now);
   core_.on_aide_started();
   deadline_ = now + kStartLimit;
 }
 
-Result<> PmixService::start_server(const Words& nodes) {
+Result<> PmixService::spawn_server() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return fail_errno("cannot make a socket");
@@ -122,19 +151,18 @@ Result<> PmixService::start_server(const Words& nodes) {
   socket_ = MessageSocket(link_.get());
 
   pb::ToPmix order;
-  pb::PmixJob& job = *order.mutable_job();
-  job.set_name(fmt::format("score.{}.{:x}", launch_.job_id(), launch_.attempt_id()));
-  job.set_folder(mpi_folder(mark_of(launch_)));
-  job.mutable_nodes()->Add(nodes.begin(), nodes.end());
-  *job.mutable_ranks_per_node() = launch_.ranks_per_node();
-  job.set_position(launch_.position());
+  *order.mutable_job() = job_;
   socket_.send(order);
+  // Our copy stays open, so that a rank waits rather than runs alone if the server dies.
   return server_.start(launcher_, {sibling_program("scpmix"), std::to_string(kRankPmiFd)},
-                       server_environment(launch_), std::move(theirs));
+                       server_environment(launch_), std::move(theirs),
+                       Fd(fcntl(listener_.get(), F_DUPFD_CLOEXEC, 0)));
 }
 
 void PmixService::watch(PollSet& ready) {
   if (port_to_greet_with_) ready.add(scan_.fd(), POLLIN, [] {});
+  if (!server_started_ && !core_.ranks_are_over() && !core_.frozen())
+    ready.add(listener_.get(), POLLIN, [this] { start_server(boot_now()); });
   server_.watch(ready);
   ready.add(link_.get(), POLLIN, [this] { receive(); });
   if (socket_.has_unsent()) ready.add(link_.get(), POLLOUT, [this] { socket_.flush(); });
@@ -160,11 +188,14 @@ void PmixService::receive() {
   link_.reset();
 }
 
-void PmixService::offer(std::uint32_t local_rank, Words& environment, RankStreams& streams) const {
-  if (!chosen_) return;
-  streams.pmi.reset();
-  switch_to_pmix(environment, ready_.ranks(static_cast<int>(local_rank)), launch_, mpi_folder(mark_of(launch_)),
-                 usable_cpus());
+void PmixService::offer(std::uint32_t local_rank, Variables& variables) const {
+  if (job_.on_demand()) {
+    offer_pmix(variables, promised_pmix_variables(job_, core_.rank_of(local_rank), port_), launch_,
+               job_.folder(), usable_cpus());
+  } else if (server_started_) {
+    offer_pmix(variables, ready_.ranks(static_cast<int>(local_rank)), launch_, job_.folder(), usable_cpus());
+    name_ranks_as_mpirun(variables);
+  }
 }
 
 void PmixService::on_gathered(const pb::Exchange& everyone) {

@@ -1,11 +1,14 @@
-// The keeper's side of PMIx. It leads the attempt through round 0, where the nodes agree on their MPI. For
-// Open MPI it then runs scpmix as an aide, and holds the ranks back until that is ready.
+// The keeper's side of PMIx. It leads the attempt through round 0, where the nodes agree on their MPI, and runs
+// scpmix as an aide.
+//
+// Where Open MPI was found, the ranks wait until the server is ready. Any other job of several ranks may still
+// turn out to need it, so the ranks are told of a port, and the first call there starts the server.
 #pragma once
 
 #include "scored/core/keeper_core.hpp"
 #include "scored/keeper/aide.hpp"
+#include "scored/keeper/job_scan.hpp"
 #include "scored/keeper/message_socket.hpp"
-#include "scored/keeper/mpi_scan.hpp"
 #include "scored/pmi/pmix_roster.hpp"
 
 namespace sc {
@@ -24,9 +27,11 @@ class PmixService {
   TimePoint next_deadline() const { return deadline_; }
   void watch(PollSet& ready);
 
-  bool is_chosen() const { return chosen_; }
-  // Where PMIx is chosen, gives it to a rank in place of PMI.
-  void offer(std::uint32_t local_rank, Words& environment, RankStreams& streams) const;
+  // Valid once round 0 is over.
+  const JobFindings& findings() const { return *scan_.findings(); }
+  // Empty unless the server was started.
+  std::string served_namespace() const { return server_started_ ? job_.name() : ""; }
+  void offer(std::uint32_t local_rank, Variables& variables) const;
   void on_gathered(const pb::Exchange& everyone);
   // Call it before the core hears of a rank's exit: an abort explains more than an exit status.
   void catch_up();
@@ -34,7 +39,10 @@ class PmixService {
   PmiWork on_rank_exit(std::uint32_t local_rank) { return roster_.on_rank_exit(local_rank); }
 
  private:
-  Result<> start_server(const Words& nodes);
+  void send_greeting(const JobFindings& found, TimePoint now);
+  Result<> open_port();
+  void start_server(TimePoint now);
+  Result<> spawn_server();
   void receive();
   void give_up(std::string_view what, TimePoint now);
 
@@ -42,11 +50,14 @@ class PmixService {
   const RankLauncher& launcher_;
   KeeperCore& core_;
   CarryOut carry_out_;
-  MpiScan scan_;
+  JobScan scan_;
   PmixRoster roster_;
+  pb::PmixJob job_;
   std::optional<std::uint16_t> port_to_greet_with_;
   TimePoint deadline_ = kNever;  // for the scan, and then for the server to be ready
-  bool chosen_ = false;
+  bool server_started_ = false;
+  Fd listener_;
+  std::uint16_t port_ = 0;  // of the listener; 0 unless the server starts on demand
   Aide server_;
   Fd link_;
   MessageSocket socket_{-1};

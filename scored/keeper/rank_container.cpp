@@ -22,6 +22,15 @@ namespace {
 // Some storage drivers copy the whole image for each container.
 constexpr Duration kStartLimit = 5min;
 constexpr std::size_t kMaxWaitingSignals = 64;
+// What NVIDIA asks for its images.
+constexpr std::uint64_t kLeastStackBytes = 64 * kMiB;
+
+std::uint64_t callers_limit(const pb::JobSpec& spec, int resource) {
+  for (const pb::ResourceLimit& limit : spec.resource_limits()) {
+    if (limit.resource() == resource) return limit.soft();
+  }
+  return 0;
+}
 
 ucred peer_of(const Fd& socket) {
   ucred peer{0, static_cast<uid_t>(-1), 0};
@@ -92,6 +101,8 @@ Result<> RankContainer::listen_for_entry(Words& client_environment) {
   token_ = fmt::format("{:016x}{:016x}", random_id(), random_id());
   client_environment.push_back(fmt::format("{}={}", kEntrySocketVariable, name));
   client_environment.push_back(fmt::format("{}={}", kEntryTokenVariable, token_));
+  proof_ = random_id();
+  client_environment.push_back(fmt::format("{}={}", kEntryProofVariable, proof_));
   return {};
 }
 
@@ -158,7 +169,10 @@ Result<> RankContainer::hand_over() {
   std::vector<int> descriptors{variables->get(), streams_.input.get(), streams_.output.get(),
                                streams_.errors.get()};
   if (streams_.pmi) descriptors.push_back(streams_.pmi.get());
-  if (auto sent = send_handover(entry_, {launch_.spec().umask(), kRankPmiFd}, descriptors); !sent) return sent;
+  const pb::JobSpec& spec = launch_.spec();
+  const Handover handover{spec.umask(), kRankPmiFd, proof_, callers_limit(spec, RLIMIT_NOFILE),
+                          std::max(callers_limit(spec, RLIMIT_STACK), kLeastStackBytes)};
+  if (auto sent = send_handover(entry_, handover, descriptors); !sent) return sent;
   streams_ = {};
   state_ = State::kRunning;
   for (const char signal : std::exchange(waiting_signals_, {})) signal_rank(signal);
@@ -180,11 +194,15 @@ void RankContainer::read_news() {
   if (news.exec_error == 0) return end_rank(news.wait_status);
   news.program.back() = '\0';
   const bool missing = news.exec_error == ENOENT;
+  const char* what_is_missing =
+      news.program_exists
+          ? "the file is there, but the interpreter or loader that it names is not; check its #! line"
+          : "command not found";
   handlers_.on_failure(
       make_failure(pb::Failure::CANNOT_START, missing ? kExitNotFound : kExitNotExecutable,
                    fmt::format("cannot run {} in the image {} on {}: {}", printable(news.program.data()),
                                printable(launch_.spec().container_image(), 500), launch_.node(),
-                               missing ? "command not found" : errno_text(news.exec_error)),
+                               missing ? what_is_missing : errno_text(news.exec_error)),
                    to_stamp(boot_now())));
 }
 

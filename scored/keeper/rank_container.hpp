@@ -55,6 +55,7 @@ class RankContainer {
   Aide client_;
   Stopwatch starting_;
   std::string token_;
+  std::uint64_t proof_ = 0;
   Words variables_;
   RankStreams streams_;
   std::string waiting_signals_;

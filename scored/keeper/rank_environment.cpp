@@ -1,21 +1,47 @@
 #include "scored/keeper/rank_environment.hpp"
 
+#include <sched.h>
+
 #include <numeric>
 
 #include "libbase/process.hpp"
 #include "libcomm/job_spec.hpp"
-#include "libcomm/job_variables.hpp"
 #include "scored/keeper/attempt_files.hpp"
+#include "scored/pmi/jax_settings.hpp"
 
 namespace sc {
 
-Words aide_environment(const pb::Launch& launch, std::string_view master_port) {
-  Words entries = rank_environment(launch, 0, master_port);
-  std::erase_if(entries, [](const std::string& entry) { return entry.starts_with("PMI_"); });
-  return entries;
+namespace {
+
+std::size_t count_gpus() {
+  if (access("/dev/kfd", F_OK) != 0) return list_folder("/proc/driver/nvidia/gpus").size();
+  const auto is_gpu = [](const std::string& name) { return name.starts_with("renderD"); };
+  return static_cast<std::size_t>(std::ranges::count_if(list_folder("/dev/dri"), is_gpu));
 }
 
-Words rank_environment(const pb::Launch& launch, std::uint32_t local_rank, std::string_view master_port) {
+}  // namespace
+
+std::uint32_t usable_cpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<std::uint32_t>(CPU_COUNT(&cpus))
+                                                       : CPU_SETSIZE;
+}
+
+Words aide_environment(const pb::Launch& launch, std::string_view master_port) {
+  Variables variables = rank_variables(launch, 0, master_port);
+  std::erase_if(variables, [](const auto& entry) { return entry.first.starts_with("PMI_"); });
+  return to_entries(variables);
+}
+
+void apply_findings(Variables& variables, const JobFindings& found, bool in_container) {
+  if (found.command.uses_jax) offer_to_jax(variables, count_gpus());
+  withdraw_defaults(variables, found.settings);
+  // The host's files are out of sight in there.
+  if (!in_container) return;
+  for (const auto& [name, value] : found.settings) set_default(variables, name, value);
+}
+
+Variables rank_variables(const pb::Launch& launch, std::uint32_t local_rank, std::string_view master_port) {
   Variables variables = job_variables(launch, master_port);
   const auto set = [&](std::initializer_list<std::string_view> names, const auto& value) {
     for (const auto name : names) variables[std::string(name)] = fmt::format("{}", value);
@@ -45,18 +71,22 @@ Words rank_environment(const pb::Launch& launch, std::uint32_t local_rank, std::
       variables.emplace(name, value);
   }
   // torchrun starts Python with -u, and scripts count on it.
-  variables.emplace("PYTHONUNBUFFERED", "1");
+  set_default(variables, "PYTHONUNBUFFERED", "1");
+  // Otherwise each rank would start a thread for every core.
+  if (const std::uint32_t sharers = ranks_on_machine(launch); sharers > 1)
+    set_default(variables, "OMP_NUM_THREADS", std::to_string(std::max(usable_cpus() / sharers, 1U)));
   if (offers_pmi(launch)) {
     set({"PMI_FD"}, kRankPmiFd);
     set({"PMI_RANK"}, rank);
     set({"PMI_SIZE"}, size);
+    // MPICH 5 fails if it sees PMIx too and is left to choose. A build that has only PMIx ignores this.
+    set_default(variables, "MPIR_CVAR_PMI_VERSION", "1");
+  }
+  if (launch.spec().mpi() != pb::JobSpec::MPI_NONE) {
     set({"MPI_LOCALRANKID"}, local_rank);
     set({"MPI_LOCALNRANKS"}, local_size);
   }
-
-  Words entries;
-  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
-  return entries;
+  return variables;
 }
 
 }  // namespace sc

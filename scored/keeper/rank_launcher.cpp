@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <csignal>
+#include <cstring>
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/process.hpp"
@@ -32,6 +32,8 @@ bool place(const Fd& from, int to) {
 RankLauncher::RankLauncher(const pb::KeeperStart& start, std::string oom_score, Fd cgroup, Pipe setbacks)
     : start_(&start),
       argv_(start.launch().spec().argv().begin(), start.launch().spec().argv().end()),
+      rank_limits_(plan_limits(start.launch().spec(), start.open_file_limit())),
+      aide_limits_(plan_limits({}, start.open_file_limit())),
       oom_score_(std::move(oom_score)),
       cgroup_(std::move(cgroup)),
       setbacks_(std::move(setbacks)) {}
@@ -97,15 +99,8 @@ void RankLauncher::become_rank(char** argv, char** environment, const RankStream
   // Before anything that can block: a child that held the keeper's lock or socket would hide its death.
   for (const int fd : {kKeeperLockFd, kKeeperListenerFd, kKeeperConnectionFd}) close(fd);
 
-  rlimit open_files{};
-  getrlimit(RLIMIT_NOFILE, &open_files);
-  open_files.rlim_cur = std::min<rlim_t>(start_->open_file_limit(), open_files.rlim_max);
-  setrlimit(RLIMIT_NOFILE, &open_files);
-  // RDMA pins its buffers, and a soft limit that nobody chose would send the job to TCP.
-  if (rlimit locked{}; getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
-    locked.rlim_cur = locked.rlim_max;
-    setrlimit(RLIMIT_MEMLOCK, &locked);
-  }
+  const bool is_aide = setbacks < 0;
+  apply_limits(is_aide ? aide_limits_ : rank_limits_);
   check(!account_ || become(*account_), Step::kUser);
   // After the change of user, which would clear it.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -119,7 +114,11 @@ void RankLauncher::become_rank(char** argv, char** environment, const RankStream
   // execvp searches the PATH in `environ`, which must be the caller's.
   environ = environment;
   execvp(argv[0], argv);
-  check(false, Step::kExec);
+  const int error = errno;
+  const bool lacks_loader =
+      error == ENOENT && std::strchr(argv[0], '/') != nullptr && access(argv[0], F_OK) == 0;
+  errno = error;
+  check(false, lacks_loader ? Step::kLoader : Step::kExec);
   _exit(kExitRuntime);
 }
 
@@ -146,6 +145,12 @@ pb::Failure RankLauncher::explain(Setback setback, TimePoint now) const {
         pb::Failure::CANNOT_START, kExitRuntime,
         fmt::format("cannot enter the directory {} on {}: {}; start the job from one that every node has",
                     printable(start_->launch().spec().directory(), 500), node, why));
+  }
+  if (setback.step == Step::kLoader) {
+    return failure(pb::Failure::CANNOT_START, kExitNotFound,
+                   fmt::format("cannot run {} on {}: the file is there, but the loader or interpreter that it "
+                               "names is not; build it for that system",
+                               printable(argv_.front(), 500), node));
   }
   if (setback.step == Step::kExec) {
     const bool missing = setback.error == ENOENT;

@@ -6,6 +6,7 @@
 #include "libbase/account.hpp"
 #include "libbase/files.hpp"
 #include "scored/keeper/keeper.pb.h"
+#include "scored/keeper/rank_limits.hpp"
 
 namespace sc {
 
@@ -33,7 +34,7 @@ class RankLauncher {
   std::optional<pb::Failure> take_failure(TimePoint now) const;
 
  private:
-  enum class Step : std::uint8_t { kCgroup, kStreams, kUser, kDirectory, kExec };
+  enum class Step : std::uint8_t { kCgroup, kStreams, kUser, kDirectory, kExec, kLoader };
   struct Setback {
     Step step;
     int error;
@@ -48,6 +49,8 @@ class RankLauncher {
 
   const pb::KeeperStart* start_;
   Words argv_;
+  std::vector<RankLimit> rank_limits_;
+  std::vector<RankLimit> aide_limits_;  // not the caller's, which were not chosen for a PMIx server or Docker
   std::string oom_score_;
   pid_t keeper_ = getpid();
   std::optional<Account> account_;

@@ -64,8 +64,44 @@ class Search {
     return names_mpi4py_ && !python_.empty() ? mpi_of_mpi4py() : MpiKind::kUnknown;
   }
 
+  // The rest are valid after run().
+  Path open_mpi_prefix() const {
+    const Path file = open_mpi_.empty() ? find_in(folders_in("PATH"), "ompi_info") : open_mpi_;
+    const Path prefix = real_path(file).parent_path().parent_path();
+    // Debian keeps its libraries one level further down.
+    return prefix == "/usr/lib" ? "/usr" : prefix;
+  }
+
+  // A script may leave the import to a module. Then JAX's presence counts, unless the job names PyTorch.
+  bool uses_jax() const {
+    if (names_jax_ || names_torch_) return names_jax_;
+    const auto is_setting = [](const auto& entry) { return entry.first.starts_with("JAX_"); };
+    return std::ranges::any_of(variables_, is_setting) ||
+           (!python_.empty() && !find_in(python_package_folders(python_prefix()), "jax").empty());
+  }
+
  private:
+  void note_framework(std::string_view name) {
+    const std::string_view package = name.substr(0, name.find_first_of(" .,;\r"));
+    names_jax_ = names_jax_ || package == "jax" || package == "flax";
+    names_torch_ = names_torch_ || starts_with_any(package, {"torch", "lightning", "accelerate", "deepspeed"});
+  }
+
+  void note_imports(std::string_view python) {
+    for (const std::string_view line : split(python, '\n')) {
+      const std::string_view code = trim(line.substr(0, line.find('#')));
+      if (!code.starts_with("import ") && !code.starts_with("from ")) continue;
+      for (const std::string_view name : split(code, ' ')) note_framework(name);
+    }
+  }
+
+  Path python_prefix() const {
+    const Path prefix = python_.parent_path().parent_path();
+    return prefix == "/" ? "/usr" : prefix;
+  }
+
   void add_word(std::string_view word) {
+    note_framework(word);
     names_mpi4py_ = names_mpi4py_ || word.starts_with("mpi4py");
     if (word.empty() || word.starts_with('-') || seen_words_.size() == kMaxWords) return;
     if (seen_words_.emplace(word).second) words_.emplace_back(word);
@@ -114,6 +150,7 @@ class Search {
     const std::string_view interpreter = text.starts_with("#!") ? split(text, '\n').front().substr(2) : "";
     if (path.extension() == ".py" || interpreter.find("python") != std::string_view::npos) {
       add_words_of(interpreter);
+      note_imports(text);
       names_mpi4py_ = names_mpi4py_ || text.find("mpi4py") != std::string::npos;
     } else if (path.extension() == ".sh" || !interpreter.empty()) {
       add_words_of(text);
@@ -126,20 +163,26 @@ class Search {
     Words folders = folders_in("LD_LIBRARY_PATH");
     for (; !files.empty(); files.pop_front()) {
       const auto& [path, links] = files.front();
-      for (const auto& name : links.needed) {
-        if (const MpiKind kind = kind_of_library(name); kind != MpiKind::kUnknown) return kind;
-      }
       add_search_path(path, links, folders);
+      for (const auto& name : links.needed) {
+        const MpiKind kind = kind_of_library(name);
+        if (kind == MpiKind::kOpenMpi) open_mpi_ = find_library(folders, name);
+        if (kind != MpiKind::kUnknown) return kind;
+      }
       for (const auto& name : links.needed) {
         if (starts_with_any(name, {"libc.so", "libm.so", "ld-linux"})) continue;
         if (seen_libraries_.size() == kMaxLibraries || !seen_libraries_.insert(name).second) continue;
-        Path library = find_in(folders, name);
-        if (library.empty()) library = find_in_loader_cache(name);
+        const Path library = find_library(folders, name);
         if (auto more = read_elf_links(open_regular(library).get()))
           files.emplace_back(library, std::move(*more));
       }
     }
     return MpiKind::kUnknown;
+  }
+
+  Path find_library(const Words& folders, const std::string& name) {
+    const Path library = find_in(folders, name);
+    return library.empty() ? find_in_loader_cache(name) : library;
   }
 
   // Every format of the cache holds whole paths, each between two null bytes.
@@ -165,8 +208,8 @@ class Search {
   }
 
   MpiKind mpi_of_mpi4py() {
-    const Path prefix = python_.parent_path().parent_path();
-    const Path package = find_in(python_package_folders(prefix == "/" ? "/usr" : prefix), "mpi4py");
+    const Path prefix = python_prefix();
+    const Path package = find_in(python_package_folders(prefix), "mpi4py");
     std::set<MpiKind> kinds;
     for (const auto& name : list_folder(package)) {
       if (!name.starts_with("MPI.")) continue;
@@ -193,13 +236,18 @@ class Search {
   std::set<std::string> seen_libraries_;
   std::string loader_cache_;
   Path python_;
+  Path open_mpi_;
   bool names_mpi4py_ = false;
+  bool names_jax_ = false;
+  bool names_torch_ = false;
 };
 
 }  // namespace
 
-MpiKind find_linked_mpi(const Words& argv, const Path& directory, const Variables& variables) {
-  return Search(directory, variables).run(argv);
+CommandFacts inspect_command(const Words& argv, const Path& directory, const Variables& variables) {
+  Search search(directory, variables);
+  const MpiKind mpi = search.run(argv);
+  return {mpi, search.open_mpi_prefix(), search.uses_jax()};
 }
 
 }  // namespace sc

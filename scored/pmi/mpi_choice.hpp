@@ -1,4 +1,4 @@
-// Whether an attempt gets PMIx or PMI. Each node says in round 0 what it found, and all decide alike.
+// Which MPI an attempt is known to use. Each node says in round 0 what it found, and all decide alike.
 #pragma once
 
 #include "libbase/result.hpp"

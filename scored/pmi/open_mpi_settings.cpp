@@ -1,24 +1,34 @@
 #include "scored/pmi/open_mpi_settings.hpp"
 
-#include <numeric>
-
-#include "libcomm/job_variables.hpp"
+#include <fmt/core.h>
 
 namespace sc {
 
-void switch_to_pmix(Words& environment, const pb::FromPmix::Variables& from_server, const pb::Launch& launch,
-                    const std::string& folder, std::uint32_t cpus) {
-  Variables variables;
-  const auto take = [&](const std::string& entry) {
-    const auto equals = entry.find('=');
-    if (equals != std::string::npos) variables[entry.substr(0, equals)] = entry.substr(equals + 1);
+pb::FromPmix::Variables promised_pmix_variables(const pb::PmixJob& job, std::uint32_t rank,
+                                                std::uint16_t port) {
+  pb::FromPmix::Variables promised;
+  const auto add = [&](std::string_view name, const auto& value) {
+    promised.add_entries(fmt::format("PMIX_{}={}", name, value));
   };
-  // MPICH 5 fails when it is offered both.
-  for (const auto& entry : environment) {
-    if (!entry.starts_with("PMI_")) take(entry);
+  add("NAMESPACE", job.name());
+  add("RANK", rank);
+  add("HOSTNAME", job.nodes(static_cast<int>(job.position())));
+  add("VERSION", SCOREWATCH_PMIX_VERSION);
+  add("SECURITY_MODE", "native");
+  add("GDS_MODULE", "hash");
+  // A client reads the one for the newest protocol that it knows.
+  for (const char* version : {"2", "21", "3", "4", "41"}) {
+    add(fmt::format("SERVER_URI{}", version),
+        fmt::format("{}.servers.{};tcp4://127.0.0.1:{}", job.name(), job.position(), port));
   }
-  for (const auto& entry : from_server.entries()) take(entry);
+  // Longer than the server may take to start. MPICH would take a silent server for none, and run alone.
+  add("MCA_ptl_base_handshake_wait_time", 120);
+  return promised;
+}
 
+void offer_pmix(Variables& variables, const pb::FromPmix::Variables& from_server, const pb::Launch& launch,
+                const std::string& folder, std::uint32_t cpus) {
+  for (const auto& entry : from_server.entries()) set_entry(variables, entry);
   // Or version 4, which knows only mpirun and the schedulers, would run each rank alone.
   variables["OMPI_MCA_schizo"] = "^orte,slurm";
   // A rank's address must come with the first fence, as it cannot be fetched later.
@@ -28,28 +38,20 @@ void switch_to_pmix(Words& environment, const pb::FromPmix::Variables& from_serv
                            "osc_sm_backing_directory", "osc_rdma_backing_directory", "orte_tmpdir_base"}) {
     variables[std::string("OMPI_MCA_") + name] = folder;
   }
-  // As under mpirun, for scripts that pick a GPU by them.
-  variables["OMPI_COMM_WORLD_RANK"] = variables["SCORE_RANK"];
-  variables["OMPI_COMM_WORLD_SIZE"] = variables["SCORE_SIZE"];
-  variables["OMPI_COMM_WORLD_LOCAL_RANK"] = variables["SCORE_LOCAL_RANK"];
-  variables["OMPI_COMM_WORLD_LOCAL_SIZE"] = variables["SCORE_LOCAL_SIZE"];
 
-  // The user's own values win from here on.
-  const auto& counts = launch.ranks_per_node();
-  const bool one_machine = launch.master_host().starts_with("127.");
-  const std::uint32_t ranks_here = one_machine ? std::accumulate(counts.begin(), counts.end(), 0U)
-                                               : counts[static_cast<int>(launch.position())];
-  if (ranks_here > cpus) variables.emplace("OMPI_MCA_mpi_yield_when_idle", "1");
+  if (ranks_on_machine(launch) > cpus) set_default(variables, "OMPI_MCA_mpi_yield_when_idle", "1");
   // Ranks in separate containers have the same pid, so each takes another's shared memory for its own, and
   // crashes.
-  if (!launch.spec().container_image().empty()) variables.emplace("OMPI_MCA_btl", "^vader,sm,openib,uct,ofi");
-  if (one_machine && counts.size() > 1 && !variables.contains("OMPI_MCA_btl_tcp_if_exclude")) {
-    variables.emplace("OMPI_MCA_btl_tcp_if_include", "lo");
-  }
+  if (!launch.spec().container_image().empty() &&
+      launch.ranks_per_node(static_cast<int>(launch.position())) > 1)
+    set_default(variables, "OMPI_MCA_btl", "^vader,sm,openib,uct,ofi");
+  if (is_on_one_machine(launch) && launch.ranks_per_node_size() > 1)
+    set_default(variables, "OMPI_MCA_btl_tcp_if_include", "lo");
+}
 
-  environment.clear();
-  for (const auto& [name, value] : variables)
-    environment.push_back(std::string(name).append("=").append(value));
+void name_ranks_as_mpirun(Variables& variables) {
+  for (const std::string name : {"RANK", "SIZE", "LOCAL_RANK", "LOCAL_SIZE"})
+    variables["OMPI_COMM_WORLD_" + name] = value_of(variables, "SCORE_" + name);
 }
 
 }  // namespace sc

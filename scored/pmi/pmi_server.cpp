@@ -87,6 +87,7 @@ void PmiServer::serve(std::uint32_t local_rank, Fields request, PmiWork& work) {
   const std::string_view command = request["cmd"];
   if (command == "init") {
     rank.in_mpi = true;
+    was_called_ = true;
     reply(fmt::format("response_to_init pmi_version=1 pmi_subversion=1 rc={}",
                       request["pmi_version"] == "1" ? 0 : -1));
   } else if (command == "get_maxes") {
@@ -99,6 +100,7 @@ void PmiServer::serve(std::uint32_t local_rank, Fields request, PmiWork& work) {
     reply(fmt::format("my_kvsname kvsname={} rc=0", space_));
   } else if (command == "put") {
     reply("put_result " + put(request["key"], request["value"]));
+    work.published.emplace_back(request["value"]);
   } else if (command == "get") {
     const auto found = values_.find(request["key"]);
     reply(found == values_.end() ? "get_result rc=-1 msg=key_not_found value=unknown"

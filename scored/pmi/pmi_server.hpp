@@ -29,6 +29,7 @@ struct PmiWork {
   // Every rank here is in a barrier. The caller gathers this from all nodes, and calls on_gathered().
   std::optional<std::string> contribution;
   std::optional<Fault> fault;
+  std::vector<std::string> published;  // the values that ranks here have just put
 };
 
 class PmiServer {
@@ -38,6 +39,9 @@ class PmiServer {
   PmiWork on_bytes(std::uint32_t local_rank, std::string_view bytes);
   PmiWork on_gathered(const pb::Exchange& everyone);
   PmiWork on_rank_exit(std::uint32_t local_rank);
+
+  // Empty unless a rank has started MPI.
+  std::string served_space() const { return was_called_ ? space_ : ""; }
 
  private:
   using Fields = std::map<std::string_view, std::string_view>;
@@ -59,6 +63,7 @@ class PmiServer {
   pb::KeyValues unshared_;
   std::size_t put_bytes_ = 0;
   bool gathering_ = false;
+  bool was_called_ = false;
 };
 
 }  // namespace sc

@@ -10,6 +10,7 @@
 #include "libcomm/frame.hpp"
 #include "scored/pmix/fence_queue.hpp"
 #include "scored/pmix/registration.hpp"
+#include "scored/pmix/relay.hpp"
 
 namespace sc {
 namespace {
@@ -103,6 +104,8 @@ void obey(const pb::ToPmix& order) {
   const auto ready = start_pmix(order.job(), callbacks);
   if (!ready) die(ready.error().message);
   tell_keeper([&](pb::FromPmix& message) { *message.mutable_ready() = *ready; });
+  if (!order.job().on_demand()) return;
+  if (const auto relayed = start_relay(STDIN_FILENO, *ready); !relayed) die(relayed.error().message);
 }
 
 [[noreturn]] void serve(int keeper) {

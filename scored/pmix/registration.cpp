@@ -27,8 +27,12 @@ std::uint32_t local_size(const pb::PmixJob& job) {
 }
 
 Result<> start_server(const pb::PmixJob& job, pmix_server_module_t& callbacks) {
-  // It must be new: one that was there could be another user's.
-  if (mkdir(job.folder().c_str(), 0700) != 0) return fail_errno("cannot make {}", job.folder());
+  // An mpirun of the job's own may have made it, but one that is there could also be another user's.
+  if (mkdir(job.folder().c_str(), 0700) != 0 && errno != EEXIST)
+    return fail_errno("cannot make {}", job.folder());
+  if (struct stat about{};
+      lstat(job.folder().c_str(), &about) != 0 || !S_ISDIR(about.st_mode) || about.st_uid != geteuid())
+    return fail("{} is not a folder of the job's user", job.folder());
   InfoList settings;
   settings.add_text(PMIX_SERVER_TMPDIR, job.folder());
   settings.add_text(PMIX_SYSTEM_TMPDIR, job.folder());

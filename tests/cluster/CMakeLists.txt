@@ -15,6 +15,8 @@ set_source_files_properties(fabric_commands_test.cpp PROPERTIES COMPILE_DEFINITI
   "SCOREWATCH_SAMPLES_DIR=\"${PROJECT_SOURCE_DIR}/../shared/samples\"")
 set_source_files_properties(monitoring_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "SCOREWATCH_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SCOREWATCH_PROMTOOL=\"${PROJECT_SOURCE_DIR}/build/promtool\"")
+set_source_files_properties(podman_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SCOREWATCH_PODMAN_DIR=\"${PROJECT_SOURCE_DIR}/build/podman\"")
 set_source_files_properties(store_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "SCOREWATCH_STORES_DIR=\"${PROJECT_SOURCE_DIR}/tests/stores\"")
 set_source_files_properties(install_test.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -72,8 +72,8 @@ TEST_F(Container, ARankRunsAsAnyOther) {
       cluster().run("-n 2 --container box",
                     R"(echo $RANK $(id -u) $(hostname) $PATH $FROM_IMAGE $API_TOKEN $HOME$LD_LIBRARY_PATH
                                touch made-$RANK)"),
-      prints_lines({"0 65534 n1 /bin yes a secret of two lines /tmp",
-                    "1 65534 n1 /bin yes a secret of two lines /tmp"}));
+      prints_lines({"0 65534 n1 /bin yes a secret of two lines /.score/home",
+                    "1 65534 n1 /bin yes a secret of two lines /.score/home"}));
   EXPECT_TRUE(std::filesystem::exists("made-1"));
 
   Pipe input = must(make_pipe());
@@ -112,6 +112,60 @@ TEST_F(Container, TakesTheEntrypointAndArgumentsAndExplainsMistakes) {
   docker("n1").daemon().kill();
   EXPECT_THAT(run_with(words("--container box true")), exits(125, HasSubstr("Is the docker daemon running?")));
   EXPECT_THAT(cluster().events("job.cleanup_failed"), IsEmpty());
+}
+
+TEST_F(Container, AnImagesSettingsWinAndItsCachesLast) {
+  start({.nodes = 1});
+  must_run({"sh", "-ec",
+            "cd image; mkdir -p etc root/.cache/pip; echo root:x:0:0::/root:/bin/sh >etc/passwd; "
+            "echo NCCL_DEBUG=WARN >etc/nccl.conf; tar -cf ../furnished.tar ."});
+  must_run(cluster().host("n1").command({"docker", "import", "--change",
+                                         "ENV PATH=/bin OMP_NUM_THREADS=5 MASTER_ADDR=wrong A=image",
+                                         "furnished.tar", "furnished"}));
+  write_file("nccl.conf", "NCCL_DEBUG=INFO\nNCCL_IB_TC=106\n");
+  std::filesystem::create_directory("site");
+  std::filesystem::rename("nccl.conf", "site/nccl.conf");
+  must_run(cluster().host("n1").command(words("mount -t overlay overlay -o lowerdir=site:/etc /etc")));
+  setenv("A", "caller", 1);
+  // NCCL_DEBUG is left to the image's file, and the node's file supplies the rest.
+  EXPECT_THAT(
+      cluster().run("-n 2 --container furnished",
+                    "echo $OMP_NUM_THREADS $A ${MASTER_ADDR#wrong} $NCCL_DEBUG $NCCL_IB_TC $HOME $(ulimit -s)"),
+      prints(testing::MatchesRegex("(5 caller [^ ]+ 106 /root (65536|unlimited)\n){2}")));
+  for (const char* image : {"box", "furnished"}) {
+    EXPECT_THAT(cluster().run(fmt::format("--restart 1 --container {}", image),
+                              fmt::format("mkdir -p ~/.cache/huggingface; cd ~/.cache/huggingface; "
+                                          "ls {0} || ! touch {0}",
+                                          image)),
+                prints(fmt::format("{}\n", image)));
+  }
+  write_file("job", "#!/bin/sh\r\n");
+  must_run(words("chmod 755 job"));
+  EXPECT_THAT(run_with(words("--container box ./job")), exits(127, HasSubstr("Windows line ends")));
+}
+
+TEST_F(Container, InAnAllocationDockerIsAskedOnlyForItsGpus) {
+  start({.nodes = 1});
+  must_run(cluster().host("n1").command({"sh", "-ec", R"(for folder in /proc/driver /usr/local/bin; do
+  mount -t tmpfs tmpfs $folder
+done
+touch /usr/local/bin/nvidia-ctk
+for gpu in 0 1 2 3; do
+  mkdir -p /proc/driver/nvidia/gpus/$gpu
+  printf 'GPU UUID: GPU-%s\nDevice Minor: 9%s\n' $gpu $gpu >/proc/driver/nvidia/gpus/$gpu/information
+done)"}));
+  // There is no GPU to give, so this client only notes the request.
+  std::filesystem::rename("bin/docker", "bin/real-docker");
+  install_script("docker", R"(for word; do
+  shift
+  case $word in --gpus*) echo "$word" >>asked ;; --ulimit=memlock*) ;; *) set -- "$@" "$word" ;; esac
+done
+exec real-docker "$@")");
+  EXPECT_THAT(run(cluster().host("head").command(words("env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES=3,1 score run "
+                                                       "--container box --container-arg=--gpus=all") +
+                                                 shell_job("echo $CUDA_VISIBLE_DEVICES"))),
+              prints("1,0\n"));
+  EXPECT_EQ(contents("asked"), "--gpus=\"device=GPU-1,GPU-3\"\n");
 }
 
 TEST_F(Container, ADaemonThatIsRootLendsNobodyItsRights) {
@@ -185,12 +239,11 @@ TEST_F(Container, PmiAndPmixReachIt) {
   const Words image = words(
       "--container box --container-arg=-v/usr:/usr:ro "
       "--container-arg=-v/etc/alternatives:/etc/alternatives:ro");
-  EXPECT_THAT(run_with(image + words("-n 2 --mpi pmix ./open_mpi_ring")),
-              prints_lines({"rank 0 of 2: left 1, sum 1, 2 on this node",
-                            "rank 1 of 2: left 0, sum 1, 2 on this node"}));
-  EXPECT_THAT(
-      run_with(image + words("-n 2 --container-arg=-eOMPI_MCA_ess_singleton_isolated=1 ./open_mpi_ring")),
-      exits(0, HasSubstr("Give --mpi pmix")));
+  for (const char* options : {"-n 2 --mpi pmix", "-n 2"}) {
+    EXPECT_THAT(run_with(image + words(options) + Words{"./open_mpi_ring"}),
+                prints_lines({"rank 0 of 2: left 1, sum 1, 2 on this node",
+                              "rank 1 of 2: left 0, sum 1, 2 on this node"}));
+  }
   // One rank, as two would talk over TCP, where Debian's MPICH often hangs in MPI_Finalize.
   EXPECT_THAT(run_with(image + words("--mpi pmi ./mpi_ring")), prints(HasSubstr("rank 0 of 1")));
 }

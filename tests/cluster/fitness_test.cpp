@@ -1,5 +1,7 @@
 // The memory guard, the kernel's own kills, and health_command.
 #include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
 #include "libbase/host_memory.hpp"
 #include "libbase/random.hpp"
@@ -69,6 +71,25 @@ TEST_F(Fitness, AJobThatEatsTheHostsMemoryIsKilledWithoutTheWatcher) {
   cluster.await_only_daemons();
   cluster.start_daemon("scwatch");
   EXPECT_THAT(cluster.score("wait {}", id), exits(125, HasSubstr("n1 ran low on memory")));
+}
+
+TEST_F(Fitness, OnlyTheLargestJobIsKilledIfThatFreesEnough) {
+  Cluster cluster({.nodes = 1, .watch = {R"(min_free_memory = "8G")"}});
+  mount_meminfo(cluster, "n1");
+  const int small = cluster.submit("-N 1", "touch small; gate go");
+  const int large = cluster.submit("-N 1", "{ head -c 200M /dev/zero; echo $$ >large; gate never; } | tail");
+  await_file("small");
+  await_text("large", "\n");
+  const pid_t rank = std::stoi(contents("large"));
+  // Its keeper sees a traced rank's end only after the tracer has, and by then the memory is back.
+  check_call(static_cast<int>(ptrace(PTRACE_SEIZE, rank, nullptr, nullptr)), "trace a rank");
+  set_available_memory(7);
+  await("the larger job to die", [&] { return !is_alive(rank); });
+  set_available_memory(9);
+  waitpid(rank, nullptr, __WALL);
+  EXPECT_THAT(cluster.score("wait {}", large), exits(125, HasSubstr("n1 ran low on memory")));
+  touch("go");
+  EXPECT_THAT(cluster.score("wait {}", small), exits(0));
 }
 
 TEST_F(Fitness, ARestartWaitsForMemoryToReturn) {

@@ -130,14 +130,30 @@ TEST_F(OpenMpi, AutoSeesThroughLibrariesAndWrappers) {
   }
 }
 
-TEST_F(OpenMpi, OneThatAutoCannotSeeGetsAWarning) {
+TEST_F(OpenMpi, OneThatAutoCannotSeeGetsTheWholeWorldToo) {
   Cluster cluster({.nodes = 2, .timeout = "3s"});
-  // Or each would start a daemon of Open MPI's.
-  const std::string hidden = "mpi=mpi; OMPI_MCA_ess_singleton_isolated=1 open_${mpi}_ring";
-  EXPECT_THAT(cluster.run("-N 2", hidden), exits(0, HasSubstr("each rank runs alone")));
-  for (const char* meant : {"-N 1", "-N 2 --mpi none"})
-    EXPECT_THAT(cluster.run(meant, hidden), exits(0, Not(HasSubstr("warning")))) << meant;
-  await("/dev/shm to empty", [] { return list_folder("/dev/shm").empty(); });
+  const std::string hidden = "mpi=mpi; open_${mpi}_ring";
+  EXPECT_THAT(cluster.run("-N 2", hidden), prints_lines({kFirstOfTwo, kSecondOfTwo}));
+  EXPECT_THAT(cluster.run("-N 2", "[ $RANK = 0 ] || exit 0; " + hidden),
+              exits(1, HasSubstr("exited while other")));
+  await_nothing_left(cluster);
+}
+
+TEST_F(OpenMpi, AnMpichThatHasOnlyPmixGetsTheWholeWorld) {
+  Cluster cluster({.nodes = 2, .timeout = "3s"});
+  EXPECT_THAT(cluster.score("run -N 2 -n 3 -- pmix_only"),
+              prints_lines({"rank 0 of 3: sum 3, 2 on this node of n1,n2",
+                            "rank 1 of 3: sum 3, 2 on this node of n1,n2",
+                            "rank 2 of 3: sum 3, 1 on this node of n1,n2"}));
+  await_nothing_left(cluster);
+}
+
+TEST_F(OpenMpi, AJobMayRunMpirunItself) {
+  const Cluster cluster({.nodes = 2, .timeout = "3s"});
+  EXPECT_THAT(
+      cluster.run("-N 2",
+                  "[ $RANK = 1 ] || mpirun.openmpi --allow-run-as-root --oversubscribe -n 2 open_mpi_sum"),
+      prints("1\n1\n"));
 }
 
 TEST_F(OpenMpi, AutoFindsTheMpiOfMpi4py) {
@@ -148,13 +164,14 @@ TEST_F(OpenMpi, AutoFindsTheMpiOfMpi4py) {
   EXPECT_THAT(cluster.score("run -N 2 -- /usr/bin/python3 sum.py"), prints_lines({"2", "2"}));
 }
 
-TEST_F(OpenMpi, OnlyOneInterfaceIsOffered) {
+TEST_F(OpenMpi, AutoOffersBothInterfacesWhereEitherMayBeNeeded) {
   const Cluster cluster({.nodes = 2, .timeout = "3s"});
   const auto offered = [&](std::string_view options, std::string_view mention) {
     return cluster.run(options, fmt::format(": {}; echo ${{PMI_FD+pmi}} ${{PMIX_RANK+pmix}}", mention));
   };
   EXPECT_THAT(offered("", "true"), prints("pmi\n"));
-  EXPECT_THAT(offered("", "open_mpi_ring"), prints("pmix\n"));
+  EXPECT_THAT(offered("-N 2", "true"), prints("pmi pmix\npmi pmix\n"));
+  EXPECT_THAT(offered("", "open_mpi_ring"), prints("pmi pmix\n"));
   EXPECT_THAT(offered("", "mpirun open_mpi_ring"), prints("pmi\n"));
   EXPECT_THAT(offered("--mpi pmix", "true"), prints("pmix\n"));
   EXPECT_THAT(offered("--mpi pmi", "open_mpi_ring"), prints("pmi\n"));
@@ -173,6 +190,10 @@ TEST_F(OpenMpi, AServerThatCannotRunIsNamed) {
   Cluster cluster({.nodes = 2, .timeout = "3s"});
   must_run(cluster.host("n2").command({"mount", "--bind", "/dev/null", sandbox().scratch / "bin/scpmix"}));
   EXPECT_THAT(cluster.score("run -N 2 -- open_mpi_ring"),
+              exits(125, HasSubstr("the PMIx server on n2 could not be run")));
+  // A job that does not call it needs none, and one that does may not go on alone.
+  EXPECT_THAT(cluster.score("run -N 2 -- true"), exits(0));
+  EXPECT_THAT(cluster.score("run -N 2 -- pmix_only"),
               exits(125, HasSubstr("the PMIx server on n2 could not be run")));
   await_nothing_left(cluster);
 }

@@ -11,7 +11,12 @@ add_executable(enter_host enter_host.cpp)
 # Static, so that it starts at once.
 target_compile_options(enter_host PRIVATE -fno-sanitize=all)
 target_link_options(enter_host PRIVATE -static -fno-sanitize=all)
-set(programs enter_host fill_queue read_output scribe stand_ins)
+add_executable(pmix_only pmix_only.cpp)
+target_link_libraries(pmix_only PRIVATE PkgConfig::pmix)
+# It leaks as a short program may.
+target_compile_options(pmix_only PRIVATE -fno-sanitize=all)
+target_link_options(pmix_only PRIVATE -fno-sanitize=all)
+set(programs enter_host fill_queue pmix_only read_output scribe stand_ins)
 set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${test_programs_dir})
 
 foreach(script gate torch_deadlock.py torch_serve.py torch_sum.py torch_train.py)

@@ -70,6 +70,9 @@ void isolate(Scratch where) {
   check_call(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private");
   check_call(mount("proc", "/proc", "proc", 0, nullptr), "mount /proc");
   check_call(mount("tmpfs", "/dev/shm", "tmpfs", 0, nullptr), "mount /dev/shm");
+  // Or the keepers would ask this machine's logind to make the tests' users linger.
+  if (access("/run/systemd/seats", F_OK) == 0)
+    check_call(mount("tmpfs", "/run/systemd/seats", "tmpfs", 0, nullptr), "hide logind");
   if (where == Scratch::kOnDisk) return;
   check_call(mount("tmpfs", sandbox().scratch.c_str(), "tmpfs", 0, "mode=755"), "mount the scratch folder");
 }

@@ -31,9 +31,19 @@ TEST(DockerArguments, FollowTheHost) {
     EXPECT_THAT(plain, Not(Contains(HasSubstr(option))));
   EXPECT_THAT(arguments({.rdma = true}),
               IsSupersetOf({"--device=/dev/infiniband", "--cap-add=IPC_LOCK", "--ulimit=memlock=-1:-1"}));
-  EXPECT_THAT(arguments({.nvidia_gpu = true}), IsSupersetOf({"--gpus=all", "--ulimit=memlock=-1:-1"}));
-  EXPECT_THAT(arguments({.amd_gpu = true}), IsSupersetOf({"--device=/dev/kfd", "--device=/dev/dri"}));
-  EXPECT_THAT(arguments({.nvidia_gpu = true}, {"--gpus", "1"}), Not(Contains("--gpus=all")));
+  EXPECT_THAT(arguments({.amd_gpus = {"/dev/dri/renderD129"}}),
+              IsSupersetOf({"--device=/dev/kfd", "--device=/dev/dri/renderD129"}));
+}
+
+TEST(DockerArguments, NameEachNvidiaDeviceSoThatItOutlastsAReloadOfSystemd) {
+  ContainerHost host{.nvidia = GpuGrant{{"all"}, {"/dev/nvidia0", "/dev/nvidiactl"}}};
+  EXPECT_THAT(arguments(host), IsSupersetOf({"--gpus=all", "--device=/dev/nvidia0", "--device=/dev/nvidiactl",
+                                             "--ulimit=memlock=-1:-1"}));
+  EXPECT_THAT(arguments(host, {"--gpus", "1"}), Not(Contains("--gpus=all")));
+  host.engine = Engine::kPodman;
+  EXPECT_THAT(arguments(host), Contains("--device=nvidia.com/gpu=all"));
+  host.nvidia->names.clear();
+  EXPECT_THAT(arguments(host, {"--gpus", "all"}), Not(Contains(HasSubstr("gpu"))));
 }
 
 TEST(DockerArguments, KeepOurEntryAheadOfAnyEntrypoint) {
@@ -52,7 +62,7 @@ TEST(DockerArguments, MountAnyDirectoryOnce) {
 TEST(DockerArguments, VariablesLeaveOutTheHostsAndThoseGivenToDocker) {
   EXPECT_THAT(container_variables({"PATH=/x", "LD_PRELOAD=y", "SCORE_LOCAL_SIZE=1", "A=1", "B=2", "PATHS=z"},
                                   {"-eA=3", "--env", "B"}),
-              ElementsAre("SCORE_LOCAL_SIZE=1", "PATHS=z"));
+              ElementsAre("PATHS=z", "SCORE_LOCAL_SIZE=1"));
 }
 
 TEST(DockerArguments, RanksThatShareANodeAvoidTransportsThatUsePids) {

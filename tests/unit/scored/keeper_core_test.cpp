@@ -19,6 +19,7 @@ pb::Launch two_ranks() {
   launch.set_node("n2");
   launch.set_orphan_limit(Duration(30s).count());
   launch.set_kill_timeout(Duration(5s).count());
+  launch.set_min_free_memory(100);
   launch.mutable_spec()->set_max_restarts(1);
   launch.mutable_spec()->set_stop_signal(SIGTERM);
   launch.mutable_spec()->set_stop_grace(Duration(10s).count());
@@ -49,6 +50,36 @@ class KeeperCoreTest : public testing::Test {
   pb::Control control_;
   TimePoint now_{1h};
 };
+
+TEST_F(KeeperCoreTest, AJobThatIsShortOfMemoryAloneIsKilledAtOnce) {
+  start_ranks();
+  core_.on_memory({.available = 99}, now_);
+  EXPECT_THAT(after(0s), ElementsAre(Kind::kKillAll));
+}
+
+TEST_F(KeeperCoreTest, ASmallerJobWaitsFrozenForTheLargerToFreeItsMemory) {
+  start_ranks();
+  tell(pb::WANT_RUN, 1min);
+  for (int reading = 0; reading < 3; ++reading) {
+    core_.on_memory({.available = 99, .has_rivals = true, .larger_is_short = true}, now_);
+    EXPECT_THAT(after(1s), ElementsAre(Kind::kFreeze));
+  }
+  core_.on_memory({.available = 100}, now_);
+  EXPECT_THAT(after(0s), ElementsAre(Kind::kThaw));
+}
+
+TEST_F(KeeperCoreTest, AJobThatStaysShortOfMemoryIsKilledOnceItIsTheLargestOrHasWaitedTooLong) {
+  start_ranks();
+  KeeperCore outbid = core_;
+  for (const Duration time : {0s, 5s})
+    outbid.on_memory({.available = 99, .has_rivals = true, .larger_is_short = true}, now_ + time);
+  EXPECT_TRUE(outbid.report().has_failure());
+
+  core_.on_memory({.available = 99, .has_rivals = true}, now_);
+  EXPECT_THAT(after(300ms), ElementsAre(Kind::kFreeze));
+  core_.on_memory({.available = 99, .has_rivals = true}, now_);
+  EXPECT_THAT(after(0s), ElementsAre(Kind::kKillAll));
+}
 
 TEST_F(KeeperCoreTest, StartsEachRankOnlyUnderALiveLease) {
   EXPECT_THAT(after(0s), IsEmpty());

@@ -29,8 +29,9 @@ TEST(LinkedMpi, EndsDespitePipesDevicesAndScriptsThatNameThemselves) {
   const test::ScratchFolder folder;
   ASSERT_EQ(mkfifo((folder.path() / "pipe.sh").c_str(), 0600), 0);
   ASSERT_TRUE(replace_file(folder.path() / "loop.sh", "./loop.sh\n"));
-  EXPECT_EQ(find_linked_mpi({"sh", "pipe.sh", "loop.sh", "/dev/zero", "/", "", std::string(9000, 'a')},
-                            folder.path(), {}),
+  EXPECT_EQ(inspect_command({"sh", "pipe.sh", "loop.sh", "/dev/zero", "/", "", std::string(9000, 'a')},
+                            folder.path(), {})
+                .mpi,
             MpiKind::kUnknown);
 }
 

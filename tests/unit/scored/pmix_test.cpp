@@ -9,11 +9,9 @@
 namespace sc {
 namespace {
 
-using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::Not;
 
 // Three nodes, with ranks 0-1, 2-3 and 4.
 class Fences : public testing::Test {
@@ -86,24 +84,24 @@ TEST(MpiChoice, ANodeThatFoundNothingFollowsTheOthers) {
 }
 
 TEST(OpenMpiSettings, RanksYieldWhenTheyOutnumberTheCpusUnlessTheUserChose) {
-  const auto settings = [](Words environment, std::uint32_t cpus) {
+  const auto yields = [](Variables variables, std::uint32_t cpus) {
     pb::Launch launch;
     launch.add_ranks_per_node(4);
-    switch_to_pmix(environment, {}, launch, "/folder", cpus);
-    return environment;
+    offer_pmix(variables, {}, launch, "/folder", cpus);
+    return value_of(variables, "OMPI_MCA_mpi_yield_when_idle");
   };
-  EXPECT_THAT(settings({}, 3), Contains("OMPI_MCA_mpi_yield_when_idle=1"));
-  EXPECT_THAT(settings({}, 4), Not(Contains(HasSubstr("yield"))));
-  EXPECT_THAT(settings({"OMPI_MCA_mpi_yield_when_idle=0"}, 3), Contains("OMPI_MCA_mpi_yield_when_idle=0"));
+  EXPECT_EQ(yields({}, 3), "1");
+  EXPECT_EQ(yields({}, 4), "");
+  EXPECT_EQ(yields({{"OMPI_MCA_mpi_yield_when_idle", "0"}}, 3), "0");
 }
 
 TEST(OpenMpiSettings, ContainersShareNoMemory) {
   pb::Launch launch;
   launch.add_ranks_per_node(2);
   launch.mutable_spec()->set_container_image("box");
-  Words environment;
-  switch_to_pmix(environment, {}, launch, "/folder", 2);
-  EXPECT_THAT(environment, Contains(HasSubstr("OMPI_MCA_btl=^vader,sm")));
+  Variables variables;
+  offer_pmix(variables, {}, launch, "/folder", 2);
+  EXPECT_THAT(variables["OMPI_MCA_btl"], HasSubstr("^vader,sm"));
 }
 
 }  // namespace
