@@ -7,7 +7,7 @@
 
 namespace sc::sysfs {
 
-// The counters that a healthy link never raises. Drops, discards, congestion and retransmissions are left out,
+// The counters that show a bad link. Drops, discards, congestion and retransmissions are left out,
 // and so is Ethernet's rx_errors, in which some drivers count overruns.
 inline constexpr std::array kRdmaErrors{"counters/symbol_error", "counters/link_error_recovery",
                                         "counters/port_rcv_errors", "counters/local_link_integrity_errors",

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "libbase/address.hpp"
+#include "libtopo/names.hpp"
 
 namespace sc::topo {
 namespace {
@@ -94,7 +95,7 @@ void add_connectors(const std::string& host, Candidates& candidates, std::vector
 
 bool Attachment::is_infiniband() const {
   if (port && port->link_layer != LinkLayer::kUnknown) return port->link_layer == LinkLayer::kInfiniBand;
-  return (live && live->kind == "infiniband") || where.interface.starts_with("ib");
+  return (live && live->kind == "infiniband") || is_ipoib_name(where.interface);
 }
 
 bool Attachment::is_absent() const {

@@ -43,7 +43,8 @@ struct Port {
   std::string netdev;
   std::vector<Gid> gids;
   Counters counters;
-  Counters rises;  // of the error and flap counters, while a survey watched; absent if it did not
+  Counters rises;              // of the error and flap counters, while a survey watched; absent if it did not
+  double watched_seconds = 0;  // how long that was
 
   bool operator==(const Port&) const = default;
 };
@@ -117,6 +118,7 @@ struct Interface {
   std::string connection;   // NetworkManager's name for it
   Counters counters;
   Counters rises;
+  double watched_seconds = 0;
 
   bool operator==(const Interface&) const = default;
 };
@@ -166,9 +168,10 @@ struct Fabric {
   std::vector<SubnetManager> managers;
   std::vector<Probe> probes;
   std::vector<Sighting> sightings;
-  bool manager_was_sought = false;  // so an empty `managers` means that there is none
-  bool is_whole_cluster = false;    // every node was surveyed, so an address without a peer has none
-  Words gaps;                       // what could not be found out, and why, in whole sentences
+  std::optional<std::uint64_t> surveyed_unix_ms;  // when the counters were read
+  bool manager_was_sought = false;                // so an empty `managers` means that there is none
+  bool is_whole_cluster = false;  // every node was surveyed, so an address without a peer has none
+  Words gaps;                     // what could not be found out, and why, in whole sentences
 
   bool operator==(const Fabric&) const = default;
 };

@@ -38,6 +38,7 @@ void each_field(MaybeConst<Port> auto& port, auto visit) {
   visit("gids", port.gids);
   visit("counters", port.counters);
   visit("rises", port.rises);
+  visit("watched_seconds", port.watched_seconds);
 }
 
 void each_field(MaybeConst<PcieLink> auto& link, auto visit) {
@@ -95,6 +96,7 @@ void each_field(MaybeConst<Interface> auto& interface, auto visit) {
   visit("connection", interface.connection);
   visit("counters", interface.counters);
   visit("rises", interface.rises);
+  visit("watched_seconds", interface.watched_seconds);
 }
 
 void each_field(MaybeConst<Host> auto& host, auto visit) {
@@ -131,6 +133,7 @@ void each_field(MaybeConst<Fabric> auto& fabric, auto visit) {
   visit("hosts", fabric.hosts);
   visit("probes", fabric.probes);
   visit("sightings", fabric.sightings);
+  visit("surveyed_unix_ms", fabric.surveyed_unix_ms);
   visit("manager_was_sought", fabric.manager_was_sought);
   visit("is_whole_cluster", fabric.is_whole_cluster);
   visit("gaps", fabric.gaps);

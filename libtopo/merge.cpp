@@ -52,7 +52,8 @@ void drop_repeats(std::vector<Record>& records) {
 void fold_port(Port& known, Port& newer) {
   update_fields(known, newer, &Port::guid, &Port::state, &Port::physical_state, &Port::link_layer,
                 &Port::rate_gbps, &Port::signalling, &Port::supported, &Port::lid, &Port::manager_lid,
-                &Port::manager_answers, &Port::netdev, &Port::gids, &Port::counters, &Port::rises);
+                &Port::manager_answers, &Port::netdev, &Port::gids, &Port::counters, &Port::rises,
+                &Port::watched_seconds);
 }
 
 // A GUID that is also a port's may only stand in for the node's, unless the source saw the whole node.
@@ -76,7 +77,8 @@ void fold_device(Device& known, Device& newer) {
 void fold_interface(Interface& known, Interface& newer) {
   update_fields(known, newer, &Interface::kind, &Interface::mac, &Interface::enabled, &Interface::carrier,
                 &Interface::mtu, &Interface::rate_gbps, &Interface::addresses, &Interface::dhcp,
-                &Interface::link_local, &Interface::connection, &Interface::counters, &Interface::rises);
+                &Interface::link_local, &Interface::connection, &Interface::counters, &Interface::rises,
+                &Interface::watched_seconds);
 }
 
 void fold_host(Host& known, Host& newer) {
@@ -199,7 +201,7 @@ Fabric merge(std::vector<Fabric> parts) {
     append(all.probes, part.probes);
     append(all.sightings, part.sightings);
     append(all.gaps, part.gaps);
-    update_fields(all, part, &Fabric::manager_was_sought, &Fabric::is_whole_cluster);
+    update_fields(all, part, &Fabric::manager_was_sought, &Fabric::is_whole_cluster, &Fabric::surveyed_unix_ms);
   }
   merge_devices(all);
   fold_repeats(all.hosts, &Host::name, fold_host);

@@ -18,6 +18,8 @@ PortState parse_port_state(std::string_view text);
 // "infiniband" or "ethernet"; empty if it is not known.
 std::string_view to_text(LinkLayer layer);
 LinkLayer parse_link_layer(std::string_view text);
+// The kernel and udev both begin the name of an IPoIB interface with "ib", as in ib0 and ibp7s0.
+inline bool is_ipoib_name(std::string_view interface) { return interface.starts_with("ib"); }
 
 // "spark1:enp1s0f0np0", or the interface alone if the host has no name.
 std::string to_text(const HostInterface& where);

@@ -1,5 +1,6 @@
 #include "libtopo/wiring.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "libtopo/layout.hpp"
@@ -16,6 +17,9 @@ Socket to_socket(const Connector& connector) {
 std::vector<Segment> to_segments(const Layout& layout, const Partition& partition) {
   std::vector<Segment> segments;
   for (const Members& members : partition.segments) {
+    // An IPoIB subnet says nothing of cables.
+    const auto is_ipoib = [&](std::size_t member) { return layout.connectors[member].front().is_infiniband(); };
+    if (std::ranges::all_of(members, is_ipoib)) continue;
     if (members.size() == 1 && !layout.namesakes(layout.connectors[members[0]].front()).empty()) continue;
     Segment& segment = segments.emplace_back();
     std::set<std::string_view> seen;

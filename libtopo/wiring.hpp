@@ -21,9 +21,9 @@ struct Segment {
   bool operator==(const Segment&) const = default;
 };
 
-// The wiring that the addresses imply, but as it really is wherever there are sightings. It has the sockets
-// with an RDMA device or, where none is known, those in netplan. Each is in one segment, but for those of a
-// host without a name that is one of the named ones.
+// The Ethernet wiring that the addresses imply, but as it really is wherever there are sightings. It has the
+// sockets with an RDMA device or, where none is known, those in netplan. Each is in one segment, but for those
+// of a host without a name that is one of the named ones.
 std::vector<Segment> actual_wiring(const Fabric& fabric);
 
 }  // namespace sc::topo

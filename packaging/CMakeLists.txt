@@ -8,12 +8,13 @@ install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sc_watch TYPE BIN)
 
 set(docdir ${CMAKE_INSTALL_DATADIR}/doc/scorewatch)
 install(FILES ../README.md DESTINATION ${docdir})
-install(DIRECTORY ../docs ../conf DESTINATION ${docdir} PATTERN systemd EXCLUDE)
+install(DIRECTORY ../docs ../conf DESTINATION ${docdir} PATTERN systemd EXCLUDE PATTERN needrestart EXCLUDE)
 install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME score)
 
 # The prefix is not known until then.
 install(CODE "set(bindir [[${CMAKE_INSTALL_BINDIR}]])
-              set(units [[${PROJECT_SOURCE_DIR}/conf/systemd]])")
+              set(units [[${PROJECT_SOURCE_DIR}/conf/systemd]])
+              set(needrestart_rule [[${PROJECT_SOURCE_DIR}/conf/needrestart/scorewatch.conf]])")
 install(SCRIPT install_units.cmake)
 
 # add_man_page(NAME SECTION [COMMAND ...] [ALIASES ...]): COMMAND prints the help that fills the page's options in.

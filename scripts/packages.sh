@@ -4,30 +4,32 @@
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libprotobuf-dev protobuf-compiler libevent-dev
   libssl-dev libsqlite3-dev libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev
   libmnl-dev libibverbs-dev librdmacm-dev ibverbs-providers libibnetdisc-dev libibmad-dev libibumad-dev
-  libyaml-cpp-dev libre2-dev libncurses-dev libpmix-dev)
+  libyaml-cpp-dev libre2-dev libncurses-dev libpmix-dev libzstd-dev)
 # Boost must be 1.81 or later, and Debian 12's default is 1.74.
 if grep -qs '^12\.' /etc/debian_version; then
   BUILD_PACKAGES+=(libboost1.81-dev libboost-log1.81-dev)
+  # Version 22 skips system headers, which makes it several times faster.
+  : "${CLANG_TIDY:=clang-tidy-22}"
 else
   BUILD_PACKAGES+=(libboost-dev libboost-log-dev)
+  : "${CLANG_TIDY:=clang-tidy-19}"
 fi
 TEST_PACKAGES=(libgtest-dev libgmock-dev iproute2 nftables util-linux procps mpich libmpich-dev ibsim-utils opensm
   infiniband-diags netplan.io graphviz tmux systemd curl libopenmpi-dev python3-mpi4py e2fsprogs mount
-  man-db)
+  man-db openssh-server)
 # For the Docker engine that scripts/docker-engine unpacks, and its image.
 TEST_PACKAGES+=(libdevmapper1.02.1 libseccomp2 busybox-static)
 # For the lab's guests, which run this machine's programs, and so are x86-64 only.
 if [[ $(uname -m) == x86_64 ]]; then
   TEST_PACKAGES+=(qemu-system-x86 kmod cpio xz-utils zstd iputils-ping)
 fi
-# The tests start their own, but installing these would also start them as services, sshd among them. So on a
-# machine that has services, that is left to its owner.
-if [[ ${CI:-} == true || ! -d /run/systemd/system ]]; then
-  TEST_PACKAGES+=(openssh-server slurmd slurmctld slurm-client munge)
+# On a machine that belongs to a Slurm cluster, these could replace or hide that cluster's own version.
+if [[ ${CI:-} == true ]] || ! command -v srun >/dev/null; then
+  TEST_PACKAGES+=(slurmd slurmctld slurm-client munge)
 fi
 # Not every distribution has these. Without one, its tests skip.
 OPTIONAL_TEST_PACKAGES=(chromium python3-torch)
-LINT_PACKAGES=(clang-format-19 clang-tidy-22 shellcheck pyflakes3 eslint node-typescript git)
+LINT_PACKAGES=(clang-format-19 "$CLANG_TIDY" shellcheck pyflakes3 eslint node-typescript git)
 # llvm-19 has the symbolizer, which puts names in a stack trace.
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 # These find the libraries that the .deb depends on.
@@ -46,11 +48,21 @@ has_package_lists() {
   [[ -n $(apt-get indextargets 'Created-By: Packages') ]]
 }
 
+NO_SERVICES=$(realpath "$(dirname "${BASH_SOURCE[0]}")/no-services")
+
+# No package may start or enable a service: opensm, for one, would take over the machine's live fabric. Nor may
+# needrestart restart one.
 run_apt() {
   local sudo=()
   ((EUID == 0)) || sudo=(sudo)
+  if [[ $NO_SERVICES == *:* ]] || ! "${sudo[@]}" "$NO_SERVICES/invoke-rc.d" any start; then
+    echo "Root cannot run the programs in $NO_SERVICES, which keep new packages from starting services." \
+      "Move the checkout to a local disk, and to a path without a colon." >&2
+    return 1
+  fi
   # Never remove anything: where Boost 1.74 is installed, 1.81 would silently replace it.
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -y -o DPkg::Lock::Timeout=120 \
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l apt-get -q -y -o DPkg::Lock::Timeout=120 \
+    -o "DPkg::Path=$NO_SERVICES:/usr/sbin:/usr/bin:/sbin:/bin" \
     -o APT::Get::Remove=false -o APT::Install-Recommends=false "$@" >&2
 }
 

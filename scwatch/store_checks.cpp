@@ -1,6 +1,7 @@
 #include "scwatch/store_checks.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "libcomm/state_names.hpp"
 
@@ -51,6 +52,77 @@ void StoreWitness::note(std::uint64_t version) {
   // One width, so that each write replaces the last. A failure only leaves the witness behind.
   const std::string text = fmt::format("{:20}\n", version);
   [[maybe_unused]] const ssize_t ignored = pwrite(file_.get(), text.data(), text.size(), 0);
+}
+
+void StoreWitness::start_over(std::uint64_t version) {
+  file_.reset();
+  remove_tree(path_);
+  note(version);
+}
+
+StoreFiles::StoreFiles(const Path& store)
+    : store_{store}, log_{store.native() + "-wal"}, lock_{store.parent_path() / "lock"} {
+  lock_.last = look_at(lock_.path);
+}
+
+std::optional<StoreFiles::Sighting> StoreFiles::look_at(const Path& path) {
+  struct stat info{};
+  if (stat(path.c_str(), &info) != 0) return {};
+  const Duration changed = std::chrono::seconds(info.st_mtim.tv_sec) + Duration(info.st_mtim.tv_nsec);
+  return Sighting{{info.st_dev, info.st_ino}, {info.st_size, changed.count()}};
+}
+
+bool StoreFiles::Watched::has_gone() const {
+  const auto now = look_at(path);
+  return last && (!now || now->identity != last->identity);
+}
+
+std::string StoreFiles::find_loss() const {
+  for (const Watched* file : {&store_, &log_, &lock_}) {
+    if (!file->last) continue;
+    const auto now = look_at(file->path);
+    if (!now) return file->path.native() + " was deleted or moved";
+    if (now->identity != file->last->identity) return file->path.native() + " was replaced";
+    if (file != &lock_ && now->size_and_time != file->last->size_and_time)
+      return file->path.native() + " was changed by another program";
+  }
+  return {};
+}
+
+void StoreFiles::accept_own_writes() {
+  for (Watched* file : {&store_, &log_}) {
+    const auto now = look_at(file->path);
+    if (now && (!file->last || now->identity == file->last->identity)) file->last = now;
+  }
+}
+
+void StoreFiles::adopt_store() {
+  store_.last = look_at(store_.path);
+  log_.last.reset();
+}
+
+Result<std::optional<Path>> StoreFiles::reclaim_folder() {
+  const Path folder = store_.path.parent_path();
+  if (!lock_.last || lock_.has_gone()) {
+    auto lock = claim_state_folder(folder);
+    if (!lock) return fail(lock.error());
+    retaken_lock_ = std::move(*lock);
+    lock_.last = look_at(lock_.path);
+  }
+  if (!store_.has_gone() || !look_at(store_.path)) return std::nullopt;
+
+  std::string aside = folder / "displaced.XXXXXX";
+  if (mkdtemp(aside.data()) == nullptr) return fail_errno("cannot make a folder in {}", folder.native());
+  const auto move_aside = [&](const Path& file) {
+    return rename(file.c_str(), (aside / file.filename()).c_str()) == 0 || errno == ENOENT;
+  };
+  // Our own log would damage the other store.
+  if (!move_aside(store_.path) || (log_.has_gone() && !move_aside(log_.path))) {
+    const auto failure = fail_errno("cannot move the other store to {}", aside);
+    rmdir(aside.c_str());
+    return failure;
+  }
+  return aside;
 }
 
 }  // namespace sc

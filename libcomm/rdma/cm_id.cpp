@@ -41,7 +41,7 @@ Error CmEvent::error() const {
   }
 }
 
-Result<> CmId::open_channel(EventLoop& loop) {
+Result<> CmId::open_channel() {
   if (!may_have_rdma()) {
     return fail(Error{fmt::format("this host has no {}; load the adapter's driver and rdma_ucm, or give the "
                                   "container /dev/infiniband",
@@ -51,49 +51,48 @@ Result<> CmId::open_channel(EventLoop& loop) {
   // It must come before any memory is registered. Kernels since 5.12 do without, so a failure is no reason to
   // stop.
   [[maybe_unused]] static const int fork_safety = ibv_fork_init();
-  owned_->channel.reset(rdma_create_event_channel());
-  if (!owned_->channel && errno == ENODEV) {
+  channel_.reset(rdma_create_event_channel());
+  if (!channel_ && errno == ENODEV) {
     return fail(Error{"this host has no RDMA device; see `rdma link`, and install ibverbs-providers", ENODEV});
   }
-  if (!owned_->channel) return fail_errno("cannot open {}", kManagerFile);
+  if (!channel_) return fail_errno("cannot open {}", kManagerFile);
   release_devices_on_removal();
-  return watch_copy(loop, owned_->channel->fd).map([this](auto watch) { watch_ = std::move(watch); });
+  if (fcntl(channel_->fd, F_SETFL, O_NONBLOCK) != 0) return fail_errno("cannot watch for RDMA events");
+  return {};
 }
 
-Result<CmId> CmId::make(EventLoop& loop) {
+Result<CmId> CmId::make() {
   CmId made;
-  if (const auto opened = made.open_channel(loop); !opened) return fail(opened.error());
+  if (const auto opened = made.open_channel(); !opened) return fail(opened.error());
   rdma_cm_id* id = nullptr;
-  if (rdma_create_id(made.owned_->channel.get(), &id, nullptr, RDMA_PS_TCP) != 0) {
+  if (rdma_create_id(made.channel_.get(), &id, nullptr, RDMA_PS_TCP) != 0) {
     return fail_errno("cannot make an RDMA endpoint");
   }
-  made.owned_->id.reset(id);
+  made.id_.reset(id);
   return made;
 }
 
-Result<CmId> CmId::adopt(EventLoop& loop, IdHandle caller) {
+Result<CmId> CmId::adopt(IdHandle caller) {
   CmId made;
-  if (const auto opened = made.open_channel(loop); !opened) return fail(opened.error());
-  made.owned_->id = std::move(caller);
-  if (rdma_migrate_id(made.get(), made.owned_->channel.get()) != 0)
-    return fail_errno("cannot take the RDMA call");
+  if (const auto opened = made.open_channel(); !opened) return fail(opened.error());
+  made.id_ = std::move(caller);
+  if (rdma_migrate_id(made.get(), made.channel_.get()) != 0) return fail_errno("cannot take the RDMA call");
   return made;
 }
 
-void CmId::when_event(std::function<void(CmEvent)> handler) {
-  watch_->when_readable([this, handler = std::move(handler)] {
-    rdma_cm_event* raw = nullptr;
-    if (rdma_get_cm_event(owned_->channel.get(), &raw) != 0) {
-      return errno == EAGAIN || errno == EINTR ? when_event(handler) : handler({.status = -errno});
-    }
-    CmEvent event{raw->event, raw->status};
-    if (const auto& sent = raw->param.conn; sent.private_data != nullptr) {
-      event.private_data.assign(static_cast<const char*>(sent.private_data), sent.private_data_len);
-    }
-    if (raw->event == RDMA_CM_EVENT_CONNECT_REQUEST) event.caller.reset(raw->id);
-    rdma_ack_cm_event(raw);
-    handler(std::move(event));
-  });
+std::optional<CmEvent> CmId::take_event() const {
+  rdma_cm_event* raw = nullptr;
+  if (rdma_get_cm_event(channel_.get(), &raw) != 0) {
+    if (errno == EAGAIN || errno == EINTR) return {};
+    return CmEvent{.status = -errno};
+  }
+  CmEvent event{raw->event, raw->status};
+  if (const auto& sent = raw->param.conn; sent.private_data != nullptr) {
+    event.private_data.assign(static_cast<const char*>(sent.private_data), sent.private_data_len);
+  }
+  if (raw->event == RDMA_CM_EVENT_CONNECT_REQUEST) event.caller.reset(raw->id);
+  rdma_ack_cm_event(raw);
+  return event;
 }
 
 }  // namespace rdma

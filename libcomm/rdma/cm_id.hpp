@@ -1,6 +1,7 @@
-// An id of the RDMA connection manager, which is what a socket is to TCP, with its events on the loop.
+// An id of the RDMA connection manager, which is what a socket is to TCP, with its events.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "libcomm/rdma/handles.hpp"
@@ -24,32 +25,23 @@ inline constexpr std::string_view kVersionRefusal = "V";
 
 class CmId {
  public:
-  // The error says what this host lacks.
-  static Result<CmId> make(EventLoop& loop);
+  // Both can block. The error says what this host lacks.
+  static Result<CmId> make();
   // Gives a caller's id events of its own, so that it can outlive the listener.
-  static Result<CmId> adopt(EventLoop& loop, IdHandle caller);
+  static Result<CmId> adopt(IdHandle caller);
 
-  rdma_cm_id* get() const { return owned_->id.get(); }
-  // For a call on another thread.
-  std::shared_ptr<rdma_cm_id> share() const { return {owned_, get()}; }
-  // Leaves the loop, so that any thread may destroy the result.
-  std::shared_ptr<void> release() && {
-    watch_.reset();
-    return std::move(owned_);
-  }
-  // Fires once. The id must not be moved meanwhile.
-  void when_event(std::function<void(CmEvent)> handler);
+  rdma_cm_id* get() const { return id_.get(); }
+  // It is readable when take_event() may have something.
+  int event_fd() const { return channel_->fd; }
+  // Never waits for an event. But until a connection is established, the library acts on the event first, by
+  // opening the device or changing the queues' state, and that can block.
+  std::optional<CmEvent> take_event() const;
 
  private:
-  struct Owned {
-    Handle<rdma_event_channel, rdma_destroy_event_channel> channel;
-    IdHandle id;
-  };
+  Result<> open_channel();
 
-  Result<> open_channel(EventLoop& loop);
-
-  std::shared_ptr<Owned> owned_ = std::make_shared<Owned>();
-  std::unique_ptr<FdWatch> watch_;
+  Handle<rdma_event_channel, rdma_destroy_event_channel> channel_;
+  IdHandle id_;
 };
 
 }  // namespace sc::rdma

@@ -1,5 +1,8 @@
-// The caller's steps to a stream: find the device, find the route, make the queues, connect.
+// The caller's steps to a stream: find the device, find the route, make the queues, connect. The loop only
+// waits for each event; the setup thread takes it and acts on it.
+#include "libcomm/rdma/disposal.hpp"
 #include "libcomm/rdma/rdma.hpp"
+#include "libcomm/rdma/setup_thread.hpp"
 #include "libcomm/rdma/stream.hpp"
 #include "libcomm/worker.hpp"
 
@@ -9,71 +12,107 @@ namespace {
 
 constexpr int kResolveLimitMs = 2000;
 
+// What a step leaves to the loop. With neither field set, that is to wait for the next event.
+struct Progress {
+  bool needs_route = false;
+  std::optional<Greeting> peer;  // once the connection is established
+};
+
+Result<Progress> find_device(Endpoint& endpoint, SocketAddress peer) {
+  auto id = CmId::make();
+  if (!id) return fail(id.error());
+  endpoint.id = std::move(*id);
+  set_ack_timeout(endpoint.id.get());
+  if (rdma_resolve_addr(endpoint.id.get(), nullptr, peer.get(), kResolveLimitMs) != 0) {
+    return fail_errno("no RDMA device of this host reaches it");
+  }
+  return Progress{};
+}
+
+Result<Progress> find_route(Endpoint& endpoint) {
+  if (rdma_resolve_route(endpoint.id.get(), kResolveLimitMs) != 0)
+    return fail_errno("cannot find an RDMA route");
+  return Progress{};
+}
+
+Result<Progress> connect(Endpoint& endpoint) {
+  auto queues = QueuePair::make(endpoint.id.get());
+  if (!queues) return fail(queues.error());
+  endpoint.queues = std::move(*queues);
+  const Greeting greeting(endpoint.queues->pulse_key());
+  rdma_conn_param parameters = greeting.parameters();
+  if (rdma_connect(endpoint.id.get(), &parameters) != 0) return fail_errno("cannot connect");
+  return Progress{};
+}
+
+Result<Progress> act_on_event(Endpoint& endpoint) {
+  const auto event = endpoint.id.take_event();
+  if (!event) return Progress{};
+  if (event->type == RDMA_CM_EVENT_ADDR_RESOLVED) return Progress{.needs_route = true};
+  if (event->type == RDMA_CM_EVENT_ROUTE_RESOLVED) return connect(endpoint);
+  if (event->type != RDMA_CM_EVENT_ESTABLISHED) return fail(event->error());
+  const auto greeting = Greeting::parse(event->private_data);
+  if (!greeting) return fail(Error{"the other end is not a Scorewatch program", EPROTO});
+  return Progress{.peer = greeting};
+}
+
 class RdmaConnecting : public Connecting {
  public:
-  RdmaConnecting(EventLoop& loop, CmId id, StreamHandler done)
-      : loop_(loop), id_(std::move(id)), router_(loop), done_(std::move(done)) {}
-  ~RdmaConnecting() override { retire(loop_, std::move(id_), std::move(queues_)); }
+  RdmaConnecting(EventLoop& loop, const SocketAddress& peer, StreamHandler done)
+      : loop_(loop), router_(loop), done_(std::move(done)) {
+    take_step([peer](Endpoint& endpoint) { return find_device(endpoint, peer); });
+  }
 
-  Result<> start(SocketAddress peer) {
-    set_ack_timeout(id_.get());
-    if (rdma_resolve_addr(id_.get(), nullptr, peer.get(), kResolveLimitMs) != 0) {
-      return fail_errno("no RDMA device of this host reaches it");
-    }
-    await_event();
-    return {};
+  ~RdmaConnecting() override {
+    events_.reset();
+    if (endpoint_) dispose(loop_, std::move(endpoint_));
   }
 
  private:
-  void await_event() {
-    id_.when_event([this](const CmEvent& event) {
-      if (event.type == RDMA_CM_EVENT_ESTABLISHED) return finish(open(event));
-      if (const auto advanced = advance(event); !advanced) return finish(fail(advanced.error()));
-      await_event();
-    });
+  using Step = std::function<Result<Progress>(Endpoint&)>;
+
+  // A step that has not begun when we give up is skipped. One that has begun keeps the endpoint until it ends.
+  auto as_job(Step step) const {
+    return [weak = std::weak_ptr(endpoint_), step = std::move(step)] {
+      const auto endpoint = weak.lock();
+      return endpoint ? step(*endpoint) : Progress{};
+    };
   }
 
-  Result<> advance(const CmEvent& event) {
-    if (event.type == RDMA_CM_EVENT_ROUTE_RESOLVED) return connect();
-    if (event.type != RDMA_CM_EVENT_ADDR_RESOLVED) return fail(event.error());
-    // Where ibacm runs, the library asks it for the route and waits for the answer.
-    router_.run(
-        [id = id_.share()]() -> Result<> {
-          if (rdma_resolve_route(id.get(), kResolveLimitMs) != 0)
-            return fail_errno("cannot find an RDMA route");
-          return {};
-        },
-        [this](const Result<>& asked) {
-          if (!asked) finish(fail(asked.error()));
-        });
-    return {};
+  void take_step(Step step) {
+    run_setup_job(loop_, as_job(std::move(step)),
+                  lifetime_.guard([this](const Result<Progress>& progress) { go_on(progress); }));
   }
 
-  Result<> connect() {
-    auto queues = QueuePair::make(loop_, id_.get());
-    if (!queues) return fail(queues.error());
-    queues_ = std::move(*queues);
-    const Greeting greeting(queues_->pulse_key());
-    rdma_conn_param parameters = greeting.parameters();
-    if (rdma_connect(id_.get(), &parameters) != 0) return fail_errno("cannot connect");
-    return {};
-  }
-
-  Result<std::unique_ptr<ByteStream>> open(const CmEvent& event) {
-    const auto greeting = Greeting::parse(event.private_data);
-    if (!greeting) return fail(Error{"the other end is not a Scorewatch program", EPROTO});
-    return make_stream(loop_, std::move(id_), std::move(queues_), *greeting, Confirmed::kYes);
+  void go_on(const Result<Progress>& progress) {
+    if (!progress) return finish(fail(progress.error()));
+    if (progress->peer) {
+      events_.reset();
+      return finish(make_stream(loop_, std::move(endpoint_), *progress->peer, Confirmed::kYes));
+    }
+    if (progress->needs_route) {
+      // Where ibacm runs, the library waits for its answer, which must not hold up other connections.
+      return router_.run(as_job(find_route), [this](const Result<Progress>& asked) { go_on(asked); });
+    }
+    if (!events_) {
+      auto watch = watch_copy(loop_, endpoint_->id.event_fd());
+      if (!watch) return finish(fail(watch.error()));
+      events_ = std::move(*watch);
+    }
+    events_->when_readable([this] { take_step(act_on_event); });
   }
 
   void finish(Result<std::unique_ptr<ByteStream>> result) {
-    if (const StreamHandler done = std::exchange(done_, nullptr)) done(std::move(result));
+    const StreamHandler done = std::move(done_);
+    done(std::move(result));
   }
 
   EventLoop& loop_;
-  CmId id_;
-  std::unique_ptr<QueuePair> queues_;
+  std::shared_ptr<Endpoint> endpoint_ = std::make_shared<Endpoint>();  // the loop leaves it alone during a step
+  std::unique_ptr<FdWatch> events_;
   Worker router_;
   StreamHandler done_;
+  Lifetime lifetime_;
 };
 
 }  // namespace
@@ -81,11 +120,9 @@ class RdmaConnecting : public Connecting {
 
 Result<std::unique_ptr<Connecting>> connect_rdma(EventLoop& loop, const SocketAddress& peer,
                                                  StreamHandler done) {
-  auto id = rdma::CmId::make(loop);
-  if (!id) return fail(id.error());
-  auto connecting = std::make_unique<rdma::RdmaConnecting>(loop, std::move(*id), std::move(done));
-  if (const auto started = connecting->start(peer); !started) return fail(started.error());
-  return connecting;
+  if (rdma::is_setup_overloaded())
+    return fail(Error{"this host's RDMA driver does not answer; see the kernel's log", EBUSY});
+  return std::make_unique<rdma::RdmaConnecting>(loop, peer, std::move(done));
 }
 
 }  // namespace sc

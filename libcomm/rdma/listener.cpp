@@ -1,5 +1,7 @@
 // Accepts RDMA connections. It is bound to no device, so the kernel carries it across their coming and going.
+#include "libcomm/rdma/disposal.hpp"
 #include "libcomm/rdma/rdma.hpp"
+#include "libcomm/rdma/setup_thread.hpp"
 #include "libcomm/rdma/stream.hpp"
 
 namespace sc {
@@ -11,8 +13,8 @@ namespace {
 constexpr int kBacklog = 128;
 constexpr Duration kRetryPause = 5s;
 
-Result<CmId> listen_as(EventLoop& loop, SocketAddress address) {
-  auto id = CmId::make(loop);
+Result<CmId> listen_as(SocketAddress address) {
+  auto id = CmId::make();
   if (!id) return id;
   int only_this_family = 0;
   if (!address.is_v4()) {
@@ -40,7 +42,12 @@ bool has_given_up(rdma_cm_id* caller) {
   return rdma_init_qp_attr(caller, &settings, &mask) != 0 && errno == EINVAL;
 }
 
-Result<std::unique_ptr<ByteStream>> accept(EventLoop& loop, CmEvent request) {
+struct Accepted {
+  std::shared_ptr<Endpoint> endpoint;
+  Greeting peer;
+};
+
+Result<Accepted> accept(CmEvent request) {
   // After a stall the backlog may be full of these, and queues for each would prolong it.
   if (has_given_up(request.caller.get())) return fail("it gave up waiting, as this daemon was busy or stopped");
   const auto peer = Greeting::parse(request.private_data);
@@ -48,10 +55,10 @@ Result<std::unique_ptr<ByteStream>> accept(EventLoop& loop, CmEvent request) {
     reject(request.caller.get(), kVersionRefusal);
     return fail("it is not a Scorewatch program of this version");
   }
-  auto id = CmId::adopt(loop, std::move(request.caller));
+  auto id = CmId::adopt(std::move(request.caller));
   if (!id) return fail(id.error());
   set_ack_timeout(id->get());
-  auto queues = QueuePair::make(loop, id->get());
+  auto queues = QueuePair::make(id->get());
   if (!queues) {
     reject(id->get(), queues.error().code == ENOMEM ? kNoMemoryRefusal : "");
     return fail(queues.error());
@@ -59,52 +66,97 @@ Result<std::unique_ptr<ByteStream>> accept(EventLoop& loop, CmEvent request) {
   const Greeting greeting((*queues)->pulse_key());
   rdma_conn_param parameters = greeting.parameters();
   if (rdma_accept(id->get(), &parameters) != 0) return fail_errno("cannot accept");
-  return make_stream(loop, std::move(*id), std::move(*queues), *peer, Confirmed::kNotYet);
+  return Accepted{std::make_shared<Endpoint>(Endpoint{std::move(*id), std::move(*queues)}), *peer};
 }
 
+// What came of one event on the listening id.
+struct Call {
+  bool listener_failed = false;
+  std::optional<Result<Accepted>> outcome;  // none if nobody called
+};
+
+Call answer(const CmId& listening) {
+  auto event = listening.take_event();
+  if (!event) return {};
+  if (!event->caller) return {.listener_failed = true};
+  const std::string caller = SocketAddress(*rdma_get_peer_addr(event->caller.get())).host();
+  return {.outcome = accept(std::move(*event)).map_error([&](const Error& error) {
+    return Error{fmt::format("refused {} over RDMA: {}", caller, error.message), error.code};
+  })};
+}
+
+Result<CmId> listen_at(std::uint16_t port) {
+  auto id = listen_as(SocketAddress::any(AF_INET6, port));
+  if (id || id.error().code == EADDRINUSE || id.error().code == ENODEV) return id;
+  return listen_as(SocketAddress::any(AF_INET, port));
+}
+
+// The setup thread answers one call at a time, and the others wait in the kernel's backlog.
 class RdmaListener : public Listener {
  public:
   RdmaListener(EventLoop& loop, std::uint16_t port) : loop_(loop), port_(port), pause_(loop) {}
 
-  Result<> bind() {
-    auto id = listen_as(loop_, SocketAddress::any(AF_INET6, port_));
-    if (!id && id.error().code != EADDRINUSE && id.error().code != ENODEV) {
-      id = listen_as(loop_, SocketAddress::any(AF_INET, port_));
-    }
+  Result<> use(Result<CmId> id) {
     if (!id) return fail(id.error());
-    id_ = std::move(*id);
+    auto watch = watch_copy(loop_, id->event_fd());
+    if (!watch) return fail(watch.error());
+    id_ = std::make_shared<CmId>(std::move(*id));
+    events_ = std::move(*watch);
     port_ = be16toh(rdma_get_src_port(id_->get()));
     return {};
   }
 
   void start(StreamHandler on_stream) override {
     on_stream_ = std::move(on_stream);
-    resume();
+    if (id_) return await_call();
+    bind();
   }
 
   std::uint16_t port() const override { return port_; }
 
  private:
-  void resume() {
-    if (!id_ && !bind()) return pause_.after(kRetryPause, [this] { resume(); });
-    id_->when_event([this](CmEvent event) {
-      if (!event.caller) {
-        id_.reset();
-        return pause_.after(kRetryPause, [this] { resume(); });
-      }
-      resume();
-      const std::string caller = SocketAddress(*rdma_get_peer_addr(event.caller.get())).host();
-      on_stream_(accept(loop_, std::move(event)).map_error([&](const Error& error) {
-        return Error{fmt::format("refused {} over RDMA: {}", caller, error.message), error.code};
-      }));
+  void bind() {
+    // Most hosts have no RDMA, and need no thread to find that out.
+    if (!may_have_rdma()) return bind_later();
+    run_setup_job(
+        loop_, [port = port_] { return listen_at(port); }, lifetime_.guard([this](Result<CmId> id) {
+          if (!use(std::move(id))) return bind_later();
+          await_call();
+        }));
+  }
+
+  void bind_later() {
+    pause_.after(kRetryPause, [this] { bind(); });
+  }
+
+  void await_call() {
+    events_->when_readable([this] {
+      run_setup_job(
+          loop_, [id = id_] { return answer(*id); },
+          lifetime_.guard([this](Call call) { hand_over(std::move(call)); }));
     });
+  }
+
+  void hand_over(Call call) {
+    if (call.listener_failed) {
+      events_.reset();
+      dispose(loop_, std::move(id_));
+      return bind_later();
+    }
+    await_call();
+    if (!call.outcome) return;
+    on_stream_(call.outcome->and_then([this](Accepted& accepted) {
+      return make_stream(loop_, std::move(accepted.endpoint), accepted.peer, Confirmed::kNotYet);
+    }));
   }
 
   EventLoop& loop_;
   std::uint16_t port_;
-  std::optional<CmId> id_;
+  std::shared_ptr<CmId> id_;
+  std::unique_ptr<FdWatch> events_;
   Timer pause_;
   StreamHandler on_stream_;
+  Lifetime lifetime_;
 };
 
 }  // namespace
@@ -112,7 +164,7 @@ class RdmaListener : public Listener {
 
 Result<std::unique_ptr<Listener>> listen_rdma(EventLoop& loop, std::uint16_t port) {
   auto listener = std::make_unique<rdma::RdmaListener>(loop, port);
-  if (const auto bound = listener->bind(); !bound) return fail(bound.error());
+  if (const auto bound = listener->use(rdma::listen_at(port)); !bound) return fail(bound.error());
   return listener;
 }
 

@@ -56,12 +56,12 @@ Result<> check_posted(int code) {
 
 void QueuePair::Unmap::operator()(char* memory) const { munmap(memory, kMemoryBytes); }
 
-Result<std::unique_ptr<QueuePair>> QueuePair::make(EventLoop& loop, rdma_cm_id* id) {
+Result<std::unique_ptr<QueuePair>> QueuePair::make(rdma_cm_id* id) {
   auto made = std::make_unique<QueuePair>();
   // A domain of its own, so that no peer can use another's keys.
   made->domain_.reset(ibv_alloc_pd(id->verbs));
   if (!made->domain_) return fail_errno("cannot use the RDMA device");
-  auto ready = made->register_memory().and_then([&] { return made->make_queues(loop, id); });
+  auto ready = made->register_memory().and_then([&] { return made->make_queues(id); });
   for (std::size_t buffer = 0; ready && buffer < kFirstSendBuffer; ++buffer) ready = made->post_receive(buffer);
   if (!ready) return fail(ready.error());
   return made;
@@ -80,7 +80,7 @@ Result<> QueuePair::register_memory() {
   return {};
 }
 
-Result<> QueuePair::make_queues(EventLoop& loop, rdma_cm_id* id) {
+Result<> QueuePair::make_queues(rdma_cm_id* id) {
   channel_.reset(ibv_create_comp_channel(id->verbs));
   if (!channel_) return fail_errno("cannot watch for RDMA completions");
   completions_.reset(ibv_create_cq(id->verbs, kCompletionDepth, nullptr, channel_.get(), 0));
@@ -95,9 +95,6 @@ Result<> QueuePair::make_queues(EventLoop& loop, rdma_cm_id* id) {
                               .sq_sig_all = 1};
   if (rdma_create_qp(id, domain_.get(), &attributes) != 0) return fail_to_lock("make an RDMA queue pair");
   holder_.reset(id);
-  auto watch = watch_copy(loop, channel_->fd);
-  if (!watch) return fail(watch.error());
-  watch_ = std::move(*watch);
   return check_posted(ibv_req_notify_cq(completions_.get(), 0));
 }
 

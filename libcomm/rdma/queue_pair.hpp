@@ -28,8 +28,8 @@ class QueuePair {
   // A little under a page, which leaves room in the last one for the peer's pulse.
   static constexpr std::size_t kMessageBytes = 4032;
 
-  // `id` knows its device, and must outlive the result.
-  static Result<std::unique_ptr<QueuePair>> make(EventLoop& loop, rdma_cm_id* id);
+  // `id` knows its device, and must outlive the result. This can block.
+  static Result<std::unique_ptr<QueuePair>> make(rdma_cm_id* id);
 
   // What lets the peer read this process's pulse, and nothing else.
   std::uint32_t pulse_key() const { return pulse_region_->rkey; }
@@ -41,11 +41,9 @@ class QueuePair {
   Result<> send(std::string_view data, std::uint32_t credits);
   Result<> read_pulse(std::uint32_t peer_key);
 
-  // Fires once, when take_completions() may have something.
-  void when_completed(Callback callback) { watch_->when_readable(std::move(callback)); }
+  // It is readable when take_completions() may have something. The caller makes it non-blocking.
+  int completion_fd() const { return channel_->fd; }
   Completions take_completions();
-  // After this, any thread may destroy it.
-  void leave_loop() { watch_.reset(); }
 
   std::size_t unacknowledged_bytes() const;
   Duration host_silence() const;
@@ -55,7 +53,7 @@ class QueuePair {
     void operator()(char* memory) const;
   };
 
-  Result<> make_queues(EventLoop& loop, rdma_cm_id* id);
+  Result<> make_queues(rdma_cm_id* id);
   Result<> register_memory();
   ibv_sge piece(std::size_t buffer, std::size_t bytes) const;
   Result<> post_receive(std::size_t buffer);
@@ -71,7 +69,6 @@ class QueuePair {
   Handle<ibv_comp_channel, ibv_destroy_comp_channel> channel_;
   Handle<ibv_cq, ibv_destroy_cq> completions_;
   Handle<rdma_cm_id, rdma_destroy_qp> holder_;
-  std::unique_ptr<FdWatch> watch_;
 
   std::deque<std::size_t> unacknowledged_;  // the size of each message, oldest first
   std::size_t sent_ = 0;

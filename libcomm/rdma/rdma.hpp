@@ -14,9 +14,10 @@ bool may_have_rdma();
 Result<std::unique_ptr<Connecting>> connect_rdma(EventLoop& loop, const SocketAddress& peer,
                                                  StreamHandler done);
 
-// On every device, those that are added later too. RDMA's ports are apart from TCP's.
+// On every device, those that are added later too. RDMA's ports are apart from TCP's. It can block, so call it
+// before the loop runs.
 Result<std::unique_ptr<Listener>> listen_rdma(EventLoop& loop, std::uint16_t port);
-// The same, but while it cannot listen it says nothing, and tries again now and then.
+// The same, but it never blocks. While it cannot listen it says nothing, and tries again now and then.
 std::unique_ptr<Listener> listen_rdma_when_possible(EventLoop& loop, std::uint16_t port);
 
 }  // namespace sc

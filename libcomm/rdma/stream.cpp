@@ -12,14 +12,20 @@ constexpr Duration kKeepalive = 10s;
 constexpr Duration kSilenceLimit = 15s;
 constexpr Duration kLingerLimit = 5s;
 
+struct Watches {
+  std::unique_ptr<FdWatch> events;
+  std::unique_ptr<FdWatch> completions;
+};
+
 // The state behind a stream. It outlives the stream while written bytes are on their way, as a socket's does.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(EventLoop& loop, CmId id, std::unique_ptr<QueuePair> queues, const Greeting& peer,
+  Connection(EventLoop& loop, std::shared_ptr<Endpoint> endpoint, Watches watches, const Greeting& peer,
              Confirmed confirmed)
       : loop_(loop),
-        id_(std::move(id)),
-        queues_(std::move(queues)),
+        endpoint_(std::move(endpoint)),
+        queues_(endpoint_->queues.get()),
+        watches_(std::move(watches)),
         peer_key_(peer.pulse_key()),
         confirmed_(confirmed == Confirmed::kYes),
         timer_(loop) {
@@ -89,22 +95,26 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void watch_events() {
-    id_->when_event([this](const CmEvent& event) {
-      if (event.type == RDMA_CM_EVENT_ESTABLISHED || event.type == RDMA_CM_EVENT_ADDR_CHANGE) {
-        watch_events();
-        if (event.type == RDMA_CM_EVENT_ESTABLISHED) confirm();
-        return wake();
-      }
-      // A caller that gave up while we accepted has hung up like any other.
-      const bool hung_up = event.type == RDMA_CM_EVENT_REJECTED;
-      // What came before the close is in the queue by now. Any failure there is only the close's echo.
-      (void)take(queues_->take_completions());
-      end(hung_up ? CmEvent{RDMA_CM_EVENT_DISCONNECTED}.error() : event.error());
+    watches_.events->when_readable([this] {
+      watch_events();
+      if (const auto event = endpoint_->id.take_event()) on_event(*event);
     });
   }
 
+  void on_event(const CmEvent& event) {
+    if (event.type == RDMA_CM_EVENT_ESTABLISHED || event.type == RDMA_CM_EVENT_ADDR_CHANGE) {
+      if (event.type == RDMA_CM_EVENT_ESTABLISHED) confirm();
+      return wake();
+    }
+    // A caller that gave up while we accepted has hung up like any other.
+    const bool hung_up = event.type == RDMA_CM_EVENT_REJECTED;
+    // What came before the close is in the queue by now. Any failure there is only the close's echo.
+    (void)take(queues_->take_completions());
+    end(hung_up ? CmEvent{RDMA_CM_EVENT_DISCONNECTED}.error() : event.error());
+  }
+
   void watch_completions() {
-    queues_->when_completed([this] {
+    watches_.completions->when_readable([this] {
       watch_completions();
       poll();
     });
@@ -131,7 +141,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (completions.failure) return fail(*completions.failure);
     if (!completions.received.empty() && !confirmed_) {
       // Data has overtaken the caller's confirmation, or that was lost.
-      rdma_notify(id_->get(), IBV_EVENT_COMM_EST);
+      rdma_notify(endpoint_->id.get(), IBV_EVENT_COMM_EST);
       confirmed_ = true;
     }
     return {};
@@ -178,15 +188,17 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (failure_) return;
     failure_ = std::move(why);
     lost_bytes_ = queues_->unacknowledged_bytes();
-    retire(loop_, std::move(*id_), std::move(queues_));
-    id_.reset();
+    watches_ = {};
+    queues_ = nullptr;
+    dispose(loop_, std::move(endpoint_));
     timer_.cancel();
     wake();
   }
 
   EventLoop& loop_;
-  std::optional<CmId> id_;  // these two last until the failure
-  std::unique_ptr<QueuePair> queues_;
+  std::shared_ptr<Endpoint> endpoint_;  // these three last until the failure
+  QueuePair* queues_;
+  Watches watches_;
   std::uint32_t peer_key_;
   bool confirmed_;
   bool lingering_ = false;
@@ -234,22 +246,19 @@ class RdmaStream : public ByteStream {
 
 }  // namespace
 
-std::unique_ptr<ByteStream> make_stream(EventLoop& loop, CmId id, std::unique_ptr<QueuePair> queues,
-                                        const Greeting& peer, Confirmed confirmed) {
-  std::string address = SocketAddress(*rdma_get_peer_addr(id.get())).host();
-  std::string device = ibv_get_device_name(id.get()->verbs->device);
-  auto connection = std::make_shared<Connection>(loop, std::move(id), std::move(queues), peer, confirmed);
+Result<std::unique_ptr<ByteStream>> make_stream(EventLoop& loop, std::shared_ptr<Endpoint> endpoint,
+                                                const Greeting& peer, Confirmed confirmed) {
+  auto events = watch_copy(loop, endpoint->id.event_fd());
+  auto completions = watch_copy(loop, endpoint->queues->completion_fd());
+  if (!events || !completions) {
+    dispose(loop, std::move(endpoint));
+    return fail(events ? completions.error() : events.error());
+  }
+  std::string address = SocketAddress(*rdma_get_peer_addr(endpoint->id.get())).host();
+  std::string device = ibv_get_device_name(endpoint->id.get()->verbs->device);
+  auto connection = std::make_shared<Connection>(
+      loop, std::move(endpoint), Watches{std::move(*events), std::move(*completions)}, peer, confirmed);
   return std::make_unique<RdmaStream>(std::move(connection), std::move(address), std::move(device));
-}
-
-void retire(EventLoop& loop, CmId id, std::unique_ptr<QueuePair> queues) {
-  struct Remains {
-    std::shared_ptr<void> id;
-    std::unique_ptr<QueuePair> queues;  // the first to go
-  };
-  if (queues) queues->leave_loop();
-  Remains remains{std::move(id).release(), std::move(queues)};
-  if (remains.id) dispose(loop, std::make_shared<Remains>(std::move(remains)));
 }
 
 }  // namespace sc::rdma

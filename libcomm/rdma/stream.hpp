@@ -2,9 +2,8 @@
 #pragma once
 
 #include "libcomm/byte_stream.hpp"
-#include "libcomm/rdma/cm_id.hpp"
+#include "libcomm/rdma/endpoint.hpp"
 #include "libcomm/rdma/greeting.hpp"
-#include "libcomm/rdma/queue_pair.hpp"
 
 namespace sc::rdma {
 
@@ -12,10 +11,7 @@ namespace sc::rdma {
 // handshakes cover that wait too.
 enum class Confirmed : std::uint8_t { kNotYet, kYes };
 
-std::unique_ptr<ByteStream> make_stream(EventLoop& loop, CmId id, std::unique_ptr<QueuePair> queues,
-                                        const Greeting& peer, Confirmed confirmed);
-
-// Ends a connection, or an attempt at one, without waiting for the kernel. There may be no `queues` yet.
-void retire(EventLoop& loop, CmId id, std::unique_ptr<QueuePair> queues);
+Result<std::unique_ptr<ByteStream>> make_stream(EventLoop& loop, std::shared_ptr<Endpoint> endpoint,
+                                                const Greeting& peer, Confirmed confirmed);
 
 }  // namespace sc::rdma

@@ -1,9 +1,11 @@
-// Flaps and errors. Only a rise counts: what a counter has gathered since boot says nothing about today.
+// Flaps and errors. Only a rise counts, since what a counter has gathered since boot says nothing about today.
+// A rise in bit errors counts only if it is faster than the link's rate allows.
 #include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
 
+#include "libbase/link_errors.hpp"
 #include "libtopo/checks/families.hpp"
 
 namespace sc::topo {
@@ -23,24 +25,37 @@ struct Trouble {
   bool is_current = false;  // and not only since the wiring was saved
 };
 
+struct Rise {
+  std::string counter;
+  std::uint64_t count = 0;
+  double seconds = 0;  // 0 if it is not known
+  bool is_current = false;
+};
+
+double seconds_between(const Atlas* saved, const Atlas& now) {
+  const std::uint64_t from = saved ? saved->fabric.surveyed_unix_ms.value_or(0) : 0;
+  const std::uint64_t to = now.fabric.surveyed_unix_ms.value_or(0);
+  return from != 0 && to > from ? static_cast<double>(to - from) / 1000 : 0;
+}
+
 class Rises {
  public:
-  explicit Rises(Inspection& now) : now_(now) {}
+  Rises(Inspection& now, const Atlas* saved) : now_(now), seconds_since_saved_(seconds_between(saved, now)) {}
 
   // `find_ends` is called only if something rose.
   template <typename Counted, typename FindEnds>
   void add(const Counted& counted, const Counted* saved, FindEnds find_ends) {
-    for (const auto& [name, rise] : counted.rises) {
-      if (rise > 0) note(find_ends(), name, rise, true);
+    std::set<std::string_view> noted;
+    for (const auto& [name, count] : counted.rises) {
+      if (count > 0 && judge(find_ends(), {name, count, counted.watched_seconds, true}, counted.rate_gbps))
+        noted.insert(name);
     }
     if (!saved) return;
     for (const auto& [name, value] : counted.counters) {
       const auto old = saved->counters.find(name);
-      const auto rise = counted.rises.find(name);
-      const bool is_noted = rise != counted.rises.end() && rise->second > 0;
       const bool matters = std::ranges::count(kFlaps, name) + std::ranges::count(kErrors, name) > 0;
-      if (!matters || is_noted || old == saved->counters.end() || value <= old->second) continue;
-      note(find_ends(), name, value - old->second, false);
+      if (!matters || noted.contains(name) || old == saved->counters.end() || value <= old->second) continue;
+      judge(find_ends(), {name, value - old->second, seconds_since_saved_, false}, counted.rate_gbps);
     }
   }
 
@@ -55,6 +70,9 @@ class Rises {
       report("errors_rising", trouble, "The link corrupts data",
              "Reseat the cable and clean its plugs. If the counts still rise, replace it or try another port.");
     }
+    if (few_.empty()) return;
+    now_.not_checked(
+        fmt::format("Errors too few to show a rate: {}. Use --save now and --against later.", listed(few_)));
   }
 
  private:
@@ -68,13 +86,27 @@ class Rises {
     return std::ranges::min(names);
   }
 
-  void note(const Places& ends, const std::string& counter, std::uint64_t rise, bool is_current) {
-    if (now_.has_reported("port_down", ends[0]) || now_.has_reported("miswired", ends[0])) return;
-    Trouble& trouble = (std::ranges::count(kFlaps, counter) > 0 ? flaps_ : errors_)[cable_of(ends)];
+  // Returns whether the rise is evidence of trouble.
+  bool judge(const Places& ends, const Rise& rise, double rate_gbps) {
+    if (now_.has_reported("port_down", ends[0]) || now_.has_reported("miswired", ends[0])) return false;
+    std::string evidence = fmt::format("{} of {} rose by {} {}", rise.counter, ends[0].name, rise.count,
+                                       rise.is_current ? "during the check" : "since the wiring was saved");
+    if (counts_bit_errors(rise.counter)) {
+      if (static_cast<double>(rise.count) <= allowed_bit_errors(rate_gbps, rise.seconds) + kErrorBurst) {
+        if (rise.is_current) few_.push_back(evidence);
+        return false;
+      }
+      if (rise.seconds > 0) {
+        evidence += fmt::format(" ({:.0f} an hour, where its rate allows {:.0f})",
+                                static_cast<double>(rise.count) * 3600 / rise.seconds,
+                                allowed_bit_errors(rate_gbps, 3600));
+      }
+    }
+    Trouble& trouble = (std::ranges::count(kFlaps, rise.counter) > 0 ? flaps_ : errors_)[cable_of(ends)];
     append(trouble.places, ends);
-    trouble.evidence.push_back(fmt::format("{} of {} rose by {} {}", counter, ends[0].name, rise,
-                                           is_current ? "during the check" : "since the wiring was saved"));
-    trouble.is_current |= is_current;
+    trouble.evidence.push_back(evidence);
+    trouble.is_current |= rise.is_current;
+    return true;
   }
 
   void report(const char* code, const Trouble& trouble, std::string_view headline, const char* fix) {
@@ -84,17 +116,38 @@ class Rises {
   }
 
   Inspection& now_;
+  double seconds_since_saved_;
   std::map<std::string, Trouble> flaps_;
   std::map<std::string, Trouble> errors_;
+  Words few_;
 };
+
+void check_saturation(Inspection& now, const Device& device, const Port& port) {
+  if (port.state == PortState::kDown) return;
+  Words full;
+  for (const auto& [name, count] : port.counters) {
+    // RoCE's flaps show in carrier_changes, and some drivers' link_downed is wider.
+    if (!is_saturated(name, count) || (name == "link_downed" && !now.is_infiniband(device, port))) continue;
+    full.push_back(fmt::format("{} at {}", name, count));
+  }
+  if (full.empty()) return;
+  const Places ends = now.both_ends(device, port);
+  now.warn(
+      "counter_saturated", ends,
+      fmt::format("{} has {}, where counting stops. So the link has had many errors, and more would not show.",
+                  with_peer(ends), listed(full)),
+      "Clear the port's counters with `sudo perfquery -R LID PORT`, or on RoCE by reloading the driver, and "
+      "check again.");
+}
 
 }  // namespace
 
 void check_counters(Inspection& now, const Atlas* saved) {
-  Rises rises(now);
+  Rises rises(now, saved);
   for (const Device& device : now.fabric.devices) {
     for (const Port& port : device.ports) {
       rises.add(port, same_port(saved, device, port), [&] { return now.both_ends(device, port); });
+      check_saturation(now, device, port);
     }
   }
   for (const Connector& connector : now.layout.connectors) {

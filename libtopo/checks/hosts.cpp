@@ -77,28 +77,71 @@ Paths find_paths(const Fabric& fabric) {
   return paths;
 }
 
+bool is_spark_twin(const Inspection& now, const Device& device) {
+  const Attachment* first = device.ports.empty() ? nullptr : now.attachment(device, device.ports.front());
+  return is_in_spark_slot(device) &&
+         (!first || now.layout.connectors[now.layout.index.at(first->where)].size() == 2);
+}
+
+std::string advice_on_slot(const Device& device, std::string_view otherwise) {
+  const PcieLink best = device.best_pcie;
+  if (payload_gbps(best) <= payload_gbps(device.pcie)) return std::string(otherwise);
+  return fmt::format("The card can do {:g} GT/s x{}: reseat it, or move it to a slot that offers that.",
+                     best.gigatransfers, best.width);
+}
+
 void check_slot(Inspection& now, const Device& device, Paths& paths) {
   const double slot = payload_gbps(device.pcie);
   if (slot == 0) return;
-  const Attachment* first = device.ports.empty() ? nullptr : now.attachment(device, device.ports.front());
-  const bool is_twin = is_in_spark_slot(device) &&
-                       (!first || now.layout.connectors[now.layout.index.at(first->where)].size() == 2);
-  const std::size_t links =
-      std::max<std::size_t>(is_twin ? 2 : 1, paths[{device.host, device.system_guid}].size());
+  const std::size_t links = std::max<std::size_t>(is_spark_twin(now, device) ? 2 : 1,
+                                                  paths[{device.host, device.system_guid}].size());
   const auto port = std::ranges::find_if(device.ports, [&](const Port& one) {
     return one.state > PortState::kDown && slot * static_cast<double>(links) < payload_gbps(one) * 0.95;
   });
   if (port == device.ports.end()) return;
-  const PcieLink best = device.best_pcie;
   now.warn(
       "pcie_too_slow", {now.place(device, *port)},
       fmt::format(
           "The PCIe link of {} ({:g} GT/s x{}) carries about {:.0f} Gb/s, too little for its {:g} Gb/s port.",
           now.label(device), device.pcie.gigatransfers, device.pcie.width, slot, port->rate_gbps),
-      payload_gbps(best) > slot
-          ? fmt::format("The card can do {:g} GT/s x{}: reseat it, or move it to a slot that offers that.",
-                        best.gigatransfers, best.width)
-          : "Only a faster slot, with a card that can use it, will reach the port's rate.");
+      advice_on_slot(device, "Only a faster slot, with a card that can use it, will reach the port's rate."));
+}
+
+// The ports of one card share its PCIe link, whether they are on one function or on one each.
+void check_shared_slots(Inspection& now, Paths& paths) {
+  struct Load {
+    const Device* card = nullptr;
+    Places ports;
+    double gbps = 0;
+  };
+  std::map<std::pair<std::string_view, std::string_view>, Load> loads;
+  for (const Device& device : now.fabric.devices) {
+    // A virtual function reports no PCIe link. A DGX Spark is built this way, and its owner can change nothing.
+    if (payload_gbps(device.pcie) == 0 || is_spark_twin(now, device)) continue;
+    const std::string_view address = device.pci_address;
+    Load& load = loads[{device.host, address.empty() ? device.name : address.substr(0, address.rfind('.'))}];
+    load.card = &device;
+    for (const Port& port : device.ports) {
+      if (port.state <= PortState::kDown) continue;
+      load.ports.push_back(now.place(device, port));
+      load.gbps += payload_gbps(port);
+    }
+  }
+  for (const auto& [slot, load] : loads) {
+    const Device& card = *load.card;
+    const std::size_t links = std::max<std::size_t>(1, paths[{card.host, card.system_guid}].size());
+    const double carried = payload_gbps(card.pcie) * static_cast<double>(links);
+    const auto is_reported = [&](const Place& port) { return now.has_reported("pcie_too_slow", port); };
+    if (carried >= load.gbps * 0.95 || std::ranges::any_of(load.ports, is_reported)) continue;
+    now.warn(
+        "pcie_shared", load.ports,
+        fmt::format("{} share one card, whose PCIe ({:g} GT/s x{}) carries about {:.0f} Gb/s, less than the "
+                    "{:g} Gb/s of its ports together.",
+                    listed(names_of(load.ports)), card.pcie.gigatransfers, card.pcie.width, carried, load.gbps),
+        advice_on_slot(card,
+                       "That is fine for a standby port. To fill them at once, give each port a card "
+                       "and a slot of its own."));
+  }
 }
 
 void check_verbs(Inspection& now) {
@@ -152,6 +195,7 @@ void check_hosts(Inspection& now) {
     for (const Port& port : device.ports) check_gids(now, device, port);
     check_slot(now, device, paths);
   }
+  check_shared_slots(now, paths);
   check_verbs(now);
 }
 

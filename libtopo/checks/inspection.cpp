@@ -88,6 +88,7 @@ Attachments Atlas::attachments(const Members& members) const {
 
 bool Atlas::is_infiniband(const Device& device, const Port& port) const {
   if (port.link_layer != LinkLayer::kUnknown) return port.link_layer == LinkLayer::kInfiniBand;
+  if (const Attachment* one = attachment(device, port); one && one->is_infiniband()) return true;
   return device.kind == Device::Kind::kSwitch || link_at({device.guid, port.number}) != nullptr;
 }
 

@@ -13,6 +13,17 @@ constexpr std::string_view kPlugIn =
     "Push the cable in at both ends and see that the other end is on; if the port stays down, try another "
     "cable.";
 
+constexpr std::string_view kEnableFunction =
+    "The physical link is up, so this is likely a virtual function that its host keeps down. There, run `sudo "
+    "ip "
+    "link set PF vf N state auto`. On InfiniBand, also give the function a node GUID and a port GUID, and turn "
+    "on virtualization in the subnet manager (`virt_enabled 2` in opensm.conf).";
+
+// A virtual function shares the physical state of its adapter's port, but has a logical state of its own.
+bool is_held_down(const Port& port) {
+  return port.state == PortState::kDown && to_lower(port.physical_state) == "linkup";
+}
+
 bool is_disabled(const Port& port) { return to_lower(port.physical_state) == "disabled"; }
 
 std::string state_of(const Port& port) {
@@ -35,7 +46,9 @@ std::string fix_for(const Attachments& down) {
     commands.push_back(fmt::format("`sudo ip link set {} up` on {}", shell_quote(one->where.interface),
                                    place_of_host(one->where.host).name));
   }
-  return commands.empty() ? std::string(kPlugIn) : "Run " + listed(commands) + ".";
+  if (!commands.empty()) return "Run " + listed(commands) + ".";
+  const auto has_link = [](const Attachment* one) { return one->port && is_held_down(*one->port); };
+  return std::string(std::ranges::all_of(down, has_link) ? kEnableFunction : kPlugIn);
 }
 
 bool is_meant_to_work(const Attachment& one, const Atlas* saved) {
@@ -158,6 +171,7 @@ struct Outage {
   Places places;
   Words evidence;
   bool is_disabled = false;
+  bool is_held_down = false;
 };
 
 void report(Inspection& now, const Outage& outage) {
@@ -165,14 +179,15 @@ void report(Inspection& now, const Outage& outage) {
   const std::string fix = fmt::format(
       "{}{}",
       outage.is_disabled ? "Enable the port with `ibportstate LID PORT enable`, or its switch's console. " : "",
-      kPlugIn);
+      outage.is_held_down ? kEnableFunction : kPlugIn);
   if (outage.suspicion.severity == Severity::kError) return now.error("port_down", outage.places, message, fix);
   now.warn("port_down", outage.places, message, fix);
 }
 
 void check_rdma_ports(Inspection& now, const Atlas* saved) {
   const Life life = find_life(now);
-  std::map<std::string, Outage> outages;
+  // Ports whose physical link is up need another fix, and so a finding of their own.
+  std::map<std::pair<std::string, bool>, Outage> outages;
   Words spare;
   for (const Device& device : now.fabric.devices) {
     for (const Port& port : device.ports) {
@@ -183,7 +198,9 @@ void check_rdma_ports(Inspection& now, const Atlas* saved) {
         if (device.kind == Device::Kind::kAdapter) spare.push_back(ends[0].name);
         continue;
       }
-      Outage& outage = outages.try_emplace(suspicion->group, Outage{*suspicion}).first->second;
+      Outage& outage =
+          outages.try_emplace({suspicion->group, is_held_down(port)}, Outage{*suspicion}).first->second;
+      outage.is_held_down = is_held_down(port);
       append(outage.places, ends);
       outage.evidence.push_back(fmt::format("{} is {}", with_peer(ends), state_of(port)));
       outage.is_disabled |= is_disabled(port) && now.is_infiniband(device, port);

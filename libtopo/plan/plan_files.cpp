@@ -13,8 +13,10 @@ std::string netplan_file(const Plan& plan, const PlannedNode& node) {
       "# The fabric ports of {}, from `score fabric plan`.\nnetwork:\n  version: 2\n  ethernets:\n", node.name);
   for (const auto& port : node.ports) {
     for (std::size_t twin = 0; twin < port.interfaces.size(); ++twin) {
-      text += fmt::format("    {}:\n      addresses:\n      - {}/{}\n      dhcp4: no\n      mtu: {}\n",
-                          port.interfaces[twin], port.addresses[twin], plan.prefix_length, plan.mtu);
+      // Without `optional`, a boot waits two minutes for a port that has no cable, or whose peer is off.
+      text += fmt::format(
+          "    {}:\n      addresses:\n      - {}/{}\n      dhcp4: no\n      mtu: {}\n      optional: true\n",
+          port.interfaces[twin], port.addresses[twin], plan.prefix_length, plan.mtu);
     }
   }
   return text;

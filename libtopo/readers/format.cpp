@@ -8,9 +8,9 @@
 namespace sc::topo::readers {
 
 const Format* claimant(std::string_view line) {
-  static constexpr std::array kFormats{&kIbnetdiscover, &kPortReport, &kNodeList, &kIbstat,
-                                       &kIbstatus,      &kIblinkinfo, &kSminfo,   &kIbdev2netdev,
-                                       &kNmcliStatus,   &kNmcliShow};
+  static constexpr std::array kFormats{&kIbnetdiscover, &kPortReport, &kNodeList,   &kIbstat,
+                                       &kIbstatus,      &kIblinkinfo, &kSminfo,     &kIbdev2netdev,
+                                       &kNmcliStatus,   &kNmcliShow,  &kIbvDevinfo, &kRdmaLink};
   const auto* found =
       std::ranges::find_if(kFormats, [&](const Format* format) { return format->claims(line); });
   return found == kFormats.end() ? nullptr : *found;
@@ -54,6 +54,14 @@ void set_signalling(Port& port, Signalling signalling) {
   if (!signalling.is_known()) return;
   port.signalling = signalling;
   port.rate_gbps = rate_gbps(signalling);
+}
+
+std::string physical_state_of_constant(std::string_view constant) {
+  std::string name;
+  for (const auto word : split(constant, '_')) {
+    if (!word.empty()) name += word.front() + to_lower(word.substr(1));
+  }
+  return name;
 }
 
 Device& Subnet::device(Guid guid) {

@@ -40,6 +40,8 @@ struct Format {
 
 extern const Format kIbstat;
 extern const Format kIbstatus;
+extern const Format kIbvDevinfo;
+extern const Format kRdmaLink;
 extern const Format kSminfo;
 extern const Format kIblinkinfo;
 extern const Format kIbnetdiscover;
@@ -82,5 +84,7 @@ class Subnet {
 };
 
 void set_signalling(Port& port, Signalling signalling);
+// Turns "LINK_UP" into "LinkUp", as ibstat and sysfs spell it.
+std::string physical_state_of_constant(std::string_view constant);
 
 }  // namespace sc::topo::readers

@@ -47,6 +47,7 @@ Result<Fabric> read(const Output& output) {
     interface.carrier = to_lower(scan.until(")")) == "up";
     if (!scan.ok()) return output.damaged(line);
     port.netdev = interface.name;
+    if (is_ipoib_name(interface.name)) port.link_layer = LinkLayer::kInfiniBand;
     // A port's VLANs and partitions follow its own interface.
     const bool is_child = !fabric.devices.empty() && fabric.devices.back().name == device.name &&
                           fabric.devices.back().ports.front().number == port.number;

@@ -13,9 +13,9 @@ constexpr auto kNowhere = std::string_view::npos;
 
 // Tells a command from a comment after a bare "#".
 bool runs_known_tool(std::string_view command) {
-  constexpr std::array<std::string_view, 13> kTools{
+  constexpr std::array<std::string_view, 14> kTools{
       "ibstat",       "ibstatus", "sminfo",      "iblinkinfo", "ibnetdiscover", "ibhosts", "ibswitches",
-      "ibdev2netdev", "nmcli",    "ibv_devinfo", "pdsh",       "clush",         "ssh"};
+      "ibdev2netdev", "nmcli",    "ibv_devinfo", "pdsh",       "clush",         "ssh",     "rdma"};
   Scanner scan(command);
   scan.skip("sudo");
   std::string_view tool = scan.word();

@@ -74,6 +74,9 @@ class TranscriptReader {
   // A host lists each of its devices once, so a heading that comes again is another host's.
   bool starts_over(std::string_view line) {
     if (!format_->describes_one_host || (format_ == &kIbstat && !contains(line, "'"))) return false;
+    if (format_ == &kIbvDevinfo && !line.starts_with("hca_id")) return false;
+    if (format_ == &kRdmaLink)
+      line = line.substr(0, std::min(line.find(" subnet_prefix"), line.find(" state")));
     return !headings_.insert(line.substr(0, line.rfind(" ("))).second;
   }
 
@@ -145,9 +148,8 @@ class TranscriptReader {
 
   tl::unexpected<Error> nothing_known() const {
     constexpr std::string_view kAdvice =
-        "give the output of ibstat, ibstatus, sminfo, iblinkinfo, ibnetdiscover, ibdev2netdev or nmcli device, "
-        "a "
-        "netplan file, or a saved fabric";
+        "give the output of ibstat, ibstatus, ibv_devinfo, rdma link, sminfo, iblinkinfo, ibnetdiscover, "
+        "ibdev2netdev or nmcli device, a netplan file, or a saved fabric";
     if (!messages_.empty()) {
       return fail("{}: the command failed with \"{}\"; {}", output_.place(messages_.front()),
                   printable(messages_.front().text, 200), kAdvice);

@@ -154,9 +154,10 @@ class Builder {
   }
 
   void add_loose_ports(const Device& device) {
-    // The wiring leaves an interface out only if it is drawn under its host's name.
+    // The wiring leaves an Ethernet interface out only if it is drawn under its host's name.
     const auto is_elsewhere = [&](const Port& port) {
-      return !port.netdev.empty() && !drawn_.contains({device.host, port.netdev});
+      return port.link_layer != LinkLayer::kInfiniBand && !port.netdev.empty() &&
+             !drawn_.contains({device.host, port.netdev});
     };
     if (std::ranges::any_of(device.ports, is_elsewhere)) return;
     Words& notes = diagram_.boxes[device_box(device)].notes;

@@ -17,6 +17,7 @@ struct Target {
   const Device* device;
   Port* port;
   std::optional<unsigned> lid;
+  TimePoint read_at;
 };
 
 std::vector<Target> active_ports(Fabric& subnet) {
@@ -31,27 +32,29 @@ std::vector<Target> active_ports(Fabric& subnet) {
   return targets;
 }
 
-void read_all(const ManagementPort& sender, const std::vector<Target>& targets) {
+void read_all(const ManagementPort& sender, std::vector<Target>& targets) {
   const TimePoint deadline = boot_now() + kReadingLimit;
-  for (const auto& [device, port, lid] : targets) {
+  for (auto& [device, port, lid, read_at] : targets) {
     if (boot_now() >= deadline) return;
     auto counters = is_unicast_lid(lid) ? sender.ask_counters(lid.value_or(0), port->number) : std::nullopt;
     if (!counters) continue;
     port->rises = rises_between(port->counters, *counters);
+    if (!port->rises.empty()) port->watched_seconds = in_seconds(boot_now() - read_at);
     port->counters = std::move(*counters);
+    read_at = boot_now();
   }
 }
 
 }  // namespace
 
 void watch_far_counters(const ManagementPort& sender, Fabric& subnet) {
-  const std::vector<Target> targets = active_ports(subnet);
+  std::vector<Target> targets = active_ports(subnet);
   if (targets.empty()) return;
   read_all(sender, targets);
   std::this_thread::sleep_for(kCounterWatch);
   read_all(sender, targets);
   Words unread;
-  for (const auto& [device, port, lid] : targets) {
+  for (const auto& [device, port, lid, read_at] : targets) {
     if (port->rises.empty()) unread.push_back(fmt::format("\"{}\" port {}", device->description, port->number));
   }
   if (unread.empty()) return;

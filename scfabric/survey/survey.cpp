@@ -57,12 +57,14 @@ Fabric survey_subnets(const std::string& host, bool discovers) {
 
 // Reads sysfs before and after `meanwhile`, and at least a watch apart.
 Fabric watch_sysfs(const Path& root, const std::string& host, const auto& meanwhile) {
+  const TimePoint began = boot_now();
   const Fabric earlier = read_sysfs(root, host);
   const TimePoint watched = boot_now() + kCounterWatch;
   meanwhile();
   if (!earlier.devices.empty()) std::this_thread::sleep_for(watched - boot_now());
   Fabric later = read_sysfs(root, host);
-  if (!earlier.devices.empty()) add_rises(later, earlier);
+  if (!earlier.devices.empty()) add_rises(later, earlier, boot_now() - began);
+  later.surveyed_unix_ms = to_unix_ms(wall_now());
   return later;
 }
 

@@ -192,11 +192,13 @@ Fabric read_sysfs(const Path& root, const std::string& host) {
   return fabric;
 }
 
-void add_rises(Fabric& later, const Fabric& earlier) {
-  const auto compare = [](auto& now, const auto& before, auto key) {
+void add_rises(Fabric& later, const Fabric& earlier, Duration apart) {
+  const auto compare = [&](auto& now, const auto& before, auto key) {
     for (auto& one : now) {
       const auto old = std::ranges::find(before, one.*key, key);
-      if (old != before.end()) one.rises = rises_between(old->counters, one.counters);
+      if (old == before.end()) continue;
+      one.rises = rises_between(old->counters, one.counters);
+      if (!one.rises.empty()) one.watched_seconds = in_seconds(apart);
     }
   };
   compare(later.hosts.front().interfaces, earlier.hosts.front().interfaces, &Interface::name);

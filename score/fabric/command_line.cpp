@@ -60,7 +60,8 @@ class FabricCommandLine {
     option(command, "--sysfs", "DIR", source_.sysfs, "The same, with DIR in place of /sys");
     command.footer(
         "With no FILE, it looks at the live cluster. A FILE holds netplan, or what ibstat, ibstatus, sminfo,\n"
-        "iblinkinfo, ibnetdiscover, ibdev2netdev, `nmcli device` or `score fabric show --json` printed.");
+        "ibv_devinfo, `rdma link`, iblinkinfo, ibnetdiscover, ibdev2netdev, `nmcli device` or\n"
+        "`score fabric show --json` printed.");
     return command;
   }
 

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "libbase/link_errors.hpp"
+
 namespace sc {
 namespace {
 
@@ -57,7 +59,8 @@ std::uint64_t count_flaps(const PortSample& before, const PortSample& after) {
 
 }  // namespace
 
-PortHistory::PortHistory(PortSample first, TimePoint now) : last_(std::move(first)), quiet_since_(now) {
+PortHistory::PortHistory(PortSample first, TimePoint now)
+    : last_(std::move(first)), quiet_since_(now), drained_at_(now) {
   note_state();
 }
 
@@ -108,13 +111,48 @@ void PortHistory::compare(const PortSample& sample, TimePoint now) {
         fmt::format("changed its rate from {:g} to {:g} Gb/s", last_.rate_mbps / 1e3, sample.rate_mbps / 1e3),
         1, now);
   }
+  judge_errors(sample, now);
+  note_saturation(sample, now);
+}
+
+void PortHistory::judge_errors(const PortSample& sample, TimePoint now) {
+  const double seconds = std::chrono::duration<double>(now - drained_at_).count();
+  const double allowed = allowed_bit_errors(last_.rate_mbps / 1e3, seconds);
+  drained_at_ = now;
   Words rises;
   for (const auto& [counter, count] : sample.errors) {
     const auto before = last_.errors.find(counter);
-    if (before == last_.errors.end() || count <= before->second) continue;
-    rises.push_back(fmt::format("{} more {}", count - before->second, counter));
+    const std::uint64_t added = before == last_.errors.end() ? 0 : rise(before->second, count);
+    bool is_too_many = added > 0;
+    if (counts_bit_errors(counter)) {
+      double& excess = excess_errors_[counter];
+      excess += static_cast<double>(added) - allowed;
+      is_too_many = excess > kErrorBurst;
+      // What overflows is forgotten, so that a link is stable soon after its errors stop.
+      excess = std::clamp(excess, 0.0, kErrorBurst);
+    }
+    if (is_too_many) rises.push_back(fmt::format("{} more {}", added, counter));
   }
   if (!rises.empty()) disturb("counted " + join(rises, " and "), 1, now);
+}
+
+// Each is told once. The errors may be long past, so they do not keep the port from becoming stable.
+void PortHistory::note_saturation(const PortSample& sample, TimePoint now) {
+  auto counters = sample.errors;
+  // Ethernet's flaps show in carrier_changes, and some drivers' link_downed is wider.
+  if (sample.infiniband && sample.link_downed) counters["link_downed"] = *sample.link_downed;
+  Words full;
+  for (const auto& [counter, count] : counters) {
+    if (!is_saturated(counter, count)) {
+      saturated_.erase(counter);
+    } else if (saturated_.insert(counter).second) {
+      full.push_back(fmt::format("{} at {}", counter, count));
+    }
+  }
+  if (full.empty()) return;
+  disturb(fmt::format("has saturated {}, so more errors will not show until its counters are cleared",
+                      join(full, " and ")),
+          1, now);
 }
 
 void PortHistory::disturb(std::string what, std::uint64_t times, TimePoint now) {

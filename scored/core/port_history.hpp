@@ -1,6 +1,8 @@
 // One port's samples over time: which differences between them are disturbances, and which are worth a line.
 #pragma once
 
+#include <set>
+
 #include "libbase/log_line.hpp"
 #include "libbase/time.hpp"
 #include "libcomm/proto/node.pb.h"
@@ -26,6 +28,8 @@ class PortHistory {
  private:
   void note_state();
   void compare(const PortSample& sample, TimePoint now);
+  void judge_errors(const PortSample& sample, TimePoint now);
+  void note_saturation(const PortSample& sample, TimePoint now);
   void disturb(std::string what, std::uint64_t times, TimePoint now);
 
   PortSample last_;
@@ -34,6 +38,11 @@ class PortHistory {
   std::string last_disturbance_;
   bool has_existed_ = false;
   bool has_had_cable_ = false;
+
+  // A leaky bucket for each counter of bit errors. Errors fill it, and it drains at the link's allowed rate.
+  std::map<std::string, double> excess_errors_;
+  TimePoint drained_at_;
+  std::set<std::string> saturated_;  // the counters that have been reported as such
 
   std::size_t unlogged_ = 0;
   TimePoint log_window_end_;

@@ -30,7 +30,7 @@ struct PortSample {
   // Read before the state, so they may lag behind it but never run ahead.
   std::optional<std::uint64_t> carrier_changes;
   std::optional<std::uint64_t> link_downed;
-  std::map<std::string, std::uint64_t> errors;  // the counters that a healthy link never raises
+  std::map<std::string, std::uint64_t> errors;  // the counters that show a bad link
   Words addresses;
 };
 

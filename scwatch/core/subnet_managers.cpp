@@ -73,6 +73,18 @@ void rescue(Cluster& cluster, const Words& nodes) {
                    fmt::format("try {} of {}", ++state.tries.count, most));
 }
 
+// Every earlier master of the subnet is made to name the new one. So a port that has slept through a handover
+// is compared with the master that we last told of, and not with the one that it last heard.
+void announce_move(Cluster& cluster, const pb::SubnetManager& from, const pb::SubnetManager& to) {
+  cluster.add_event("subnet_manager.moved", Level::kWarning, {},
+                    fmt::format("the master subnet manager moved from {} to {}", describe(from), describe(to)));
+  for (Subnet& subnet : cluster.subnets | std::views::values) {
+    if (subnet.master.guid() != from.guid()) continue;
+    subnet.master = to;
+    subnet.succeeded = true;
+  }
+}
+
 }  // namespace
 
 // Only a change is news: a node that has not asked lately still names the old master.
@@ -90,19 +102,19 @@ void take_manager(Cluster& cluster, const Node& node, PortWatch& port, const pb:
   // The same old report, from a node that was out of touch.
   if (subnet.succeeded && !subnet.lost && former_guid == heard.guid()) return;
   const bool is_new = !subnet.master.answers() || subnet.succeeded;
+  const pb::SubnetManager latest = former.master;
+  // A port that is behind may name a master that has come and gone meanwhile.
+  if (former.succeeded && subnet.succeeded && !former.lost && !subnet.lost) return;
   // A port that knew no master may be the first to hear the successor. One that has kept its link is still on
   // the same subnet, so it shows the move all the same.
-  const bool shows_a_move = is_new || (had_verdict && !former.succeeded);
+  const bool shows_a_move = latest.guid() != heard.guid() && (is_new || had_verdict);
   if (former_guid == 0) {
     if (is_new && !former.lost) {
       cluster.log(Level::kInfo, node.name(),
                   fmt::format("the master subnet manager is on {}", describe(heard)));
     }
   } else if (former_guid != heard.guid() && shows_a_move) {
-    cluster.add_event(
-        "subnet_manager.moved", Level::kWarning, {},
-        fmt::format("the master subnet manager moved from {} to {}", describe(former.master), describe(heard)));
-    former.succeeded = true;
+    announce_move(cluster, latest, heard);
   }
   // A port that has only just joined a known master says nothing of those that have none.
   const bool was_lost = ((is_new || had_verdict) && std::exchange(former.lost, false)) || subnet.lost;

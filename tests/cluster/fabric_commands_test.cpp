@@ -41,7 +41,8 @@ TEST_F(FabricCommands, ThePlannedRingIsTheSampleRing) {
   must_run(words(kPlanRing));
   for (const std::string node : {"spark1", "spark2", "spark3"}) {
     const std::string planned = contents("plan/" + node + "/40-cx7.yaml");
-    EXPECT_EQ(planned.substr(planned.find("network:")), contents(samples / (node + ".yaml")));
+    EXPECT_EQ(replace_all(planned.substr(planned.find("network:")), "      optional: true\n", ""),
+              contents(samples / (node + ".yaml")));
   }
 }
 
@@ -59,7 +60,8 @@ TEST_F(FabricCommands, EveryPlanPassesCheckAndNetplanAndTheConfigLoader) {
     EXPECT_THAT(shell("score fabric check plan/*/*.yaml"), prints(HasSubstr("no findings")));
     EXPECT_THAT(shell(R"(for file in plan/*/*.yaml; do
       rm -rf root && mkdir -p root/etc/netplan && cp -p $file root/etc/netplan && stat -c %a $file &&
-      PATH=$PATH:/usr/sbin netplan generate --root-dir $PWD/root && grep -q Address= root/run/systemd/network/*.network || exit
+      PATH=$PATH:/usr/sbin netplan generate --root-dir $PWD/root && grep -q Address= root/run/systemd/network/*.network &&
+      ! grep -L RequiredForOnline=no root/run/systemd/network/*.network | grep . || exit
     done >modes && sort -u modes)"),
                 prints("600\n"));
     // The key is looked for only once the config has been accepted, and without it nothing is dialled.

@@ -99,7 +99,7 @@ TEST_F(InfiniBand, CheckFindsARisingCounterOfAFarPort) {
   const Process opensm = IbSimulator::start_opensm("n1", "MASTER");
   const std::jthread errors([this](const std::stop_token& stop) {
     for (int count = 1; count < 600 && !stop.stop_requested(); ++count) {
-      tell(fmt::format(R"(PerformanceSet "n3"[1] PortCounters.SymbolErrorCounter={})", count));
+      tell(fmt::format(R"(PerformanceSet "n3"[1] PortCounters.SymbolErrorCounter={})", 100 * count));
       std::this_thread::sleep_for(100ms);
     }
   });

@@ -83,6 +83,27 @@ TEST_F(Installed, SystemdAcceptsTheUnits) {
   }
 }
 
+// needrestart runs its config as Perl, and skips each unit that matches a pattern whose value is 0.
+TEST_F(Installed, NeedrestartIsToldToSpareTheDaemonsThatHoldJobs) {
+  if (!has("perl")) return;
+  must_run({"env", "DESTDIR=" + std::filesystem::absolute("root").native(), "cmake", "--install",
+            SCOREWATCH_BUILD_DIR, "--prefix", "/usr/local"});
+  const char* spared = R"(
+    our %nrconf = (override_rc => {qr(^dbus) => 0});
+    do "./root/etc/needrestart/conf.d/scorewatch.conf" // die "$@$!";
+    my $rules = $nrconf{override_rc};
+    for my $unit (@ARGV) { print "$unit\n" if grep { $unit =~ /$_/ && !$rules->{$_} } keys %$rules })";
+  EXPECT_THAT(
+      run(Words{"perl", "-e", spared} + words("scored.service scwatch.service dbus.service scoredb.service")),
+      prints("scored.service\nscwatch.service\ndbus.service\n"));
+}
+
+// A package with debhelper's usual postinst goes through the real apt, into overlays that only this test sees.
+TEST_F(Installed, TheScriptsLeaveAPackagesServiceStoppedAndDisabled) {
+  if (!require(geteuid() == 0, "root") || !has("apt-get")) return;
+  EXPECT_THAT(run({SCOREWATCH_SOURCE_DIR "/tests/platforms/services"}), exits(0));
+}
+
 TEST_F(Completion, OffersSubcommandsOptionsChoicesJobsAndNodes) {
   Cluster cluster({.nodes = 2});
   cluster.submit("", "gate never");

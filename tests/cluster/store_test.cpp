@@ -100,9 +100,42 @@ TEST_F(Store, ThatIsDamagedIsReportedAndKept) {
   }
 }
 
+Words state_files_with(std::string_view text) {
+  return lines(run({"grep", "-rlaF", "--devices=skip", std::string(text), "state"}).out);
+}
+
+TEST_F(Store, KeepsNothingOfAnEndedJobsEnvironment) {
+  Cluster cluster({.nodes = 1});
+  ASSERT_THAT(cluster.spawn("head", "env TOKEN=hf_n0tForTheD1sk score run --detach -- gate end").wait(),
+              exits(0));
+  cluster.await_job(1, "running");
+  EXPECT_THAT(state_files_with("hf_n0tForTheD1sk"), Not(IsEmpty()));
+  ASSERT_THAT(cluster.score("cancel 1"), exits(0));
+  cluster.await_job(1, "cancelled");
+  await("the token to leave the state folder", [] { return state_files_with("hf_n0tForTheD1sk").empty(); });
+}
+
+TEST_F(Store, ThatIsDeletedUnderTheWatcherIsWrittenAgain) {
+  Cluster cluster({.nodes = 1});
+  ASSERT_THAT(cluster.score("drain n1 --reason test"), exits(0));
+  const int before = cluster.submit("", "true");
+  fs::rename(kFolder, "deleted");
+  remove_tree("deleted");
+  const int after = cluster.submit("", "true");
+  EXPECT_THAT(cluster.spawn("head", "scwatch").wait(), exits(1, HasSubstr("already running")));
+
+  cluster.daemon("scwatch").kill();
+  cluster.start_daemon("scwatch");
+  EXPECT_EQ(cluster.await_node("n1", "up").drained, "test");
+  ASSERT_THAT(cluster.score("undrain n1"), exits(0));
+  cluster.await_job(before, "done");
+  cluster.await_job(after, "done");
+}
+
 TEST_F(Store, ThatLostItsLatestCommitsIsReportedAndKept) {
   Cluster cluster({.nodes = 1});
-  ASSERT_THAT(cluster.run("", "true"), exits(0));
+  ASSERT_THAT(cluster.score("drain n1 --reason test"), exits(0));
+  ASSERT_THAT(cluster.score("undrain n1"), exits(0));
   cluster.daemon("scwatch").kill();
   const Path log = std::string(kStore) + "-wal";
 

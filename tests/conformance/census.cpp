@@ -21,8 +21,14 @@ std::ptrdiff_t count_verbs_objects(const std::string& kind) {
   pipe.write_end.reset();
   const std::string listing = must(read_to_end(pipe.read_end.get(), 16 * kMiB));
   waitpid(tool, nullptr, 0);
-  const std::string ours = fmt::format(" pid {} ", getpid());
-  return std::ranges::count_if(split(listing, '\n'), [&](auto line) { return line.find(ours) != line.npos; });
+  std::ptrdiff_t count = 0;
+  // What the tool calls a pid is the thread that made the object.
+  for (const auto& thread : list_folder("/proc/self/task")) {
+    const std::string ours = fmt::format(" pid {} ", thread);
+    count +=
+        std::ranges::count_if(split(listing, '\n'), [&](auto line) { return line.find(ours) != line.npos; });
+  }
+  return count;
 }
 
 std::string pinned_memory() {

@@ -72,8 +72,61 @@ TEST_F(CheckStar, SlowLinkIsAFaultOnlyIfBothEndsCouldDoBetter) {
 TEST_F(CheckStar, RisingErrors) {
   adapter(2).counters["symbol_error"] = 49;
   EXPECT_ONLY(findings(fabric, &saved), "warning errors_rising at n2 port 1, leaf port 2:", "by 42 since");
-  switch_port(2).rises = {{"port_rcv_errors", 3}};
-  EXPECT_ONLY(findings(fabric), "error errors_rising", "by 3 during");
+  switch_port(2).rises = {{"port_rcv_errors", 30}};
+  switch_port(2).watched_seconds = 2;
+  EXPECT_ONLY(findings(fabric), "error errors_rising", "by 30 during", "54000 an hour", "allows 360");
+}
+
+TEST_F(CheckStar, ErrorsWithinTheAllowedRateAreNoFault) {
+  switch_port(2).rises = {{"symbol_error", 1}};
+  switch_port(2).watched_seconds = 1;
+  EXPECT_EQ(findings(fabric), Words{});
+  EXPECT_NE(join(check(fabric).not_checked, "\n").find("symbol_error of leaf port 2 rose by 1"),
+            std::string::npos);
+
+  Fabric an_hour_ago = saved;
+  an_hour_ago.surveyed_unix_ms = 1000;
+  fabric.surveyed_unix_ms = 3'601'000;
+  adapter(2).counters["symbol_error"] += 300;
+  EXPECT_EQ(findings(fabric, &an_hour_ago), Words{});
+  adapter(2).counters["symbol_error"] += 100;
+  EXPECT_ONLY(findings(fabric, &an_hour_ago), "warning errors_rising", "400 an hour");
+
+  switch_port(2).rises = {{"link_error_recovery", 1}};
+  EXPECT_ONLY(findings(fabric), "error errors_rising", "link_error_recovery");
+}
+
+TEST_F(CheckStar, SaturatedCounter) {
+  adapter(2).counters["symbol_error"] = 65534;
+  EXPECT_EQ(findings(fabric), Words{});
+  adapter(2).counters["symbol_error"] = 65535;
+  EXPECT_ONLY(findings(fabric), "warning counter_saturated at n2 port 1, leaf port 2:", "perfquery -R");
+}
+
+TEST_F(CheckStar, AVirtualFunctionThatIsHeldDownNeedsNoCable) {
+  fabric = {.devices = {fabric.devices[1]}};
+  adapter(0).state = PortState::kDown;
+  adapter(0).physical_state = "LinkUp";
+  const auto expect_no_cable_advice = [this] {
+    EXPECT_ONLY(findings(fabric), "error port_down", "virtual function");
+    EXPECT_EQ(join(findings(fabric), "").find("cable"), std::string::npos);
+  };
+  expect_no_cable_advice();
+  fabric.hosts = {{"", {{.name = "ib0", .addresses = Words{"10.0.0.3/24"}}}}};
+  adapter(0).netdev = "ib0";
+  expect_no_cable_advice();
+}
+
+TEST_F(CheckStar, TwoPortsThatShareASlot) {
+  for (const unsigned number : {1U, 2U}) {
+    fabric.devices[number].pci_address = fmt::format("0000:3b:00.{}", number - 1);
+    fabric.devices[number].pcie = {16, 16};
+  }
+  EXPECT_EQ(findings(fabric), Words{});
+  adapter(1).rate_gbps = adapter(2).rate_gbps = 200;
+  EXPECT_ONLY(findings(fabric), "warning pcie_shared at n1 port 1, n2 port 1:", "252 Gb/s", "400 Gb/s");
+  fabric.devices[2].pci_address = "0000:5e:00.0";
+  EXPECT_EQ(findings(fabric), Words{});
 }
 
 TEST_F(CheckStar, CutLink) {

@@ -45,6 +45,9 @@ TEST_F(CheckSamples, HealthyOnesGiveNoFinding) {
 TEST_F(CheckSamples, FaultyOnesNameTheirFault) {
   const std::string twins = "warning twins_share_subnet";
   EXPECT_EQ(verdicts("made/iblinkinfo-no-manager.txt"), Words{"error no_subnet_manager"});
+  EXPECT_EQ(verdicts("made/ibv_devinfo.txt"), Words{"error no_subnet_manager"});
+  EXPECT_EQ(verdicts("made/ibstat-vf-linkup-down.txt"), Words{"error port_down"});
+  EXPECT_EQ(verdicts("made/rdma-link.txt"), Words{});
   EXPECT_EQ(verdicts("made/iblinkinfo-degraded.txt"), Words{"error link_degraded"});
   EXPECT_EQ(verdicts("public/netplan/nvidia_ring3_old_twins_same_subnet"), Words(3, twins));
   EXPECT_EQ(verdicts("public/netplan/nvidia_asset_ring_twins_same_subnet.yaml"), Words(2, twins));

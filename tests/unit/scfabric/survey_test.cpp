@@ -63,7 +63,8 @@ TEST(SysfsFabric, ACounterThatIsClearedOrUnreadableDoesNotRise) {
   const Fabric earlier = read_sysfs(sysfs.root(), "n1");
   sysfs.write(counters, {{"symbol_error", "8"}, {"link_downed", "0"}, {"port_rcv_errors", "4"}});
   Fabric later = read_sysfs(sysfs.root(), "n1");
-  add_rises(later, earlier);
+  add_rises(later, earlier, 1500ms);
+  EXPECT_EQ(later.devices.at(0).ports.at(0).watched_seconds, 1.5);
   EXPECT_THAT(later.devices.at(0).ports.at(0).rises,
               ElementsAre(Pair("link_downed", 0), Pair("symbol_error", 3)));
   EXPECT_THAT(later.gaps, ElementsAre(HasSubstr("state of n1:mlx5_0 port 1")));

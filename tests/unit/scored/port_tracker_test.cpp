@@ -114,8 +114,48 @@ TEST_F(PortTrackerTest, ANewRateAndNewErrorsAreDisturbances) {
   sample.errors.clear();
   sample.rate_mbps = 0;
   EXPECT_EQ(see({sample}).disturbances(), 1U);
-  sample.errors["rx_crc_errors"] = 8;
-  EXPECT_EQ(see({sample}).last_disturbance(), "counted 3 more rx_crc_errors");
+  sample.errors["rx_crc_errors"] = 35;
+  EXPECT_EQ(see({sample}).last_disturbance(), "counted 30 more rx_crc_errors");
+  EXPECT_EQ(see({sample}).disturbances(), 2U);
+}
+
+TEST_F(PortTrackerTest, BitErrorsDisturbOnlyAboveWhatTheLinksRateAllows) {
+  // One error in 10 s is half of what 200 Gb/s allows, and ten times what 10 Gb/s does.
+  for (const auto& [rate_mbps, is_disturbed] : {std::pair{200'000U, false}, {10'000U, true}}) {
+    tracker_ = PortTracker({}, now_);
+    PortSample sample = infiniband();
+    sample.rate_mbps = rate_mbps;
+    for (unsigned second = 0; second < 600; ++second) {
+      sample.errors["symbol_error"] = second / 10;
+      see({sample});
+    }
+    EXPECT_EQ(see({sample}).disturbances() > 0, is_disturbed) << rate_mbps;
+  }
+}
+
+TEST_F(PortTrackerTest, ALongQuietSpellExcusesNoBurstAndEveryRetrainingCounts) {
+  PortSample sample = infiniband();
+  sample.errors = {{"symbol_error", 0}, {"link_error_recovery", 0}};
+  see({sample});
+  now_ += 24h;
+  see({sample});
+  sample.errors["symbol_error"] = 20;
+  EXPECT_EQ(see({sample}).last_disturbance(), "counted 20 more symbol_error");
+  sample.errors["link_error_recovery"] = 1;
+  EXPECT_EQ(see({sample}).last_disturbance(), "counted 1 more link_error_recovery");
+}
+
+TEST_F(PortTrackerTest, ASaturatedCounterIsToldOnceUntilItIsCleared) {
+  PortSample sample = infiniband();
+  sample.errors["symbol_error"] = 65535;
+  sample.infiniband = true;
+  sample.link_downed = 255;
+  for (int second = 0; second < 5; ++second) see({sample});
+  EXPECT_THAT(log_, ElementsAre(testing::HasSubstr("saturated link_downed at 255 and symbol_error at 65535")));
+  sample.errors["symbol_error"] = 0;
+  EXPECT_EQ(see({sample}).disturbances(), 1U);
+  sample.errors["symbol_error"] = 65535;
+  EXPECT_THAT(see({sample}).last_disturbance(), testing::HasSubstr("saturated symbol_error at 65535"));
 }
 
 TEST_F(PortTrackerTest, ClearedCountersAreNoError) {
@@ -124,7 +164,7 @@ TEST_F(PortTrackerTest, ClearedCountersAreNoError) {
   sample.carrier_changes = 0;
   sample.errors["rx_crc_errors"] = 0;
   EXPECT_EQ(see({sample}).disturbances(), 0U);
-  sample.errors["rx_crc_errors"] = 1;
+  sample.errors["rx_crc_errors"] = 10;
   EXPECT_EQ(see({sample}).disturbances(), 1U);
 }
 

@@ -70,6 +70,20 @@ TEST_F(SubnetManagers, AHandoverAndItsReverseAreEachToldOnce) {
                                    testing::ContainsRegex("moved: .*host2.* to .*host1")));
 }
 
+TEST_F(SubnetManagers, TwoHandoversWithinOnePollAreTwoMoves) {
+  start(3);
+  all_hear(1);
+  hear("n1", 2);
+  hear("n2", 3);
+  hear("n3", 2);  // It asked before n2 did, but its heartbeat came later.
+  all_hear(3);
+  EXPECT_THAT(story(), ElementsAre(testing::ContainsRegex("moved: .*host1.* to .*host2"),
+                                   testing::ContainsRegex("moved: .*host2.* to .*host3")));
+  all_hear(1);
+  EXPECT_THAT(story(),
+              ElementsAre(testing::_, testing::_, testing::ContainsRegex("moved: .*host3.* to .*host1")));
+}
+
 TEST_F(SubnetManagers, AStandbyThatTakesOverEndsTheLoss) {
   start(3);
   all_hear(1);
