@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Scorewatch VERSION 0.1.0 LANGUAGES CXX)
+project(Scorewatch VERSION 0.2.0 LANGUAGES CXX)
 
 option(SCOREWATCH_TESTS "Build the tests and benchmarks" OFF)
 option(SCOREWATCH_FUZZ "Build the fuzz targets with libFuzzer, in place of the tests; see scripts/fuzz" OFF)

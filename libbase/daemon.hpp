@@ -43,7 +43,7 @@ void finish_start();
 // `scale` multiplies the usual size of the record.
 void start_flight_recorder(const Path& folder, Duration timeout, std::uint32_t scale = 1);
 
-// Reads the config and the key again, and refuses what that a running daemon could not change to. It blocks.
+// Reads the config and the key again, and refuses what a running daemon could not change to. It blocks.
 Result<Config> check_reload(const Config& running);
 
 // These give the log a moment, and run no destructors: a thread may be stuck on a disk or a pipe.

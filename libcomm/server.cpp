@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <google/protobuf/message_lite.h>
+
 #include "libbase/clock.hpp"
 #include "libcomm/user_identity.hpp"
 

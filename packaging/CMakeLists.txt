@@ -7,7 +7,7 @@ install(TARGETS score scored scwatch scbcast sckeeper ${helpers})
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sc_watch TYPE BIN)
 
 set(docdir ${CMAKE_INSTALL_DATADIR}/doc/scorewatch)
-install(FILES ../README.md DESTINATION ${docdir})
+install(FILES ../README.md ../CHANGELOG.md DESTINATION ${docdir})
 install(DIRECTORY ../docs ../conf DESTINATION ${docdir} PATTERN systemd EXCLUDE PATTERN needrestart EXCLUDE)
 install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME score)
 

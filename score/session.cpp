@@ -132,12 +132,14 @@ Result<pb::Reply> Session::call(pb::Request request, std::optional<Duration> lim
   ask(std::move(request), call.guard([&](const pb::Reply& answer) { reply = answer; }));
   StoreTroubleWatch trouble(*this);
   Timer deadline(loop_);
-  if (limit) {
-    deadline.after(*limit, [this, waited = *limit] {
-      give_up({fmt::format("the watcher has not answered within {}, and may or may not have acted; see its log",
-                           format_duration(waited))});
-    });
-  }
+  const Callback on_deadline = [&] {
+    // A large request or reply that is still moving is no silence.
+    const TimePoint due = (watcher_ ? watcher_->last_progress() : TimePoint()) + *limit;
+    if (boot_now() < due) return deadline.at(due, on_deadline);
+    give_up({fmt::format("the watcher has not answered within {}, and may or may not have acted; see its log",
+                         format_duration(*limit))});
+  };
+  if (limit) deadline.after(*limit, on_deadline);
   const auto waited = run_until([&] { return reply.has_value(); });
   if (!reply) return fail(waited.error());
   return std::move(*reply);

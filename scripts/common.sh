@@ -37,7 +37,7 @@ compile() {
 # Without these, the tests that need them say so and skip, or fail where CI=true.
 fetch_test_tools() {
   scripts/lab-image || true
-  scripts/docker-engine || true
+  scripts/container-engines || true
   scripts/promtool || true
 }
 

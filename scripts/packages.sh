@@ -16,9 +16,9 @@ else
 fi
 TEST_PACKAGES=(libgtest-dev libgmock-dev iproute2 nftables util-linux procps mpich libmpich-dev ibsim-utils opensm
   infiniband-diags netplan.io graphviz tmux systemd curl libopenmpi-dev python3-mpi4py e2fsprogs mount
-  man-db openssh-server)
-# For the Docker engine that scripts/docker-engine unpacks, and its image.
-TEST_PACKAGES+=(libdevmapper1.02.1 libseccomp2 busybox-static)
+  man-db openssh-server dbus-daemon dbus-system-bus-common)
+# For what scripts/container-engines unpacks, and the tests' image. gnupg brings what Podman's libgpgme needs.
+TEST_PACKAGES+=(libdevmapper1.02.1 libseccomp2 gnupg busybox-static)
 # For the lab's guests, which run this machine's programs, and so are x86-64 only.
 if [[ $(uname -m) == x86_64 ]]; then
   TEST_PACKAGES+=(qemu-system-x86 kmod cpio xz-utils zstd iputils-ping)

@@ -213,6 +213,7 @@ class SqliteStore : public Store {
     for (const auto& event : batch.events()) {
       if (event.seq() >= batch.first_kept_event()) put("events", event.seq(), event);
     }
+    for (const std::uint64_t seq : batch.dropped_events()) changes.push_back({"events", seq});
     for (const auto& [seq, event] : rows_["events"]) {
       if (seq >= RowKey(batch.first_kept_event())) break;
       changes.push_back({"events", seq});

@@ -11,6 +11,8 @@ constexpr Duration kQuietAbsence = 5s;
 // Silence is counted in checks, so that the time for which this process is suspended is not taken for the
 // node's.
 constexpr unsigned kSilentChecks = 5;
+// A node that lost power has forgotten whatever had not reached its disk, and cannot tell if there was any.
+constexpr std::string_view kLostRemark = "may be incomplete: the node was lost";
 
 }  // namespace
 
@@ -92,10 +94,14 @@ void NodeStream::watch_silence(unsigned silent_checks) {
 
 void NodeStream::on_silence() {
   if (!share_.lost) return end(false, "is incomplete: " + describe_trouble());
+  end_unanswered("is missing: the node was lost, and keeps it until it is back");
+}
+
+void NodeStream::end_unanswered(std::string_view remark) {
   if (!share_.started) return end(true);
-  // Whoever followed the attempt has all that the node could send while it was there.
-  if (followed_live_ || source_.as_owner) return end(true, "may be incomplete: the node was lost");
-  end(false, "is missing: the node was lost, and keeps it until it is back");
+  // Whoever followed the attempt has all that a lost node could send while it was there.
+  if (share_.lost && (followed_live_ || source_.as_owner)) return end(true, kLostRemark);
+  end(false, remark);
 }
 
 std::string NodeStream::describe_trouble() const {
@@ -143,14 +149,14 @@ void NodeStream::on_output(const Output& output) {
     return end(false, "is damaged: " + printed.error().message);
   }
   if (output.state() == Output::COMPLETE || (output.state() == Output::CAUGHT_UP && !source_.follow)) {
-    return end(true);
+    return end(true, share_.lost ? kLostRemark : "");
   }
   state_ = State::kAwaitingRoom;
   resume();
 }
 
 void NodeStream::on_unknown_attempt() {
-  if (asked_after_close_) return end(!share_.started, share_.started ? "is no longer kept" : "");
+  if (asked_after_close_) return end_unanswered("is no longer kept");
   if (!source_.follow) return end(true);
   state_ = State::kAwaitingAttempt;
   retry_.after(kAttemptBackoff.delay(retries_++), [this] { ask_and_resend(); });

@@ -47,6 +47,8 @@ class NodeStream {
   void send_input();
   void watch_silence(unsigned silent_checks = 0);
   void on_silence();
+  // The node will send no more. `remark` says why, unless nothing is known to be missing.
+  void end_unanswered(std::string_view remark);
   void on_trouble(const Error& error);
   void watch_absence();
   void on_message(std::string_view bytes);

@@ -158,7 +158,9 @@ Diagnosis diagnose_job(const pb::JobView& job, std::uint32_t number, const Event
   const auto later = std::ranges::find(job.attempts(), attempt->number() + 1, &pb::Attempt::number);
   const pb::Attempt* next = later == job.attempts().end() ? nullptr : &*later;
   const std::int64_t end_of_job = has_ended(job.state()) ? job.ended_unix_ms() + kReportLagMs : to_unix_ms(now);
-  const std::int64_t end = next != nullptr ? next->started_unix_ms() : end_of_job;
+  std::int64_t end = next != nullptr ? next->started_unix_ms() : end_of_job;
+  // The attempts after a crash loop's first are no longer kept.
+  if (next == nullptr && attempt != &*job.attempts().rbegin()) end = attempt->closed_unix_ms() + kReportLagMs;
   const Words names = nodes_of(*attempt);
   const Nodes nodes(names.begin(), names.end());
 

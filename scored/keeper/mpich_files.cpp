@@ -34,7 +34,8 @@ void MpichFiles::note_path(std::string_view path) {
 void MpichFiles::note_published(std::string_view value) {
   std::string text;
   for (unsigned byte = 0; value.size() >= 2; value.remove_prefix(2)) {
-    if (std::from_chars(value.data(), value.data() + 2, byte, 16).ptr != value.data() + 2 || byte == 0) break;
+    const char* const digits = &value.front();
+    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2 || byte == 0) break;
     text += static_cast<char>(byte);
   }
   note_path(text);

@@ -1,5 +1,6 @@
 #include "scwatch/core/cluster.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 namespace sc {
@@ -91,7 +92,7 @@ void Cluster::add_job_event(JobId job, std::string type, Level level, const std:
 
 void Cluster::forget_old_attempts(JobId job) {
   int restarts = 0;
-  const auto oldest_kept = std::find_if(events.rbegin(), events.rend(), [&](const pb::Event& event) {
+  const auto oldest_kept = std::ranges::find_if(std::views::reverse(events), [&](const pb::Event& event) {
     return event.job() == raw(job) && event.type() == "job.restarted" && ++restarts == kKeptAttempts;
   });
   if (oldest_kept == events.rend()) return;

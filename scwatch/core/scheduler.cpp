@@ -128,7 +128,8 @@ std::string describe_missing_nodes(Cluster& cluster, const Job& job) {
 void start_attempt(Cluster& cluster, Job& job, const Layout& layout) {
   const std::uint32_t number = job.has_run() ? job.attempt().number() + 1 : 1;
   auto& attempts = *job.record.mutable_view()->mutable_attempts();
-  if (attempts.size() == kKeptAttempts) attempts.erase(attempts.begin());
+  // The first attempt stays, for it has the run's settings and its first error.
+  if (attempts.size() == kKeptAttempts) attempts.erase(attempts.begin() + 1);
   pb::Attempt& attempt = *attempts.Add();
   attempt.set_id(cluster.random() | 1U);
   attempt.set_number(number);

@@ -29,7 +29,7 @@ class Container : public ClusterTest {
  protected:
   void SetUp() override {
     ClusterTest::SetUp();
-    if (IsSkipped() || !require(has_docker_engine(), "a Docker engine; run scripts/docker-engine")) return;
+    if (IsSkipped() || !require(has_docker_engine(), "a Docker engine; run scripts/container-engines")) return;
     use_private_docker();
     write_file("writer", kWriter);
   }
@@ -169,8 +169,7 @@ exec real-docker "$@")");
 }
 
 TEST_F(Container, ADaemonThatIsRootLendsNobodyItsRights) {
-  start({.nodes = 1});
-  must_run(words("chmod 644 cluster.toml"));
+  start({.nodes = 1, .admitted = {"nobody", "daemon"}});
   const Words job = words("score run --container box") + Words{"--cleanup", "id -u >tidier"} +
                     shell_job("id -u >/dev/stdout");
   const Host& head = cluster().host("head");

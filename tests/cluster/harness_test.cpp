@@ -12,7 +12,8 @@ TEST_F(Harness, AHostHasItsOwnNameAndNoRouteOut) {
   make_network({"a"});
   const Host host("a", 0);
   EXPECT_THAT(run(host.command({"uname", "-n"})), prints("a\n"));
-  EXPECT_THAT(lines(must_run(host.command({"ip", "route"}))), ElementsAre(HasSubstr("192.0.2.0/24")));
+  EXPECT_THAT(lines(must_run(host.command({"ip", "route"}))),
+              ElementsAre(HasSubstr("172.17.0.0/16 dev docker0"), HasSubstr("192.0.2.0/24 dev br0")));
   EXPECT_THAT(run({"ip", "route"}), prints(""));
 }
 

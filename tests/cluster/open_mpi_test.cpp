@@ -18,8 +18,6 @@ class OpenMpi : public ClusterTest {
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", 1);
     // Looking for other fabrics takes most of a second.
     setenv("OMPI_MCA_pml", "ob1", 1);
-    // Debian's later packages keep Open MPI to loopback.
-    setenv("OMPI_MCA_btl_tcp_if_include", "eth0", 1);
   }
 
   static Path program(const char* name) { return sandbox().scratch / "programs" / name; }

@@ -211,6 +211,18 @@ TEST_F(Output, LogsFailsForOutputThatIsGoneOrOutOfReach) {
   EXPECT_THAT(cluster.score("logs 2"), exits(125, HasSubstr("on n2 is missing: the node was lost")));
 }
 
+TEST_F(Output, ANodeThatComesBackWithoutItsFilesCostsAFollowerOnlyANote) {
+  Cluster cluster({.nodes = 1});
+  Process job = cluster.start_run("--restart 1", "echo $SCORE_RESTART_COUNT; [ -e finish ] || gate never");
+  job.await_out("0\n");
+  cluster.host("n1").power_off();
+  remove_tree("state/scored-n1");
+  touch("finish");
+  cluster.host("n1").power_on();
+  cluster.start_daemon("n1");
+  EXPECT_THAT(job.wait(), prints("0\n1\n"));
+}
+
 TEST_F(Output, TakesOnlyTheInputThatTheJobReads) {
   const Cluster cluster;
   write_file("items", "a\nb\nc\nd\n");

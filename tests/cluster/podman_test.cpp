@@ -1,4 +1,4 @@
-// --container against a real Podman, from what scripts/podman-engine has unpacked: as root, and rootless.
+// --container against a real Podman, from what scripts/container-engines has unpacked: as root, and rootless.
 #include <cstdlib>
 
 #include "libbase/process.hpp"
@@ -38,6 +38,17 @@ chmod -R a+rX site image.tar
 constexpr const char* kMounts = R"sh(cp /etc/hosts site/
 mount -t overlay overlay -o lowerdir=site:/etc /etc
 for folder in /run /var/lib /var/tmp; do mount -t tmpfs tmpfs $folder; done
+# Rootless Podman needs /dev/mqueue, which only systemd makes. So the node gets a /dev of its own.
+mkdir dev
+mount -t tmpfs -o mode=755 tmpfs dev
+cp -ax /dev/. dev/
+mkdir -p dev/mqueue
+mount -t mqueue mqueue dev/mqueue
+for folder in shm pts; do mount --bind /dev/$folder dev/$folder; done
+mount --move dev /dev
+# The kernel mounts a rootless /proc only if there is one that nothing covers, as the node's boot id does.
+mkdir proc
+mount -t proc proc proc
 umount --recursive /sys/fs/cgroup
 mount -t cgroup2 none /sys/fs/cgroup
 )sh";
@@ -46,13 +57,13 @@ mount -t cgroup2 none /sys/fs/cgroup
 class Podman : public ClusterTest, public testing::WithParamInterface<bool> {};
 
 TEST_P(Podman, RunsARankAndStopsIt) {
-  if (!require(access(SCOREWATCH_PODMAN_DIR "/podman", X_OK) == 0, "Podman; run scripts/podman-engine")) return;
+  if (!require(access(SCOREWATCH_PODMAN_DIR "/podman", X_OK) == 0, "Podman; run scripts/container-engines"))
+    return;
   const bool rootless = GetParam();
   must_run({"sh", "-ec", kSetUp, "sh", SCOREWATCH_PODMAN_DIR});
   setenv("STORAGE_DRIVER", "vfs", 1);
-  Cluster cluster({.nodes = 1, .timeout = "3s", .start = false});
+  Cluster cluster({.nodes = 1, .timeout = "3s", .admitted = {"nobody"}, .start = false});
   must_run(cluster.host("n1").command({"sh", "-ec", kMounts}));
-  must_run(words("chmod 644 cluster.toml"));
   cluster.start_all();
   if (rootless) must_run(words("chown 65534:65534 home"));
   const auto command = [&](const char* host, const Words& argv) {

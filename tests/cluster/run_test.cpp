@@ -25,11 +25,11 @@ TEST_F(Running, TellsEachRankWhereItIs) {
 
 TEST_F(Running, SetsWhatTorchrunWould) {
   const Cluster cluster;
-  EXPECT_THAT(
-      cluster.run("-N 2 --ranks-per-node 2 --restart 5",
-                  "echo $RANK/$WORLD_SIZE $LOCAL_RANK/$LOCAL_WORLD_SIZE $GROUP_RANK/$GROUP_WORLD_SIZE "
-                  "$MASTER_ADDR $TORCHELASTIC_RESTART_COUNT/$TORCHELASTIC_MAX_RESTARTS"),
-      prints_lines({"0/4 0/2 0/2 n1 0/5", "1/4 1/2 0/2 n1 0/5", "2/4 0/2 1/2 n1 0/5", "3/4 1/2 1/2 n1 0/5"}));
+  EXPECT_THAT(cluster.run("-N 2 --ranks-per-node 2 --restart 5",
+                          "echo $RANK/$WORLD_SIZE $LOCAL_RANK/$LOCAL_WORLD_SIZE $GROUP_RANK/$GROUP_WORLD_SIZE "
+                          "$MASTER_ADDR $TORCHELASTIC_RESTART_COUNT/$TORCHELASTIC_MAX_RESTARTS"),
+              prints_lines({"0/4 0/2 0/2 192.0.2.2 0/5", "1/4 1/2 0/2 192.0.2.2 0/5",
+                            "2/4 0/2 1/2 192.0.2.2 0/5", "3/4 1/2 1/2 192.0.2.2 0/5"}));
 
   const Words ports = lines(cluster.run("-N 3", "echo $MASTER_PORT").out);
   ASSERT_THAT(ports, SizeIs(3));

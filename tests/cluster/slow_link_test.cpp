@@ -11,10 +11,10 @@ class SlowLink : public ClusterTest {
         words(fmt::format("tc qdisc add dev eth0 root tbf rate {} burst 32kb limit 64mb", rate))));
   }
 
-  // The kernel allows one variable 128 KiB.
-  static Words with_environment(int hundreds_of_kilobytes) {
+  // The kernel allows one variable 128 KiB, and all of them 2 MiB.
+  static Words with_largest_environment() {
     Words command{"env"};
-    for (int index = 0; index < hundreds_of_kilobytes; ++index)
+    for (int index = 0; index < 19; ++index)
       command.push_back(fmt::format("LARGE{}={}", index, std::string(100'000, 'x')));
     return command;
   }
@@ -24,33 +24,22 @@ class SlowLink : public ClusterTest {
     for (const auto& name : cluster.nodes()) EXPECT_THAT(cluster.daemon(name).err(), Not(HasSubstr("frozen")));
   }
 
-  static void launch_beside_another_job(int nodes, std::string timeout, std::string_view rate, int size) {
-    Cluster cluster({.nodes = nodes, .timeout = std::move(timeout)});
+  static void launch_beside_another_job(int nodes, std::string_view rate) {
+    Cluster cluster({.nodes = nodes, .timeout = "3s"});
     const int other = cluster.submit(fmt::format("-N {} --restart 1", nodes), "touch up-$RANK; gate never");
     for (int rank = 0; rank < nodes; ++rank) await_file(fmt::format("up-{}", rank));
     limit_uplink(cluster, "head", rate);
 
-    const auto t0 = std::chrono::steady_clock::now();
     const Words large = words(fmt::format("score run -N {}", nodes)) + shell_job("echo ${#LARGE0}");
-    EXPECT_THAT(Process(cluster.host("head").command(with_environment(size) + large)).wait(2min),
+    EXPECT_THAT(Process(cluster.host("head").command(with_largest_environment() + large)).wait(2min),
                 prints_lines(Words(static_cast<std::size_t>(nodes), "100000")));
-    fmt::print("TOOK {} ms\n", (std::chrono::steady_clock::now() - t0) / 1ms);
     expect_no_disturbance(cluster);
     EXPECT_EQ(cluster.job(other).restarts, 0);
   }
 };
 
-TEST_F(SlowLink, ALargeEnvironmentArrivesAndFreezesNoOtherJob) {
-  launch_beside_another_job(3, "1s", "4mbit", 3);
-}
-
-// These take a minute in all, so they run only with --gtest_also_run_disabled_tests.
-TEST_F(SlowLink, DISABLED_TheLargestEnvironmentOnFewNodes) { launch_beside_another_job(3, "1s", "4mbit", 19); }
-TEST_F(SlowLink, DISABLED_TheLargestEnvironmentOnManyNodes) {
-  launch_beside_another_job(24, "1s", "100mbit", 19);
-}
-TEST_F(SlowLink, DISABLED_TheSameAtTheDefaultTimeout) { launch_beside_another_job(24, "3s", "100mbit", 19); }
-TEST_F(SlowLink, DISABLED_TMPFew) { launch_beside_another_job(3, "3s", "4mbit", 19); }
+TEST_F(SlowLink, ALargeEnvironmentArrivesAndFreezesNoOtherJob) { launch_beside_another_job(3, "4mbit"); }
+TEST_F(SlowLink, SoItDoesOnManyNodes) { launch_beside_another_job(24, "100mbit"); }
 
 TEST_F(SlowLink, OutputDelaysNoHeartbeatOfItsNode) {
   Cluster cluster({.nodes = 1});

@@ -16,6 +16,13 @@ Cluster::Cluster(ClusterPlan plan) : plan_(std::move(plan)) {
   for (int number = 0; const auto& name : names) hosts_.try_emplace(name, name, number++, plan_.upkeep);
   write_file("cluster.toml", config());
   must_run(command("head", words("score keygen cluster.key")));
+  if (!plan_.admitted.empty()) {
+    write_file("group",
+               fmt::format("{}admitted:x:61000:{}\n", contents("/etc/group"), join(plan_.admitted, ",")));
+    edit_file("cluster.toml", "[cluster]\n", "[cluster]\nuser_group = \"admitted\"\n");
+    must_run(words("chmod 644 group cluster.toml"));
+    must_run(host("head").command(words("mount --bind group /etc/group")));
+  }
   if (plan_.start) start_all();
 }
 

@@ -20,6 +20,7 @@ struct ClusterPlan {
   std::string output_limit = "1MiB";  // empty: the default
   Upkeep upkeep = Upkeep::kUntidy;
   std::map<std::string, Words> node;  // more lines for the [[node]] of that name
+  Words admitted;                     // service accounts that may use `score` on the head, without the key
   bool plain_user = false;            // runs everything as nobody, who can make no cgroup
   bool start = true;                  // starts scwatch and every scored, and waits for the nodes to be up
 };

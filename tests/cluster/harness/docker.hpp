@@ -1,6 +1,6 @@
-// A private Docker engine on one host, from what scripts/docker-engine has unpacked. It has its own /run and
-// cgroups, so it never meets the machine's Docker. Its images are "box", of busybox, and "greeter", the same
-// with an ENTRYPOINT.
+// A private Docker engine on one host, from what scripts/container-engines has unpacked. It has its own /run
+// and cgroups, so it never meets the machine's Docker. Its images are "box", of busybox, and "greeter", the
+// same with an ENTRYPOINT.
 #pragma once
 
 #include "tests/cluster/harness/host.hpp"

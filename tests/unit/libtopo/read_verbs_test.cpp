@@ -50,8 +50,8 @@ std::string error_of(const std::string& text) {
 }
 
 TEST(ReadVerbs, BothToolsDescribeTheSamePorts) {
-  for (const std::string& text :
-       {kDevinfo, kLinks, "$ ibv_devinfo -v\n" + kDevinfo + "# rdma link\n" + kLinks}) {
+  const std::string transcript = "$ ibv_devinfo -v\n" + kDevinfo + "# rdma link\n" + kLinks;
+  for (const std::string& text : {kDevinfo, kLinks, transcript}) {
     SCOPED_TRACE(text);
     const Fabric fabric = read(text).value();
     EXPECT_THAT(fabric.gaps, IsEmpty());

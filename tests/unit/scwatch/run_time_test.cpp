@@ -96,10 +96,13 @@ TEST_F(CrashLoop, MemoryAndTheStoreStopGrowingOnceTheKeptAttemptsAreFull) {
     return std::pair(store_.ByteSizeLong(), mallinfo2().uordblks);
   };
   const auto [early_store, early_heap] = crash_until(100);
-  const auto [late_store, late_heap] = crash_until(getenv("LOOPS") ? atoi(getenv("LOOPS")) : 500);
-  fmt::print("{} {} {} {}\n", early_store, late_store, early_heap, late_heap);
+  const auto [late_store, late_heap] = crash_until(500);
   EXPECT_LT(late_store, early_store + kKiB);
   EXPECT_LT(late_heap, early_heap + 32 * kKiB);
+  const auto& kept = store_.jobs(0).view().attempts();
+  ASSERT_EQ(kept.size(), 32);
+  EXPECT_EQ(kept[0].number(), 1U);
+  EXPECT_EQ(kept[1].number() + 30, kept[31].number());
 }
 
 }  // namespace

@@ -154,6 +154,20 @@ TEST_F(StoreOnDisk, TheFilesShrinkWithWhatTheyHold) {
   EXPECT_LT(all_bytes().size(), 64 * kKiB);
 }
 
+TEST_F(StoreOnDisk, EventsThatWereDroppedFromTheMiddleStayGone) {
+  pb::Batch added = batch_for(1, pb::DONE);
+  for (const std::uint64_t seq : {1U, 2U, 3U}) added.add_events()->set_seq(seq);
+  added.mutable_cluster()->set_last_event(3);
+  ASSERT_TRUE(store_->commit(added));
+  pb::Batch dropped = batch_for(1, pb::DONE);
+  dropped.mutable_cluster()->set_last_event(3);
+  dropped.add_dropped_events(2);
+  ASSERT_TRUE(store_->commit(dropped));
+  using testing::Property;
+  EXPECT_THAT(after_a_crash().events(),
+              testing::ElementsAre(Property(&pb::Event::seq, 1), Property(&pb::Event::seq, 3)));
+}
+
 TEST_F(StoreOnDisk, ACommitSurvivesWhateverHappenedToTheFiles) {
   const Path log = file().native() + "-wal";
   const std::vector<std::pair<const char*, std::function<void()>>> mishaps{

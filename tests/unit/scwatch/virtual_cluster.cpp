@@ -104,7 +104,17 @@ void VirtualCluster::write_batch(const pb::Batch& batch) {
   const auto is_dropped = [&](const pb::Event& event) {
     return std::ranges::count(batch.dropped_events(), event.seq()) > 0;
   };
-  events.erase(std::remove_if(events.begin(), events.end(), is_dropped), events.end());
+  events.erase(std::ranges::remove_if(events, is_dropped).begin(), events.end());
+}
+
+void VirtualCluster::deliver_launch(const watch_effect::SendLaunch& send) {
+  pb::ToNode message;
+  message.ParseFromString(send.head.SerializeAsString() + *send.spec);
+  for (auto& to : nodes_) {
+    if (to.peer != send.peer) continue;
+    to.launches.push_back(message.launch());
+    if (to.hears && !to.hung && to.backlog == 0) to.daemon->on_launch(message.launch(), now_);
+  }
 }
 
 void VirtualCluster::step_watcher() {
@@ -118,16 +128,7 @@ void VirtualCluster::step_watcher() {
                        if (to.hears && !to.hung) to.daemon->on_answer(send.message.answer(), now_);
                      }
                    },
-                   [&](const SendLaunch& send) {
-                     pb::ToNode message;
-                     message.ParseFromString(send.head.SerializeAsString() + *send.spec);
-                     for (auto& to : nodes_) {
-                       if (to.peer != send.peer) continue;
-                       to.launches.push_back(message.launch());
-                       if (to.hears && !to.hung && to.backlog == 0)
-                         to.daemon->on_launch(message.launch(), now_);
-                     }
-                   },
+                   [&](const SendLaunch& send) { deliver_launch(send); },
                    [&](const SendReply& send) { replies_[send.reply.id()] = with_jobs(send.reply, send.jobs); },
                    [&](const Probe& probe) {
                      for (const auto& to : nodes_) {

@@ -111,6 +111,7 @@ class VirtualCluster : public testing::Test {
 
  private:
   void tick();
+  void deliver_launch(const watch_effect::SendLaunch& send);
   void step_watcher();
   void step_daemon(VirtualNode& node);
   void step_keeper(VirtualNode& node, VirtualKeeper& keeper);
