@@ -34,8 +34,10 @@ void check_start_barrier(Cluster& cluster, Job& job, int position, const pb::Hea
   const Node& node = cluster.node(job.attempt().shares(position).node());
   TimePoint& since = job.watch(position).unready_since;
   const bool is_excused = report != nullptr ? has_joined(job, position, *report) : is_receiving(cluster, node);
-  // A node may start nothing while the job is paused, or while it has no answer from us.
-  if (is_excused || job.state() != pb::RUNNING || !is_timely(cluster, beat)) {
+  // A node may start nothing while it has no answer from us, or while the job is paused. It hears of a resume
+  // only once the store has it.
+  const bool was_told_to_run = node.list.at(AttemptId{job.attempt().id()}).assignment.wanted() == pb::WANT_RUN;
+  if (is_excused || job.state() != pb::RUNNING || !was_told_to_run || !is_timely(cluster, beat)) {
     since = kNever;
     return;
   }

@@ -38,6 +38,25 @@ TEST_F(StartBarrier, ALaunchThatIsStillOnItsWayHasNoDeadline) {
   EXPECT_EQ(job().restarts(), 0);
 }
 
+TEST_F(StartBarrier, AResumeThatWaitsForTheWatchersDiskIsNotTheNodesDelay) {
+  start(1);
+  node("n1").backlog = kMiB;
+  submit(spec(1, 1));
+  control(pb::Request::ControlJob::PAUSE);
+  run_for(10ms);
+  node("n1").backlog = 0;
+  node("n1").daemon->on_launch(node("n1").launches.at(0), now_);
+  disk_stalled_ = true;
+  pb::Request resume;
+  resume.mutable_control_job()->set_job(1);
+  resume.mutable_control_job()->set_verb(pb::Request::ControlJob::RESUME);
+  send(resume);
+  run_for(10s);
+  disk_stalled_ = false;
+  run_until([&] { return ranks_on("n1") == Ranks::kRunning; });
+  EXPECT_EQ(job().restarts(), 0);
+}
+
 TEST_F(StartBarrier, LaunchesWaitWhileTheConnectionHasMuchUnsent) {
   start(1);
   node("n1").backlog = 8 * kMiB;
