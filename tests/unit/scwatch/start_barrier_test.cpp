@@ -52,6 +52,7 @@ TEST_F(StartBarrier, AResumeThatWaitsForTheWatchersDiskIsNotTheNodesDelay) {
   resume.mutable_control_job()->set_verb(pb::Request::ControlJob::RESUME);
   send(resume);
   run_for(10s);
+  EXPECT_EQ(job().state(), pb::RUNNING);
   disk_stalled_ = false;
   run_until([&] { return ranks_on("n1") == Ranks::kRunning; });
   EXPECT_EQ(job().restarts(), 0);
