@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "libbase/address.hpp"
+#include "libbase/text/address.hpp"
 #include "libtopo/names.hpp"
 
 namespace sc::topo {

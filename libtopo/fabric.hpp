@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 #include "libtopo/signalling.hpp"
 
 namespace sc::topo {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc::topo {
 namespace {

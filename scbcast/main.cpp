@@ -3,14 +3,14 @@
 #include <latch>
 #include <thread>
 
-#include "libbase/daemon.hpp"
+#include "libbase/daemon/daemon.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/log.hpp"
-#include "libbase/process.hpp"
-#include "libbase/signals.hpp"
-#include "libcomm/service_manager.hpp"
-#include "libcomm/worker.hpp"
-#include "scbcast/client_loop.hpp"
+#include "libbase/log/log.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/text/signals.hpp"
+#include "libcomm/loop/service_manager.hpp"
+#include "libcomm/loop/worker.hpp"
+#include "scbcast/server/client_loop.hpp"
 
 namespace sc {
 namespace {

@@ -1,8 +1,8 @@
 // scfabric: the fabric work that can block or exit. `score` and scored run it under a deadline.
 #include <array>
 
-#include "libbase/text.hpp"
-#include "scfabric/answer.hpp"
+#include "libbase/text/text.hpp"
+#include "scfabric/protocol/answer.hpp"
 #include "scfabric/bench/bench.hpp"
 #include "scfabric/probe/probe.hpp"
 #include "scfabric/survey/subnets.hpp"

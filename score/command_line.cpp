@@ -5,14 +5,14 @@
 #include <CLI/CLI.hpp>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/help_layout.hpp"
-#include "score/collector.hpp"
+#include "libbase/text/help_layout.hpp"
+#include "score/run/collector.hpp"
 #include "score/commands/commands.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/remote/agent.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 #include "score/split_command.hpp"
-#include "score/stand_in.hpp"
+#include "score/run/stand_in.hpp"
 
 namespace sc {
 namespace {

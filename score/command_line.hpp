@@ -1,7 +1,7 @@
 // Reads the command line, and runs the subcommand that it names.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

@@ -5,9 +5,9 @@
 #include <exception>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/units.hpp"
+#include "libbase/text/units.hpp"
 #include "score/command_line.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 int main(int argc, char** argv) {
   sc::ensure_standard_streams();

@@ -2,7 +2,7 @@
 // command, so it cannot take a word of it for an option or a list.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

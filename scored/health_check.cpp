@@ -2,10 +2,10 @@
 
 #include <sys/sysinfo.h>
 
-#include "libbase/host_memory.hpp"
-#include "libbase/log.hpp"
-#include "libbase/write_probe.hpp"
-#include "scored/old_output.hpp"
+#include "scored/attempt/host_memory.hpp"
+#include "libbase/log/log.hpp"
+#include "libbase/os/write_probe.hpp"
+#include "scored/attempt/old_output.hpp"
 
 namespace sc {
 namespace {

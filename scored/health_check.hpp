@@ -1,10 +1,10 @@
 // Whether the node is fit for new work: it tries its state folder and the site's health_command at intervals.
 #pragma once
 
-#include "libbase/config.hpp"
-#include "libcomm/command_runner.hpp"
+#include "libbase/config/config.hpp"
+#include "libcomm/loop/command_runner.hpp"
 #include "libcomm/proto/node.pb.h"
-#include "libcomm/worker.hpp"
+#include "libcomm/loop/worker.hpp"
 
 namespace sc {
 

@@ -4,7 +4,7 @@
 #include <linux/watchdog.h>
 #include <sys/ioctl.h>
 
-#include "libbase/log.hpp"
+#include "libbase/log/log.hpp"
 
 namespace sc {
 namespace {

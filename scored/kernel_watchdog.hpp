@@ -3,8 +3,8 @@
 // Only disarm() disarms it. A crash, and this object's end, leave it armed.
 #pragma once
 
-#include "libbase/files.hpp"
-#include "libcomm/worker.hpp"
+#include "libbase/os/files.hpp"
+#include "libcomm/loop/worker.hpp"
 
 namespace sc {
 

@@ -3,20 +3,20 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "libbase/daemon.hpp"
+#include "libbase/daemon/daemon.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/log.hpp"
-#include "libbase/process.hpp"
-#include "libbase/random.hpp"
-#include "libcomm/service_manager.hpp"
-#include "scored/keeper/cgroup_support.hpp"
+#include "libbase/log/log.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/os/random.hpp"
+#include "libcomm/loop/service_manager.hpp"
+#include "scored/attempt/cgroup_support.hpp"
 #include "scored/node_daemon.hpp"
 
 namespace sc {
 namespace {
 
 // Names this boot of this host with this state folder. The inode tells a copied folder from the original.
-Result<std::string> find_life(const Path& folder) {
+Result<std::string> find_boot_id(const Path& folder) {
   const auto boot_id = read_file("/proc/sys/kernel/random/boot_id");
   if (!boot_id) return fail(boot_id.error());
   const Path id_file = folder / "id";
@@ -46,15 +46,15 @@ void serve(const DaemonStart& start) {
   const auto lock = claim_state_folder(folder);
   if (!lock) abort_start(lock.error(), kExitFailure);
   start_flight_recorder(folder, config.watch.timeout);
-  const auto life = find_life(folder);
-  if (!life) abort_start(life.error(), kExitFailure);
+  const auto boot_id = find_boot_id(folder);
+  if (!boot_id) abort_start(boot_id.error(), kExitFailure);
   const auto cgroups = find_cgroup_support();
   // A dead keeper's processes then fall to us, not to init.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
   NodeSettings node{name, {}, config.watch.heartbeat, config.watch.timeout};
-  node.identity.set_life(*life);
-  node.identity.set_incarnation(random_id());
+  node.identity.set_boot_id(*boot_id);
+  node.identity.set_daemon_id(random_id());
   node.identity.set_cpus(usable_cpus());
   node.identity.set_has_cgroups(cgroups.has_value());
   node.identity.set_host_name(host_name());

@@ -2,13 +2,13 @@
 
 #include <csignal>
 
-#include "libbase/clock.hpp"
-#include "libbase/daemon.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/daemon/daemon.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/flight_recorder.hpp"
-#include "libbase/log.hpp"
+#include "libbase/flight/flight_recorder.hpp"
+#include "libbase/log/log.hpp"
 #include "libbase/overloaded.hpp"
-#include "libbase/write_probe.hpp"
+#include "libbase/os/write_probe.hpp"
 
 namespace sc {
 namespace {

@@ -1,16 +1,16 @@
 // scored's shell: it feeds NodeCore with events and carries out what that decides.
 #pragma once
 
-#include "libbase/config.hpp"
-#include "libcomm/command_runner.hpp"
-#include "libcomm/stability_wait.hpp"
-#include "libcomm/ticket_office.hpp"
+#include "libbase/config/config.hpp"
+#include "libcomm/loop/command_runner.hpp"
+#include "libcomm/loop/stability_wait.hpp"
+#include "libcomm/auth/ticket_office.hpp"
 #include "scored/core/node_core.hpp"
 #include "scored/health_check.hpp"
 #include "scored/kernel_watchdog.hpp"
 #include "scored/links/link_monitor.hpp"
 #include "scored/links/manager_monitor.hpp"
-#include "scored/stream_service.hpp"
+#include "scored/output/stream_service.hpp"
 #include "scored/watcher_paths.hpp"
 
 namespace sc {

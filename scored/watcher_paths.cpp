@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libbase/clock.hpp"
-#include "libbase/flight_recorder.hpp"
-#include "libbase/log.hpp"
-#include "libcomm/pulse.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/flight/flight_recorder.hpp"
+#include "libbase/log/log.hpp"
+#include "libcomm/stream/pulse.hpp"
 
 namespace sc {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "libcomm/dialer.hpp"
+#include "libcomm/channel/dialer.hpp"
 #include "libcomm/proto/node.pb.h"
 
 namespace sc {

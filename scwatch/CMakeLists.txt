@@ -2,14 +2,16 @@ add_proto_library(sc_records_proto core/records.proto)
 target_link_libraries(sc_records_proto PUBLIC sc_proto)
 
 add_library(sc_watch_core STATIC)
-add_remaining_sources(sc_watch_core core/*.cpp)
+add_sources(sc_watch_core core/*.cpp core/*/*.cpp)
 target_link_libraries(sc_watch_core PUBLIC sc_config sc_frames sc_records_proto)
 
-add_library(sc_store STATIC sqlite_store.cpp store_checks.cpp)
+add_library(sc_store STATIC)
+add_sources(sc_store store/*.cpp)
 target_link_libraries(sc_store PUBLIC sc_frames sc_records_proto PRIVATE ${sqlite_target})
 
-add_executable(scwatch main.cpp reply_sender.cpp watch_daemon.cpp)
+add_executable(scwatch)
+add_sources(scwatch *.cpp)
 target_link_libraries(scwatch PRIVATE sc_comm sc_daemon sc_store sc_watch_core)
-# SCore's name for it.
+# This is SCore's name for the watcher.
 add_custom_command(TARGET scwatch POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink scwatch $<TARGET_FILE_DIR:scwatch>/sc_watch)

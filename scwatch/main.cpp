@@ -1,8 +1,8 @@
 // scwatch: the watcher.
-#include "libbase/daemon.hpp"
+#include "libbase/daemon/daemon.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/log.hpp"
-#include "libcomm/service_manager.hpp"
+#include "libbase/log/log.hpp"
+#include "libcomm/loop/service_manager.hpp"
 #include "scwatch/watch_daemon.hpp"
 
 namespace sc {

@@ -1,8 +1,8 @@
 // Sends the watcher's replies. A status is built and serialized on a thread, for it may be large.
 #pragma once
 
-#include "libcomm/server.hpp"
-#include "libcomm/worker.hpp"
+#include "libcomm/channel/server.hpp"
+#include "libcomm/loop/worker.hpp"
 #include "scwatch/core/effects.hpp"
 
 namespace sc {

@@ -2,14 +2,14 @@
 
 #include <csignal>
 
-#include "libbase/clock.hpp"
-#include "libbase/daemon.hpp"
-#include "libbase/flight_recorder.hpp"
-#include "libbase/log.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/daemon/daemon.hpp"
+#include "libbase/flight/flight_recorder.hpp"
+#include "libbase/log/log.hpp"
 #include "libbase/overloaded.hpp"
-#include "libbase/random.hpp"
-#include "libbase/write_probe.hpp"
-#include "libcomm/identity.hpp"
+#include "libbase/os/random.hpp"
+#include "libbase/os/write_probe.hpp"
+#include "libcomm/auth/identity.hpp"
 
 namespace sc {
 namespace {

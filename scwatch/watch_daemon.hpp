@@ -1,13 +1,13 @@
 // scwatch's shell: it feeds the Watcher with events and carries out what that decides.
 #pragma once
 
-#include "libcomm/command_runner.hpp"
-#include "libcomm/server.hpp"
-#include "libcomm/stability_wait.hpp"
-#include "libcomm/ticket_office.hpp"
+#include "libcomm/loop/command_runner.hpp"
+#include "libcomm/channel/server.hpp"
+#include "libcomm/loop/stability_wait.hpp"
+#include "libcomm/auth/ticket_office.hpp"
 #include "scwatch/core/watcher.hpp"
 #include "scwatch/reply_sender.hpp"
-#include "scwatch/store.hpp"
+#include "scwatch/store/store.hpp"
 
 namespace sc {
 

@@ -4,7 +4,7 @@
 #include "libcomm/rdma/rdma.hpp"
 #include "libcomm/rdma/setup_thread.hpp"
 #include "libcomm/rdma/stream.hpp"
-#include "libcomm/worker.hpp"
+#include "libcomm/loop/worker.hpp"
 
 namespace sc {
 namespace rdma {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "libcomm/worker.hpp"
+#include "libcomm/loop/worker.hpp"
 
 namespace sc::rdma {
 

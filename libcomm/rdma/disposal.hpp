@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "libcomm/event_loop.hpp"
+#include "libcomm/loop/event_loop.hpp"
 
 namespace sc::rdma {
 

@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "libcomm/event_loop.hpp"
+#include "libcomm/loop/event_loop.hpp"
 
 namespace sc::rdma {
 

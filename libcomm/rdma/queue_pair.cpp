@@ -9,9 +9,9 @@
 #include <numeric>
 #include <span>
 
-#include "libbase/clock.hpp"
-#include "libbase/units.hpp"
-#include "libcomm/pulse.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/text/units.hpp"
+#include "libcomm/stream/pulse.hpp"
 
 namespace sc::rdma {
 namespace {

@@ -2,8 +2,8 @@
 // could lock no more memory.
 #pragma once
 
-#include "libcomm/byte_stream.hpp"
-#include "libcomm/socket_address.hpp"
+#include "libcomm/stream/byte_stream.hpp"
+#include "libcomm/stream/socket_address.hpp"
 
 namespace sc {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <thread>
 
-#include "libbase/fd.hpp"
+#include "libbase/os/fd.hpp"
 
 namespace sc::rdma {
 namespace {

@@ -8,7 +8,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "libcomm/event_loop.hpp"
+#include "libcomm/loop/event_loop.hpp"
 
 namespace sc::rdma {
 

@@ -1,8 +1,8 @@
 #include "libcomm/rdma/stream.hpp"
 
-#include "libbase/units.hpp"
+#include "libbase/text/units.hpp"
 #include "libcomm/rdma/disposal.hpp"
-#include "libcomm/socket_address.hpp"
+#include "libcomm/stream/socket_address.hpp"
 
 namespace sc::rdma {
 namespace {

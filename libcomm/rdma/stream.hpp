@@ -1,7 +1,7 @@
 // A byte stream on a queue pair.
 #pragma once
 
-#include "libcomm/byte_stream.hpp"
+#include "libcomm/stream/byte_stream.hpp"
 #include "libcomm/rdma/endpoint.hpp"
 #include "libcomm/rdma/greeting.hpp"
 

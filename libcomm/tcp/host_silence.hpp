@@ -1,7 +1,7 @@
 // Apart from tcp.cpp, because the kernel's full tcp_info clashes with the C library's, which Asio includes.
 #pragma once
 
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc {
 

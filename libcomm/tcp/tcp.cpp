@@ -11,7 +11,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
 
-#include "libbase/flight_recorder.hpp"
+#include "libbase/flight/flight_recorder.hpp"
 #include "libcomm/tcp/host_silence.hpp"
 
 namespace sc {

@@ -1,8 +1,8 @@
 // The TCP transport, on Asio.
 #pragma once
 
-#include "libcomm/byte_stream.hpp"
-#include "libcomm/socket_address.hpp"
+#include "libcomm/stream/byte_stream.hpp"
+#include "libcomm/stream/socket_address.hpp"
 
 namespace sc {
 

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/units.hpp"
+#include "libbase/text/units.hpp"
 #include "libtopo/checks/families.hpp"
 
 namespace sc::topo {

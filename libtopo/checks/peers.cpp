@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/address.hpp"
+#include "libbase/text/address.hpp"
 #include "libtopo/checks/families.hpp"
 #include "libtopo/names.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "libbase/result.hpp"
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc::topo {
 

@@ -1,6 +1,6 @@
 #include "libtopo/plan/plan_files.hpp"
 
-#include "libbase/table.hpp"
+#include "libbase/text/table.hpp"
 
 namespace sc::topo {
 namespace {

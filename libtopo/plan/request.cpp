@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "libbase/address.hpp"
-#include "libbase/hostlist.hpp"
+#include "libbase/text/address.hpp"
+#include "libbase/text/hostlist.hpp"
 
 namespace sc::topo {
 namespace {

@@ -1,7 +1,7 @@
 // Names a host after its file, where nothing in the file names it.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc::topo::readers {
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <set>
 
-#include "libbase/address.hpp"
-#include "libbase/encoding.hpp"
-#include "libbase/units.hpp"
+#include "libbase/text/address.hpp"
+#include "libbase/text/encoding.hpp"
+#include "libbase/text/units.hpp"
 #include "libtopo/readers/read.hpp"
 
 namespace sc::topo {

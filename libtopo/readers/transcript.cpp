@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "libbase/encoding.hpp"
-#include "libbase/units.hpp"
+#include "libbase/text/encoding.hpp"
+#include "libbase/text/units.hpp"
 #include "libtopo/json.hpp"
 #include "libtopo/readers/scanner.hpp"
 #include "libtopo/readers/terminal.hpp"

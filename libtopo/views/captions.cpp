@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libbase/hostlist.hpp"
-#include "libbase/table.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libbase/text/table.hpp"
 #include "libtopo/views/labels.hpp"
 
 namespace sc::topo {

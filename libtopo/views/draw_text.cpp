@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/table.hpp"
+#include "libbase/text/table.hpp"
 #include "libtopo/views/captions.hpp"
 
 namespace sc::topo {

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/table.hpp"
+#include "libbase/text/table.hpp"
 #include "libtopo/names.hpp"
 #include "libtopo/views/labels.hpp"
 #include "libtopo/views/text.hpp"

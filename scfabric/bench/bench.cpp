@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "scfabric/bench/read_connection.hpp"
-#include "scfabric/dialogue.hpp"
+#include "scfabric/protocol/dialogue.hpp"
 
 namespace sc {
 namespace {

@@ -1,7 +1,7 @@
 // `scfabric bench`: one end of one measurement of `score fabric bench`.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <span>
 
-#include "libbase/clock.hpp"
-#include "libbase/random.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/os/random.hpp"
 
 namespace sc {
 namespace {

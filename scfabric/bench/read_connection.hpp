@@ -5,7 +5,7 @@
 #include <array>
 #include <optional>
 
-#include "libbase/units.hpp"
+#include "libbase/text/units.hpp"
 #include "libcomm/proto/inspect.pb.h"
 #include "libcomm/rdma/handles.hpp"
 

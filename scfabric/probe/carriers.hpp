@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "libbase/fd.hpp"
+#include "libbase/os/fd.hpp"
 
 namespace sc::probe {
 

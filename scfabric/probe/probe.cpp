@@ -8,9 +8,9 @@
 #include <map>
 #include <set>
 
-#include "libbase/clock.hpp"
-#include "libcomm/frame.hpp"
-#include "scfabric/dialogue.hpp"
+#include "libbase/time/clock.hpp"
+#include "libcomm/proto/frame.hpp"
+#include "scfabric/protocol/dialogue.hpp"
 #include "scfabric/probe/carriers.hpp"
 
 namespace sc {

@@ -1,7 +1,7 @@
 // `scfabric probe`: sends the marked packets that `score fabric check` asks for, and tells it which came here.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

@@ -1,8 +1,8 @@
 // A part of a survey that runs in a process of its own, so that its hang or exit loses only that part.
 #pragma once
 
-#include "libbase/fd.hpp"
-#include "libbase/time.hpp"
+#include "libbase/os/fd.hpp"
+#include "libbase/time/time.hpp"
 #include "libtopo/fabric.hpp"
 
 namespace sc {

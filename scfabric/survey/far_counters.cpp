@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "libbase/clock.hpp"
-#include "libbase/units.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/text/units.hpp"
 #include "scfabric/survey/rises.hpp"
 
 namespace sc {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "libbase/interface_addresses.hpp"
+#include "libbase/os/interface_addresses.hpp"
 #include "libtopo/readers/read.hpp"
 
 namespace sc {

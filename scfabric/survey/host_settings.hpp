@@ -1,7 +1,7 @@
 // What a survey learns of this host outside sysfs: addresses, netplan files, device nodes and limits.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 #include "libtopo/fabric.hpp"
 
 namespace sc {

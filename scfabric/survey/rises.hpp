@@ -1,7 +1,7 @@
 // How far counters rose while a survey watched them.
 #pragma once
 
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 #include "libtopo/fabric.hpp"
 
 namespace sc {

@@ -7,7 +7,7 @@
 
 #include "libtopo/json.hpp"
 #include "libtopo/merge.hpp"
-#include "scfabric/answer.hpp"
+#include "scfabric/protocol/answer.hpp"
 #include "scfabric/survey/discovery.hpp"
 
 namespace sc {

@@ -1,7 +1,7 @@
 // The subcommands that use libibmad and libibnetdisc, which block and may exit.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

@@ -2,12 +2,12 @@
 
 #include <thread>
 
-#include "libbase/clock.hpp"
-#include "libbase/process.hpp"
-#include "libbase/sysfs.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/os/sysfs.hpp"
 #include "libtopo/json.hpp"
 #include "libtopo/merge.hpp"
-#include "scfabric/answer.hpp"
+#include "scfabric/protocol/answer.hpp"
 #include "scfabric/survey/child_survey.hpp"
 #include "scfabric/survey/host_settings.hpp"
 #include "scfabric/survey/rises.hpp"

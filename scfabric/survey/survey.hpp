@@ -4,7 +4,7 @@
 // but the subnet is not walked.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

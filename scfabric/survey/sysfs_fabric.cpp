@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "libbase/sysfs.hpp"
+#include "libbase/os/sysfs.hpp"
 #include "libtopo/names.hpp"
 #include "scfabric/survey/rises.hpp"
 

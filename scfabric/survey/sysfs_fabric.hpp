@@ -1,7 +1,7 @@
 // A host's RDMA devices and network interfaces, as sysfs shows them.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 #include "libtopo/fabric.hpp"
 
 namespace sc {

@@ -1,9 +1,9 @@
 // The subcommands. Each returns its exit code; an empty `config` means the usual search for one.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 #include "libbase/ids.hpp"
-#include "score/job_options.hpp"
+#include "score/run/job_options.hpp"
 #include "score/remote/hosts.hpp"
 
 namespace sc {

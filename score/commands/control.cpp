@@ -1,8 +1,8 @@
 // score cancel, signal, pause and resume
-#include "libbase/signals.hpp"
+#include "libbase/text/signals.hpp"
 #include "score/commands/commands.hpp"
-#include "score/job_follower.hpp"
-#include "score/report.hpp"
+#include "score/client/job_follower.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

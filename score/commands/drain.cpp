@@ -1,8 +1,8 @@
 // score drain and undrain
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "score/commands/commands.hpp"
-#include "score/report.hpp"
-#include "score/session.hpp"
+#include "score/client/report.hpp"
+#include "score/client/session.hpp"
 
 namespace sc {
 namespace {

@@ -1,8 +1,8 @@
 // score events
-#include "libcomm/status_json.hpp"
+#include "libcomm/proto/status_json.hpp"
 #include "score/commands/commands.hpp"
-#include "score/report.hpp"
-#include "score/session.hpp"
+#include "score/client/report.hpp"
+#include "score/client/session.hpp"
 
 namespace sc {
 namespace {

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "libbase/encoding.hpp"
-#include "libbase/hostlist.hpp"
-#include "libbase/process.hpp"
-#include "libcomm/cluster_key.hpp"
+#include "libbase/text/encoding.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libbase/os/process.hpp"
+#include "libcomm/auth/cluster_key.hpp"
 #include "score/commands/commands.hpp"
-#include "score/remote/muster.hpp"
+#include "score/remote/agent_group.hpp"
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/watchers_host.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {
@@ -50,9 +50,9 @@ Hosts name_this_host(Hosts hosts) {
   return hosts;
 }
 
-Muster find_addresses(const Hosts& hosts, const Words& shell, const Beacon& beacon) {
+AgentGroup find_addresses(const Hosts& hosts, const Words& shell, const Beacon& beacon) {
   HostShells agents(agent_calls(hosts, [&](const HostEntry& host) { return shell_on(shell, host); }, beacon));
-  Muster found = muster(hosts, agents, beacon, [](const Hosts& /*present*/) { return false; });
+  AgentGroup found = muster(hosts, agents, beacon, [](const Hosts& /*present*/) { return false; });
   for (HostShell& agent : agents.all()) agent.close_input();
   agents.finish();
   return found;
@@ -83,7 +83,7 @@ Result<Troubles> write_config(const Path& file, const Hosts& hosts, const Words&
   auto beacon = Beacon::open(kWatchPort);
   if (!beacon) beacon = Beacon::open(0);
   if (!beacon) return fail(beacon.error());
-  const Muster found = find_addresses(hosts, shell, *beacon);
+  const AgentGroup found = find_addresses(hosts, shell, *beacon);
   // A second name adds no slots here: with none stated, a node has one for each CPU.
   Hosts distinct = hosts;
   std::erase_if(distinct, [&](const HostEntry& host) { return found.is_alias(host); });

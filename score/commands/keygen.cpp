@@ -1,7 +1,7 @@
 // score keygen
-#include "libcomm/cluster_key.hpp"
+#include "libcomm/auth/cluster_key.hpp"
 #include "score/commands/commands.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 

@@ -1,8 +1,8 @@
 // score logs
 #include "score/commands/commands.hpp"
-#include "score/job_follower.hpp"
+#include "score/client/job_follower.hpp"
 #include "score/output/job_output.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

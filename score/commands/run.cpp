@@ -3,20 +3,20 @@
 
 #include <algorithm>
 
-#include "libbase/process.hpp"
-#include "score/attached_job.hpp"
-#include "score/collector.hpp"
+#include "libbase/os/process.hpp"
+#include "score/run/attached_job.hpp"
+#include "score/run/collector.hpp"
 #include "score/commands/commands.hpp"
-#include "score/container_options.hpp"
-#include "score/dry_run.hpp"
+#include "score/run/container_options.hpp"
+#include "score/run/dry_run.hpp"
 #include "score/local/local_cluster.hpp"
 #include "score/local/local_plan.hpp"
 #include "score/remote/remote_nodes.hpp"
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/slurm.hpp"
-#include "score/report.hpp"
-#include "score/surroundings.hpp"
-#include "score/venue.hpp"
+#include "score/client/report.hpp"
+#include "score/run/caller_context.hpp"
+#include "score/run/launch_target.hpp"
 
 namespace sc {
 namespace {
@@ -112,19 +112,19 @@ Result<GpuCounts> ask_slurm_for_gpus() {
               answer.trouble());
 }
 
-int run_on_hosts(const Venue& venue, const RunOptions& options, pb::JobSpec spec) {
+int run_on_hosts(const LaunchTarget& venue, const RunOptions& options, pb::JobSpec spec) {
   const Words environment = own_environment();
-  if (venue.kind == Venue::Kind::kSlurm) {
+  if (venue.kind == LaunchTarget::Kind::kSlurm) {
     const Words for_ranks = without_slurm_task({spec.environment().begin(), spec.environment().end()});
     spec.mutable_environment()->Assign(for_ranks.begin(), for_ranks.end());
   }
-  auto gpus = venue.kind == Venue::Kind::kSlurm && steps_need_gpu_counts(environment) ? ask_slurm_for_gpus()
+  auto gpus = venue.kind == LaunchTarget::Kind::kSlurm && steps_need_gpu_counts(environment) ? ask_slurm_for_gpus()
                                                                                       : GpuCounts();
   if (!gpus) return report(gpus.error(), kExitRuntime);
   // Each agent lends the ranks its own.
   unset_variable(spec, "SCORE_CONFIG");
   const ShellFor shell_for = [&](const HostEntry& host) {
-    return venue.kind == Venue::Kind::kSlurm ? slurm_shell_on(host.host, environment, (*gpus)[host.host])
+    return venue.kind == LaunchTarget::Kind::kSlurm ? slurm_shell_on(host.host, environment, (*gpus)[host.host])
                                              : shell_on(venue.remote_shell, host);
   };
   auto cluster = LocalCluster::prepare({.time_to_stop = time_to_stop(spec), .verbose = options.verbose});
@@ -157,11 +157,11 @@ int run_job(const Path& config, const RunOptions& options) {
   if (options.no_stdin) dup2(open_file("/dev/null", O_RDONLY).value_or(Fd()).get(), STDIN_FILENO);
   if (const auto warning = container_warning(options.job.command); warning && !options.job.cleanup)
     print_note(*warning);
-  const auto venue = choose_venue(config, options, *spec);
+  const auto venue = choose_launch_target(config, options, *spec);
   if (!venue) return report(venue.error(), kExitUsage);
   if (const auto note = unused_slots_note(*spec, venue->hosts)) print_note(*note);
-  if (venue->kind == Venue::Kind::kLocal) return run_locally(venue->local_nodes, options, *spec);
-  if (venue->kind != Venue::Kind::kConfigured) return run_on_hosts(*venue, options, *spec);
+  if (venue->kind == LaunchTarget::Kind::kLocal) return run_locally(venue->local_nodes, options, *spec);
+  if (venue->kind != LaunchTarget::Kind::kConfigured) return run_on_hosts(*venue, options, *spec);
   return with_session(config,
                       [&](Session& session) { return run_on_cluster(session, venue->hosts, options, *spec); });
 }

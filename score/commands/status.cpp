@@ -1,10 +1,10 @@
 // score status
-#include "libcomm/status_json.hpp"
+#include "libcomm/proto/status_json.hpp"
 #include "score/commands/commands.hpp"
-#include "score/report.hpp"
-#include "score/session.hpp"
-#include "score/status_table.hpp"
-#include "score/tone.hpp"
+#include "score/client/report.hpp"
+#include "score/client/session.hpp"
+#include "score/status/status_table.hpp"
+#include "score/client/tone.hpp"
 
 namespace sc {
 

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "score/commands/commands.hpp"
-#include "score/report.hpp"
-#include "score/session.hpp"
+#include "score/client/report.hpp"
+#include "score/client/session.hpp"
 
 namespace sc {
 namespace {

@@ -1,10 +1,10 @@
 // score top
 #include <fcntl.h>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "score/commands/commands.hpp"
-#include "score/report.hpp"
-#include "score/session.hpp"
+#include "score/client/report.hpp"
+#include "score/client/session.hpp"
 #include "score/top/terminal.hpp"
 
 namespace sc {

@@ -1,8 +1,8 @@
 // score wait
-#include "score/collector.hpp"
+#include "score/run/collector.hpp"
 #include "score/commands/commands.hpp"
-#include "score/job_follower.hpp"
-#include "score/report.hpp"
+#include "score/client/job_follower.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "libtopo/names.hpp"
 #include "score/fabric/bench_report.hpp"
 #include "score/fabric/live.hpp"
 #include "score/fabric/live_nodes.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

@@ -1,7 +1,7 @@
 // `score fabric bench`: measures RDMA reads over each cable of a live cluster.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "libbase/table.hpp"
+#include "libbase/text/table.hpp"
 #include "libtopo/names.hpp"
 
 namespace sc {

@@ -4,7 +4,7 @@
 #include "libtopo/json.hpp"
 #include "libtopo/views/text.hpp"
 #include "score/fabric/commands.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

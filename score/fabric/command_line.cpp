@@ -1,10 +1,10 @@
 // The options of `score fabric`. They have a file of their own because CLI11 is slow to compile.
 #include <CLI/CLI.hpp>
 
-#include "libbase/help_layout.hpp"
+#include "libbase/text/help_layout.hpp"
 #include "score/fabric/bench.hpp"
 #include "score/fabric/commands.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "libtopo/json.hpp"
 #include "libtopo/merge.hpp"
 #include "score/fabric/live_nodes.hpp"

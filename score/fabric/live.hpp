@@ -1,7 +1,7 @@
 // Finds out how the fabric is now, on this host or on every node.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 #include "libtopo/fabric.hpp"
 
 namespace sc {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "libcomm/proto/inspect.pb.h"
-#include "score/session.hpp"
+#include "score/client/session.hpp"
 
 namespace sc {
 

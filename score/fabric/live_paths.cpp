@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/address.hpp"
+#include "libbase/text/address.hpp"
 #include "libtopo/groups.hpp"
 #include "libtopo/layout.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "libbase/random.hpp"
+#include "libbase/os/random.hpp"
 #include "score/fabric/live_probe_plan.hpp"
 
 namespace sc {

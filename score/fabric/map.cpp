@@ -7,7 +7,7 @@
 #include "libtopo/views/diagram.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/fabric/run_command.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "libtopo/plan/plan_files.hpp"
 #include "score/fabric/commands.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

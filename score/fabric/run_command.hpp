@@ -1,7 +1,7 @@
 // Runs one command and waits for it, for a subcommand that has no loop of its own.
 #pragma once
 
-#include "libcomm/command_runner.hpp"
+#include "libcomm/loop/command_runner.hpp"
 
 namespace sc {
 

@@ -5,8 +5,8 @@
 
 #include "libtopo/readers/read.hpp"
 #include "score/fabric/live.hpp"
-#include "score/report.hpp"
-#include "score/session.hpp"
+#include "score/client/report.hpp"
+#include "score/client/session.hpp"
 
 namespace sc {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 #include "libtopo/checks/check.hpp"
 
 namespace sc {

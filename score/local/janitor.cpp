@@ -12,10 +12,10 @@
 #include <csignal>
 #include <span>
 
-#include "libbase/clock.hpp"
-#include "libbase/process.hpp"
-#include "libbase/process_tree.hpp"
-#include "score/open_files.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/os/process_tree.hpp"
+#include "score/client/open_files.hpp"
 
 namespace sc {
 namespace {

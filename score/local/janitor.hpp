@@ -1,7 +1,7 @@
 // The process that starts a private cluster's daemons, and clears them away when `score` ends, however it ends.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc {
 

@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "libbase/clock.hpp"
-#include "libbase/hostlist.hpp"
-#include "libbase/process.hpp"
-#include "libbase/signals.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/text/signals.hpp"
 #include "score/local/local_plan.hpp"
 #include "score/local/ports.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

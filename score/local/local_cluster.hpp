@@ -2,7 +2,7 @@
 #pragma once
 
 #include "score/local/janitor.hpp"
-#include "score/session.hpp"
+#include "score/client/session.hpp"
 
 namespace sc {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 
 namespace sc {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 #include "libcomm/proto/job.pb.h"
 
 namespace sc {

@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "libcomm/socket_address.hpp"
+#include "libcomm/stream/socket_address.hpp"
 
 namespace sc {
 

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "libbase/fd.hpp"
+#include "libbase/os/fd.hpp"
 
 namespace sc {
 

@@ -1,7 +1,7 @@
 // Offers standard input to the job, and takes from it only what the job reads.
 #pragma once
 
-#include "score/console.hpp"
+#include "score/client/console.hpp"
 #include "score/output/input_window.hpp"
 #include "score/output/standard_input.hpp"
 

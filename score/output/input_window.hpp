@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "libbase/ids.hpp"
-#include "libbase/units.hpp"
+#include "libbase/text/units.hpp"
 #include "libcomm/proto/job.pb.h"
 
 namespace sc {

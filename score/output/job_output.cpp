@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libcomm/state_names.hpp"
+#include "libcomm/proto/state_names.hpp"
 
 namespace sc {
 namespace {
@@ -14,8 +14,8 @@ bool runs_on(const pb::Status& status, std::uint64_t job_id, const std::string& 
   const auto job = std::ranges::find(status.jobs(), job_id, &pb::JobView::id);
   if (view == status.nodes().end() || view->state() != pb::UP) return false;
   if (job == status.jobs().end() || job->state() != pb::RUNNING || job->attempts().empty()) return false;
-  return std::ranges::any_of(job->attempts().rbegin()->shares(),
-                             [&](const pb::Share& share) { return share.node() == node && share.started(); });
+  return std::ranges::any_of(job->attempts().rbegin()->plan(),
+                             [&](const pb::PlanRow& share) { return share.node() == node && share.started(); });
 }
 
 }  // namespace
@@ -38,12 +38,12 @@ void JobOutput::update(const pb::JobView& job) {
 void JobOutput::update_stream(NodeStream& stream) const {
   const StreamSource& source = stream.source();
   const auto attempt = std::ranges::find(job_.attempts(), raw(source.attempt), &pb::Attempt::id);
-  const bool listed = attempt != job_.attempts().end() && source.position < attempt->shares_size();
+  const bool listed = attempt != job_.attempts().end() && source.position < attempt->plan_size();
   const bool last_chance = !listed || has_ended(job_.state());
   ShareState state = stream.share();
   state.closed = last_chance || attempt->closed_unix_ms() != 0;
   if (listed) {
-    const pb::Share& share = attempt->shares(source.position);
+    const pb::PlanRow& share = attempt->plan(source.position);
     state.started = share.started();
     state.lost = state.closed && !share.gone();
   }
@@ -67,11 +67,11 @@ void JobOutput::start_due_attempts() {
 
 void JobOutput::start_attempt(const pb::Attempt& attempt) {
   for (const auto& stream : streams_) stream->carry_input(nullptr);
-  for (int position = 0; position < attempt.shares_size(); ++position) {
+  for (int position = 0; position < attempt.plan_size(); ++position) {
     NodeStream& stream = start_stream({.attempt = AttemptId{attempt.id()},
                                        .attempt_number = attempt.number(),
                                        .position = position,
-                                       .node = attempt.shares(position).node(),
+                                       .node = attempt.plan(position).node(),
                                        .follow = options_.follow,
                                        .as_owner = options_.as_owner});
     update_stream(stream);

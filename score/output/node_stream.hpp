@@ -4,7 +4,7 @@
 #include "libcomm/proto/status.pb.h"
 #include "score/output/input_feed.hpp"
 #include "score/output/stream_terms.hpp"
-#include "score/session.hpp"
+#include "score/client/session.hpp"
 
 namespace sc {
 

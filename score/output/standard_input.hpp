@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "libbase/fd.hpp"
+#include "libbase/os/fd.hpp"
 
 namespace sc {
 

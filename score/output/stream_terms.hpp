@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "libbase/clock.hpp"
-#include "libbase/process.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/os/process.hpp"
 #include "score/local/local_cluster.hpp"
 #include "score/local/ports.hpp"
 #include "score/remote/agent_protocol.hpp"
@@ -15,7 +15,7 @@
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/slurm.hpp"
 #include "score/remote/stop_signals.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

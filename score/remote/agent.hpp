@@ -1,7 +1,7 @@
 // `score agent`: the part of `run -H`, `init` and `up` that runs on each host. It is not for users.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc {
 

@@ -1,6 +1,6 @@
 #include "score/remote/agent_protocol.hpp"
 
-#include "libbase/address.hpp"
+#include "libbase/text/address.hpp"
 
 namespace sc {
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "libbase/text.hpp"
-#include "libbase/time.hpp"
+#include "libbase/text/text.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc {
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <array>
 
-#include "libbase/clock.hpp"
-#include "libbase/interface_addresses.hpp"
-#include "libbase/random.hpp"
-#include "libcomm/socket_address.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/os/interface_addresses.hpp"
+#include "libbase/os/random.hpp"
+#include "libcomm/stream/socket_address.hpp"
 #include "score/local/ports.hpp"
 
 namespace sc {

@@ -5,10 +5,10 @@
 // since an address such as docker0's leads to a different host from everywhere.
 #pragma once
 
-#include "libbase/address.hpp"
-#include "libbase/fd.hpp"
-#include "libbase/text.hpp"
-#include "libbase/time.hpp"
+#include "libbase/text/address.hpp"
+#include "libbase/os/fd.hpp"
+#include "libbase/text/text.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc {
 

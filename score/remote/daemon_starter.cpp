@@ -6,11 +6,11 @@
 
 #include <thread>
 
-#include "libbase/clock.hpp"
-#include "libbase/config.hpp"
-#include "libbase/log_file.hpp"
-#include "libbase/process.hpp"
-#include "libbase/signals.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/config/config.hpp"
+#include "libbase/log/log_file.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/text/signals.hpp"
 #include "score/remote/beacon.hpp"
 #include "score/remote/remote_shell.hpp"
 

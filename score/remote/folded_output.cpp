@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 
 namespace sc {
 

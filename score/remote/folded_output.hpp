@@ -1,7 +1,7 @@
 // Shows what many hosts printed, each distinct text once.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

@@ -5,9 +5,9 @@
 #include <array>
 #include <csignal>
 
-#include "libbase/process.hpp"
-#include "libbase/random.hpp"
-#include "libbase/signals.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/os/random.hpp"
+#include "libbase/text/signals.hpp"
 #include "score/remote/remote_shell.hpp"
 
 namespace sc {

@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 #include "score/remote/framed_text.hpp"
 
 namespace sc {

@@ -4,10 +4,10 @@
 #include <csignal>
 #include <map>
 
-#include "libbase/clock.hpp"
-#include "libbase/hostlist.hpp"
-#include "score/open_files.hpp"
-#include "score/report.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "score/client/open_files.hpp"
+#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "libbase/address.hpp"
-#include "libbase/encoding.hpp"
-#include "libbase/hostlist.hpp"
+#include "libbase/text/address.hpp"
+#include "libbase/text/encoding.hpp"
+#include "libbase/text/hostlist.hpp"
 
 namespace sc {
 namespace {

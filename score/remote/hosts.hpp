@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc {
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "score/local/local_cluster.hpp"
-#include "score/remote/muster.hpp"
+#include "score/remote/agent_group.hpp"
 
 namespace sc {
 

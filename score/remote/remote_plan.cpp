@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "score/local/local_plan.hpp"
 #include "score/remote/remote_shell.hpp"
 

@@ -1,7 +1,7 @@
 // Fits a job to the hosts that were named, and writes the config of a cluster made of them.
 #pragma once
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "score/remote/agent_protocol.hpp"
 #include "score/remote/hosts.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "libbase/process.hpp"
-#include "libbase/signals.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/text/signals.hpp"
 
 namespace sc {
 namespace {

@@ -4,7 +4,7 @@
 // does not matter how the remote shell quotes, or which shell the user logs in with, and `ps` shows no secret.
 #pragma once
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "score/remote/hosts.hpp"
 
 namespace sc {

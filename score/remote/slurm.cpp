@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 
 namespace sc {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "libbase/fd.hpp"
+#include "libbase/os/fd.hpp"
 
 namespace sc {
 

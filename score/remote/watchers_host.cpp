@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libbase/process.hpp"
-#include "libcomm/socket_address.hpp"
+#include "libbase/os/process.hpp"
+#include "libcomm/stream/socket_address.hpp"
 #include "score/remote/remote_shell.hpp"
 
 namespace sc {

@@ -1,7 +1,7 @@
 // The host that a config's watcher runs on, which need not be one of its nodes.
 #pragma once
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 
 namespace sc {
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <ranges>
 
-#include "libcomm/state_names.hpp"
+#include "libcomm/proto/state_names.hpp"
 
 namespace sc {
 namespace {

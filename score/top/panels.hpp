@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "score/status_rows.hpp"
+#include "score/status/status_rows.hpp"
 
 namespace sc {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

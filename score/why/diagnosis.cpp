@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "libcomm/state_names.hpp"
+#include "libcomm/proto/state_names.hpp"
 
 namespace sc {
 namespace {
@@ -111,7 +111,7 @@ std::vector<Phase> make_timeline(const Diagnosis& found, const pb::Attempt* next
         {name, std::chrono::milliseconds(std::max<std::int64_t>(end - reached, 0)), std::move(remark)});
     reached = std::max(reached, end);
   };
-  const bool all_gone = std::ranges::all_of(attempt.shares(), &pb::Share::gone);
+  const bool all_gone = std::ranges::all_of(attempt.plan(), &pb::PlanRow::gone);
   add("detection", attempt.noticed_unix_ms(), "until the watcher acted");
   if (attempt.stop_unix_ms() > attempt.noticed_unix_ms())
     add("pause", attempt.stop_unix_ms(), "waiting for the node to return");
@@ -137,7 +137,7 @@ std::optional<Witness> choose_witness(const pb::Attempt& attempt) {
   }
   if (attempt.ending() != "hung" && attempt.ending() != "time_limit") return {};
   std::uint32_t rank = 0;
-  for (const auto& share : attempt.shares()) {
+  for (const auto& share : attempt.plan()) {
     if (attempt.cause().node().empty() || share.node() == attempt.cause().node())
       return Witness{share.node(), rank};
     rank += share.ranks();

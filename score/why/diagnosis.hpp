@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "libbase/text.hpp"
-#include "libbase/time.hpp"
+#include "libbase/text/text.hpp"
+#include "libbase/time/time.hpp"
 #include "libcomm/proto/status.pb.h"
 
 namespace sc {

@@ -1,7 +1,7 @@
 // Gets daemons' flight records: from the daemon, or from its host if it does not answer.
 #pragma once
 
-#include "score/session.hpp"
+#include "score/client/session.hpp"
 #include "score/why/trace_json.hpp"
 
 namespace sc {

@@ -1,6 +1,6 @@
 #include "score/why/last_lines.hpp"
 
-#include "libcomm/output_record.hpp"
+#include "libcomm/job/output_record.hpp"
 
 namespace sc {
 namespace {

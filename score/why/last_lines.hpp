@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libbase/ids.hpp"
-#include "score/session.hpp"
+#include "score/client/session.hpp"
 #include "score/why/diagnosis.hpp"
 
 namespace sc {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "libcomm/state_names.hpp"
-#include "libcomm/status_json.hpp"
+#include "libcomm/proto/state_names.hpp"
+#include "libcomm/proto/status_json.hpp"
 #include "score/why/advice.hpp"
 #include "score/why/report.hpp"
 

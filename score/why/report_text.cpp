@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include "libbase/table.hpp"
-#include "libbase/units.hpp"
-#include "libcomm/state_names.hpp"
+#include "libbase/text/table.hpp"
+#include "libbase/text/units.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "score/why/advice.hpp"
 #include "score/why/report.hpp"
 

@@ -4,14 +4,14 @@
 
 #include <set>
 
-#include "libbase/clock.hpp"
-#include "libbase/hostlist.hpp"
-#include "libcomm/state_names.hpp"
-#include "score/job_follower.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libcomm/proto/state_names.hpp"
+#include "score/client/job_follower.hpp"
 #include "score/remote/host_shells.hpp"
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/watchers_host.hpp"
-#include "score/report.hpp"
+#include "score/client/report.hpp"
 #include "score/why/fetch_records.hpp"
 
 namespace sc {
@@ -57,7 +57,7 @@ std::vector<NodeToAsk> choose_nodes(const Config& config, const Briefing& briefi
   std::set<std::string> wanted;
   if (briefing.job) {
     for (const auto& attempt : briefing.job->attempts()) {
-      for (const auto& share : attempt.shares()) wanted.insert(share.node());
+      for (const auto& share : attempt.plan()) wanted.insert(share.node());
     }
   } else if (config.find_node(subject) != nullptr) {
     wanted.insert(subject);

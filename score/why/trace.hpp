@@ -1,7 +1,7 @@
 // score why --trace
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc {
 

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/json_quote.hpp"
+#include "libbase/text/json_quote.hpp"
 #include "libbase/log_line.hpp"
 
 namespace sc {

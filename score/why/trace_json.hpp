@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "libbase/flight_format.hpp"
-#include "libbase/text.hpp"
+#include "libbase/flight/flight_format.hpp"
+#include "libbase/text/text.hpp"
 #include "libcomm/proto/status.pb.h"
 
 namespace sc {

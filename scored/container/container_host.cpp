@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 
 namespace sc {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "libcomm/default_variables.hpp"
-#include "scored/container/handover.hpp"
+#include "libcomm/job/default_variables.hpp"
+#include "scored/attempt/container_handover.hpp"
 
 namespace sc {
 namespace {

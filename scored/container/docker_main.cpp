@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/backoff.hpp"
+#include "libbase/time/backoff.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "scored/container/container_host.hpp"
-#include "scored/container/handover.hpp"
-#include "scored/keeper/attempt_files.hpp"
+#include "scored/attempt/container_handover.hpp"
+#include "scored/attempt/attempt_files.hpp"
 
 namespace sc {
 namespace {

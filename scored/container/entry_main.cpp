@@ -13,7 +13,7 @@
 #include <cstring>
 #include <vector>
 
-#include "libbase/abstract_socket.hpp"
+#include "scored/attempt/abstract_socket.hpp"
 #include "libbase/exit_codes.hpp"
 #include "scored/container/entry_surroundings.hpp"
 

@@ -8,7 +8,7 @@
 
 #include <cstdlib>
 
-#include "libcomm/default_variables.hpp"
+#include "libcomm/job/default_variables.hpp"
 
 namespace sc {
 namespace {

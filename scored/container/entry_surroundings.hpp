@@ -1,7 +1,7 @@
 // What scentry sets up for a rank inside its container: the variables, a home, and resource limits.
 #pragma once
 
-#include "scored/container/handover.hpp"
+#include "scored/attempt/container_handover.hpp"
 
 namespace sc {
 

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc {
 

@@ -3,11 +3,11 @@
 #include <csignal>
 #include <numeric>
 
-#include "libbase/backoff.hpp"
+#include "libbase/time/backoff.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/signals.hpp"
-#include "libbase/units.hpp"
-#include "libcomm/job_spec.hpp"
+#include "libbase/text/signals.hpp"
+#include "libbase/text/units.hpp"
+#include "libcomm/job/job_spec.hpp"
 
 namespace sc {
 namespace {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <optional>
 
-#include "libbase/time.hpp"
-#include "scored/keeper/keeper.pb.h"
+#include "libbase/time/time.hpp"
+#include "scored/attempt/keeper.pb.h"
 
 namespace sc {
 

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "libbase/ids.hpp"
-#include "libbase/time.hpp"
-#include "scored/keeper/keeper.pb.h"
-#include "scored/keeper/output_buffer.hpp"
+#include "libbase/time/time.hpp"
+#include "scored/attempt/keeper.pb.h"
+#include "scored/attempt/output_buffer.hpp"
 
 namespace sc {
 

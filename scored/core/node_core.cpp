@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libbase/text.hpp"
-#include "libbase/units.hpp"
-#include "libcomm/job_spec.hpp"
+#include "libbase/text/text.hpp"
+#include "libbase/text/units.hpp"
+#include "libcomm/job/job_spec.hpp"
 
 namespace sc {
 namespace {
@@ -31,7 +31,7 @@ void NodeCore::on_ports(std::vector<pb::Port> ports) {
 
 void NodeCore::on_answer(const pb::Answer& answer, TimePoint now) {
   // A stamp means something only to the process that made it.
-  if (answer.incarnation() != settings_.identity.incarnation()) return;
+  if (answer.daemon_id() != settings_.identity.daemon_id()) return;
   // A late answer from a watcher that has since been replaced.
   if (answer.run() != seen_run_ && answer.echo() <= seen_echo_) return;
   seen_stamp_ = answer.run() == seen_run_ ? std::max(seen_stamp_, answer.stamp()) : answer.stamp();
@@ -101,7 +101,7 @@ void NodeCore::apply(const pb::Answer& answer, TimePoint now) {
 
 void NodeCore::apply(const pb::Assignment& assignment, TimePoint lease_until, TimePoint now) {
   // Before a reboot this node may have run the attempt, and would no longer know.
-  if (assignment.life() != settings_.identity.life()) return;
+  if (assignment.boot_id() != settings_.identity.boot_id()) return;
   const AttemptId id{assignment.attempt_id()};
   if (!held_.contains(id)) {
     if (!is_stop(assignment.wanted())) announced_[id] = {assignment, lease_until};

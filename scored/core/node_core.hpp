@@ -9,9 +9,9 @@
 
 #include "libbase/ids.hpp"
 #include "libbase/log_line.hpp"
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 #include "libcomm/proto/node.pb.h"
-#include "scored/keeper/keeper.pb.h"
+#include "scored/attempt/keeper.pb.h"
 
 namespace sc {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libbase/text.hpp"
-#include "libbase/units.hpp"
-#include "libcomm/job_spec.hpp"
+#include "libbase/text/text.hpp"
+#include "libbase/text/units.hpp"
+#include "libcomm/job/job_spec.hpp"
 
 namespace sc {
 namespace {

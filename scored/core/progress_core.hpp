@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "libbase/stopwatch.hpp"
+#include "libbase/time/stopwatch.hpp"
 #include "libcomm/proto/job.pb.h"
 
 namespace sc {

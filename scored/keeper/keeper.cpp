@@ -11,14 +11,14 @@
 #include <array>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/random.hpp"
-#include "libbase/signals.hpp"
-#include "libcomm/job_spec.hpp"
-#include "scored/keeper/attempt_files.hpp"
-#include "scored/keeper/host_variables.hpp"
-#include "scored/keeper/job_account.hpp"
-#include "scored/keeper/rank_environment.hpp"
-#include "scored/keeper/rank_states.hpp"
+#include "libbase/os/random.hpp"
+#include "libbase/text/signals.hpp"
+#include "libcomm/job/job_spec.hpp"
+#include "scored/attempt/attempt_files.hpp"
+#include "scored/keeper/launch/host_variables.hpp"
+#include "scored/keeper/launch/job_account.hpp"
+#include "scored/keeper/launch/rank_environment.hpp"
+#include "scored/keeper/progress/rank_states.hpp"
 
 namespace sc {
 namespace {
@@ -165,7 +165,7 @@ Result<> Keeper::open_streams() {
     auto pipe = make_pipe();
     if (!pipe) return fail(pipe.error());
     ranks_.front().streams.input = std::move(pipe->read_end);
-    input_ = InputFeed(std::move(pipe->write_end));
+    input_ = RankInput(std::move(pipe->write_end));
   }
   output_ = std::make_unique<OutputPump>(std::move(sources), start_.state_folder(), launch_);
   return {};

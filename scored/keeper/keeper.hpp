@@ -5,19 +5,19 @@
 #include <memory>
 
 #include "scored/core/keeper_core.hpp"
-#include "scored/keeper/aftermath.hpp"
-#include "scored/keeper/containment.hpp"
-#include "scored/keeper/daemon_link.hpp"
-#include "scored/keeper/input_feed.hpp"
-#include "scored/keeper/linger.hpp"
-#include "scored/keeper/memory_watch.hpp"
-#include "scored/keeper/mpich_files.hpp"
-#include "scored/keeper/output_pump.hpp"
-#include "scored/keeper/pmix_service.hpp"
-#include "scored/keeper/progress_monitor.hpp"
-#include "scored/keeper/rank_container.hpp"
-#include "scored/keeper/rank_launcher.hpp"
-#include "scored/pmi/pmi_server.hpp"
+#include "scored/keeper/contain/cleanup.hpp"
+#include "scored/attempt/containment.hpp"
+#include "scored/keeper/loop/daemon_link.hpp"
+#include "scored/keeper/output/rank_input.hpp"
+#include "scored/keeper/launch/linger.hpp"
+#include "scored/keeper/progress/memory_watch.hpp"
+#include "scored/keeper/mpi/mpich_files.hpp"
+#include "scored/keeper/output/output_pump.hpp"
+#include "scored/keeper/mpi/pmix_service.hpp"
+#include "scored/keeper/progress/progress_monitor.hpp"
+#include "scored/keeper/contain/rank_container.hpp"
+#include "scored/keeper/launch/rank_launcher.hpp"
+#include "scored/keeper/mpi/pmi_server.hpp"
 
 namespace sc {
 
@@ -82,7 +82,7 @@ class Keeper {
   std::unique_ptr<OutputPump> output_;
   std::unique_ptr<ProgressMonitor> progress_;  // if the job has a hang or start-up timeout
   std::deque<RankContainer> containers_;       // by local rank, if the job has an image
-  std::unique_ptr<Aftermath> aftermath_;       // once no process of the ranks is left
+  std::unique_ptr<Cleanup> aftermath_;       // once no process of the ranks is left
   std::string rank_states_;
   MemoryWatch memory_;
   Linger linger_;
@@ -91,7 +91,7 @@ class Keeper {
   bool explained_script_ = false;
   std::deque<Interface> open_rounds_;  // who waits for each round of the all-gather
   Fd notes_;
-  InputFeed input_;
+  RankInput input_;
   pb::Control control_;
   std::string master_port_;
 };

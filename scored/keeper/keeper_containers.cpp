@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "scored/keeper/attempt_files.hpp"
+#include "scored/attempt/attempt_files.hpp"
 #include "scored/keeper/keeper.hpp"
-#include "scored/keeper/rank_environment.hpp"
+#include "scored/keeper/launch/rank_environment.hpp"
 
 namespace sc {
 
@@ -45,7 +45,7 @@ void Keeper::step_aftermath(TimePoint now) {
   if (!aftermath_) {
     const bool has_containers = (start_.has_inherited_failure() && !launch_.spec().container_image().empty()) ||
                                 std::ranges::any_of(containers_, &RankContainer::may_be_listed);
-    aftermath_ = std::make_unique<Aftermath>(launch_, *launcher_, containment_,
+    aftermath_ = std::make_unique<Cleanup>(launch_, *launcher_, containment_,
                                              aide_environment(launch_, master_port_), has_containers);
   }
   aftermath_->step(now);

@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/process.hpp"
-#include "scored/keeper/attempt_files.hpp"
+#include "libbase/os/process.hpp"
+#include "scored/attempt/attempt_files.hpp"
 #include "scored/keeper/keeper.hpp"
 
 namespace sc {

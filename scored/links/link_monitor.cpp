@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libbase/clock.hpp"
-#include "libbase/log.hpp"
-#include "libbase/sysfs.hpp"
-#include "libcomm/job_spec.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/log/log.hpp"
+#include "libbase/os/sysfs.hpp"
+#include "libcomm/job/job_spec.hpp"
 #include "scored/links/sysfs_ports.hpp"
 
 namespace sc {

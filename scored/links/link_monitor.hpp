@@ -1,8 +1,8 @@
 // Samples the node's ports when the kernel reports a change, and otherwise once a second.
 #pragma once
 
-#include "libbase/interface_addresses.hpp"
-#include "scored/core/port_tracker.hpp"
+#include "libbase/os/interface_addresses.hpp"
+#include "scored/core/ports/port_tracker.hpp"
 #include "scored/links/netlink_events.hpp"
 #include "scored/links/verbs_events.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libbase/clock.hpp"
-#include "libbase/log.hpp"
-#include "libbase/process.hpp"
-#include "libcomm/job_spec.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/log/log.hpp"
+#include "libbase/os/process.hpp"
+#include "libcomm/job/job_spec.hpp"
 
 namespace sc {
 namespace {

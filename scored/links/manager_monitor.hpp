@@ -1,8 +1,8 @@
 // Adds the subnet manager to the link monitor's reports. Asking for it blocks, so scfabric does that.
 #pragma once
 
-#include "libcomm/command_runner.hpp"
-#include "scored/core/manager_poll.hpp"
+#include "libcomm/loop/command_runner.hpp"
+#include "scored/core/ports/manager_poll.hpp"
 
 namespace sc {
 

@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "libbase/log.hpp"
+#include "libbase/log/log.hpp"
 
 namespace sc {
 namespace {

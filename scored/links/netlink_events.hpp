@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "libcomm/event_loop.hpp"
+#include "libcomm/loop/event_loop.hpp"
 
 struct mnl_socket;
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "libbase/sysfs.hpp"
+#include "libbase/os/sysfs.hpp"
 
 namespace sc {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "libbase/files.hpp"
-#include "libbase/interface_addresses.hpp"
-#include "scored/core/port_sample.hpp"
+#include "libbase/os/files.hpp"
+#include "libbase/os/interface_addresses.hpp"
+#include "scored/core/ports/port_sample.hpp"
 
 namespace sc {
 

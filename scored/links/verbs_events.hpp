@@ -7,8 +7,8 @@
 #include <map>
 #include <optional>
 
-#include "libbase/files.hpp"
-#include "libcomm/worker.hpp"
+#include "libbase/os/files.hpp"
+#include "libcomm/loop/worker.hpp"
 
 struct ibv_context;
 

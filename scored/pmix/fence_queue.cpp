@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "libbase/units.hpp"
+#include "libbase/text/units.hpp"
 
 namespace sc {
 namespace {

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/fd.hpp"
-#include "libbase/text.hpp"
-#include "libcomm/frame.hpp"
+#include "libbase/os/fd.hpp"
+#include "libbase/text/text.hpp"
+#include "libcomm/proto/frame.hpp"
 #include "scored/pmix/fence_queue.hpp"
 #include "scored/pmix/registration.hpp"
 #include "scored/pmix/relay.hpp"

@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 #include "scored/pmix/info_list.hpp"
 
 namespace sc {

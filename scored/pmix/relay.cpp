@@ -9,9 +9,9 @@
 #include <semaphore>
 #include <thread>
 
-#include "libbase/fd.hpp"
-#include "libbase/text.hpp"
-#include "libbase/time.hpp"
+#include "libbase/os/fd.hpp"
+#include "libbase/text/text.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libcomm/state_names.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/cluster_stop.hpp"
 #include "scwatch/core/launch.hpp"
 
@@ -26,7 +26,7 @@ void add_assignment(Cluster& cluster, const Node& node, const Listed& listed, pb
   assignment = listed.assignment;
   const AttemptId attempt{assignment.attempt_id()};
   Job* job = cluster.find_job(JobId{assignment.job_id()});
-  if (job == nullptr || !job->is_on(attempt) || assignment.life() != node.life) return;
+  if (job == nullptr || !job->is_on(attempt) || assignment.boot_id() != node.boot_id) return;
   ShareWatch& watch = job->watch(listed.position);
   if (node.health.is_watched() && !node.is_quarantined() && !watch.stuck) {
     assignment.set_granted(true);
@@ -40,8 +40,8 @@ void add_assignment(Cluster& cluster, const Node& node, const Listed& listed, pb
 void send_launches(Cluster& cluster, const Node& node, PeerId peer, std::set<AttemptId>& sent) {
   for (const auto& [attempt, listed] : node.list) {
     Job* job = cluster.find_job(JobId{listed.assignment.job_id()});
-    if (job == nullptr || !job->is_on(attempt) || listed.assignment.life() != node.life) continue;
-    const pb::Share& share = job->attempt().shares(listed.position);
+    if (job == nullptr || !job->is_on(attempt) || listed.assignment.boot_id() != node.boot_id) continue;
+    const pb::PlanRow& share = job->attempt().plan(listed.position);
     if (share.started() || share.gone() || job->state() == pb::STOPPING || sent.contains(attempt)) continue;
     if (cluster.peers.at(peer).backlog + cluster.launch_bytes[peer] >= kLaunchBacklog) return;
     watch_effect::SendLaunch order{peer, {}, wire_spec(*job)};
@@ -53,7 +53,7 @@ void send_launches(Cluster& cluster, const Node& node, PeerId peer, std::set<Att
 }
 
 void unlist(Cluster& cluster, const pb::Attempt& attempt, std::set<Node*>& changed) {
-  for (const auto& share : attempt.shares()) {
+  for (const auto& share : attempt.plan()) {
     Node& node = cluster.node(share.node());
     node.list.erase(AttemptId{attempt.id()});
     for (auto& path : node.paths | std::views::values) path.launches_sent.erase(AttemptId{attempt.id()});
@@ -67,9 +67,9 @@ void list(Cluster& cluster, const pb::JobRecord& record, const pb::Attempt& atte
   assignment.set_job_id(record.view().id());
   assignment.set_wanted(wanted_for(record));
   *assignment.mutable_signals() = record.signals();
-  for (int position = 0; position < attempt.shares_size(); ++position) {
-    assignment.set_life(attempt.shares(position).life());
-    Node& node = cluster.node(attempt.shares(position).node());
+  for (int position = 0; position < attempt.plan_size(); ++position) {
+    assignment.set_boot_id(attempt.plan(position).boot_id());
+    Node& node = cluster.node(attempt.plan(position).node());
     Listed& listed = node.list[AttemptId{attempt.id()}];
     if (!same_message(listed.assignment, assignment)) changed.insert(&node);
     listed = {assignment, position};
@@ -108,7 +108,7 @@ void send_answer(Cluster& cluster, Node& node, NodePath& path) {
   pb::ToNode message;
   pb::Answer& answer = *message.mutable_answer();
   answer.set_echo(node.stamp);
-  answer.set_incarnation(node.incarnation);
+  answer.set_daemon_id(node.daemon_id);
   // No longer than the store would tell a successor to wait for.
   answer.set_lease(lease_for(std::min(watch.timeout, Duration(cluster.committed.timeout()))).count());
   answer.set_run(cluster.run);

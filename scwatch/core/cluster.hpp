@@ -53,7 +53,7 @@ struct StopProgress {
   TimePoint deadline = kNever;
   std::size_t commands_running = 0;
   Gate gate;
-  std::map<std::string, std::uint64_t> old_incarnations;  // of the nodes that take part
+  std::map<std::string, std::uint64_t> old_daemon_ids;  // of the nodes that take part
 };
 
 struct Cluster {

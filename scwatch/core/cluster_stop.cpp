@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "scwatch/core/answers.hpp"
 #include "scwatch/core/job_stop.hpp"
 #include "scwatch/core/link_gate.hpp"
@@ -16,7 +16,7 @@ namespace {
 using Phase = StopProgress::Phase;
 
 bool takes_part(const Cluster& cluster, const Node& node) {
-  return cluster.stop_progress.old_incarnations.contains(node.name());
+  return cluster.stop_progress.old_daemon_ids.contains(node.name());
 }
 
 void restart_after_loss(Cluster& cluster) {
@@ -55,7 +55,7 @@ void stop_jobs(Cluster& cluster) {
       cluster.now.time + longest_grace + cluster.config.watch.kill_timeout + cluster.config.links.deadline;
   for (const Node& node : cluster.nodes) {
     if (node.health.state() != NodeHealth::State::kAbsent)
-      progress.old_incarnations[node.name()] = node.incarnation;
+      progress.old_daemon_ids[node.name()] = node.daemon_id;
   }
 }
 
@@ -110,9 +110,9 @@ void await_restart(Cluster& cluster) {
   Words missing;
   std::vector<Node*> steady;
   Words unstable;
-  for (const auto& [name, old_incarnation] : cluster.stop_progress.old_incarnations) {
+  for (const auto& [name, old_daemon_id] : cluster.stop_progress.old_daemon_ids) {
     Node& node = cluster.node(name);
-    const bool is_back = node.incarnation != old_incarnation && node.health.state() == NodeHealth::State::kUp &&
+    const bool is_back = node.daemon_id != old_daemon_id && node.health.state() == NodeHealth::State::kUp &&
                          !node.health.is_suspect() && !node.leaving;
     if (!is_back) missing.push_back(name);
     if (is_back) node.is_unstable() ? unstable.push_back(name) : steady.push_back(&node);
@@ -121,7 +121,7 @@ void await_restart(Cluster& cluster) {
   if (!poll_gate(cluster, cluster.stop_progress.gate, steady, left).empty()) return;
   if (!missing.empty() && !cluster.is_due(cluster.stop_progress.deadline)) return;
   std::string result = "the cluster restarted with " +
-                       count_of(cluster.stop_progress.old_incarnations.size() - missing.size(), "node");
+                       count_of(cluster.stop_progress.old_daemon_ids.size() - missing.size(), "node");
   if (!missing.empty()) {
     result += fmt::format("; {} did not come back within {}", fold_hostlist(missing),
                           format_duration(cluster.config.links.deadline));
@@ -195,7 +195,7 @@ pb::Answer::Order order_for(const Cluster& cluster, const Node& node) {
   if (cluster.stop_progress.phase != Phase::kDaemons) return pb::Answer::NO_ORDER;
   if (!cluster.record.stopping().restart()) return pb::Answer::EXIT;
   const bool is_old =
-      takes_part(cluster, node) && cluster.stop_progress.old_incarnations.at(node.name()) == node.incarnation;
+      takes_part(cluster, node) && cluster.stop_progress.old_daemon_ids.at(node.name()) == node.daemon_id;
   return is_old ? pb::Answer::RESTART : pb::Answer::NO_ORDER;
 }
 

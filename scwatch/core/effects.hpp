@@ -6,8 +6,8 @@
 
 #include "libbase/ids.hpp"
 #include "libbase/log_line.hpp"
-#include "libbase/text.hpp"
-#include "libbase/time.hpp"
+#include "libbase/text/text.hpp"
+#include "libbase/time/time.hpp"
 #include "libcomm/proto/client.pb.h"
 #include "libcomm/proto/node.pb.h"
 #include "scwatch/core/records.pb.h"

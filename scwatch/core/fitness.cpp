@@ -1,6 +1,6 @@
 #include "scwatch/core/fitness.hpp"
 
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 
 namespace sc {
 

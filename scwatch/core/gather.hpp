@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "libcomm/frame.hpp"
+#include "libcomm/proto/frame.hpp"
 #include "libcomm/proto/job.pb.h"
 
 namespace sc {

@@ -19,8 +19,8 @@ struct JobProgress {
 
 JobProgress combine(Cluster& cluster, Job& job) {
   JobProgress all;
-  for (int position = 0; position < job.attempt().shares_size(); ++position) {
-    const pb::Share& share = job.attempt().shares(position);
+  for (int position = 0; position < job.attempt().plan_size(); ++position) {
+    const pb::PlanRow& share = job.attempt().plan(position);
     const pb::Progress& one = job.watch(position).progress;
     all.seen = all.seen || one.seen();
     all.has_watchdog = all.has_watchdog || one.has_watchdog();
@@ -67,7 +67,7 @@ void take_progress(Cluster& cluster, Job& job, int position, const pb::AttemptRe
   }
   const bool hung = job.state() == pb::STOPPING && job.record.stop().why() == pb::Stop::HUNG;
   if (!hung || report.rank_states().empty() || std::exchange(watch.states_seen, true)) return;
-  const std::string& node = job.attempt().shares(position).node();
+  const std::string& node = job.attempt().plan(position).node();
   cluster
       .add_event("job.hung", Level::kWarning, node,
                  fmt::format("job {} on {}, before the stop: {}", raw(job.id()), node, report.rank_states()))

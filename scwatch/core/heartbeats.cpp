@@ -28,7 +28,7 @@ std::string claim_refusal(const Cluster& cluster, const Node* node, const std::s
     return fmt::format("the watcher's config has no node {}; add it there and send scwatch SIGHUP",
                        printable(name));
   }
-  const bool taken = !node->life.empty() && node->life != beat.life() &&
+  const bool taken = !node->boot_id.empty() && node->boot_id != beat.boot_id() &&
                      cluster.now.time < node->stamp_heard + cluster.config.watch.timeout;
   if (!taken) return {};
   return fmt::format("another scored, on host {}, holds the name {}; stop one, or give it another --name",
@@ -44,7 +44,7 @@ void refuse(Cluster& cluster, PeerId id, const std::string& name, const pb::Hear
   }
   pb::ToNode message;
   message.mutable_answer()->set_echo(beat.stamp());
-  message.mutable_answer()->set_incarnation(beat.incarnation());
+  message.mutable_answer()->set_daemon_id(beat.daemon_id());
   message.mutable_answer()->set_run(cluster.run);
   message.mutable_answer()->set_refusal(why);
   cluster.effects.emplace_back(watch_effect::SendToNodes{{id}, std::move(message)});
@@ -53,15 +53,15 @@ void refuse(Cluster& cluster, PeerId id, const std::string& name, const pb::Hear
 void take_daemon(Cluster& cluster, Node& node, const pb::Heartbeat& beat) {
   if (node.health.state() == NodeHealth::State::kUp)
     cluster.log(Level::kInfo, node.name(), "its scored has restarted");
-  if (node.life != beat.life()) node.clock_lead.reset();
-  node.life = beat.life();
-  node.incarnation = beat.incarnation();
+  if (node.boot_id != beat.boot_id()) node.clock_lead.reset();
+  node.boot_id = beat.boot_id();
+  node.daemon_id = beat.daemon_id();
   node.paths.clear();
   node.clock_offset.reset();
   // A cluster restart that this watcher took over midway learns only now which daemon is to restart.
-  const auto awaited = cluster.stop_progress.old_incarnations.find(node.name());
-  if (awaited != cluster.stop_progress.old_incarnations.end() && awaited->second == 0)
-    awaited->second = beat.incarnation();
+  const auto awaited = cluster.stop_progress.old_daemon_ids.find(node.name());
+  if (awaited != cluster.stop_progress.old_daemon_ids.end() && awaited->second == 0)
+    awaited->second = beat.daemon_id();
   node.record.set_cpus(beat.cpus());
   node.record.set_has_cgroups(beat.has_cgroups());
   node.record.set_host_name(beat.host_name());
@@ -125,7 +125,7 @@ void take_cleanup_failures(Cluster& cluster, Node& node, const pb::Heartbeat& be
 
 void take_report(Cluster& cluster, Job& job, int position, const pb::Heartbeat& beat,
                  const pb::AttemptReport* report) {
-  pb::Share& share = *job.attempt().mutable_shares(position);
+  pb::PlanRow& share = *job.attempt().mutable_plan(position);
   ShareWatch& watch = job.watch(position);
   // An empty report from before the stop says nothing: the node may have started the attempt since.
   watch.knows_of_stop = job.state() == pb::STOPPING && beat.store_id() == cluster.record.store_id() &&
@@ -178,7 +178,7 @@ void take_reports(Cluster& cluster, Node& node, const pb::Heartbeat& beat) {
   for (const auto& [attempt, listed] : node.list) {
     Job* job = cluster.find_job(JobId{listed.assignment.job_id()});
     // Another life of the node cannot speak for the ranks of this one.
-    if (job == nullptr || !job->is_on(attempt) || listed.assignment.life() != node.life) continue;
+    if (job == nullptr || !job->is_on(attempt) || listed.assignment.boot_id() != node.boot_id) continue;
     take_report(cluster, *job, listed.position, beat, reports[attempt]);
   }
 }
@@ -220,8 +220,8 @@ void on_heartbeat(Cluster& cluster, PeerId peer, const std::string& name, const 
     return refuse(cluster, peer, name, beat, why);
   }
   Node& node = *claimed;
-  const bool is_fresh = beat.life() != node.life || beat.stamp() > node.stamp;
-  if (beat.life() != node.life || beat.incarnation() != node.incarnation) {
+  const bool is_fresh = beat.boot_id() != node.boot_id || beat.stamp() > node.stamp;
+  if (beat.boot_id() != node.boot_id || beat.daemon_id() != node.daemon_id) {
     if (!is_fresh) return;
     take_daemon(cluster, node, beat);
   }
@@ -262,7 +262,7 @@ void on_contribution(Cluster& cluster, PeerId peer, const std::string& name, con
   }
   if (outcome == Gather::Outcome::kWaiting) {
     // It may be waiting for a node whose ranks have ended.
-    cluster.changed = cluster.changed || std::ranges::any_of(job->attempt().shares(), &pb::Share::gone);
+    cluster.changed = cluster.changed || std::ranges::any_of(job->attempt().plan(), &pb::PlanRow::gone);
     return;
   }
   pb::ToNode message;
@@ -271,7 +271,7 @@ void on_contribution(Cluster& cluster, PeerId peer, const std::string& name, con
   std::vector<PeerId> receivers{peer};
   if (outcome == Gather::Outcome::kJustCompleted) {
     receivers.clear();
-    for (const auto& share : job->attempt().shares()) {
+    for (const auto& share : job->attempt().plan()) {
       for (const auto& path : cluster.node(share.node()).paths | std::views::values) {
         if (path.peer) receivers.push_back(*path.peer);
       }

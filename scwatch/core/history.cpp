@@ -81,7 +81,7 @@ void note_share_change(const Cluster& cluster, Job& job) {
   const std::int64_t now = to_unix_ms(cluster.now.wall);
   if (job.state() == pb::STOPPING) {
     attempt.set_stopped_unix_ms(now);
-  } else if (attempt.running_unix_ms() == 0 && std::ranges::all_of(attempt.shares(), &pb::Share::started)) {
+  } else if (attempt.running_unix_ms() == 0 && std::ranges::all_of(attempt.plan(), &pb::PlanRow::started)) {
     attempt.set_running_unix_ms(now);
   }
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

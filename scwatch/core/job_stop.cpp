@@ -1,8 +1,8 @@
 #include "scwatch/core/job_stop.hpp"
 
-#include "libbase/backoff.hpp"
+#include "libbase/time/backoff.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "scwatch/core/history.hpp"
 #include "scwatch/core/scheduler.hpp"
 
@@ -45,7 +45,7 @@ enum class Awaited : std::uint8_t { kNothing, kRanks, kDaemon, kFenceCommand, kL
 
 // What the stop still waits for at one share.
 Awaited awaited_at(Cluster& cluster, Job& job, int position) {
-  const pb::Share& share = job.attempt().shares(position);
+  const pb::PlanRow& share = job.attempt().plan(position);
   if (share.gone()) return Awaited::kNothing;
   Node& node = cluster.node(share.node());
   const ShareWatch& watch = job.watch(position);
@@ -84,7 +84,7 @@ void queue_again(Cluster& cluster, Job& job) {
 
 void close_attempt(Cluster& cluster, Job& job) {
   Words silent;
-  for (const auto& share : job.attempt().shares()) {
+  for (const auto& share : job.attempt().plan()) {
     if (!share.gone()) silent.push_back(share.node());
   }
   job.attempt().set_closed_unix_ms(to_unix_ms(cluster.now.wall));
@@ -209,13 +209,13 @@ void end_job(Cluster& cluster, Job& job, pb::JobState state, int exit_code, cons
   }
 }
 
-std::string why_out_of_reach(const Node& node, const pb::Share& share) {
+std::string why_out_of_reach(const Node& node, const pb::PlanRow& share) {
   if (!node.configured) return fmt::format("{} is no longer in the config", node.name());
-  if (!node.life.empty() && node.life != share.life())
+  if (!node.boot_id.empty() && node.boot_id != share.boot_id())
     return fmt::format("{} rebooted, or lost its state folder", node.name());
   if (!node.refusal.empty()) return fmt::format("{} does not obey this watcher", node.name());
   if (node.health.is_lost()) return node.record.loss();
-  if (!node.health.is_watched() && (node.leaving || node.life.empty())) {
+  if (!node.health.is_watched() && (node.leaving || node.boot_id.empty())) {
     return fmt::format("scored on {} was told to stop", node.name());
   }
   return {};
@@ -236,11 +236,11 @@ bool will_restart(const Job& job) {
 void advance_stop(Cluster& cluster, Job& job) {
   bool waiting = false;
   std::string obstacle;
-  for (int position = 0; position < job.attempt().shares_size(); ++position) {
+  for (int position = 0; position < job.attempt().plan_size(); ++position) {
     const Awaited awaited = awaited_at(cluster, job, position);
     waiting = waiting || awaited != Awaited::kNothing;
     // The usual waits are short, and naming them would cost a commit each.
-    const std::string& node = job.attempt().shares(position).node();
+    const std::string& node = job.attempt().plan(position).node();
     if (awaited == Awaited::kDaemon) obstacle = fmt::format("; waiting for scored on {} to return", node);
     if (awaited == Awaited::kFenceCommand)
       obstacle = fmt::format("; waiting for fence_command to succeed on {}", node);

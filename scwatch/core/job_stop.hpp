@@ -20,7 +20,7 @@ void cancel_job(Cluster& cluster, Job& job, std::string why, bool without_grace)
 void end_job(Cluster& cluster, Job& job, pb::JobState state, int exit_code, const std::string& reason);
 
 // Why the share's node will never report on it, as things stand; empty if it still can.
-std::string why_out_of_reach(const Node& node, const pb::Share& share);
+std::string why_out_of_reach(const Node& node, const pb::PlanRow& share);
 bool will_restart(const Job& job);
 // For a stopping job: closes the attempt once it is gone or fenced on every node. May destroy the job.
 void advance_stop(Cluster& cluster, Job& job);

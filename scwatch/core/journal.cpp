@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libcomm/state_names.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/answers.hpp"
 #include "scwatch/core/links.hpp"
 #include "scwatch/core/liveness.hpp"
@@ -39,7 +39,7 @@ void restore_job(Cluster& cluster, const pb::JobRecord& record, const pb::JobSpe
   Job& job = cluster.add_job(std::move(stored));
   if (!spec.detached()) job.owner_deadline = cluster.now.time + kOwnerCutOff;
   if (!job.has_run()) return;
-  for (const auto& share : job.attempt().shares()) {
+  for (const auto& share : job.attempt().plan()) {
     if (cluster.find_node(share.node()) == nullptr) {
       Node& removed = add_node(cluster, {share.node(), {{share.node(), kNodePort}}});
       removed.configured = false;

@@ -1,7 +1,8 @@
 #include "scwatch/core/launch.hpp"
 
-#include "libbase/hostlist.hpp"
-#include "libcomm/state_names.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libcomm/job/plan.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/fitness.hpp"
 #include "scwatch/core/job_stop.hpp"
 #include "scwatch/core/links.hpp"
@@ -12,7 +13,7 @@ namespace {
 JobNetwork fresh_plan(Cluster& cluster, const Job& job) {
   pair_ports(cluster);
   std::vector<const Node*> nodes;
-  for (const auto& share : job.attempt().shares()) nodes.push_back(&cluster.node(share.node()));
+  for (const auto& share : job.attempt().plan()) nodes.push_back(&cluster.node(share.node()));
   return plan_job_network(nodes);
 }
 
@@ -26,11 +27,11 @@ JobNetwork stored_plan(const pb::NetworkPlan& plan) {
 // Once for each attempt, so that its nodes agree.
 const JobNetwork& network_of(Cluster& cluster, Job& job) {
   if (job.network) return *job.network;
-  const bool is_stored = job.record.network().members_size() == job.attempt().shares_size();
+  const bool is_stored = job.record.network().members_size() == job.attempt().plan_size();
   JobNetwork& network =
       job.network.emplace(is_stored ? stored_plan(job.record.network()) : fresh_plan(cluster, job));
   network.node_list = fold_hostlist(nodes_of(job.attempt()));
-  for (const auto& share : job.attempt().shares()) network.ranks_per_node.push_back(share.ranks());
+  for (const auto& share : job.attempt().plan()) network.ranks_per_node.push_back(share.ranks());
   return network;
 }
 
@@ -65,10 +66,10 @@ pb::Launch make_launch(Cluster& cluster, Job& job, int position) {
   launch.set_job_id(raw(job.id()));
   launch.set_attempt_id(job.attempt().id());
   launch.set_earlier_attempts(job.attempt().number() - 1);
-  launch.mutable_ranks_per_node()->Add(network.ranks_per_node.begin(), network.ranks_per_node.end());
+  for (const auto& row : job.attempt().plan()) add_row(launch, {row.first_rank(), row.ranks()});
   launch.set_nodes(network.node_list);
   launch.set_position(static_cast<std::uint32_t>(position));
-  launch.set_node(job.attempt().shares(position).node());
+  launch.set_node(job.attempt().plan(position).node());
   launch.set_master_host(member.master_host);
   launch.mutable_network_settings()->Add(member.settings.begin(), member.settings.end());
   // As long as the watcher itself waits for the node, and always enough for a reload.

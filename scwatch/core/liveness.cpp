@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libbase/hostlist.hpp"
-#include "libcomm/state_names.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/run_time.hpp"
 
 namespace sc {

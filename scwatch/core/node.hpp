@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "scwatch/core/effects.hpp"
 #include "scwatch/core/node_health.hpp"
 
@@ -77,8 +77,8 @@ struct Node {
   NodeHealth health;
 
   // The daemon that holds the name, by its latest heartbeat.
-  std::string life;
-  std::uint64_t incarnation = 0;
+  std::string boot_id;
+  std::uint64_t daemon_id = 0;
   std::int64_t stamp = 0;
   TimePoint stamp_heard;
   std::int64_t seen_stamp = 0;

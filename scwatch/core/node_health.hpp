@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 #include "libcomm/proto/status.pb.h"
 
 namespace sc {

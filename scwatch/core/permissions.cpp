@@ -1,7 +1,7 @@
 #include "scwatch/core/permissions.hpp"
 
-#include "libcomm/identity.hpp"
-#include "libcomm/user_identity.hpp"
+#include "libcomm/auth/identity.hpp"
+#include "libcomm/auth/user_identity.hpp"
 
 namespace sc {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "scwatch/core/hangs.hpp"
 #include "scwatch/core/history.hpp"
 #include "scwatch/core/job_stop.hpp"
@@ -26,8 +26,8 @@ struct Survey {
 // cannot, if its scored has restarted too or stays away.
 std::optional<pb::Stop> find_lost_part(Cluster& cluster, Job& job) {
   const auto waiter = std::ranges::max_element(job.watches, {}, &ShareWatch::slow_round);
-  for (int position = 0; position < job.attempt().shares_size(); ++position) {
-    const pb::Share& share = job.attempt().shares(position);
+  for (int position = 0; position < job.attempt().plan_size(); ++position) {
+    const pb::PlanRow& share = job.attempt().plan(position);
     ShareWatch& watch = job.watch(position);
     const bool is_missed = waiter->slow_round && (share.gone() || watch.stuck) &&
                            job.gather.lacks(*waiter->slow_round, static_cast<std::size_t>(position));
@@ -46,8 +46,8 @@ std::optional<pb::Stop> find_lost_part(Cluster& cluster, Job& job) {
 
 Survey survey(Cluster& cluster, Job& job) {
   Survey found{.fatal = find_lost_part(cluster, job)};
-  for (int position = 0; position < job.attempt().shares_size(); ++position) {
-    const pb::Share& share = job.attempt().shares(position);
+  for (int position = 0; position < job.attempt().plan_size(); ++position) {
+    const pb::PlanRow& share = job.attempt().plan(position);
     const ShareWatch& watch = job.watch(position);
     if (watch.rounds_joined && job.gather.latest_round() >= watch.rounds_joined) {
       found.fatal =

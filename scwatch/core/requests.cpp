@@ -4,7 +4,7 @@
 #include <ranges>
 #include <set>
 
-#include "libcomm/identity.hpp"
+#include "libcomm/auth/identity.hpp"
 #include "scwatch/core/journal.hpp"
 #include "scwatch/core/links.hpp"
 #include "scwatch/core/permissions.hpp"
@@ -46,7 +46,7 @@ Words addresses_of(const Node& node) {
 void add_node_addresses(const Cluster& cluster, pb::Reply& reply) {
   std::set<std::string_view> names;
   for (const auto& attempt : reply.job().attempts()) {
-    for (const auto& share : attempt.shares()) names.insert(share.node());
+    for (const auto& share : attempt.plan()) names.insert(share.node());
   }
   for (const Node& node : cluster.nodes) {
     if (!names.contains(node.name())) continue;

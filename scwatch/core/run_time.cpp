@@ -18,9 +18,9 @@ void store_run_time(Cluster& cluster, Job& job) {
   job.record.set_run_time(job.run_clock.elapsed(cluster.now.time).count());
   job.record.clear_node_clocks();
   if (job.state() != pb::RUNNING) return;
-  for (const auto& share : job.attempt().shares()) {
+  for (const auto& share : job.attempt().plan()) {
     const Node& node = cluster.node(share.node());
-    const bool is_known = node.clock_lead && node.life == share.life();
+    const bool is_known = node.clock_lead && node.boot_id == share.boot_id();
     job.record.add_node_clocks(is_known ? to_stamp(cluster.now.time + *node.clock_lead) : 0);
   }
 }

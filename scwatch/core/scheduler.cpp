@@ -8,8 +8,8 @@
 #include <fmt/ranges.h>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/hostlist.hpp"
-#include "libcomm/state_names.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/fitness.hpp"
 #include "scwatch/core/job_stop.hpp"
 #include "scwatch/core/launch.hpp"
@@ -64,7 +64,7 @@ std::optional<Layout> fit(Cluster& cluster, const Job& job, const FreeSlots& fre
   }
   Layout previous;
   std::size_t displaced = 0;
-  for (const auto& share : (job.has_run() ? job.attempt() : pb::Attempt::default_instance()).shares()) {
+  for (const auto& share : (job.has_run() ? job.attempt() : pb::Attempt::default_instance()).plan()) {
     const Node& node = cluster.node(share.node());
     previous.push_back({node.name(), share.ranks()});
     displaced += node.config.spare || !may_serve(node, job) ? 1 : 0;
@@ -91,7 +91,7 @@ std::optional<Layout> fit(Cluster& cluster, const Job& job, const SlotCounts& us
 // Finds a placed job its next layout, and adds to `used` what that needs beyond the slots it has.
 bool reserve_move(Cluster& cluster, const Job& job, SlotCounts& used) {
   SlotCounts others = used;
-  for (const auto& share : job.attempt().shares()) others[cluster.node(share.node()).name()] -= share.ranks();
+  for (const auto& share : job.attempt().plan()) others[cluster.node(share.node()).name()] -= share.ranks();
   const auto layout = fit(cluster, job, others);
   for (const Place& place : layout.value_or(Layout())) {
     used[place.node] = std::max(used[place.node], others[place.node] + place.ranks);
@@ -134,11 +134,13 @@ void start_attempt(Cluster& cluster, Job& job, const Layout& layout) {
   attempt.set_id(cluster.random() | 1U);
   attempt.set_number(number);
   attempt.set_started_unix_ms(to_unix_ms(cluster.now.wall));
-  for (const Place& place : layout) {
-    pb::Share& share = *attempt.add_shares();
+  for (std::uint32_t first_rank = 0; const Place& place : layout) {
+    pb::PlanRow& share = *attempt.add_plan();
+    share.set_first_rank(first_rank);
+    first_rank += place.ranks;
     share.set_node(std::string(place.node));
     share.set_ranks(place.ranks);
-    share.set_life(cluster.node(place.node).life);
+    share.set_boot_id(cluster.node(place.node).boot_id);
   }
   job.watches.assign(layout.size(), {});
   job.gather = Gather(layout.size());
@@ -258,7 +260,7 @@ SlotCounts slots_in_use(const Cluster& cluster) {
   SlotCounts used;
   for (const Job& job : cluster.jobs | std::views::values) {
     if (!job.is_placed()) continue;
-    for (const auto& share : job.attempt().shares())
+    for (const auto& share : job.attempt().plan())
       used[cluster.nodes_by_name.at(share.node())->name()] += share.ranks();
   }
   return used;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libbase/backoff.hpp"
+#include "libbase/time/backoff.hpp"
 #include "scwatch/core/cluster_stop.hpp"
 #include "scwatch/core/subnet_managers.hpp"
 

@@ -23,8 +23,8 @@ using Network = std::map<const Node*, Attachment>;
 
 // The nodes of one host have all its addresses in common.
 bool are_one_host(const Node& one, const Node& other) {
-  const auto boot_id = [](const Node& node) { return split(node.life, '/').front(); };
-  return &one == &other || (!boot_id(one).empty() && boot_id(one) == boot_id(other));
+  const auto kernel_of = [](const Node& node) { return split(node.boot_id, '/').front(); };
+  return &one == &other || (!kernel_of(one).empty() && kernel_of(one) == kernel_of(other));
 }
 
 // An address that two hosts have, such as docker0's, leads to neither. Nor does any other on its subnet.

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 

@@ -31,7 +31,7 @@ Duration barrier_limit(const Cluster& cluster, const Job& job) {
 
 void check_start_barrier(Cluster& cluster, Job& job, int position, const pb::Heartbeat& beat,
                          const pb::AttemptReport* report) {
-  const Node& node = cluster.node(job.attempt().shares(position).node());
+  const Node& node = cluster.node(job.attempt().plan(position).node());
   TimePoint& since = job.watch(position).unready_since;
   const bool is_excused = report != nullptr ? has_joined(job, position, *report) : is_receiving(cluster, node);
   // A node may start nothing while it has no answer from us, or while the job is paused. It hears of a resume

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libbase/text.hpp"
-#include "libcomm/frame.hpp"
+#include "libbase/text/text.hpp"
+#include "libcomm/proto/frame.hpp"
 
 namespace sc {
 namespace {
@@ -20,7 +20,7 @@ void abridge(pb::JobView& view) {
   attempts.DeleteSubrange(0, attempts.size() - 1);
   attempts[0].clear_cause();
   if (attempts[0].closed_unix_ms() == 0) return;
-  attempts[0].clear_shares();
+  attempts[0].clear_plan();
   attempts[0].clear_nodes();
 }
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 #include "libcomm/proto/client.pb.h"
 
 namespace sc {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libbase/backoff.hpp"
-#include "libbase/hostlist.hpp"
-#include "libcomm/job_spec.hpp"
+#include "libbase/time/backoff.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libcomm/job/job_spec.hpp"
 #include "scwatch/core/site_commands.hpp"
 
 namespace sc {

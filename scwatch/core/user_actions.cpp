@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libbase/hostlist.hpp"
-#include "libbase/signals.hpp"
-#include "libcomm/state_names.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libbase/text/signals.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/cluster_stop.hpp"
 #include "scwatch/core/job_stop.hpp"
 #include "scwatch/core/launch.hpp"
@@ -199,11 +199,13 @@ pb::Reply dry_run(Cluster& cluster, const pb::JobSpec& spec) {
   const auto [layout, wait] = preview(cluster, *job);
   pb::Attempt& attempt = *job->record.mutable_view()->add_attempts();
   attempt.set_number(1);
-  for (const Place& place : layout) attempt.add_shares()->set_node(std::string(place.node));
+  for (const Place& place : layout) attempt.add_plan()->set_node(std::string(place.node));
   pb::Reply reply;
   for (int position = 0; const Place& place : layout) {
     pb::Launch& launch = *reply.add_launches() = make_launch(cluster, *job, position++);
     launch.clear_ranks_per_node();
+    launch.clear_first_ranks();
+    launch.add_first_ranks(0);
     launch.add_ranks_per_node(place.ranks);
   }
   Words warnings = job->network.value_or(JobNetwork()).warnings;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libcomm/state_names.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/fitness.hpp"
 #include "scwatch/core/links.hpp"
 #include "scwatch/core/scheduler.hpp"
@@ -67,8 +67,8 @@ std::shared_ptr<const pb::JobView> describe(const pb::JobView& job) {
   attempts.DeleteSubrange(0, std::max(attempts.size() - kAttemptsShown, 0));
   for (auto& attempt : attempts) {
     attempt.clear_effects();
-    if (&attempt != &*attempts.rbegin()) attempt.clear_shares();
-    for (auto& share : *attempt.mutable_shares()) share.clear_life();
+    if (&attempt != &*attempts.rbegin()) attempt.clear_plan();
+    for (auto& share : *attempt.mutable_plan()) share.clear_boot_id();
   }
   return view;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libcomm/identity.hpp"
+#include "libcomm/auth/identity.hpp"
 #include "scwatch/core/cluster_stop.hpp"
 #include "scwatch/core/heartbeats.hpp"
 #include "scwatch/core/journal.hpp"

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "scwatch/core/effects.hpp"
 #include "scwatch/core/node_health.hpp"
 

@@ -1,5 +1,5 @@
 add_executable(peers_bench)
-add_remaining_sources(peers_bench peers_bench.cpp peers/*.cpp)
+add_sources(peers_bench peers_bench.cpp peers/*.cpp)
 target_link_libraries(peers_bench PRIVATE sc_harness)
 
 add_executable(limits_bench limits_bench.cpp)

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "libbase/text.hpp"
-#include "libbase/time.hpp"
+#include "libbase/text/text.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc::test {
 

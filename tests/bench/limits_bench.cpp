@@ -3,7 +3,7 @@
 //   sudo scripts/bench limits [JOBS]
 #include <algorithm>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "libbase/exit_codes.hpp"
 #include "tests/bench/figures.hpp"
 #include "tests/cluster/harness/cluster.hpp"

@@ -2,7 +2,7 @@
 //
 //   sudo scripts/bench [WORK [NODES]]
 #include "libbase/exit_codes.hpp"
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 #include "tests/bench/peers/launchers.hpp"
 #include "tests/bench/peers/works.hpp"
 #include "tests/cluster/harness/program.hpp"

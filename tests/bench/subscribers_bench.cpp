@@ -13,9 +13,9 @@
 #include <mutex>
 #include <thread>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/random.hpp"
+#include "libbase/os/random.hpp"
 #include "tests/bench/figures.hpp"
 #include "tests/cluster/harness/cluster.hpp"
 #include "tests/cluster/harness/program.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "libbase/exit_codes.hpp"
 #include "tests/campaign/faults.hpp"
 #include "tests/cluster/harness/journal.hpp"

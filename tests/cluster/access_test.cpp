@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

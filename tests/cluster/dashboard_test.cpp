@@ -1,5 +1,5 @@
 // The dashboard that scbcast serves, in headless Chromium.
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "tests/cluster/fixture.hpp"
 #include "tests/cluster/harness/browser.hpp"
 

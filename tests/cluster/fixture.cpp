@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 
 namespace sc::test {
 namespace {

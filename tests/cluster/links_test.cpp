@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

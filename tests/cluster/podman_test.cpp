@@ -1,7 +1,7 @@
 // --container against a real Podman, from what scripts/container-engines has unpacked: as root, and rootless.
 #include <cstdlib>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

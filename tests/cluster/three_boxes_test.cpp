@@ -1,7 +1,7 @@
 // The README's three commands, on three boxes with no head, no spare and no shared disk.
 #include <cstdlib>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

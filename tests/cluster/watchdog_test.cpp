@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

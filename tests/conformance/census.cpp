@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc::conformance {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 
 namespace sc::conformance {
 

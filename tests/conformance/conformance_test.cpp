@@ -1,6 +1,6 @@
 // What byte_stream.hpp promises, on whichever transport the command line names.
-#include "libbase/clock.hpp"
-#include "libcomm/channel.hpp"
+#include "libbase/time/clock.hpp"
+#include "libcomm/channel/channel.hpp"
 #include "libcomm/proto/hello.pb.h"
 #include "tests/conformance/census.hpp"
 #include "tests/conformance/serving_side.hpp"

@@ -6,11 +6,11 @@
 #include <csignal>
 #include <list>
 
-#include "libbase/process.hpp"
-#include "libcomm/channel.hpp"
+#include "libbase/os/process.hpp"
+#include "libcomm/channel/channel.hpp"
 #include "libcomm/proto/hello.pb.h"
-#include "libcomm/pulse.hpp"
-#include "libcomm/transport.hpp"
+#include "libcomm/stream/pulse.hpp"
+#include "libcomm/channel/transport.hpp"
 #include "tests/conformance/census.hpp"
 #include "tests/unit/libbase/checks.hpp"
 

@@ -11,9 +11,9 @@
 //     twin, kill    start it, and say its port; kill it
 #pragma once
 
-#include "libbase/config.hpp"
-#include "libbase/fd.hpp"
-#include "libcomm/tls.hpp"
+#include "libbase/config/config.hpp"
+#include "libbase/os/fd.hpp"
+#include "libcomm/auth/tls.hpp"
 
 namespace sc::conformance {
 

@@ -1,6 +1,6 @@
 #include "tests/conformance/testing_side.hpp"
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/conformance/serving_side.hpp"
 #include "tests/unit/libbase/checks.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "libcomm/connector.hpp"
+#include "libcomm/channel/connector.hpp"
 
 namespace sc::conformance {
 

@@ -1,5 +1,5 @@
 // cluster.toml: an error says where, and a config that is accepted is one that the daemons can rely on.
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 
 #include <set>
 

@@ -1,5 +1,5 @@
 // Frames, and the output records and messages in them. The first byte says how the stream is cut.
-#include "libcomm/output_record.hpp"
+#include "libcomm/job/output_record.hpp"
 #include "libcomm/proto/job.pb.h"
 #include "tests/fuzz/target.hpp"
 

@@ -1,7 +1,7 @@
 // Hostfiles and -H: whatever is accepted is safe to hand to ssh, and means the same when written out again.
 #include <set>
 
-#include "libbase/address.hpp"
+#include "libbase/text/address.hpp"
 #include "score/remote/hosts.hpp"
 #include "tests/fuzz/target.hpp"
 

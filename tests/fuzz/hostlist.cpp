@@ -1,5 +1,5 @@
 // Host lists: the names stay within their bounds, and folding them loses nothing.
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 
 #include "tests/fuzz/target.hpp"
 

@@ -1,6 +1,6 @@
 // PMI: the input is what one rank says. A second node joins each barrier, and must learn all that was put.
-#include "libcomm/frame.hpp"
-#include "scored/pmi/pmi_server.hpp"
+#include "libcomm/proto/frame.hpp"
+#include "scored/keeper/mpi/pmi_server.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sc::fuzz {

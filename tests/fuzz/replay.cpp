@@ -1,5 +1,5 @@
 // Stands in for libFuzzer: runs a target once on each file named, or on each file in a folder.
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace {

@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 

@@ -1,5 +1,5 @@
 #include "libbase/exit_codes.hpp"
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/lab/fixture.hpp"
 #include "tests/lab/harness/qemu.hpp"
 

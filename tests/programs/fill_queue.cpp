@@ -2,10 +2,10 @@
 // far faster than `score run` could. It stops at the first refusal, and prints that.
 #include <csignal>
 
-#include "libbase/clock.hpp"
-#include "libbase/config.hpp"
-#include "libcomm/identity.hpp"
-#include "libcomm/watcher_client.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/config/config.hpp"
+#include "libcomm/auth/identity.hpp"
+#include "libcomm/channel/watcher_client.hpp"
 
 namespace sc {
 namespace {

@@ -8,9 +8,9 @@
 #include <csignal>
 #include <thread>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "libbase/exit_codes.hpp"
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 
 namespace sc {
 namespace {

@@ -2,11 +2,11 @@
 // connection to the watcher, but no ports, and could run no job.
 #include <list>
 
-#include "libbase/clock.hpp"
-#include "libbase/config.hpp"
-#include "libbase/random.hpp"
-#include "libcomm/dialer.hpp"
-#include "libcomm/identity.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/config/config.hpp"
+#include "libbase/os/random.hpp"
+#include "libcomm/channel/dialer.hpp"
+#include "libcomm/auth/identity.hpp"
 #include "scored/core/node_core.hpp"
 
 namespace sc {
@@ -14,8 +14,8 @@ namespace {
 
 NodeSettings settings_of(const Config& config, const std::string& name) {
   NodeSettings settings{name, {}, config.watch.heartbeat, config.watch.timeout};
-  settings.identity.set_life(fmt::format("{:056x}", random_id()));
-  settings.identity.set_incarnation(random_id());
+  settings.identity.set_boot_id(fmt::format("{:056x}", random_id()));
+  settings.identity.set_daemon_id(random_id());
   settings.identity.set_cpus(1);
   settings.identity.set_host_name(name);
   return settings;

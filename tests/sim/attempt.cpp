@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "libcomm/job_spec.hpp"
+#include "libcomm/job/job_spec.hpp"
 
 namespace sc::sim {
 namespace {
@@ -75,7 +75,7 @@ TimePoint Attempt::step() {
                     watches_progress(launch_.spec()) ? progress_.next_deadline(clock_.read()) : kNever);
   }
   exit_record_ = report();
-  world_.after(0s, [this, alive = std::weak_ptr(life_)] {
+  world_.after(0s, [this, alive = std::weak_ptr(alive_)] {
     if (!alive.expired()) kill_keeper();
   });
   return kNever;

@@ -2,7 +2,7 @@
 // succeed.
 #pragma once
 
-#include "libbase/stopwatch.hpp"
+#include "libbase/time/stopwatch.hpp"
 #include "scored/core/keeper_core.hpp"
 #include "scored/core/progress_core.hpp"
 #include "tests/sim/referee.hpp"
@@ -72,7 +72,7 @@ class Attempt {
   bool has_joined_ = false;
   bool is_unkillable_ = false;
   bool is_hung_ = false;
-  std::shared_ptr<int> life_ = std::make_shared<int>();
+  std::shared_ptr<int> alive_ = std::make_shared<int>();
   std::shared_ptr<int> plan_;  // replaced to cancel the plan
 };
 

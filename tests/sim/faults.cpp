@@ -1,7 +1,7 @@
 // What can go wrong, and what users do meanwhile.
 #include <csignal>
 
-#include "libcomm/job_spec.hpp"
+#include "libcomm/job/job_spec.hpp"
 #include "tests/sim/scenario.hpp"
 
 namespace sc::sim {

@@ -2,8 +2,8 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/overloaded.hpp"
-#include "libcomm/identity.hpp"
-#include "libcomm/job_spec.hpp"
+#include "libcomm/auth/identity.hpp"
+#include "libcomm/job/job_spec.hpp"
 
 namespace sc::sim {
 
@@ -29,8 +29,8 @@ NodeHost::NodeHost(World& world, Referee& referee, WatchHost& watcher, std::stri
 
 NodeSettings NodeHost::settings() {
   NodeSettings made{name_, {}, watcher_.config.watch.heartbeat, watcher_.config.watch.timeout};
-  made.identity.set_life(life_);
-  made.identity.set_incarnation(world_.number());
+  made.identity.set_boot_id(boot_id_);
+  made.identity.set_daemon_id(world_.number());
   return made;
 }
 
@@ -45,8 +45,8 @@ bool NodeHost::has_stuck_ranks() const {
 }
 
 void NodeHost::power_on() {
-  if (life_.empty()) {
-    life_ = fmt::format("{:x}", world_.number());
+  if (boot_id_.empty()) {
+    boot_id_ = fmt::format("{:x}", world_.number());
     clock_ = Clock(world_);
   }
   start_daemon();
@@ -54,7 +54,7 @@ void NodeHost::power_on() {
 
 void NodeHost::power_off() {
   end_daemon(false);
-  life_.clear();
+  boot_id_.clear();
   for (const auto& [id, attempt] : attempts_) attempt->power_off();
   for (const auto& attempt : std::exchange(forgotten_, {})) attempt->power_off();
   // Nor was the note of a start synced.
@@ -64,7 +64,7 @@ void NodeHost::power_off() {
 }
 
 void NodeHost::start_daemon() {
-  if (run_ || life_.empty()) return;
+  if (run_ || boot_id_.empty()) return;
   world_.trace(label_, "scored starts");
   referee_.on_trouble(label_, false);
   run_ = std::make_unique<Run>(*this);
@@ -178,7 +178,7 @@ void NodeHost::read_log(const LogLine& line) {
 
 // Whoever stopped the daemon starts it again a little later.
 void NodeHost::quit(bool restart) {
-  world_.after(world_.up_to(10ms), [this, restart, quitter = std::weak_ptr(run_->life)] {
+  world_.after(world_.up_to(10ms), [this, restart, quitter = std::weak_ptr(run_->alive)] {
     if (quitter.expired()) return;
     kill_daemon();
     world_.after(world_.up_to(restart ? 20ms : 3s), [this] { start_daemon(); });

@@ -58,7 +58,7 @@ class NodeHost {
     std::set<AttemptId> being_adopted;
     std::map<AttemptId, pb::AttemptReport> reports;
     std::set<AttemptId> swept;
-    std::shared_ptr<int> life = std::make_shared<int>();
+    std::shared_ptr<int> alive = std::make_shared<int>();
     bool has_joined = false;
     bool path_opened = false;
     bool heard_only_wrong_store = true;  // since the last step
@@ -86,7 +86,7 @@ class NodeHost {
   std::string label_;  // tells a rival from the node whose name it claims
   std::deque<Cable> cables_;
   Clock clock_;
-  std::string life_;  // empty while the power is off
+  std::string boot_id_;  // empty while the power is off
   pb::Port port_;
   std::map<AttemptId, std::unique_ptr<Attempt>> attempts_;  // the state folder
   std::vector<std::unique_ptr<Attempt>> forgotten_;         // with ranks that are stuck

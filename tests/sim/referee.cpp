@@ -1,7 +1,7 @@
 #include "tests/sim/referee.hpp"
 
-#include "libcomm/job_spec.hpp"
-#include "libcomm/state_names.hpp"
+#include "libcomm/job/job_spec.hpp"
+#include "libcomm/proto/state_names.hpp"
 
 namespace sc::sim {
 namespace {
@@ -27,7 +27,7 @@ void Referee::on_ranks(const pb::Launch& launch, Ranks state) {
                  [&] { return "P1: " + describe("is a restart that was not allowed"); });
   for (const auto& stored : job.stored.attempts()) {
     if (stored.number() == attempt)
-      check_share(job, stored, stored.shares().at(static_cast<int>(launch.position())));
+      check_share(job, stored, stored.plan().at(static_cast<int>(launch.position())));
   }
   if (std::exchange(job.latest_started, attempt) == attempt) return;
   for (const auto& [share, ranks] : job.shares) {
@@ -37,7 +37,7 @@ void Referee::on_ranks(const pb::Launch& launch, Ranks state) {
   }
 }
 
-void Referee::check_share(const Job& job, const pb::Attempt& attempt, const pb::Share& share) {
+void Referee::check_share(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& share) {
   const pb::JobView& view = job.stored;
   const bool is_last = &attempt == &*view.attempts().rbegin();
   const auto found = job.shares.find({attempt.number(), share.node()});
@@ -82,7 +82,7 @@ void Referee::on_stored(const pb::JobRecord& record) {
   }
   job.stored = view;
   for (const auto& attempt : job.stored.attempts()) {
-    for (const auto& share : attempt.shares()) check_share(job, attempt, share);
+    for (const auto& share : attempt.plan()) check_share(job, attempt, share);
   }
 }
 

@@ -51,7 +51,7 @@ class Referee {
     TimePoint up_since = kNever;  // in the watcher's eyes
   };
 
-  void check_share(const Job& job, const pb::Attempt& attempt, const pb::Share& share);
+  void check_share(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& share);
 
   World& world_;
   TimePoint began_ = world_.now();

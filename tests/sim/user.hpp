@@ -1,7 +1,7 @@
 // Asks the watcher for things, and asks again after each reconnect until it answers, as `score` does.
 #pragma once
 
-#include "libcomm/identity.hpp"
+#include "libcomm/auth/identity.hpp"
 #include "tests/sim/watch_host.hpp"
 
 namespace sc::sim {

@@ -1,7 +1,7 @@
 #include "tests/sim/watch_host.hpp"
 
 #include "libbase/overloaded.hpp"
-#include "libcomm/identity.hpp"
+#include "libcomm/auth/identity.hpp"
 
 namespace sc::sim {
 

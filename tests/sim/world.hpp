@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc::sim {
 

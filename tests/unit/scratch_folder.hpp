@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc::test {
 

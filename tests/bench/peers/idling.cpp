@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/bench/peers/contest.hpp"
 #include "tests/bench/peers/launchers.hpp"
 #include "tests/bench/peers/works.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/clock.hpp"
-#include "libbase/units.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/text/units.hpp"
 
 namespace sc::test {
 

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "libbase/result.hpp"
-#include "libbase/time.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc::test {
 

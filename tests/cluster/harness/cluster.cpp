@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 #include "tests/cluster/harness/sandbox.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 

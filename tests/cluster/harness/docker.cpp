@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 
 namespace sc::test {

@@ -11,7 +11,7 @@
 
 #include <csignal>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/cluster/harness/sandbox.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 

@@ -8,7 +8,7 @@
 
 #include <cstdint>
 
-#include "libbase/process_tree.hpp"
+#include "libbase/os/process_tree.hpp"
 #include "tests/cluster/harness/process.hpp"
 
 namespace sc::test {

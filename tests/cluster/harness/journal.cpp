@@ -4,7 +4,7 @@
 #include <set>
 #include <sstream>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/cluster/harness/await.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 

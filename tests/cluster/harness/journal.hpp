@@ -3,8 +3,8 @@
 
 #include <iosfwd>
 
-#include "libbase/files.hpp"
-#include "libbase/process_tree.hpp"
+#include "libbase/os/files.hpp"
+#include "libbase/os/process_tree.hpp"
 
 namespace sc::test {
 

@@ -8,7 +8,7 @@
 #include <ostream>
 #include <sstream>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/cluster/harness/sandbox.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 

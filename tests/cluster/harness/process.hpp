@@ -4,7 +4,7 @@
 #include <iosfwd>
 #include <optional>
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 #include "tests/cluster/harness/await.hpp"
 
 namespace sc::test {

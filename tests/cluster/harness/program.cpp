@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/cluster/harness/sandbox.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 

@@ -13,7 +13,7 @@
 #include <cstdlib>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/cluster/harness/await.hpp"
 #include "tests/cluster/harness/disk.hpp"
 #include "tests/cluster/harness/sanitizers.hpp"

@@ -1,7 +1,7 @@
 #include "tests/cluster/harness/sanitizers.hpp"
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 
 namespace sc::test {

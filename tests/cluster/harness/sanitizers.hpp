@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc::test {
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "libbase/random.hpp"
+#include "libbase/os/random.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 
 namespace sc::test {

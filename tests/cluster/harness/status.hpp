@@ -5,7 +5,7 @@
 #include <iosfwd>
 #include <optional>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc::test {
 

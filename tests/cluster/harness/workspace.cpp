@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/cluster/harness/await.hpp"
 #include "tests/cluster/harness/process.hpp"
 #include "tests/cluster/harness/sandbox.hpp"

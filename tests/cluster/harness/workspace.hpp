@@ -1,7 +1,7 @@
 // One test's folder and surroundings, and small tools for the files in it.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc::test {
 

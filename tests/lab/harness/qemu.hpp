@@ -1,7 +1,7 @@
 // How QEMU is started for a guest of the ring, and told what to do.
 #pragma once
 
-#include "libbase/files.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc::test {
 

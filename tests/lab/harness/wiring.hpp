@@ -2,7 +2,7 @@
 // network devices, its twins, and each pair of twins that a cable joins has a subnet of its own.
 #pragma once
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc::test {
 

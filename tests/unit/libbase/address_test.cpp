@@ -1,6 +1,6 @@
-#include "libbase/address.hpp"
+#include "libbase/text/address.hpp"
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc::checks {

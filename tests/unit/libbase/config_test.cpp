@@ -1,6 +1,6 @@
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc::checks {

@@ -5,11 +5,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "libbase/clock.hpp"
-#include "libbase/daemon.hpp"
-#include "libbase/flight_format.hpp"
-#include "libbase/log.hpp"
-#include "libcomm/event_loop.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/daemon/daemon.hpp"
+#include "libbase/flight/flight_format.hpp"
+#include "libbase/log/log.hpp"
+#include "libcomm/loop/event_loop.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc {

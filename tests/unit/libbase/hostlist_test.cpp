@@ -1,4 +1,4 @@
-#include "libbase/hostlist.hpp"
+#include "libbase/text/hostlist.hpp"
 
 #include "tests/unit/libbase/checks.hpp"
 #include "tests/unit/seeded.hpp"

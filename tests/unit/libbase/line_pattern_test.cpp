@@ -1,4 +1,4 @@
-#include "libbase/line_pattern.hpp"
+#include "libbase/text/line_pattern.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "libbase/log_file.hpp"
+#include "libbase/log/log_file.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

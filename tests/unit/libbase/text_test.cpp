@@ -1,7 +1,7 @@
 // Text, and the encodings that it arrives in.
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
-#include "libbase/encoding.hpp"
+#include "libbase/text/encoding.hpp"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc::checks {

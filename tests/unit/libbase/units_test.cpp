@@ -1,4 +1,4 @@
-#include "libbase/units.hpp"
+#include "libbase/text/units.hpp"
 
 #include "tests/unit/libbase/checks.hpp"
 

@@ -6,12 +6,12 @@
 
 #include <array>
 
-#include "libbase/clock.hpp"
-#include "libcomm/channel.hpp"
-#include "libcomm/dialer.hpp"
+#include "libbase/time/clock.hpp"
+#include "libcomm/channel/channel.hpp"
+#include "libcomm/channel/dialer.hpp"
 #include "libcomm/proto/hello.pb.h"
-#include "libcomm/server.hpp"
-#include "libcomm/stability_wait.hpp"
+#include "libcomm/channel/server.hpp"
+#include "libcomm/loop/stability_wait.hpp"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc::checks {

@@ -1,8 +1,8 @@
-#include "libcomm/cluster_key.hpp"
+#include "libcomm/auth/cluster_key.hpp"
 
 #include <sys/stat.h>
 
-#include "libbase/random.hpp"
+#include "libbase/os/random.hpp"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc::checks {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "libcomm/job_variables.hpp"
+#include "libcomm/job/job_variables.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc {

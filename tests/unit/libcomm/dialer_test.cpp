@@ -1,7 +1,7 @@
 // Finding a peer, and finding it again.
 #include <linux/filter.h>
 
-#include "libcomm/socket_address.hpp"
+#include "libcomm/stream/socket_address.hpp"
 #include "tests/unit/libcomm/channel_fixture.hpp"
 
 namespace sc::checks {

@@ -1,10 +1,10 @@
 // Frames, and the queue that they wait in.
-#include "libcomm/frame.hpp"
+#include "libcomm/proto/frame.hpp"
 
-#include "libbase/text.hpp"
-#include "libcomm/output_record.hpp"
+#include "libbase/text/text.hpp"
+#include "libcomm/job/output_record.hpp"
 #include "libcomm/proto/hello.pb.h"
-#include "libcomm/send_queue.hpp"
+#include "libcomm/proto/send_queue.hpp"
 #include "tests/unit/libbase/checks.hpp"
 #include "tests/unit/seeded.hpp"
 

@@ -1,11 +1,11 @@
 // The order and the pace at which a channel's messages leave.
-#include "libcomm/outbox.hpp"
+#include "libcomm/channel/outbox.hpp"
 
 #include <map>
 
 #include <gtest/gtest.h>
 
-#include "libcomm/pieces.hpp"
+#include "libcomm/channel/pieces.hpp"
 
 namespace sc {
 namespace {

@@ -1,5 +1,5 @@
 // Who is let in, and what the others are told.
-#include "libcomm/user_identity.hpp"
+#include "libcomm/auth/user_identity.hpp"
 #include "tests/unit/libcomm/channel_fixture.hpp"
 
 namespace sc::checks {

@@ -1,4 +1,4 @@
-#include "libcomm/stability_poller.hpp"
+#include "libbase/time/stability_poller.hpp"
 
 #include <gtest/gtest.h>
 

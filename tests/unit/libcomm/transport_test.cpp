@@ -1,4 +1,4 @@
-#include "libcomm/transport.hpp"
+#include "libcomm/channel/transport.hpp"
 
 #include "libcomm/rdma/rdma.hpp"
 #include "tests/unit/libbase/checks.hpp"

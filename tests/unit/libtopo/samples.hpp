@@ -3,8 +3,8 @@
 
 #include <gtest/gtest.h>
 
-#include "libbase/files.hpp"
-#include "libbase/process.hpp"
+#include "libbase/os/files.hpp"
+#include "libbase/os/process.hpp"
 #include "libtopo/readers/read.hpp"
 
 namespace sc::topo {

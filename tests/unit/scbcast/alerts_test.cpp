@@ -1,4 +1,4 @@
-#include "scbcast/alerts.hpp"
+#include "scbcast/alerts/alerts.hpp"
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>

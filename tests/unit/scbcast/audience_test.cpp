@@ -1,9 +1,9 @@
-#include "scbcast/audience.hpp"
+#include "scbcast/server/subscribers.hpp"
 
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 #include "tests/unit/scbcast/news.hpp"
 
 namespace sc {

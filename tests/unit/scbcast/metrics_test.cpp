@@ -1,8 +1,8 @@
-#include "scbcast/metrics.hpp"
+#include "scbcast/http/metrics.hpp"
 
 #include <gmock/gmock.h>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 #include "tests/unit/scbcast/news.hpp"
 
 namespace sc {

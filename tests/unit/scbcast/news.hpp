@@ -1,7 +1,7 @@
 // News from the watcher, for the tests of scbcast's parts.
 #pragma once
 
-#include "scbcast/news.hpp"
+#include "scbcast/state/update.hpp"
 
 namespace sc {
 

@@ -1,4 +1,4 @@
-#include "scbcast/parallel.hpp"
+#include "scbcast/server/parallel.hpp"
 
 #include <gtest/gtest.h>
 

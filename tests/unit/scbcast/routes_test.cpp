@@ -1,4 +1,4 @@
-#include "scbcast/routes.hpp"
+#include "scbcast/http/routes.hpp"
 
 #include <gtest/gtest.h>
 

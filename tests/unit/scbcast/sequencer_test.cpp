@@ -1,9 +1,9 @@
-#include "scbcast/sequencer.hpp"
+#include "scbcast/feed/sequencer.hpp"
 
 #include <gtest/gtest.h>
 
 #include "libbase/overloaded.hpp"
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 #include "tests/unit/scbcast/news.hpp"
 
 namespace sc {

@@ -1,13 +1,13 @@
 // The server's limits, on real sockets. The test plays the watcher, and turns libevent's loop while it waits.
-#include "scbcast/status_server.hpp"
+#include "scbcast/server/status_server.hpp"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <gmock/gmock.h>
 
-#include "libbase/clock.hpp"
-#include "libbase/text.hpp"
+#include "libbase/time/clock.hpp"
+#include "libbase/text/text.hpp"
 #include "tests/unit/scbcast/news.hpp"
 
 namespace sc {

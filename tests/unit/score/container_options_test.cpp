@@ -1,4 +1,4 @@
-#include "score/container_options.hpp"
+#include "score/run/container_options.hpp"
 
 #include <gtest/gtest.h>
 

@@ -19,7 +19,7 @@ class Why : public testing::Test {
     pb::Attempt& failed = *job_.add_attempts();
     failed.set_number(1);
     failed.set_started_unix_ms(1000);
-    for (const char* node : {"n1", "n2"}) failed.add_shares()->set_node(node);
+    for (const char* node : {"n1", "n2"}) failed.add_plan()->set_node(node);
     failed.set_ending("rank_failed");
     failed.mutable_cause()->set_unix_ms(kFailure);
     failed.mutable_cause()->set_node("n2");

@@ -1,4 +1,4 @@
-#include "score/job_notes.hpp"
+#include "score/client/job_notes.hpp"
 
 #include <gtest/gtest.h>
 

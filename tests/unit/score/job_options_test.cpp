@@ -1,11 +1,11 @@
-#include "score/job_options.hpp"
+#include "score/run/job_options.hpp"
 
 #include <csignal>
 
 #include <gtest/gtest.h>
 
-#include "libbase/time.hpp"
-#include "libcomm/job_spec.hpp"
+#include "libbase/time/time.hpp"
+#include "libcomm/job/job_spec.hpp"
 
 namespace sc {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "libbase/config.hpp"
+#include "libbase/config/config.hpp"
 
 namespace sc {
 namespace {

@@ -1,9 +1,9 @@
-#include "score/status_table.hpp"
+#include "score/status/status_table.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "libbase/text.hpp"
+#include "libbase/text/text.hpp"
 
 namespace sc {
 namespace {

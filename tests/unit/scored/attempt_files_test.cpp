@@ -1,11 +1,11 @@
-#include "scored/keeper/attempt_files.hpp"
+#include "scored/attempt/attempt_files.hpp"
 
 #include <sys/wait.h>
 
 #include <gmock/gmock.h>
 
-#include "libbase/process.hpp"
-#include "scored/old_output.hpp"
+#include "libbase/os/process.hpp"
+#include "scored/attempt/old_output.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc::test {

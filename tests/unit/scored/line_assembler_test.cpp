@@ -1,4 +1,4 @@
-#include "scored/keeper/line_assembler.hpp"
+#include "scored/keeper/output/line_assembler.hpp"
 
 #include <gmock/gmock.h>
 

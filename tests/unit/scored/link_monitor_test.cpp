@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "libbase/clock.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/unit/scored/fake_sysfs.hpp"
 
 namespace sc::test {

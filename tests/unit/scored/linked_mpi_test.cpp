@@ -1,12 +1,12 @@
 // Odd files among a command's words. The cluster tests have the real MPI programs.
-#include "scored/pmi/linked_mpi.hpp"
+#include "scored/keeper/scan/linked_mpi.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include <gmock/gmock.h>
 
-#include "scored/pmi/elf_links.hpp"
+#include "scored/keeper/scan/elf_links.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc {

@@ -1,4 +1,4 @@
-#include "scored/core/manager_poll.hpp"
+#include "scored/core/ports/manager_poll.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "scored/pmi/pmi_server.hpp"
+#include "scored/keeper/mpi/pmi_server.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "scored/core/port_tracker.hpp"
+#include "scored/core/ports/port_tracker.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

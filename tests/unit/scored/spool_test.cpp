@@ -1,4 +1,4 @@
-#include "scored/keeper/spool.hpp"
+#include "scored/attempt/spool.hpp"
 
 #include <random>
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "libbase/process.hpp"
+#include "libbase/os/process.hpp"
 #include "tests/unit/scored/fake_sysfs.hpp"
 
 namespace sc::test {

@@ -19,11 +19,11 @@ TEST_F(ClusterStop, ARestartCostsNoRestartAndEndsJobsThatMayNotRestart) {
   start(2);
   submit(spec(1, 1));
   submit(spec(1, 0));
-  const auto incarnation = node("n1").sent.back().incarnation();
+  const auto daemon_id = node("n1").sent.back().daemon_id();
   EXPECT_EQ(ask(stop_request(true, false)).outcome(), pb::Reply::NEEDS_CONFIRMATION);
   EXPECT_EQ(ask(stop_request(true)).message(), "the cluster restarted with 2 nodes");
   run_until_attempt(2);
-  EXPECT_NE(node("n1").sent.back().incarnation(), incarnation);
+  EXPECT_NE(node("n1").sent.back().daemon_id(), daemon_id);
   EXPECT_EQ(job(1).restarts(), 0);
   EXPECT_EQ(job(2).state(), pb::FAILED);
 }
@@ -59,13 +59,13 @@ TEST_F(ClusterStop, AWatcherKilledMidwayFinishesTheRestartOnce) {
   node("n1").ranks_ignore_stop = true;
   send(stop_request(true));
   run_for(50ms);
-  const auto incarnation = node("n2").sent.back().incarnation();
+  const auto daemon_id = node("n2").sent.back().daemon_id();
   start_watcher();
   EXPECT_EQ(ask(stop_request(true)).outcome(), pb::Reply::OK);
   EXPECT_EQ(ask(stop_request(true)).outcome(), pb::Reply::OK);
   run_for(1s);
   EXPECT_EQ(job().attempts().rbegin()->number(), 2);
-  EXPECT_NE(node("n2").sent.back().incarnation(), incarnation);
+  EXPECT_NE(node("n2").sent.back().daemon_id(), daemon_id);
 }
 
 TEST_F(ClusterStop, AShutdownEndsTheDaemonsAndKeepsRestartableJobsForTheNextStart) {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "libbase/random.hpp"
+#include "libbase/os/random.hpp"
 #include "scwatch/core/cluster.hpp"
 #include "scwatch/core/links.hpp"
 
@@ -183,7 +183,7 @@ TEST_F(JobNetworks, OnARoutedNetworkTheWatchersOwnNodeNamesItsRealInterface) {
 TEST_F(JobNetworks, TwoNodesOfOneHostDoNotMakeItsNetworkPrivate) {
   add_nodes(3);
   for (const int number : {1, 2, 3}) {
-    node(number).life = fmt::format("boot{}/folder{}", std::max(number, 2), number);
+    node(number).boot_id = fmt::format("boot{}/folder{}", std::max(number, 2), number);
     add_interface(number, "eth0", fmt::format("10.0.0.{}/24", std::max(number, 2)));
   }
   EXPECT_EQ(plan({1, 2, 3}).members[2].master_host, "10.0.0.2");

@@ -1,7 +1,7 @@
 // One test for each trap in docs/architecture.md. VirtualCluster itself fails a test if two attempts overlap.
 #include <algorithm>
 
-#include "libcomm/identity.hpp"
+#include "libcomm/auth/identity.hpp"
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {
@@ -103,7 +103,7 @@ TEST_F(LeaseTraps, ASecondClaimToANameIsRefusedUntilTheFirstIsFenced) {
   submit(spec(1, 1));
   VirtualNode& twin = nodes_.emplace_back();
   twin.name = "n1";
-  twin.life = "another host";
+  twin.boot_id = "another host";
   start_daemon(twin);
   run_for(kTimeout * 3);
   EXPECT_THAT(twin.answers.back().refusal(), HasSubstr("another scored"));
@@ -119,7 +119,7 @@ TEST_F(LeaseTraps, ASecondClaimIsRefusedThoughItIsTheFirstMessageAfterAStall) {
   start(1);
   submit(spec(1, 1));
   pb::Heartbeat claim = node("n1").sent.back();
-  claim.set_life("another host");
+  claim.set_boot_id("another host");
   watcher_stalled_ = true;
   node("n1").set_cable(false);
   run_for(kTimeout * 3);
@@ -140,7 +140,7 @@ TEST_F(LeaseTraps, ARebootedNodeDoesNotStartTheSameAttemptAgain) {
   reboot(node("n2"));
   run_for(5ms);
   // Even a watcher that had not noticed could not make it.
-  replayed.set_incarnation(node("n2").sent.back().incarnation());
+  replayed.set_daemon_id(node("n2").sent.back().daemon_id());
   node("n2").daemon->on_answer(replayed, now_);
   run_until_state(pb::FAILED);
   EXPECT_EQ(node("n2").keepers_started, 1);

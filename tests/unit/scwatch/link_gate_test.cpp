@@ -1,7 +1,7 @@
 // The gate and the link events, on a ring of three nodes. Port p0 of each leads to port p1 of the next.
 #include <algorithm>
 
-#include "libbase/address.hpp"
+#include "libbase/text/address.hpp"
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "libbase/random.hpp"
-#include "libcomm/user_identity.hpp"
+#include "libbase/os/random.hpp"
+#include "libcomm/auth/user_identity.hpp"
 
 namespace sc {
 namespace {

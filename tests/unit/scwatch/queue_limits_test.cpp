@@ -1,4 +1,4 @@
-#include "libcomm/frame.hpp"
+#include "libcomm/proto/frame.hpp"
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {
@@ -37,7 +37,7 @@ TEST_F(QueueLimits, AFullQueueRefusesMoreAndItsStatusFitsAFrame) {
   wordy.mutable_view()->set_user(std::string(32, 'u'));
   wordy.mutable_stop()->set_text(std::string(600, 's'));
   pb::Attempt& attempt = *wordy.mutable_view()->add_attempts();
-  attempt.add_shares()->set_node("n1");
+  attempt.add_plan()->set_node("n1");
   attempt.set_closed_unix_ms(1);
   attempt.mutable_cause()->set_text(wordy.stop().text());
   start_with_stored(16'383, wordy, spec(1, 1));

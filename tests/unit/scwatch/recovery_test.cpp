@@ -1,5 +1,5 @@
 // The recovery table, row by row.
-#include "libcomm/identity.hpp"
+#include "libcomm/auth/identity.hpp"
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {

@@ -1,7 +1,7 @@
 // A job's run time across outages of the watcher and steps of the wall clock, and what a long history costs.
 #include <malloc.h>
 
-#include "libcomm/job_spec.hpp"
+#include "libcomm/job/job_spec.hpp"
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {

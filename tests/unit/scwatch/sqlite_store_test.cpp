@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "scwatch/store.hpp"
+#include "scwatch/store/store.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc::test {

@@ -6,8 +6,8 @@
 
 #include <gmock/gmock.h>
 
-#include "scwatch/sqlite_database.hpp"
-#include "scwatch/store.hpp"
+#include "scwatch/store/sqlite_database.hpp"
+#include "scwatch/store/store.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc::test {

@@ -4,9 +4,9 @@
 #include <csignal>
 
 #include "libbase/overloaded.hpp"
-#include "libcomm/identity.hpp"
-#include "libcomm/job_spec.hpp"
-#include "libcomm/state_names.hpp"
+#include "libcomm/auth/identity.hpp"
+#include "libcomm/job/job_spec.hpp"
+#include "libcomm/proto/state_names.hpp"
 
 namespace sc::test {
 namespace {
@@ -56,8 +56,8 @@ void VirtualCluster::start_watcher() {
 
 void VirtualCluster::start_daemon(VirtualNode& node) {
   NodeSettings settings{node.name, {}, config_.watch.heartbeat, config_.watch.timeout};
-  settings.identity.set_life(node.life);
-  settings.identity.set_incarnation(++serial_);
+  settings.identity.set_boot_id(node.boot_id);
+  settings.identity.set_daemon_id(++serial_);
   node.daemon = std::make_unique<NodeCore>(settings);
   for (auto& [id, keeper] : node.keepers) {
     keeper.core.on_daemon_connected();
@@ -76,7 +76,7 @@ void VirtualCluster::kill_daemon(VirtualNode& node) {
 void VirtualCluster::reboot(VirtualNode& node) {
   kill_daemon(node);
   node.keepers.clear();
-  node.life = fmt::format("boot {}", ++serial_);
+  node.boot_id = fmt::format("boot {}", ++serial_);
   start_daemon(node);
 }
 

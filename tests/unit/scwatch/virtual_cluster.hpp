@@ -31,7 +31,7 @@ struct VirtualKeeper {
 
 struct VirtualNode {
   std::string name;
-  std::string life = "first boot";
+  std::string boot_id = "first boot";
   std::unique_ptr<NodeCore> daemon;
   std::optional<PeerId> peer;
   std::map<AttemptId, VirtualKeeper> keepers;

@@ -1,0 +1,358 @@
+#include "libbase/config/config.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "libbase/config/config_table.hpp"
+#include "libbase/text/encoding.hpp"
+#include "libbase/config/event_types.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "libbase/os/process.hpp"
+
+namespace sc {
+namespace {
+
+constexpr std::string_view kSystemConfig = "/etc/scorewatch/cluster.toml";
+constexpr std::size_t kMaxConfigBytes = 4 * kMiB;
+constexpr std::size_t kMaxKeyParts = 16;
+constexpr std::size_t kMaxNetworks = 16;
+// Each node gets its own copy of its section's settings.
+constexpr std::size_t kMaxNodeSettingBytes = 64 * kMiB;
+
+Path home() { return environment_value("HOME"); }
+
+Path default_state_dir() {
+  if (geteuid() == 0) return "/var/lib/scorewatch";
+  const Path state_home = environment_value("XDG_STATE_HOME");
+  return (state_home.empty() ? home() / ".local/state" : state_home) / "scorewatch";
+}
+
+Path beside(const Path& file, const std::string& path) {
+  if (path.starts_with("~/")) return home() / path.substr(2);
+  std::error_code ignored;
+  return (std::filesystem::absolute(file, ignored).parent_path() / path).lexically_normal();
+}
+
+void read_path(ConfigTable& table, const std::string& key, const Path& file, Path& target) {
+  table.text(key, [&](const std::string& path) -> Result<> {
+    if (path.empty()) return fail("is empty; give a path");
+    if (path.starts_with('$') || (path.starts_with('~') && !path.starts_with("~/"))) {
+      return fail("needs a shell to expand it; write the path out, or start it with ~/");
+    }
+    target = beside(file, path);
+    return {};
+  });
+}
+
+// Braces may also belong to a script, so only near misses count: {Host} or {nodename}, but not ${HOST}.
+bool has_misspelled_placeholder(std::string_view word) {
+  for (auto open = word.find('{'); open != std::string_view::npos; open = word.find('{', open + 1)) {
+    const auto name = word.substr(open + 1, word.find('}', open) - open - 1);
+    if (name == "node" || name == "host" || word.substr(0, open).ends_with('$')) continue;
+    const std::string lower = to_lower(trim(name));
+    if (is_host_name(lower) && (lower.starts_with("node") || lower.starts_with("host"))) return true;
+  }
+  return false;
+}
+
+// These commands first run when a node has failed, which is too late to find a slip in one.
+void read_command(ConfigTable& table, const std::string& key, const Path& file, Words& target) {
+  table.command(key, target);
+  if (target.empty()) return;
+  std::string& program = target.front();
+  const bool is_path = program.find('/') != std::string::npos;
+  if (program.empty() || program.find(is_path ? " {" : " ") != std::string::npos) {
+    table.reject(key, R"(must start with the program alone, and quote each word apart: ["ssh", "{host}"])");
+  }
+  if (std::ranges::any_of(target, has_misspelled_placeholder)) {
+    table.reject(key, "has an unknown placeholder; only {node} and {host} are filled in");
+  }
+  if (is_path) program = beside(file, program);
+}
+
+void read_cluster(ConfigTable table, Config& config) {
+  table.require("key_file", R"(key_file = "cluster.key" under [cluster], and run `score keygen cluster.key`)");
+  read_path(table, "key_file", config.file, config.key_file);
+  config.state_dir = default_state_dir();
+  read_path(table, "state_dir", config.file, config.state_dir);
+  std::string transport;
+  table.choice("transport", {"auto", "tcp", "rdma"}, transport);
+  if (transport == "tcp") config.transport = Transport::kTcp;
+  if (transport == "rdma") config.transport = Transport::kRdma;
+  read_command(table, "remote_shell", config.file, config.remote_shell);
+  if (config.remote_shell.empty())
+    table.reject("remote_shell", R"(is empty; the default is ["ssh", "{host}"])");
+  table.text("output_limit", [&](const std::string& text) {
+    return parse_size(text).and_then([&](std::uint64_t bytes) -> Result<> {
+      if (bytes < kMiB) return fail("is too small; the least is 1MiB");
+      config.output_limit = bytes;
+      return {};
+    });
+  });
+  table.flag("admit_users", config.admits_users);
+  table.text("user_group", [&](const std::string& name) -> Result<> {
+    if (trim(name).empty()) return fail("is empty; name a Unix group, or leave the key out");
+    config.user_group = trim(name);
+    return {};
+  });
+  table.finish();
+}
+
+void read_watch(ConfigTable table, const Path& file, WatchConfig& watch) {
+  table.require("address", R"(address = "head:9990" under [watch], naming the host that runs scwatch)");
+  table.texts("address", [&](const std::string& text) {
+    return parse_address(text, kWatchPort).map([&](const Address& one) { watch.addresses.push_back(one); });
+  });
+  if (watch.addresses.empty()) table.reject("address", "names no address");
+  table.duration("timeout", 100ms, watch.timeout);
+  watch.heartbeat = watch.timeout / 8;
+  table.duration("heartbeat", 1ms, watch.heartbeat);
+  if (watch.heartbeat > watch.timeout / 3) {
+    table.reject("heartbeat",
+                 fmt::format("is too slow to renew a lease; the most is {}, a third of the timeout",
+                             format_duration(watch.timeout / 3)));
+  }
+  table.duration("patience", 0s, watch.patience);
+  table.duration("kill_timeout", 100ms, watch.kill_timeout);
+  table.duration("command_timeout", 100ms, watch.command_timeout);
+  table.duration("health_interval", 100ms, watch.health_interval);
+  table.text("min_free_memory", [&](const std::string& text) {
+    return parse_size(text).map([&](std::uint64_t bytes) { watch.min_free_memory = bytes; });
+  });
+  table.duration("memory_deadline", 0s, watch.memory_deadline);
+  std::string on_timeout;
+  table.choice("on_timeout", {"job", "cluster"}, on_timeout);
+  watch.on_timeout = on_timeout == "cluster" ? OnTimeout::kCluster : OnTimeout::kJob;
+  table.count("retries", 0, watch.retries);
+  read_command(table, "revive_command", file, watch.revive_command);
+  read_command(table, "fence_command", file, watch.fence_command);
+  read_command(table, "local_action", file, watch.local_action);
+  read_command(table, "remote_action", file, watch.remote_action);
+  read_command(table, "give_up_action", file, watch.give_up_action);
+  table.finish();
+}
+
+void read_links(ConfigTable table, const Path& file, LinksConfig& links) {
+  table.duration("stable_for", 0s, links.stable_for);
+  table.duration("deadline", 100ms, links.deadline);
+  read_command(table, "subnet_manager_command", file, links.subnet_manager_command);
+  table.finish();
+}
+
+Result<> add_event_pattern(const std::string& text, Words& patterns) {
+  const std::string pattern = to_lower(trim(text));
+  Words known(kWatcherEventTypes.begin(), kWatcherEventTypes.end());
+  known.insert(known.end(), kAlertEventTypes.begin(), kAlertEventTypes.end());
+  if (std::ranges::any_of(known, [&](const std::string& type) { return event_type_matches(pattern, type); })) {
+    patterns.push_back(pattern);
+    return {};
+  }
+  const auto meant = closest_word(pattern, known);
+  return fail(R"(has "{}", which is no type of event; {})", printable(text),
+              meant ? fmt::format(R"(did you mean "{}"?)", *meant)
+                    : fmt::format(R"(use a pattern such as "node.*", or any of {})", join(known, ", ")));
+}
+
+void read_alerts(ConfigTable& table, const Path& file, BcastConfig& bcast) {
+  read_command(table, "notify_command", file, bcast.notify_command);
+  Words patterns;
+  table.texts("notify_events", [&](const std::string& text) { return add_event_pattern(text, patterns); });
+  if (table.has("notify_events")) bcast.notify_events = patterns;
+  table.duration("notify_timeout", 100ms, bcast.notify_timeout);
+  table.duration("notify_interval", 100ms, bcast.notify_interval);
+  for (const auto& word : bcast.notify_command) {
+    if (word != "{node}" && word != "{host}") continue;
+    table.reject("notify_command", "has no placeholders; it gets the events as JSON on its standard input");
+  }
+}
+
+void read_bcast(ConfigTable table, const Path& file, BcastConfig& bcast) {
+  for (const auto& [key, target] : {std::pair{"listen", &bcast.listen}, {"http", &bcast.http}}) {
+    table.text(key, [address = target](const std::string& text) {
+      return parse_address(text, address->port).map([&](const Address& parsed) { *address = parsed; });
+    });
+  }
+  read_alerts(table, file, bcast);
+  table.finish();
+}
+
+Result<> add_names(const std::string& list, std::set<std::string>& taken, std::vector<NodeConfig>& group) {
+  const auto names = expand_hostlist(list);
+  if (!names) return fail(names.error());
+  if (taken.size() + names->size() > kMaxHosts) return fail("makes more than {} nodes in all", kMaxHosts);
+  for (const auto& name : *names) {
+    if (!is_host_name(name)) return fail("is not a node name; use letters, digits, '.', '-' and '_'");
+    if (!taken.insert(name).second) return fail("names {} a second time; each node needs its own name", name);
+    group.emplace_back().name = name;
+  }
+  return {};
+}
+
+Result<> add_network(const std::string& pattern, std::vector<NodeConfig>& group) {
+  const auto addresses = expand_addresses(pattern, kNodePort);
+  if (!addresses) return fail(addresses.error());
+  if (addresses->size() != group.size()) {
+    return fail("gives {} for {}; each entry is one network, and needs an address for every name",
+                count_of(addresses->size(), "host"), count_of(group.size(), "node"));
+  }
+  if (group.front().addresses.size() == kMaxNetworks) return fail("has more than {} networks", kMaxNetworks);
+  for (std::size_t i = 0; i < group.size(); ++i) group[i].addresses.push_back((*addresses)[i]);
+  return {};
+}
+
+std::size_t bytes_of(const Words& words) {
+  std::size_t bytes = 0;
+  for (const auto& word : words) bytes += sizeof(std::string) + word.size();
+  return bytes;
+}
+
+// What the [[node]] sections have used so far.
+struct NodeTotals {
+  std::set<std::string> names;
+  std::size_t setting_bytes = 0;
+  bool has_problem = false;  // only one is reported, so no more host lists are worth expanding
+};
+
+void read_nodes(ConfigTable table, NodeTotals& totals, Config& config) {
+  std::vector<NodeConfig> group;
+  table.require("name", R"(name = "n[1-4]" under [[node]])");
+  table.texts("name", [&](const std::string& list) {
+    return totals.has_problem ? Result<>() : add_names(list, totals.names, group);
+  });
+  if (group.empty()) table.reject("name", "names no node");
+  table.texts("address", [&](const std::string& pattern) {
+    return totals.has_problem ? Result<>() : add_network(pattern, group);
+  });
+  NodeConfig shared;
+  table.count("slots", 1, shared.slots);
+  table.flag("spare", shared.spare);
+  Words links;
+  table.texts("links", [&](const std::string& port) -> Result<> {
+    if (trim(port).empty() || trim(port).find_first_of(" ,/") != std::string::npos) {
+      return fail(R"(must list one port in each string, such as ["enp1s0f0np0", "mlx5_0:1"])");
+    }
+    links.emplace_back(trim(port));
+    return {};
+  });
+  if (table.has("links")) shared.links = links;
+  read_path(table, "watchdog_device", config.file, shared.watchdog_device);
+  read_command(table, "health_command", config.file, shared.health_command);
+  table.finish();
+  totals.setting_bytes += group.size() * (bytes_of(links) + bytes_of(shared.health_command) +
+                                          shared.watchdog_device.native().size());
+  if (totals.setting_bytes > kMaxNodeSettingBytes) {
+    return table.reject(
+        "name", fmt::format("takes the settings of all the nodes past {}; shorten links or health_command",
+                            format_size(kMaxNodeSettingBytes)));
+  }
+  for (auto& node : group) {
+    if (node.addresses.empty()) {
+      if (!parse_address(node.name, kNodePort)) table.reject("name", "is not a host's name; add an address");
+      node.addresses.push_back({node.name, kNodePort});
+    }
+    node.slots = shared.slots;
+    node.spare = shared.spare;
+    node.links = shared.links;
+    node.watchdog_device = shared.watchdog_device;
+    node.health_command = shared.health_command;
+    config.nodes.push_back(std::move(node));
+  }
+}
+
+// The position of the last character of the TOML string that opens at `at`.
+std::size_t end_of_string(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  const std::string fence(text.substr(at, 3) == std::string(3, quote) ? 3 : 1, quote);
+  for (at += fence.size(); at < text.size() && !text.substr(at).starts_with(fence);)
+    at += quote == '"' && text[at] == '\\' ? 2 : 1;
+  return std::min(text.find_first_not_of(quote, at), text.size()) - 1;
+}
+
+// toml++ bounds the nesting of values, but a key with thousands of dots overflows its stack.
+Result<> check_key_depth(std::string_view text, const Path& file) {
+  std::size_t dots = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"' || text[at] == '\'') {
+      at = end_of_string(text, at);
+    } else if (text[at] == '#') {
+      at = std::min(text.find('\n', at), text.size()) - 1;
+    } else if (text[at] == '\n' || text[at] == '=' || text[at] == ',') {
+      dots = 0;
+    } else if (text[at] == '.' && ++dots == kMaxKeyParts) {
+      return fail("{}:{}: a key has more than {} parts; if it is a value, put it in quotes", file.native(),
+                  std::ranges::count(text.substr(0, at), '\n') + 1, kMaxKeyParts);
+    }
+  }
+  return {};
+}
+
+Result<toml::table> parse_toml(std::string_view bytes, const Path& file) {
+  const auto text = decode_text(bytes);
+  if (!text) return fail("{} {}", file.native(), text.error().message);
+  if (const auto shallow = check_key_depth(*text, file); !shallow) return fail(shallow.error());
+  try {
+    return toml::parse(*text);
+  } catch (const toml::parse_error& error) {
+    const auto lines = split(*text, '\n');
+    const std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
+    return fail("{}:{}: `{}` is not valid TOML: {}", file.native(), line, printable(trim(lines[line - 1]), 80),
+                printable(error.description()));
+  }
+}
+
+}  // namespace
+
+const NodeConfig* Config::find_node(std::string_view name) const {
+  const auto found = std::ranges::find(nodes, name, &NodeConfig::name);
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+Words fill_placeholders(Words command, const NodeConfig& node) {
+  for (auto& word : command)
+    word = replace_all(replace_all(word, "{node}", node.name), "{host}", node.addresses.front().host);
+  return command;
+}
+
+std::optional<Path> find_config(const Path& given) {
+  if (!given.empty()) return given;
+  if (Path named = environment_value("SCORE_CONFIG"); !named.empty()) return named;
+  for (const Path& usual : {home() / ".config/scorewatch/cluster.toml", Path(kSystemConfig)}) {
+    if (usual.is_absolute() && access(usual.c_str(), F_OK) == 0) return usual;
+  }
+  return {};
+}
+
+Result<Config> load_config(const Path& given) {
+  const auto file = find_config(given);
+  if (!file) {
+    return fail("no config found; give --config FILE, set SCORE_CONFIG, or write {} or {}",
+                "~/.config/scorewatch/cluster.toml", kSystemConfig);
+  }
+  return read_file(*file, kMaxConfigBytes).and_then([&](const std::string& bytes) {
+    return parse_config(bytes, *file);
+  });
+}
+
+Result<Config> parse_config(std::string_view bytes, const Path& file) {
+  const auto document = parse_toml(bytes, file);
+  if (!document) return fail(document.error());
+  Config config;
+  config.file = file;
+  ConfigProblems problems{file, {}, {}};
+  ConfigTable root(&*document, "", problems);
+  read_cluster(root.section("cluster"), config);
+  read_watch(root.section("watch"), file, config.watch);
+  read_links(root.section("links"), file, config.links);
+  read_bcast(root.section("bcast"), file, config.bcast);
+  root.require("node", R"(a [[node]] section with name = "n[1-4]")");
+  NodeTotals totals;
+  for (auto& table : root.sections("node")) {
+    totals.has_problem = problems.bad_value.has_value();
+    read_nodes(std::move(table), totals, config);
+  }
+  root.finish();
+  if (auto problem = problems.first()) return fail(std::move(*problem));
+  return config;
+}
+
+}  // namespace sc

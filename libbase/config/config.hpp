@@ -1,0 +1,89 @@
+// The cluster's configuration: one TOML file, the same on every node.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libbase/text/address.hpp"
+#include "libbase/os/files.hpp"
+
+namespace sc {
+
+inline constexpr std::uint16_t kWatchPort = 9990;
+inline constexpr std::uint16_t kNodePort = 9901;
+inline constexpr std::uint16_t kStreamPort = 9904;
+inline constexpr std::uint16_t kHttpPort = 9905;
+
+enum class Transport : std::uint8_t { kAuto, kTcp, kRdma };
+enum class OnTimeout : std::uint8_t { kJob, kCluster };
+
+struct NodeConfig {
+  std::string name;
+  std::vector<Address> addresses;
+  std::uint32_t slots = 0;  // 0: as many as the node has CPUs
+  bool spare = false;
+  std::optional<Words> links;  // absent: the RDMA ports that have been seen active
+  Path watchdog_device;
+  Words health_command;
+};
+
+struct WatchConfig {
+  std::vector<Address> addresses;
+  Duration timeout = 3s;
+  Duration heartbeat = 375ms;
+  Duration patience = 30s;
+  Duration kill_timeout = 30s;
+  Duration command_timeout = 30s;
+  Duration health_interval = 60s;
+  std::uint64_t min_free_memory = 0;
+  Duration memory_deadline = 120s;
+  OnTimeout on_timeout = OnTimeout::kJob;
+  std::uint32_t retries = 10;
+  Words revive_command, fence_command, local_action, remote_action, give_up_action;
+};
+
+struct LinksConfig {
+  Duration stable_for = 5s;
+  Duration deadline = 60s;
+  Words subnet_manager_command;
+};
+
+struct BcastConfig {
+  Address listen{"127.0.0.1", kStreamPort};
+  Address http{"127.0.0.1", kHttpPort};
+  Words notify_command;
+  std::optional<Words> notify_events;  // absent: those that mean trouble
+  Duration notify_timeout = 10s;
+  Duration notify_interval = 10s;
+};
+
+struct Config {
+  Path file;
+  Path key_file;
+  Path state_dir;
+  Transport transport = Transport::kAuto;
+  Words remote_shell{"ssh", "{host}"};
+  std::uint64_t output_limit = 0;  // 0: each node sizes it by its free disk
+  // Who gets in without the key. If this is absent, people do and service accounts do not.
+  std::optional<std::string> user_group;
+  bool admits_users = true;
+  WatchConfig watch;
+  LinksConfig links;
+  BcastConfig bcast;
+  std::vector<NodeConfig> nodes;
+
+  const NodeConfig* find_node(std::string_view name) const;
+};
+
+// Fills {node} and {host} into one of the config's commands.
+Words fill_placeholders(Words command, const NodeConfig& node);
+
+// `given` if it is not empty, then $SCORE_CONFIG, the user's file and the system's.
+std::optional<Path> find_config(const Path& given);
+Result<Config> load_config(const Path& given);
+// An error names the file, the line and the key. Relative paths start at `file`.
+Result<Config> parse_config(std::string_view bytes, const Path& file);
+
+}  // namespace sc

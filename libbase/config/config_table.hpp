@@ -1,0 +1,62 @@
+// Reads typed values from one TOML table, with errors that name the file, the line and the key.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include <toml++/toml.h>
+
+#include "libbase/os/files.hpp"
+
+namespace sc {
+
+// What went wrong in a file. A misspelled key is reported ahead of the missing key that it causes.
+struct ConfigProblems {
+  std::string file;
+  std::optional<Error> unknown_key;
+  std::optional<Error> bad_value;
+
+  std::optional<Error> first() const { return unknown_key ? unknown_key : bad_value; }
+};
+
+// Each reader leaves its target alone if the key is absent or wrong.
+class ConfigTable {
+ public:
+  // Takes the key's text. Its error continues the sentence `KEY = VALUE `.
+  using Parser = std::function<Result<>(const std::string&)>;
+
+  // `table` may be null, for a section that was left out.
+  ConfigTable(const toml::table* table, std::string name, ConfigProblems& problems);
+
+  ConfigTable section(const std::string& key);
+  std::vector<ConfigTable> sections(const std::string& key);
+
+  bool has(const std::string& key) const { return table_ != nullptr && table_->contains(key); }
+  void require(const std::string& key, std::string_view example);
+  void text(const std::string& key, const Parser& parse);
+  // One string, or a list of them.
+  void texts(const std::string& key, const Parser& parse);
+  void choice(const std::string& key, const Words& choices, std::string& target);
+  void duration(const std::string& key, Duration least, Duration& target);
+  void count(const std::string& key, std::uint32_t least, std::uint32_t& target);
+  void flag(const std::string& key, bool& target);
+  void command(const std::string& key, Words& target);
+
+  void reject(const std::string& key, std::string_view why);
+
+  // Call last: reports a key that no reader asked for.
+  void finish();
+
+ private:
+  // "cluster.toml:9: watch.timeout"
+  std::string locate(const std::string& key) const;
+  const toml::node* take(const std::string& key);
+  void report(std::string message);
+
+  const toml::table* table_;
+  std::string name_;
+  ConfigProblems* problems_;
+  Words known_;
+};
+
+}  // namespace sc

@@ -1,0 +1,66 @@
+// What a daemon hands to the program that replaces it, so that a reload can be undone.
+//
+// Each field travels in a memory file of its own, and an environment variable lists their descriptors. After an
+// upgrade the reader is a later version, so fields are only ever added at the end.
+#pragma once
+
+#include <fcntl.h>
+
+#include <array>
+#include <cstdlib>
+#include <optional>
+
+#include "libbase/os/memory_file.hpp"
+#include "libbase/os/process.hpp"
+
+namespace sc {
+
+struct DaemonHandover {
+  static constexpr const char* kVariable = "SCORE_HANDOVER";
+
+  auto fields() { return std::array{&config_file, &config, &state_dir, &key, &failure}; }
+
+  // These are what the daemon last ran on.
+  std::string config_file;
+  std::string config;
+  std::string state_dir;
+  std::string key;
+  std::string failure;  // why the files on disk could not be used; empty if they are yet to be tried
+};
+
+struct PackedHandover {
+  std::vector<Fd> files;  // they stay open across an exec
+  std::string variable;   // NAME=value
+};
+
+inline Result<PackedHandover> pack_handover(DaemonHandover handover) {
+  PackedHandover packed;
+  Words numbers;
+  for (const std::string* field : handover.fields()) {
+    auto file = memory_file("handover", *field);
+    if (!file) return fail("cannot hand the config on: {}", errno_text(file.error().code));
+    fcntl(file->get(), F_SETFD, 0);
+    numbers.push_back(std::to_string(file->get()));
+    packed.files.push_back(std::move(*file));
+  }
+  packed.variable = fmt::format("{}={}", DaemonHandover::kVariable, join(numbers, ","));
+  return packed;
+}
+
+// Returns nothing unless this process replaces a daemon. Call it before any thread starts.
+inline std::optional<DaemonHandover> take_handover() {
+  const std::string numbers = environment_value(DaemonHandover::kVariable);
+  if (numbers.empty()) return {};
+  unsetenv(DaemonHandover::kVariable);
+  DaemonHandover handover;
+  const auto fields = handover.fields();
+  for (std::size_t index = 0; const std::string_view number : split(numbers, ',')) {
+    const Fd file(parse_number<int>(number).value_or(-1));
+    auto text = read_to_end(file.get(), 16 * kMiB);
+    if (!text) return {};
+    if (index < fields.size()) *fields.at(index++) = std::move(*text);
+  }
+  return handover;
+}
+
+}  // namespace sc

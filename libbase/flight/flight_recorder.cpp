@@ -1,0 +1,176 @@
+#include "libbase/flight/flight_recorder.hpp"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <unordered_map>
+
+#include "libbase/time/clock.hpp"
+#include "libbase/flight/flight_memory.hpp"
+#include "libbase/flight/handler_name.hpp"
+
+namespace sc {
+namespace {
+
+using flight::Kind;
+using flight::Ring;
+
+// A quicker handler only counts as busy time.
+constexpr Duration kWorthRecording = 1ms;
+// A handler, a span or a timer's delay of this length is notable.
+constexpr Duration kSlow = 50ms;
+
+struct GaugeState {
+  std::string_view name;
+  std::atomic<std::int64_t> level = 0;
+  std::atomic<std::int64_t> peak = 0;
+  std::int64_t recorded = -1;
+};
+
+struct Recorder {
+  std::atomic<flight::Header*> header = nullptr;
+  int fd = -1;
+  std::atomic<const Doorbell*> bell = nullptr;
+  std::atomic<std::size_t> loops = 0;
+  std::atomic<std::int64_t> busy_ns = 0;
+  // In the order of enum Gauge.
+  std::array<GaugeState, 5> gauges{{{"loop delay (us)"},
+                                    {"posted handlers"},
+                                    {"worker jobs"},
+                                    {"longest send queue (bytes)"},
+                                    {"log queue"}}};
+};
+constinit Recorder recorder;
+
+struct ThisLoop {
+  std::size_t number = recorder.loops++;
+  std::string_view handler;  // empty between handlers
+  std::unordered_map<const std::type_info*, std::string> names;
+
+  bool is_watched() const { return number < flight::kMaxLoops; }
+  flight::LoopState& state() const { return recorder.header.load()->loops[number]; }
+};
+
+ThisLoop& this_loop() {
+  thread_local ThisLoop loop;
+  return loop;
+}
+
+void record(Ring ring, const flight::Entry& entry, std::string_view text) {
+  flight::Header* const header = recorder.header;
+  if (header == nullptr) return;
+  flight::append(*header, ring, entry, text);
+  if (ring != Ring::kNotable) return;
+  if (const Doorbell* bell = recorder.bell.exchange(nullptr)) bell->ring();
+}
+
+Ring ring_for(Duration length) { return length >= kSlow ? Ring::kNotable : Ring::kRoutine; }
+
+}  // namespace
+
+Result<FlightMemory> open_flight_record(const std::string& name, const flight::Header& header) {
+  Fd file(memfd_create(name.c_str(), MFD_CLOEXEC));
+  if (!file || ftruncate(file.get(), static_cast<off_t>(header.record_size())) != 0)
+    return fail_errno("cannot make a file in memory");
+  void* const memory = mmap(nullptr, header.record_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (memory == MAP_FAILED) return fail_errno("cannot map a file in memory");
+  recorder.fd = file.release();
+  recorder.header = new (memory) flight::Header(header);
+  return FlightMemory{recorder.header, recorder.fd};
+}
+
+void ring_at_next_notable(const Doorbell& bell) { recorder.bell = &bell; }
+
+void record_span(std::string_view what, TimePoint began) {
+  const Duration length = boot_now() - began;
+  record(ring_for(length), {Kind::kSpan, began, length.count()}, what);
+}
+
+void record_mark(std::string_view what) { record(Ring::kRoutine, {Kind::kMark, boot_now()}, what); }
+
+void record_log(Level level, std::string_view text) {
+  record(Ring::kNotable, {Kind::kLog, boot_now(), static_cast<std::int64_t>(level)}, text);
+}
+
+void record_timer(TimePoint due) {
+  if (recorder.header == nullptr) return;
+  const Duration delay = boot_now() - due;
+  note_peak(Gauge::kLoopDelay, delay / 1us);
+  if (delay >= kSlow) record_span("late timer", due);
+}
+
+void note_peak(Gauge gauge, std::int64_t value) {
+  auto& peak = recorder.gauges[static_cast<std::size_t>(gauge)].peak;
+  // Of two threads' peaks in the same instant, the lower may win.
+  if (value > peak) peak = value;
+}
+
+void note_change(Gauge gauge, std::int64_t change) {
+  note_peak(gauge, recorder.gauges[static_cast<std::size_t>(gauge)].level += change);
+}
+
+void record_gauges() {
+  const TimePoint now = boot_now();
+  record(Ring::kRoutine, {Kind::kGauge, now, recorder.busy_ns.exchange(0) / 1000}, "time in handlers (us)");
+  for (GaugeState& gauge : recorder.gauges) {
+    const std::int64_t peak = gauge.peak.exchange(gauge.level);
+    if (std::exchange(gauge.recorded, peak) != peak)
+      record(Ring::kRoutine, {Kind::kGauge, now, peak}, gauge.name);
+  }
+}
+
+Handling::Handling(const std::type_info& callback) {
+  if (recorder.header == nullptr) return;
+  const auto [known, is_new] = this_loop().names.try_emplace(&callback);
+  if (is_new) known->second = handler_name(callback);
+  begin(known->second);
+}
+
+Handling::Handling(const char* name) {
+  if (recorder.header != nullptr) begin(name);
+}
+
+void Handling::begin(std::string_view name) {
+  ThisLoop& loop = this_loop();
+  if (!loop.is_watched()) return;
+  began_ = boot_now();
+  outer_name_ = std::exchange(loop.handler, name);
+  loop.state().set_handler(name);
+  if (outer_name_.empty())
+    std::atomic_ref(loop.state().busy_since).store(to_stamp(began_), std::memory_order_release);
+}
+
+Handling::~Handling() {
+  if (began_ == kNever) return;
+  ThisLoop& loop = this_loop();
+  const Duration length = boot_now() - began_;
+  if (length >= kWorthRecording) {
+    record(ring_for(length), {Kind::kHandler, began_, length.count(), static_cast<std::uint8_t>(loop.number)},
+           loop.handler);
+  }
+  loop.handler = outer_name_;
+  if (outer_name_.empty()) {
+    std::atomic_ref(loop.state().busy_since).store(0, std::memory_order_release);
+    recorder.busy_ns += length.count();
+  } else {
+    loop.state().set_handler(outer_name_);
+  }
+}
+
+std::string flight_records() {
+  struct stat info{};
+  if (recorder.header == nullptr || fstat(recorder.fd, &info) != 0) return {};
+  std::string bytes(static_cast<std::size_t>(info.st_size), '\0');
+  bytes.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(pread(recorder.fd, bytes.data(), bytes.size(), 0), 0)));
+  // The caller's own handler would look like one that never returned.
+  if (const ThisLoop& loop = this_loop(); loop.is_watched() && bytes.size() >= sizeof(flight::Header)) {
+    const std::size_t offset = offsetof(flight::Header, loops) + loop.number * sizeof(flight::LoopState);
+    bytes.replace(offset, sizeof(flight::LoopState), sizeof(flight::LoopState), '\0');
+  }
+  return bytes;
+}
+
+}  // namespace sc

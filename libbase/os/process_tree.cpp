@@ -1,0 +1,85 @@
+#include "libbase/os/process_tree.hpp"
+
+#include <csignal>
+#include <ranges>
+#include <set>
+
+#include "libbase/os/files.hpp"
+
+namespace sc {
+namespace {
+
+// The slow way, for kernels built without CONFIG_PROC_CHILDREN.
+Pids scan_for_children(pid_t parent) {
+  Pids children = all_processes();
+  std::erase_if(children,
+                [&](pid_t pid) { return inspect_process(pid).value_or(ProcessInfo{}).parent != parent; });
+  return children;
+}
+
+}  // namespace
+
+std::optional<ProcessInfo> inspect_process(pid_t pid) {
+  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const auto open = stat.find('(');
+  const auto close = stat.rfind(") ");  // the name itself may hold any character
+  if (open == std::string::npos || close == std::string::npos) return {};
+  const auto fields = split(std::string_view(stat).substr(close + 2), ' ');
+  if (fields.size() < 18) return {};
+  return ProcessInfo{stat.substr(open + 1, close - open - 1), fields[0][0],
+                     parse_number<pid_t>(fields[1]).value_or(0), parse_number<long>(fields[17]).value_or(1)};
+}
+
+Pids parse_pids(std::string_view text) {
+  Pids pids;
+  for (const auto line : split(text, '\n')) {
+    for (const auto word : split(line, ' ')) {
+      // kill() reads 0 and below as whole groups.
+      if (const auto pid = parse_number<pid_t>(word); pid && *pid > 0) pids.push_back(*pid);
+    }
+  }
+  return pids;
+}
+
+Pids all_processes() { return parse_pids(join(list_folder("/proc"), " ")); }
+
+Pids children_of(pid_t parent) {
+  static const bool kernel_lists_children = access("/proc/thread-self/children", R_OK) == 0;
+  if (!kernel_lists_children) return scan_for_children(parent);
+  const Path threads = fmt::format("/proc/{}/task", parent);
+  std::string listed;
+  for (const auto& thread : list_folder(threads))
+    listed += read_file(threads / thread / "children").value_or("");
+  return parse_pids(listed);
+}
+
+Pids descendants_of(const Pids& roots) {
+  Pids found = roots;
+  std::set<pid_t> seen(roots.begin(), roots.end());
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const pid_t child : children_of(found[next])) {
+      if (seen.insert(child).second) found.push_back(child);
+    }
+  }
+  return {found.begin() + std::ssize(roots), found.end()};
+}
+
+void signal_processes(const Pids& parents_first, int signal) {
+  for (const pid_t pid : std::views::reverse(parents_first)) kill(pid, signal);
+}
+
+std::string describe_processes(const Pids& pids) {
+  constexpr std::size_t kNamed = 5;
+  Words parts;
+  for (const pid_t pid : pids | std::views::take(kNamed)) {
+    const ProcessInfo info = inspect_process(pid).value_or(ProcessInfo{});
+    // It reads "0" for a process that is not waiting.
+    const std::string channel = read_file(fmt::format("/proc/{}/wchan", pid)).value_or("");
+    parts.push_back(fmt::format("pid {} ({}, state {}{})", pid, printable(info.name), info.state,
+                                channel.size() > 1 ? ", in " + printable(channel) : ""));
+  }
+  if (pids.size() > kNamed) parts.push_back(fmt::format("and {} more", pids.size() - kNamed));
+  return join(parts, ", ");
+}
+
+}  // namespace sc

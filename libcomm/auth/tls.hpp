@@ -1,0 +1,77 @@
+// TLS 1.3 with a pre-shared key, from bytes to bytes, so that any transport can carry it.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "libcomm/auth/cluster_key.hpp"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace sc {
+
+inline constexpr std::size_t kTlsRecordBytes = 16 * kKiB;
+
+// An identity and its key, for a caller who does not hold the cluster's.
+struct Ticket {
+  std::string identity;
+  std::string key;
+};
+
+// Who this process is, and its proof. Outlives every session made from it.
+class Credentials {
+ public:
+  static Result<Credentials> make(ClusterKey key, std::string_view identity);
+  static Result<Credentials> load(const Path& key_file, std::string_view identity);
+
+  // Good only for calling.
+  static Result<Credentials> from_ticket(Ticket ticket);
+
+  const std::string& identity() const { return own_.identity; }
+  Ticket issue(std::string_view identity) const { return {std::string(identity), key_.derive(identity)}; }
+
+ private:
+  friend class TlsSession;
+  Credentials(ClusterKey key, std::string_view identity, std::shared_ptr<ssl_ctx_st> context)
+      : key_(std::move(key)), own_(issue(identity)), context_(std::move(context)) {}
+
+  ClusterKey key_;
+  Ticket own_;
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+enum class Side : std::uint8_t { kCaller, kCallee };
+
+class TlsSession {
+ public:
+  TlsSession(const Credentials& credentials, Side side);
+  TlsSession(const TlsSession&) = delete;
+  TlsSession& operator=(const TlsSession&) = delete;
+  ~TlsSession();
+
+  // Takes bytes from the peer, and appends what they decrypt to. A caller starts by giving it none.
+  // Error::code is EKEYREJECTED if the two ends hold different keys.
+  Result<> receive(std::string_view ciphertext, std::string& plaintext);
+  // Only once established().
+  Result<> send(std::string_view plaintext);
+  // Moves the bytes for the peer to the end of `out`.
+  void take_output(std::string& out);
+
+  bool established() const { return established_; }
+  // On the callee: the identity whose key the caller used. Proven only once established().
+  const std::string& caller_identity() const { return caller_identity_; }
+
+ private:
+  friend class Credentials;
+  static void install_callbacks(ssl_ctx_st* context);
+  Result<> read_available(std::string& plaintext);
+  Result<> check(int result);
+
+  const Credentials& credentials_;
+  ssl_st* ssl_;
+  std::string caller_identity_;
+  bool established_ = false;
+};
+
+}  // namespace sc

@@ -1,0 +1,78 @@
+#include "libcomm/channel/connector.hpp"
+
+#include "libcomm/rdma/rdma.hpp"
+#include "libcomm/tcp/tcp.hpp"
+
+namespace sc {
+
+Connector::Connector(EventLoop& loop, Target target)
+    : loop_(loop), target_(std::move(target)), deadline_(loop), resolver_(loop) {
+  if (target_.address.is_numeric()) found_ = look_up(target_.address).value_or(found_);
+}
+
+void Connector::connect(Duration limit, StreamHandler done) {
+  cancel();
+  done_ = std::move(done);
+  // Spares a host without RDMA the lookup and its thread.
+  if (target_.via == Via::kExtraRdma && !may_have_rdma()) return fail_soon({"this host has no RDMA", ENODEV});
+  deadline_.after(limit, [this, limit] {
+    finish(fail(Error{found_.empty() ? fmt::format("the lookup of {} has not finished", target_.address.host)
+                                     : fmt::format("no answer within {}", format_duration(limit)),
+                      ETIMEDOUT}));
+  });
+  // Known addresses are used at once, so a name server that is down keeps no node away.
+  found_.empty() ? refresh() : dial();
+}
+
+void Connector::cancel() {
+  connecting_.reset();
+  deadline_.cancel();
+  done_ = nullptr;
+}
+
+// Asio's own resolver is joined at exit, and a stuck lookup would hang it.
+void Connector::refresh() {
+  if (std::exchange(resolving_, true)) return;
+  resolver_.run([address = target_.address] { return look_up(address); },
+                [this](Result<std::vector<SocketAddress>> found) {
+                  resolving_ = false;
+                  const bool awaited = done_ && found_.empty();
+                  if (found) found_ = std::move(*found);
+                  if (awaited) found ? dial() : finish(fail(found.error()));
+                });
+}
+
+void Connector::dial() {
+  auto begun = begin(found_[failures_ % found_.size()]);
+  if (!begun) return fail_soon(begun.error());
+  connecting_ = std::move(*begun);
+}
+
+Result<std::unique_ptr<Connecting>> Connector::begin(const SocketAddress& peer) {
+  StreamHandler done = [this](Result<std::unique_ptr<ByteStream>> stream) { finish(std::move(stream)); };
+  if (!target_.address.is_loopback() && peer.interface()) {
+    if (target_.via == Via::kExtraRdma) return fail(Error{"the address is this host's own", EADDRNOTAVAIL});
+    // Loopback needs no cable. But a port that is forwarded, as into a container, answers only where it was
+    // named.
+    const bool as_named = target_.via == Via::kTcp && failures_ / found_.size() % 2 == 1;
+    if (!as_named) return connect_tcp(loop_, SocketAddress::loopback(target_.address.port), std::move(done));
+  }
+  if (target_.via == Via::kTcp) return connect_tcp(loop_, peer, std::move(done));
+  return connect_rdma(loop_, peer, std::move(done));
+}
+
+void Connector::finish(Result<std::unique_ptr<ByteStream>> result) {
+  constexpr std::size_t kFailuresPerLookup = 4;
+  if (!result && ++failures_ % kFailuresPerLookup == 0 && !found_.empty() && !target_.address.is_numeric()) {
+    refresh();
+  }
+  const StreamHandler done = std::move(done_);
+  cancel();
+  done(std::move(result));
+}
+
+void Connector::fail_soon(Error error) {
+  deadline_.after(0s, [this, error = std::move(error)] { finish(fail(error)); });
+}
+
+}  // namespace sc

@@ -1,0 +1,171 @@
+#include "libcomm/channel/dialer.hpp"
+
+#include <algorithm>
+
+#include "libbase/os/random.hpp"
+#include "libcomm/rdma/rdma.hpp"
+
+namespace sc {
+namespace {
+
+// Silence is counted in checks, so that a stall of this process is not taken for the path's.
+constexpr unsigned kSilentChecks = 4;
+// A target that has connected will most likely open, so the next one waits this many head starts.
+constexpr int kHandshakeHeadStarts = 6;
+
+Error placed(const Connector& connector, const Error& error) {
+  return {fmt::format("{}: {}", connector.target().text(), error.message), error.code};
+}
+
+}  // namespace
+
+Dialer::Dialer(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,
+               std::string wanted_identity, DialPolicy policy, Channel::Handlers handlers)
+    : loop_(loop),
+      credentials_(credentials),
+      wanted_identity_(std::move(wanted_identity)),
+      policy_(policy),
+      handlers_(std::make_shared<Channel::Handlers>(std::move(handlers))),
+      next_start_(loop),
+      path_check_(loop) {
+  for (const auto& target : targets) {
+    if (candidates_.empty() || target.via != Via::kExtraRdma || may_have_rdma()) {
+      candidates_.emplace_back(loop, target);
+    }
+  }
+  start_next();
+}
+
+void Dialer::send(const Message& message) {
+  if (current_ != nullptr) current_->channel->send(message);
+}
+
+void Dialer::send_urgent(const Message& message) {
+  if (current_ != nullptr) current_->channel->send_urgent(message);
+}
+
+void Dialer::redial(Error why) {
+  if (current_ == nullptr) return;
+  // An old RDMA connection can keep a new one from a peer that has rebooted.
+  redialling_ = current_->channel->stream().transport() == "tcp";
+  current_->channel->stream().discard_unsent();
+  current_->channel->close(std::move(why));
+}
+
+void Dialer::hurry() {
+  for (Candidate& candidate : candidates_) {
+    if (candidate.pause.pending()) dial(candidate);
+  }
+}
+
+void Dialer::start_next() {
+  const auto next = std::ranges::find_if(
+      candidates_, [this](const Candidate& one) { return !one.racing && &one != current_; });
+  if (next == candidates_.end()) return;
+  next->racing = true;
+  dial(*next);
+  if (candidates_.size() > 1) next_start_.after(policy_.head_start, [this] { start_next(); });
+}
+
+void Dialer::dial(Candidate& candidate) {
+  candidate.pause.cancel();
+  candidate.connector.connect(
+      policy_.connect_limit, [this, &candidate](Result<std::unique_ptr<ByteStream>> stream) {
+        stream ? adopt(candidate, std::move(*stream)) : on_failure(candidate, stream.error());
+      });
+}
+
+void Dialer::adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream) {
+  Channel::Handlers handlers{
+      .on_open = [this, &candidate] { on_open(candidate); },
+      // Only a message resets the backoff: a peer that accepts and then hangs up must not be hammered.
+      .on_message =
+          [&candidate, outer = handlers_](std::string_view message) {
+            candidate.failures = 0;
+            outer->on_message(message);
+          },
+      .on_close = [this, &candidate](const Error& error) { on_failure(candidate, error); }};
+  candidate.channel = std::make_unique<Channel>(loop_, std::move(stream), credentials_, wanted_identity_,
+                                                policy_.channel, std::move(handlers));
+  if (next_start_.pending())
+    next_start_.after(policy_.head_start * kHandshakeHeadStarts, [this] { start_next(); });
+}
+
+// The old channel is closed only now. Any sooner, the peer might see the close long before our return, and
+// take us for dead.
+void Dialer::on_open(Candidate& winner) {
+  given_up_.reset();
+  redialling_ = false;
+  Candidate* const left = std::exchange(current_, nullptr);
+  if (left != nullptr) left->channel->stream().discard_unsent();
+  const auto alive = lifetime_.watch();
+  const auto handlers = handlers_;
+  if (left != nullptr) {
+    handlers->on_close(placed(left->connector, {"its host stopped answering on this path", ETIMEDOUT}));
+    if (alive.expired()) return;
+  }
+  current_ = &winner;
+  end_race();
+  candidates_.sort(
+      [&](const Candidate& one, const Candidate& other) { return &one == &winner && &other != &one; });
+  if (candidates_.size() > 1)
+    path_check_.after(policy_.path_silence / kSilentChecks, [this] { check_path(0); });
+  handlers->on_open();
+}
+
+void Dialer::on_failure(Candidate& candidate, const Error& error) {
+  const bool was_open = &candidate == current_;
+  const bool was_answered = candidate.channel || error.code == ECONNREFUSED || error.code == ENOMEM;
+  if (was_open && redialling_) given_up_ = std::move(candidate.channel);
+  candidate.channel.reset();
+  candidate.racing = true;
+  candidate.trouble = was_answered && !was_open ? Trouble::kTurnedAway : Trouble::kNoWay;
+  const Duration delay = policy_.backoff.jittered(candidate.failures++, random_id());
+  candidate.pause.after(is_mismatch(error) ? std::max<Duration>(delay, 1s) : delay,
+                        [this, &candidate] { dial(candidate); });
+  if (was_open) {
+    current_ = nullptr;
+    path_check_.cancel();
+    // The path that has just worked keeps its head start.
+    next_start_.after(policy_.head_start, [this] { start_next(); });
+  } else {
+    start_next();
+  }
+  const auto handlers = handlers_;
+  if (was_open || is_news(candidate, error)) handlers->on_close(placed(candidate.connector, error));
+}
+
+bool Dialer::is_news(const Candidate& failed, const Error& error) const {
+  if (current_ != nullptr) return false;
+  if (candidates_.size() == 1 || is_mismatch(error)) return true;
+  const auto is_extra = [](const Candidate& one) { return one.connector.target().via == Via::kExtraRdma; };
+  const auto has_no_way = [&](const Candidate& one) { return is_extra(one) || one.trouble == Trouble::kNoWay; };
+  return !is_extra(failed) &&
+         (failed.trouble == Trouble::kTurnedAway || std::ranges::all_of(candidates_, has_no_way));
+}
+
+void Dialer::end_race() {
+  next_start_.cancel();
+  for (Candidate& candidate : candidates_) {
+    candidate.racing = false;
+    candidate.trouble = Trouble::kNone;
+    if (&candidate == current_) continue;
+    candidate.connector.cancel();
+    candidate.channel.reset();
+    candidate.pause.cancel();
+  }
+}
+
+// A silent channel stays open during the race: it may yet recover, and there may be nothing better.
+void Dialer::check_path(unsigned silent_checks) {
+  const Duration interval = policy_.path_silence / kSilentChecks;
+  Channel& channel = *current_->channel;
+  const bool silent = channel.stream().host_silence() >= interval / 2;
+  if (!silent && silent_checks >= kSilentChecks) end_race();
+  silent_checks = silent ? silent_checks + 1 : 0;
+  if (silent_checks == kSilentChecks) start_next();
+  channel.ping_host();
+  path_check_.after(interval, [this, silent_checks] { check_path(silent_checks); });
+}
+
+}  // namespace sc

@@ -1,0 +1,165 @@
+#include "libcomm/loop/command_runner.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "libbase/os/process.hpp"
+#include "libbase/text/signals.hpp"
+
+namespace sc {
+namespace {
+
+constexpr std::size_t kMaxRunning = 64;
+constexpr std::size_t kMaxDraining = 1024;
+constexpr std::size_t kKeptRemarkBytes = 400;
+
+struct Outlets {
+  Fd results;
+  Fd remarks;
+};
+
+Result<pid_t> spawn_with(const Command& command, const Outlets& outlets) {
+  const int output = outlets.results ? outlets.results.get() : outlets.remarks.get();
+  return spawn(command.words, {command.input ? command.input->get() : -1, output, outlets.remarks.get()});
+}
+
+void keep_end(std::string& text) { text.erase(0, text.size() - std::min(text.size(), kKeptRemarkBytes)); }
+
+}  // namespace
+
+CommandRunner::CommandRunner(EventLoop& loop)
+    : loop_(loop), spawner_(loop), exits_(loop, {SIGCHLD}, [this](int /*signal*/) { reap(); }) {
+  // Children of the program that this one replaced.
+  reap();
+}
+
+void CommandRunner::run(Command command, Done done) {
+  waiting_.emplace_back(std::move(command), std::move(done));
+  start_waiting();
+}
+
+void CommandRunner::start_waiting() {
+  while (!waiting_.empty() && running_.size() < kMaxRunning) {
+    auto [command, done] = std::move(waiting_.front());
+    waiting_.pop_front();
+    start(std::move(command), std::move(done));
+  }
+}
+
+void CommandRunner::start(Command command, Done done) {
+  const Entry child = running_.emplace_back(std::make_shared<Child>(loop_, std::move(done)));
+  auto remarks = make_pipe();
+  auto results = command.max_output > 0 ? make_pipe() : Pipe{};
+  if (!remarks || !results) {
+    return child->deadline.after(
+        0s, [this, child, why = (remarks ? results : remarks).error().message] { finish(child, why); });
+  }
+  child->remarks = std::make_unique<FdWatch>(loop_, std::move(remarks->read_end));
+  follow_remarks(child);
+  if (results->read_end) {
+    child->max_output = command.max_output;
+    child->results = std::make_unique<FdWatch>(loop_, std::move(results->read_end));
+    follow_results(child);
+  }
+  const std::string late = fmt::format("it did not end within {}{}", format_duration(command.limit),
+                                       command.limit_name.empty() ? "" : " (" + command.limit_name + ")");
+  child->deadline.after(command.limit, [this, child, late] { abandon(child, late); });
+  const auto outlets =
+      std::make_shared<Outlets>(Outlets{std::move(results->write_end), std::move(remarks->write_end)});
+  ++spawning_;
+  spawner_.run([command = std::move(command), outlets] { return spawn_with(command, *outlets); },
+               [this, child](const Result<pid_t>& pid) { on_spawned(child, pid); });
+}
+
+void CommandRunner::on_spawned(const Entry& child, const Result<pid_t>& pid) {
+  const auto ended = early_exits_.extract(pid.value_or(0));
+  if (--spawning_ == 0) early_exits_.clear();
+  if (!pid) return finish(child, pid.error().message);
+  if (ended) return on_exit(child, ended.mapped());
+  child->pid = *pid;
+  if (!child->done) kill(-*pid, SIGKILL);
+}
+
+CommandRunner::Flow CommandRunner::read_some(const FdWatch* pipe, std::string& kept) {
+  std::array<char, 64 * kKiB> buffer{};
+  const ssize_t count = pipe != nullptr ? read(pipe->fd(), buffer.data(), buffer.size()) : 0;
+  if (count <= 0) return count < 0 && errno == EAGAIN ? Flow::kDry : Flow::kEnded;
+  kept.append(buffer.data(), static_cast<std::size_t>(count));
+  return Flow::kMore;
+}
+
+void CommandRunner::follow_remarks(const Entry& child) {
+  child->remarks->when_readable([this, child] {
+    const Flow flow = read_some(child->remarks.get(), child->last_remarks);
+    keep_end(child->last_remarks);
+    if (flow != Flow::kEnded) return follow_remarks(child);
+    child->remarks.reset();
+    draining_.remove(child);
+  });
+}
+
+void CommandRunner::follow_results(const Entry& child) {
+  child->results->when_readable([this, child] {
+    if (read_some(child->results.get(), child->output) == Flow::kEnded) return child->results.reset();
+    if (child->output.size() <= child->max_output) return follow_results(child);
+    abandon(child, "it printed more than " + format_size(child->max_output));
+  });
+}
+
+void CommandRunner::reap() {
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    const auto found = std::ranges::find(running_, pid, &Child::pid);
+    if (found != running_.end()) {
+      on_exit(Entry(*found), status);
+    } else if (spawning_ > 0) {
+      early_exits_[pid] = status;
+    }
+  }
+}
+
+void CommandRunner::on_exit(const Entry& child, int status) {
+  while (child->output.size() <= child->max_output &&
+         read_some(child->results.get(), child->output) == Flow::kMore) {
+  }
+  if (child->output.size() > child->max_output)
+    return finish(child, "it printed more than " + format_size(child->max_output));
+  finish(child, status == 0 ? "" : "it " + describe_exit(status), exit_code_of(status));
+}
+
+void CommandRunner::abandon(const Entry& child, const std::string& why) {
+  // It leads its own process group. It is not waited for, as it may be past killing.
+  if (child->pid > 0) kill(-child->pid, SIGKILL);
+  finish(child, why);
+}
+
+void CommandRunner::finish(const Entry& child, const std::string& failure, std::optional<int> exit_code) {
+  const Done done = std::exchange(child->done, nullptr);
+  if (!done) return;
+  read_some(child->remarks.get(), child->last_remarks);
+  keep_end(child->last_remarks);
+  const std::string said(trim(child->last_remarks));
+  CommandOutcome outcome{.exit_code = exit_code, .output = std::exchange(child->output, {})};
+  if (!failure.empty()) outcome.result = fail("{}{}{}", failure, said.empty() ? "" : ", saying: ", said);
+  child->deadline.cancel();
+  child->results.reset();
+  running_.remove(child);
+  if (child->remarks) draining_.push_back(child);
+  if (draining_.size() > kMaxDraining) {
+    draining_.front()->remarks.reset();
+    draining_.pop_front();
+  }
+  start_waiting();
+  done(std::move(outcome));
+}
+
+void CommandRunner::kill_all() {
+  for (const Entry& child : running_) {
+    if (child->pid > 0) kill(-child->pid, SIGKILL);
+  }
+}
+
+}  // namespace sc

@@ -1,0 +1,132 @@
+#include "libcomm/loop/event_loop.hpp"
+
+#include <csignal>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "libbase/time/clock.hpp"
+#include "libbase/flight/flight_recorder.hpp"
+
+namespace sc {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+namespace {
+
+void post_to(asio::io_context& context, Callback callback) {
+  note_change(Gauge::kPostedHandlers, 1);
+  asio::post(context, [callback = std::move(callback)] {
+    note_change(Gauge::kPostedHandlers, -1);
+    run_handler(callback);
+  });
+}
+
+}  // namespace
+
+EventLoop::EventLoop() : context_(std::make_shared<asio::io_context>(1)) {
+  // The loop must not run dry while it waits for another thread's post().
+  context_->get_executor().on_work_started();
+}
+
+void EventLoop::run() { context_->run(); }
+void EventLoop::run_one(Duration wait) { context_->run_one_for(wait); }
+void EventLoop::stop() { context_->stop(); }
+void EventLoop::post(Callback callback) { post_to(*context_, std::move(callback)); }
+
+std::function<void(Callback)> EventLoop::remote() const {
+  return [weak = std::weak_ptr(context_)](Callback callback) {
+    if (const auto context = weak.lock()) post_to(*context, std::move(callback));
+  };
+}
+
+struct Timer::Asio : asio::steady_timer {
+  using asio::steady_timer::steady_timer;
+};
+
+Timer::Timer(EventLoop& loop) : asio_(std::make_unique<Asio>(loop.context())) {}
+Timer::~Timer() = default;
+
+void Timer::at(TimePoint when, Callback callback) {
+  if (when == kNever) return cancel();
+  after(when - boot_now(), std::move(callback));
+}
+
+void Timer::after(Duration delay, Callback callback) {
+  // Asio cannot cancel a wait that has expired but not yet run.
+  wait_.renew();
+  pending_ = true;
+  asio_->expires_after(delay);
+  const TimePoint due = boot_now() + std::max(delay, Duration::zero());
+  asio_->async_wait(wait_.guard([this, due, callback = std::move(callback)](error_code /*error*/) {
+    pending_ = false;
+    record_timer(due);
+    run_handler(callback);
+  }));
+}
+
+void Timer::cancel() {
+  if (!std::exchange(pending_, false)) return;
+  wait_.renew();
+  asio_->cancel();
+}
+
+struct FdWatch::Asio : asio::posix::stream_descriptor {
+  using asio::posix::stream_descriptor::stream_descriptor;
+};
+
+FdWatch::FdWatch(EventLoop& loop, Fd fd) {
+  set_nonblocking(fd.get());
+  asio_ = std::make_unique<Asio>(loop.context(), fd.release());
+}
+
+FdWatch::~FdWatch() = default;
+
+int FdWatch::fd() const { return asio_->native_handle(); }
+
+void FdWatch::when_readable(Callback callback) {
+  asio_->async_wait(Asio::wait_read,
+                    lifetime_.guard([callback = std::move(callback)](error_code) { run_handler(callback); }));
+}
+
+void FdWatch::when_writable(Callback callback) {
+  asio_->async_wait(Asio::wait_write,
+                    lifetime_.guard([callback = std::move(callback)](error_code) { run_handler(callback); }));
+}
+
+struct SignalWatch::Asio : asio::signal_set {
+  using asio::signal_set::signal_set;
+};
+
+SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& signals, std::function<void(int)> on_signal)
+    : asio_(std::make_unique<Asio>(loop.context())), on_signal_(std::move(on_signal)) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) {
+    asio_->add(signal);
+    sigaddset(&set, signal);
+    // Asio's handler would interrupt other threads' system calls.
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    action.sa_flags |= SA_RESTART;
+    sigaction(signal, &action, nullptr);
+  }
+  pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+  wait();
+}
+
+SignalWatch::~SignalWatch() = default;
+
+void SignalWatch::wait() {
+  asio_->async_wait(lifetime_.guard([this](error_code /*error*/, int signal) {
+    wait();
+    run_handler(on_signal_, signal);
+  }));
+}
+
+}  // namespace sc

@@ -1,0 +1,114 @@
+// The Asio loop behind a small interface, so that few files pay for Asio's headers.
+//
+// Throughout libcomm: callbacks come from the loop, never from inside the call that asked for them; a
+// callback may destroy the object that called it; and a destroyed object calls nothing.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "libbase/os/fd.hpp"
+#include "libbase/time/time.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace sc {
+
+using Callback = std::function<void()>;
+
+// Lets a callback find out whether the object that made it still exists.
+class Lifetime {
+ public:
+  Lifetime() = default;
+  Lifetime(const Lifetime&) = delete;
+  Lifetime& operator=(const Lifetime&) = delete;
+  ~Lifetime() = default;
+
+  std::weak_ptr<void> watch() const { return token_; }
+  // Disarms every callback guarded so far.
+  void renew() { token_ = std::make_shared<char>(); }
+
+  template <typename Function>
+  auto guard(Function function) const {
+    return [alive = watch(), function = std::move(function)](auto&&... args) mutable {
+      if (!alive.expired()) function(std::forward<decltype(args)>(args)...);
+    };
+  }
+
+ private:
+  std::shared_ptr<void> token_ = std::make_shared<char>();
+};
+
+class EventLoop {
+ public:
+  EventLoop();
+
+  // Until stop().
+  void run();
+  // Runs one handler, or none if `wait` passes first.
+  void run_one(Duration wait);
+  // These two may be called from any thread.
+  void stop();
+  void post(Callback callback);
+  // A post() for a thread that may outlive the loop.
+  std::function<void(Callback)> remote() const;
+
+  boost::asio::io_context& context() { return *context_; }
+
+ private:
+  std::shared_ptr<boost::asio::io_context> context_;
+};
+
+class Timer {
+ public:
+  explicit Timer(EventLoop& loop);
+  ~Timer();
+
+  // Each replaces the wait before it. kNever cancels.
+  void at(TimePoint when, Callback callback);
+  void after(Duration delay, Callback callback);
+  void cancel();
+  bool pending() const { return pending_; }
+
+ private:
+  struct Asio;
+  std::unique_ptr<Asio> asio_;
+  bool pending_ = false;
+  Lifetime wait_;
+};
+
+// Owns a non-blocking descriptor, and says when it is ready. Each wait fires once.
+class FdWatch {
+ public:
+  FdWatch(EventLoop& loop, Fd fd);
+  ~FdWatch();
+
+  int fd() const;
+  void when_readable(Callback callback);
+  void when_writable(Callback callback);
+
+ private:
+  struct Asio;
+  std::unique_ptr<Asio> asio_;
+  Lifetime lifetime_;
+};
+
+// Also unblocks the signals in the calling thread.
+class SignalWatch {
+ public:
+  SignalWatch(EventLoop& loop, const std::vector<int>& signals, std::function<void(int)> on_signal);
+  ~SignalWatch();
+
+ private:
+  void wait();
+
+  struct Asio;
+  std::unique_ptr<Asio> asio_;
+  std::function<void(int)> on_signal_;
+  Lifetime lifetime_;
+};
+
+}  // namespace sc

@@ -1,0 +1,27 @@
+// Runs a StabilityPoller on the loop's timers.
+#pragma once
+
+#include "libcomm/loop/event_loop.hpp"
+#include "libbase/time/stability_poller.hpp"
+
+namespace sc {
+
+// How long a daemon that is about to exit or restart waits for its last messages to be acknowledged.
+inline constexpr Duration kSendStableLimit = 2s;
+
+class StabilityWait {
+ public:
+  explicit StabilityWait(EventLoop& loop) : timer_(loop) {}
+
+  // Calls `done` once, from the loop, with whether `is_stable` came true in time. Replaces an earlier wait.
+  void start(Duration limit, std::function<bool()> is_stable, std::function<void(bool)> done);
+
+ private:
+  void poll(StabilityPoller poller);
+
+  Timer timer_;
+  std::function<bool()> is_stable_;
+  std::function<void(bool)> done_;
+};
+
+}  // namespace sc

@@ -1,0 +1,61 @@
+#include "libcomm/loop/worker.hpp"
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "libbase/flight/flight_recorder.hpp"
+
+namespace sc {
+
+struct Worker::Queue {
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<Callback> jobs;
+  bool started = false;
+  bool closed = false;
+
+  // Empty once closed.
+  Callback take() {
+    std::unique_lock lock(mutex);
+    changed.wait(lock, [this] { return closed || !jobs.empty(); });
+    if (closed) return nullptr;
+    Callback job = std::move(jobs.front());
+    jobs.pop_front();
+    return job;
+  }
+};
+
+Worker::Worker(EventLoop& loop) : queue_(std::make_shared<Queue>()), post_(loop.remote()) {}
+
+Worker::~Worker() {
+  const std::scoped_lock lock(queue_->mutex);
+  queue_->closed = true;
+  note_change(Gauge::kWorkerJobs, -std::ssize(queue_->jobs));
+  queue_->changed.notify_one();
+}
+
+void Worker::run(Callback job) {
+  {
+    const std::scoped_lock lock(queue_->mutex);
+    queue_->jobs.push_back(std::move(job));
+    note_change(Gauge::kWorkerJobs, 1);
+  }
+  queue_->changed.notify_one();
+  if (queue_->started) return;
+  try {
+    std::thread([queue = queue_] {
+      while (const Callback next = queue->take()) {
+        next();
+        note_change(Gauge::kWorkerJobs, -1);
+      }
+    }).detach();
+    queue_->started = true;
+  } catch (const std::system_error&) {
+    // The host is out of threads. The job keeps its place, and the next one tries again.
+    return;
+  }
+}
+
+}  // namespace sc

@@ -1,0 +1,45 @@
+// Frames on a byte stream: a four-byte big-endian length, then that many bytes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "libbase/result.hpp"
+#include "libbase/text/units.hpp"
+
+namespace google::protobuf {
+class MessageLite;
+}
+
+namespace sc {
+
+using Message = google::protobuf::MessageLite;
+
+inline constexpr std::size_t kFrameHeaderBytes = 4;
+inline constexpr std::size_t kMaxFrameBytes = 16 * kMiB;
+
+void append_u32(std::string& out, std::uint32_t value);
+std::uint32_t read_u32(std::string_view bytes);
+
+std::string encode_frame(const Message& message);
+// Unlike the message's own parser, this never writes to standard error, which can block.
+bool parse_message(std::string_view bytes, Message& message);
+
+class FrameDecoder {
+ public:
+  explicit FrameDecoder(std::size_t max_frame_bytes = kMaxFrameBytes) : max_frame_bytes_(max_frame_bytes) {}
+
+  void feed(std::string_view bytes);
+  // The next whole frame, valid until the next call. The caller takes all of them before it feeds again:
+  // that, with the check of each length, is what bounds the buffer.
+  Result<std::optional<std::string_view>> next();
+
+ private:
+  std::size_t max_frame_bytes_;
+  std::string buffer_;
+  std::size_t taken_ = 0;
+};
+
+}  // namespace sc

@@ -1,0 +1,69 @@
+#include "scbcast/alerts/notifier.hpp"
+
+#include "libbase/time/clock.hpp"
+#include "libbase/log/log.hpp"
+#include "libbase/os/memory_file.hpp"
+
+namespace sc {
+
+Notifier::Notifier(EventLoop& loop, const Config& config, AlertTally& tally)
+    : command_{config.bcast.notify_command, config.bcast.notify_timeout, "bcast.notify_timeout"},
+      tally_(tally),
+      alerts_(config.bcast, config.watch.timeout),
+      runner_(loop),
+      timer_(loop) {}
+
+void Notifier::on_news(const NewsList& news) {
+  if (command_.words.empty()) return;
+  for (const News& item : news) alerts_.on_news(item, boot_now(), wall_now());
+  advance();
+}
+
+void Notifier::finish(Callback done) {
+  on_finished_ = std::move(done);
+  advance();
+}
+
+void Notifier::abandon() {
+  runner_.kill_all();
+  if (alerts_.is_running()) log(Level::kWarning, "killed bcast.notify_command, which had not finished");
+  if (alerts_.waiting() == 0) return;
+  log(Level::kWarning, "bcast.notify_command will not get {}; see `score events`",
+      count_of(alerts_.waiting(), "waiting event"));
+}
+
+void Notifier::advance() {
+  if (on_finished_) alerts_.hurry();
+  alerts_.on_timer(boot_now(), wall_now());
+  if (const auto batch = alerts_.take_batch(boot_now(), wall_now())) run(*batch);
+  timer_.at(alerts_.next_deadline(), [this] { advance(); });
+  if (on_finished_ && !alerts_.is_running()) std::exchange(on_finished_, nullptr)();
+}
+
+void Notifier::run(const AlertBatch& batch) {
+  ++tally_.runs;
+  tally_.held_back += batch.held_back;
+  if (batch.held_back > 0) {
+    log(Level::kWarning, "bcast.notify_command gets {} and only a count of {} more",
+        count_of(batch.events, "event"), batch.held_back);
+  }
+  // A pipe would fill if the command did not read.
+  auto input = memory_file("alerts", batch.lines);
+  if (!input) return on_run_ended(batch.events, fail(input.error()));
+  Command command = command_;
+  command.input = std::make_shared<const Fd>(std::move(*input));
+  runner_.run(std::move(command), [this, events = batch.events](const CommandOutcome& outcome) {
+    on_run_ended(events, outcome.result);
+    advance();
+  });
+}
+
+void Notifier::on_run_ended(std::size_t events, const Result<>& result) {
+  alerts_.on_run_ended();
+  if (result) return;
+  ++tally_.failures;
+  log(Level::kError, "bcast.notify_command failed, so {} may not have reached anyone: {}",
+      count_of(events, "event"), printable(result.error().message));
+}
+
+}  // namespace sc

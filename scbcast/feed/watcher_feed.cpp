@@ -1,0 +1,134 @@
+#include "scbcast/feed/watcher_feed.hpp"
+
+#include "libbase/time/clock.hpp"
+#include "libbase/log/log.hpp"
+#include "scbcast/state/event_history.hpp"
+
+namespace sc {
+namespace {
+
+constexpr Duration kSilenceLimit = 1s;
+// Load and heartbeat delay change without events, and only a question shows up a watcher that has hung.
+constexpr Duration kRefreshInterval = 1s;
+constexpr Duration kSnapshotSpacing = 250ms;
+// After a reply that was of no use, so that a watcher which keeps giving it is not asked in a tight loop.
+constexpr Duration kRetryPause = 250ms;
+
+}  // namespace
+
+WatcherFeed::WatcherFeed(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,
+                         Mailbox& mailbox, Notifier& notifier)
+    : loop_(loop),
+      mailbox_(mailbox),
+      notifier_(notifier),
+      sequencer_(EventHistory::kLeastEvents),
+      silence_(loop),
+      refresh_(loop),
+      spacing_(loop),
+      pause_(loop),
+      watcher_(loop, credentials, targets,
+               {.on_contact = [this] { on_contact(); },
+                .on_trouble = [this](const Error& error) { on_trouble(error); },
+                .on_cluster_shutdown = [this] { on_cluster_shutdown(); }}) {
+  advance();
+}
+
+void WatcherFeed::request_snapshot(SnapshotTicket ticket) {
+  loop_.post([this, ticket] {
+    ticket_ = ticket;
+    wants_snapshot_ = true;
+    advance();
+  });
+}
+
+void WatcherFeed::on_mailbox_emptied() {
+  loop_.post([this] { advance(); });
+}
+
+void WatcherFeed::publish(NewsList news) {
+  if (shut_down_) return;
+  notifier_.on_news(news);
+  mailbox_.put(std::move(news));
+}
+
+void WatcherFeed::advance() {
+  if (!mailbox_.empty() || pause_.pending() || shut_down_) return;
+  const auto cursor = sequencer_.cursor();
+  if ((wants_snapshot_ || !cursor) && !asking_for_snapshot_ && !spacing_.pending()) ask_for_snapshot();
+  if (cursor && cursor != asking_after_) ask_for_events(*cursor);
+}
+
+void WatcherFeed::ask_for_snapshot() {
+  wants_snapshot_ = false;
+  asking_for_snapshot_ = true;
+  spacing_.after(kSnapshotSpacing, [this] { advance(); });
+  refresh_.after(kRefreshInterval, [this] {
+    wants_snapshot_ = true;
+    advance();
+  });
+  if (!silence_.pending()) silence_.after(kSilenceLimit, [this] { on_silence(); });
+  pb::Request request;
+  request.mutable_get_status();
+  watcher_.ask(std::move(request),
+               [this, ticket = ticket_](const pb::Reply& reply) { on_snapshot(ticket, reply); });
+}
+
+// A large snapshot that is still arriving is no silence.
+void WatcherFeed::on_silence() {
+  const TimePoint due = watcher_.last_progress() + kSilenceLimit;
+  if (boot_now() < due) return silence_.at(due, [this] { on_silence(); });
+  publish({WatcherAway{}});
+}
+
+void WatcherFeed::on_snapshot(SnapshotTicket ticket, const pb::Reply& reply) {
+  asking_for_snapshot_ = false;
+  if (reply.outcome() == pb::Reply::OK) {
+    silence_.cancel();
+    interrupted_ = false;
+    publish(sequencer_.on_snapshot({reply.status(), ticket}));
+  } else {
+    wants_snapshot_ = true;
+  }
+  advance();
+}
+
+void WatcherFeed::ask_for_events(std::uint64_t after) {
+  asking_after_ = after;
+  pb::Request request;
+  request.mutable_get_events()->set_after(after);
+  request.mutable_get_events()->set_wait(true);
+  watcher_.ask(std::move(request), [this, after](const pb::Reply& reply) { on_events(after, reply); });
+}
+
+void WatcherFeed::on_events(std::uint64_t after, const pb::Reply& reply) {
+  if (asking_after_ == after) asking_after_.reset();
+  publish(sequencer_.on_events(after, reply));
+  if (reply.events().empty()) pause_.after(kRetryPause, [this] { advance(); });
+  advance();
+}
+
+void WatcherFeed::on_contact() {
+  logged_mismatch_.reset();
+  log(Level::kInfo, "connected to the watcher");
+}
+
+void WatcherFeed::on_trouble(const Error& error) {
+  // The watcher has said that it would go.
+  if (shut_down_) return;
+  // A wrong key is news even if the watcher was already missing.
+  if (std::exchange(logged_mismatch_, is_mismatch(error)) != is_mismatch(error)) {
+    log(Level::kWarning, "cannot reach the watcher at {}; snapshots are stale until it answers", error.message);
+  }
+  // One snapshot settles the debt, however often the connection breaks before it comes.
+  if (std::exchange(interrupted_, true)) return;
+  publish({WatcherInterrupted{}});
+  wants_snapshot_ = true;
+  advance();
+}
+
+void WatcherFeed::on_cluster_shutdown() {
+  shut_down_ = true;
+  notifier_.finish([this] { mailbox_.put({ClusterShutDown{}}); });
+}
+
+}  // namespace sc

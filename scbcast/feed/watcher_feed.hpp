@@ -1,0 +1,52 @@
+// Pulls snapshots and events from the watcher into the mailbox.
+//
+// The watcher is asked for one snapshot a second, and for four at most however many clients want a newer one.
+#pragma once
+
+#include "libcomm/channel/watcher_client.hpp"
+#include "scbcast/state/mailbox.hpp"
+#include "scbcast/alerts/notifier.hpp"
+#include "scbcast/feed/sequencer.hpp"
+
+namespace sc {
+
+class WatcherFeed {
+ public:
+  WatcherFeed(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,
+              Mailbox& mailbox, Notifier& notifier);
+
+  // These two may be called from any thread.
+  void request_snapshot(SnapshotTicket ticket);
+  void on_mailbox_emptied();
+
+ private:
+  void publish(NewsList news);
+  void advance();
+  void ask_for_snapshot();
+  void on_silence();
+  void on_snapshot(SnapshotTicket ticket, const pb::Reply& reply);
+  void ask_for_events(std::uint64_t after);
+  void on_events(std::uint64_t after, const pb::Reply& reply);
+  void on_contact();
+  void on_trouble(const Error& error);
+  void on_cluster_shutdown();
+
+  EventLoop& loop_;
+  Mailbox& mailbox_;
+  Notifier& notifier_;
+  Sequencer sequencer_;
+  SnapshotTicket ticket_ = 0;
+  bool wants_snapshot_ = true;
+  bool asking_for_snapshot_ = false;
+  std::optional<std::uint64_t> asking_after_;
+  bool interrupted_ = false;
+  bool shut_down_ = false;
+  std::optional<bool> logged_mismatch_;  // the kind of trouble last logged; none while connected
+  Timer silence_;
+  Timer refresh_;
+  Timer spacing_;
+  Timer pause_;
+  WatcherClient watcher_;
+};
+
+}  // namespace sc

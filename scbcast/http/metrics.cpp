@@ -1,0 +1,195 @@
+#include "scbcast/http/metrics.hpp"
+
+#include <algorithm>
+
+#include "libcomm/proto/state_names.hpp"
+#include "scbcast/http/exposition.hpp"
+
+namespace sc {
+namespace {
+
+constexpr std::array kNodeStates{pb::ABSENT, pb::UP, pb::LOST, pb::UNSTABLE, pb::QUARANTINED};
+constexpr std::array kJobStates{pb::QUEUED, pb::RUNNING, pb::PAUSED,   pb::STOPPING,
+                                pb::DONE,   pb::FAILED,  pb::CANCELLED};
+
+// Nothing leaves the series out: an unknown value is not 0.
+using Value = std::optional<double>;
+
+double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+template <typename Number>
+Value if_known(bool known, Number value) {
+  return known ? Value(static_cast<double>(value)) : std::nullopt;
+}
+
+template <typename Read>
+void for_nodes(Exposition& out, const pb::Status& status, Read read) {
+  for (const auto& node : status.nodes()) {
+    if (const Value value = read(node)) out.sample(*value, {{"node", node.name()}});
+  }
+}
+
+void write_nodes(Exposition& out, const pb::Status& status) {
+  out.gauge("nodes", "Nodes in each state.");
+  for (const auto state : kNodeStates) {
+    out.sample(std::ranges::count(status.nodes(), state, &pb::NodeView::state), {{"state", name_of(state)}});
+  }
+  out.gauge("node_state", "1 for the state that the node is in, and 0 for the others.");
+  for (const auto& node : status.nodes()) {
+    for (const auto state : kNodeStates) {
+      out.sample(node.state() == state, {{"node", node.name()}, {"state", name_of(state)}});
+    }
+  }
+  for_nodes(out.gauge("node_drained", "1 if the node is drained."), status,
+            [](const auto& node) { return node.has_drained(); });
+  for_nodes(out.gauge("node_slots", "Ranks that fit on the node."), status,
+            [](const auto& node) { return if_known(node.slots() > 0, node.slots()); });
+  for_nodes(out.gauge("node_slots_used", "Slots that jobs hold."), status,
+            [](const auto& node) { return node.slots_used(); });
+  for_nodes(out.gauge("node_heartbeat_delay_seconds", "A heartbeat's round trip on the node's best path."),
+            status, [](const auto& node) {
+              return if_known(node.heartbeat_delay() > 0, seconds(Duration(node.heartbeat_delay())));
+            });
+  for_nodes(out.gauge("node_load1", "The node's load average over a minute."), status,
+            [](const auto& node) { return if_known(node.vitals().memory_total() > 0, node.vitals().load()); });
+  for_nodes(out.gauge("node_memory_available_bytes", "The node's MemAvailable."), status, [](const auto& node) {
+    return if_known(node.vitals().memory_total() > 0, node.vitals().memory_available());
+  });
+  for_nodes(out.gauge("node_memory_total_bytes", "The node's MemTotal."), status, [](const auto& node) {
+    return if_known(node.vitals().memory_total() > 0, node.vitals().memory_total());
+  });
+}
+
+template <typename Read>
+void for_ports(Exposition& out, const pb::Status& status, Read read) {
+  for (const auto& node : status.nodes()) {
+    for (const auto& port : node.ports()) {
+      const Value value = read(port);
+      if (value && port.state() != "unknown")
+        out.sample(*value, {{"node", node.name()}, {"port", port.name()}});
+    }
+  }
+}
+
+void write_links(Exposition& out, const pb::Status& status) {
+  out.gauge("node_paths", "The node's paths to the watcher.");
+  for (const auto& node : status.nodes()) {
+    const auto up = std::ranges::count_if(node.paths(), &pb::PathView::up);
+    out.sample(up, {{"node", node.name()}, {"state", "up"}});
+    out.sample(node.paths_size() - up, {{"node", node.name()}, {"state", "down"}});
+  }
+  for_ports(out.gauge("link_up", "1 if the port is active."), status,
+            [](const auto& port) { return port.state() == "active"; });
+  for_ports(out.gauge("link_stable", "1 if the port has been active and quiet for links.stable_for."), status,
+            [](const auto& port) { return port.stable(); });
+  for_ports(out.gauge("link_needed", "1 if jobs wait for the port."), status,
+            [](const auto& port) { return port.needed(); });
+  for_ports(out.gauge("link_rate_bytes_per_second", "The port's rate."), status,
+            [](const auto& port) { return if_known(port.rate_mbps() > 0, port.rate_mbps() * 1e6 / 8); });
+}
+
+using Jobs = std::vector<const pb::JobView*>;
+
+// A long queue would crowd out the jobs that run, so one that has never started has no series.
+Jobs jobs_with_series(const pb::Status& status) {
+  Jobs jobs;
+  for (const auto& job : status.jobs()) {
+    if (!job.attempts().empty()) jobs.push_back(&job);
+  }
+  std::ranges::sort(jobs, std::greater(),
+                    [](const pb::JobView* job) { return std::pair(!has_ended(job->state()), job->id()); });
+  jobs.resize(std::min(jobs.size(), kJobsInMetrics));
+  return jobs;
+}
+
+Value running_share(const pb::JobView& job, std::int64_t now_unix_ms) {
+  const std::int64_t end = has_ended(job.state()) ? job.ended_unix_ms() : now_unix_ms;
+  const Duration wall = from_unix_ms(end) - from_unix_ms(job.first_started_unix_ms());
+  if (job.first_started_unix_ms() == 0 || wall <= 0s) return {};
+  return std::min(seconds(Duration(job.run_time())) / seconds(wall), 1.0);
+}
+
+Value last_recovery(const pb::JobView& job) {
+  for (int index = job.attempts_size() - 1; index > 0; --index) {
+    if (const Value time = recovery_seconds(job.attempts(index - 1), job.attempts(index))) return time;
+  }
+  return {};
+}
+
+// Prometheus sets the label "job" itself.
+template <typename Read>
+void for_jobs(Exposition& out, const Jobs& jobs, Read read) {
+  for (const pb::JobView* job : jobs) {
+    if (const Value value = read(*job)) out.sample(*value, {{"job_id", std::to_string(job->id())}});
+  }
+}
+
+void write_jobs(Exposition& out, const pb::Status& status) {
+  out.gauge("jobs", "Jobs in each state, with the last 100 that ended.");
+  for (const auto state : kJobStates) {
+    out.sample(std::ranges::count(status.jobs(), state, &pb::JobView::state), {{"state", name_of(state)}});
+  }
+  const Jobs jobs = jobs_with_series(status);
+  out.gauge("job_info", "Always 1.");
+  for (const pb::JobView* job : jobs) {
+    out.sample(1, {{"job_id", std::to_string(job->id())},
+                   {"name", job->name()},
+                   {"user", job->user()},
+                   {"state", name_of(job->state())}});
+  }
+  for_jobs(out.counter("job_restarts_total", "The job's attempts after its first."), jobs,
+           [](const auto& job) { return job.attempts().rbegin()->number() - 1; });
+  for_jobs(out.counter("job_running_seconds_total", "How long the job has run, without pauses and waits."),
+           jobs, [](const auto& job) { return seconds(Duration(job.run_time())); });
+  for_jobs(out.gauge("job_running_ratio", "The share of wall time that the job has run since its first start."),
+           jobs, [&](const auto& job) { return running_share(job, status.unix_ms()); });
+  for_jobs(out.gauge("job_last_recovery_seconds", "From the job's last fault until its ranks ran again."), jobs,
+           last_recovery);
+}
+
+void write_tally(Exposition& out, const ClusterTally& tally) {
+  out.counter("events_total", "Events of each type since scbcast started.");
+  for (const auto& [type, count] : tally.events()) out.sample(count, {{"type", type}});
+  const RecoveryHistogram& recoveries = tally.recoveries();
+  out.histogram("recovery_seconds", "From a fault until every rank of the next attempt ran.");
+  for (std::size_t index = 0; index < RecoveryHistogram::kBounds.size(); ++index) {
+    out.sample(recoveries.at_most[index], {{"le", fmt::format("{}", RecoveryHistogram::kBounds[index])}},
+               "_bucket");
+  }
+  out.sample(recoveries.count, {{"le", "+Inf"}}, "_bucket");
+  out.sample(recoveries.sum, {}, "_sum");
+  out.sample(recoveries.count, {}, "_count");
+}
+
+}  // namespace
+
+std::string cluster_metrics(const pb::Status& status, const ClusterTally& tally) {
+  Exposition out;
+  write_nodes(out, status);
+  write_links(out, status);
+  write_jobs(out, status);
+  write_tally(out, tally);
+  return out.take();
+}
+
+std::string own_metrics(const OwnState& state, const AlertTally& alerts) {
+  Exposition out;
+  out.gauge("stale", "1 if the watcher is away, so that the cluster's metrics are old.").sample(state.stale);
+  out.gauge("snapshot_age_seconds", "Since the watcher last gave its status, or scbcast started.")
+      .sample(seconds(state.snapshot_age));
+  out.counter("bcast_snapshots_total", "Times that the watcher gave its status.").sample(state.snapshots);
+  out.gauge("bcast_connections", "Open connections.").sample(state.clients.connections);
+  out.gauge("bcast_subscribers", "Connections that follow the events.").sample(state.clients.subscribers);
+  out.gauge("bcast_waiting_bytes", "Buffers that wait for slow clients.").sample(state.clients.waiting_bytes);
+  out.counter("bcast_refusals_total", "Clients that were turned away or disconnected at a limit.");
+  for (std::size_t index = 0; index < kRefusalNames.size(); ++index) {
+    out.sample(state.clients.refusals[index], {{"reason", kRefusalNames[index]}});
+  }
+  out.counter("notify_runs_total", "Runs of notify_command.").sample(alerts.runs.load());
+  out.counter("notify_failures_total", "Runs of notify_command that failed.").sample(alerts.failures.load());
+  out.counter("notify_held_back_total", "Events that notify_command was only given a count of.")
+      .sample(alerts.held_back.load());
+  return out.take();
+}
+
+}  // namespace sc

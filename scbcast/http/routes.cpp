@@ -1,0 +1,50 @@
+#include "scbcast/http/routes.hpp"
+
+#include "libbase/text/text.hpp"
+#include "scbcast/web/assets.hpp"
+
+namespace sc {
+namespace {
+
+// A web page from anywhere can make its own name resolve to 127.0.0.1, and then read what is served there (DNS
+// rebinding). Its requests still carry that name. Any port will do, for the sake of ssh tunnels.
+bool may_be_rebound(const std::string& host_header) {
+  if (host_header.empty()) return false;
+  const auto address = parse_address(host_header, 1);
+  return !address || !(address->is_numeric() || address->is_loopback());
+}
+
+// A browser that reconnects repeats the URL that it began with, so the header is the newer of the two.
+Route subscription(const HttpRequest& request) {
+  const auto after =
+      request.last_event_id.empty() ? query_value(request.query, "after") : request.last_event_id;
+  if (!after) return Subscription{};
+  if (const auto seq = parse_number<std::uint64_t>(*after)) return Subscription{seq};
+  return text_response(HttpStatus::kBadRequest,
+                       "Last-Event-ID and ?after= take the number of the last event that you had, such as 42");
+}
+
+}  // namespace
+
+Route route(const HttpRequest& request, const Address& own) {
+  if (own.is_loopback() && may_be_rebound(request.host)) {
+    return text_response(HttpStatus::kForbidden,
+                         "scbcast listens on loopback, and so answers only to localhost or an IP address; "
+                         "use one in the URL, or have your proxy send \"Host: localhost\"");
+  }
+  if (request.method != "GET" && request.method != "HEAD") {
+    return text_response(HttpStatus::kMethodNotAllowed, "scbcast is read-only; use GET");
+  }
+  if (request.has_body) return text_response(HttpStatus::kContentTooLarge, "send the request without a body");
+  if (request.path == "/api/status") return Report::kStatus;
+  if (request.path == "/metrics") return Report::kMetrics;
+  if (request.path == "/healthz") return Report::kHealth;
+  if (request.path == "/api/events") return subscription(request);
+  if (const auto asset = find_asset(request.path)) {
+    return HttpResponse{.type = asset->type, .body = {SharedBytes{asset->body}}};
+  }
+  return text_response(HttpStatus::kNotFound,
+                       "no such page; there are /, /api/status, /api/events, /metrics and /healthz");
+}
+
+}  // namespace sc

@@ -1,0 +1,23 @@
+// Decides what an HTTP request asks for, or why it is refused.
+#pragma once
+
+#include <variant>
+
+#include "libbase/text/address.hpp"
+#include "scbcast/http/http.hpp"
+
+namespace sc {
+
+// These are made from the cluster's present state.
+enum class Report : std::uint8_t { kStatus, kMetrics, kHealth };
+
+struct Subscription {
+  std::optional<std::uint64_t> after;
+};
+
+using Route = std::variant<HttpResponse, Report, Subscription>;
+
+// `own` is where scbcast listens.
+Route route(const HttpRequest& request, const Address& own);
+
+}  // namespace sc

@@ -1,0 +1,37 @@
+// Opens one of scbcast's ports, and accepts its clients.
+#pragma once
+
+#include <functional>
+
+#include "libbase/text/address.hpp"
+#include "libbase/os/fd.hpp"
+#include "scbcast/server/libevent.hpp"
+
+namespace sc {
+
+// Non-blocking. These ports need no key, so unlike the cluster's own they are bound only where the config says.
+// Blocks while it looks a name up. An error tells the user to change `setting`.
+Result<Fd> listen_exactly(const Address& address, std::string_view setting);
+
+class Acceptor {
+ public:
+  using Handler = std::function<void(Result<Fd>)>;
+
+  Acceptor(event_base& base, Fd socket, Handler on_client);
+  Acceptor(const Acceptor&) = delete;
+  Acceptor& operator=(const Acceptor&) = delete;
+  ~Acceptor() = default;
+
+  // False if the kernel or libevent is out of memory.
+  bool start();
+
+ private:
+  void accept_some();
+
+  Fd socket_;
+  Handler on_client_;
+  Owned<event> pending_;
+  Owned<event> pause_;
+};
+
+}  // namespace sc

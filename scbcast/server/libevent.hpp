@@ -1,0 +1,33 @@
+// Owners for libevent's objects.
+#pragma once
+
+#include <memory>
+
+#include <event2/event.h>
+
+#include "libbase/flight/flight_recorder.hpp"
+#include "libbase/time/time.hpp"
+
+namespace sc {
+
+struct LibeventFree {
+  void operator()(event_base* base) const { event_base_free(base); }
+  void operator()(event* one) const { event_free(one); }
+};
+
+template <typename Object>
+using Owned = std::unique_ptr<Object, LibeventFree>;
+
+// An event that calls `object->Method()`. A timer's `fd` is -1. Null if memory has run out.
+template <auto Method, typename Object>
+Owned<event> make_event(event_base& base, int fd, short what, Object* object) {
+  const auto call = [](int /*fd*/, short /*what*/, void* self) {
+    const Handling handling(typeid(std::integral_constant<decltype(Method), Method>));
+    (static_cast<Object*>(self)->*Method)();
+  };
+  return Owned<event>(event_new(&base, fd, what, call, object));
+}
+
+constexpr timeval to_timeval(Duration duration) { return {duration / 1s, duration % 1s / 1us}; }
+
+}  // namespace sc

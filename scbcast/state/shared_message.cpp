@@ -1,0 +1,18 @@
+#include "scbcast/state/shared_message.hpp"
+
+#include <fmt/core.h>
+
+namespace sc {
+
+SharedBytes share(std::string bytes) {
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  return {*owner, owner};
+}
+
+SharedMessage::SharedMessage(std::string_view json, std::optional<std::uint64_t> id) {
+  const std::string start = id ? fmt::format("id: {}\ndata: ", *id) : "data: ";
+  server_sent_ = share(fmt::format("{}{}\n\n", start, json));
+  line_ = {server_sent_.view.substr(start.size(), json.size() + 1), server_sent_.owner};
+}
+
+}  // namespace sc

@@ -1,0 +1,75 @@
+#include "score/client/job_follower.hpp"
+
+#include "libbase/time/clock.hpp"
+#include "libbase/exit_codes.hpp"
+#include "libcomm/proto/state_names.hpp"
+
+namespace sc {
+
+pb::Request job_request(JobId job) {
+  pb::Request request;
+  request.mutable_get_job()->set_job(raw(job));
+  return request;
+}
+
+pb::Request control_request(JobId job, pb::Request::ControlJob::Verb verb, int signal) {
+  pb::Request request;
+  request.mutable_control_job()->set_job(raw(job));
+  request.mutable_control_job()->set_verb(verb);
+  request.mutable_control_job()->set_signal(signal);
+  return request;
+}
+
+JobFollower::JobFollower(Session& session, ChangeHandler on_change)
+    : session_(session), on_change_(std::move(on_change)), waiting_timer_(session.loop()) {
+  session_.announce_outages();
+}
+
+void JobFollower::own(JobId job) {
+  as_owner_ = true;
+  ask(job, 0);
+}
+
+void JobFollower::join(const pb::Reply& first) { adopt(first); }
+
+bool JobFollower::ended() const { return has_ended(job_.state()); }
+
+int JobFollower::conclude() {
+  if (const auto note = final_note(job_)) session_.console().note(*note);
+  return job_.has_exit_code() ? job_.exit_code() : kExitRuntime;
+}
+
+void JobFollower::ask(JobId job, std::uint64_t after_event) {
+  pb::Request request = job_request(job);
+  request.mutable_get_job()->set_seen_revision(job_.revision());
+  request.mutable_get_job()->set_after_event(after_event);
+  request.mutable_get_job()->set_as_owner(as_owner_);
+  session_.ask(std::move(request), lifetime_.guard([this](const pb::Reply& reply) { on_reply(reply); }));
+}
+
+void JobFollower::on_reply(const pb::Reply& reply) {
+  if (reply.outcome() != pb::Reply::OK) return session_.give_up({reply.message()});
+  for (const auto& event : reply.events()) {
+    if (is_worth_a_note(event)) session_.console().note(event.message());
+  }
+  adopt(reply);
+}
+
+void JobFollower::adopt(const pb::Reply& reply) {
+  job_ = reply.job();
+  waiting_.on_job(job_, boot_now());
+  note_waiting();
+  if (ended()) {
+    session_.release_watcher();
+  } else {
+    ask(JobId{job_.id()}, reply.last_event());
+  }
+  if (on_change_) on_change_(job_);
+}
+
+void JobFollower::note_waiting() {
+  if (const auto note = waiting_.take(boot_now())) session_.console().note(*note);
+  waiting_timer_.at(waiting_.next_deadline(), [this] { note_waiting(); });
+}
+
+}  // namespace sc

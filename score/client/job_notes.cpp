@@ -1,0 +1,43 @@
+#include "score/client/job_notes.hpp"
+
+#include <fmt/core.h>
+
+#include "libcomm/proto/state_names.hpp"
+
+namespace sc {
+namespace {
+
+constexpr Duration kNoticeableWait = 300ms;
+
+std::string with_reason(const pb::JobView& job, std::string_view what) {
+  return fmt::format("job {} {}{}{}", job.id(), what, job.reason().empty() ? "" : ": ", job.reason());
+}
+
+}  // namespace
+
+bool is_worth_a_note(const pb::Event& event) {
+  return event.type() == "job.restarted" || event.type() == "job.paused" || event.type() == "job.resumed" ||
+         event.type() == "job.hung" || event.type() == "job.cleanup_failed";
+}
+
+std::optional<std::string> final_note(const pb::JobView& job) {
+  if (job.state() == pb::DONE) return {};
+  return with_reason(job, name_of(job.state()));
+}
+
+void WaitingNotes::on_job(const pb::JobView& job, TimePoint now) {
+  if (job.state() != pb::QUEUED) {
+    *this = {};
+    return;
+  }
+  if (due_ == kNever) due_ = now + kNoticeableWait;
+  note_ = with_reason(job, "is waiting");
+}
+
+std::optional<std::string> WaitingNotes::take(TimePoint now) {
+  if (now < next_deadline()) return {};
+  told_ = note_;
+  return note_;
+}
+
+}  // namespace sc

@@ -1,0 +1,82 @@
+#include "score/remote/agent_group.hpp"
+
+#include <algorithm>
+
+#include "libbase/time/clock.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "score/remote/agent.hpp"
+#include "score/client/report.hpp"
+
+namespace sc {
+namespace {
+
+constexpr Duration kHelloLimit = 30s;
+// Since the last host came.
+constexpr Duration kStragglerWait = 5s;
+
+}  // namespace
+
+bool AgentGroup::is_alias(const HostEntry& host) const { return std::ranges::count(aliases, host.node_name()) > 0; }
+
+Hosts AgentGroup::distinct(Hosts hosts) const {
+  for (HostEntry& host : hosts) {
+    const auto member = std::ranges::find(present, host.host, [](const Member& one) { return one.host.host; });
+    if (member != present.end()) host = member->host;
+  }
+  std::erase_if(hosts, [this](const HostEntry& host) { return is_alias(host); });
+  return hosts;
+}
+
+std::vector<HostCall> agent_calls(const Hosts& hosts, const ShellFor& shell_for, const Beacon& beacon) {
+  const std::string script = call_agent("node " + shell_join(beacon.directions()));
+  std::vector<HostCall> calls;
+  for (const HostEntry& host : hosts) calls.push_back({host.node_name(), shell_for(host), script, kHelloLimit});
+  return calls;
+}
+
+AgentGroup muster(const Hosts& hosts, HostShells& agents, const Beacon& beacon,
+              const std::function<bool(const Hosts&)>& enough) {
+  std::vector<std::optional<AgentHello>> hellos(hosts.size());
+  Hosts present;
+  TimePoint impatient_at = boot_now() + kStragglerWait;
+  for (Words awaited = agents.running(); !awaited.empty();) {
+    if (boot_now() >= impatient_at) {
+      if (enough(present)) break;
+      print_note("still waiting for " + fold_hostlist(awaited));
+      impatient_at = kNever;
+    }
+    agents.step(100ms, beacon.fd());
+    beacon.answer_callers();
+    awaited.clear();
+    for (std::size_t i = 0; i < hosts.size(); ++i) {
+      HostShell& agent = agents.all()[i];
+      if (hellos[i] || agent.ended()) continue;
+      hellos[i] = decode_hello(agent.out().body());
+      if (hellos[i]) {
+        agent.lift_limit();
+        present.push_back(hosts[i]);
+        impatient_at = boot_now() + kStragglerWait;
+      } else {
+        awaited.push_back(agent.name());
+      }
+    }
+  }
+  AgentGroup result;
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    HostShell& agent = agents.all()[i];
+    if (const auto& hello = hellos[i]; hello && !agent.ended()) {
+      result.present.push_back({hosts[i], *hello});
+      continue;
+    }
+    agent.abandon(fmt::format("no answer {} after the other hosts", format_duration(kStragglerWait)));
+    result.absent.emplace_back(agent.name(), agent.trouble());
+  }
+  result.aliases = merge_same_hosts(result.present);
+  for (HostShell& agent : agents.all()) {
+    if (std::ranges::count(result.aliases, agent.name()) > 0) agent.close_input();
+  }
+  share_watchers_address(result.present);
+  return result;
+}
+
+}  // namespace sc

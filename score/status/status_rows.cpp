@@ -1,0 +1,133 @@
+#include "score/status/status_rows.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "libbase/text/hostlist.hpp"
+#include "libbase/text/table.hpp"
+#include "libcomm/proto/state_names.hpp"
+
+namespace sc {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 40;
+
+int place_of(const pb::NodeView& node) {
+  switch (node.state()) {
+    case pb::LOST: return 0;
+    case pb::QUARANTINED: return 1;
+    case pb::UNSTABLE: return 2;
+    case pb::ABSENT: return 4;
+    default: break;
+  }
+  if (node.has_drained()) return 5;
+  return reason_words(node).empty() ? 6 : 3;
+}
+
+// "n3 was lost (CAUSE)" repeats the row, and would keep n3 from sharing it.
+std::string without_name(const pb::NodeView& node) {
+  const std::string opening = node.name() + " was lost (";
+  const std::string& reason = node.reason();
+  if (!reason.starts_with(opening) || !reason.ends_with(')')) return reason;
+  return reason.substr(opening.size(), reason.size() - opening.size() - 1);
+}
+
+bool is_held_up(const pb::JobView& job) {
+  return job.state() == pb::PAUSED || job.state() == pb::STOPPING ||
+         (job.state() == pb::QUEUED && !job.attempts().empty());
+}
+
+std::pair<int, std::int64_t> place_of(const pb::JobView& job) {
+  if (has_ended(job.state())) return {3, -job.ended_unix_ms()};
+  if (is_held_up(job)) return {0, 0};
+  return {job.state() == pb::RUNNING ? 1 : 2, 0};
+}
+
+std::string or_dash(std::string_view text) { return text.empty() ? "-" : printable(text, kMaxNameBytes); }
+
+TableRow job_row(const pb::JobView& job) {
+  const bool placed = job.state() != pb::QUEUED && !job.attempts().empty();
+  TableRow row{{std::to_string(job.id()), or_dash(job.name()), or_dash(job.user()), name_of(job.state()),
+                or_dash(placed ? fold_hostlist(nodes_of(*job.attempts().rbegin())) : ""),
+                std::to_string(job.restarts()), job.has_exit_code() ? std::to_string(job.exit_code()) : "-",
+                printable(job.reason())}};
+  if (is_held_up(job)) row.tone = Tone::kWarning;
+  if (job.state() == pb::FAILED) row.tone = Tone::kBad;
+  return row;
+}
+
+}  // namespace
+
+Lines to_lines(const Table& table) {
+  Rows cells;
+  for (const TableRow& row : table) cells.push_back(row.cells);
+  const std::string text = align(cells);
+  const auto aligned = split(text, '\n');
+  Lines lines;
+  for (const TableRow& row : table) lines.push_back({std::string(aligned[lines.size()]), row.tone});
+  return lines;
+}
+
+std::string state_words(const pb::NodeView& node) {
+  return name_of(node.state()) + (node.has_drained() ? ",drained" : "") + (node.spare() ? ",spare" : "");
+}
+
+std::string reason_words(const pb::NodeView& node) {
+  Words reasons;
+  if (!node.reason().empty()) {
+    reasons.push_back(without_name(node));
+  } else if (node.cause() != pb::NO_LOSS) {
+    reasons.push_back(name_of(node.cause()));
+  }
+  if (!node.drained().empty()) reasons.push_back("drained: " + node.drained());
+  for (const auto& port : node.ports()) {
+    if (node.state() != pb::UP || !port.needed() || port.stable()) continue;
+    reasons.push_back(
+        fmt::format("{} is {}", port.name(), port.state() == "active" ? "not yet quiet" : port.state()));
+  }
+  return printable(join(reasons, "; "));
+}
+
+Tone tone_of(const pb::NodeView& node) {
+  if (node.state() == pb::LOST || node.state() == pb::QUARANTINED) return Tone::kBad;
+  const bool is_well = node.state() == pb::UP && !node.has_drained() && reason_words(node).empty();
+  return is_well ? Tone::kPlain : Tone::kWarning;
+}
+
+NodeViews nodes_by_urgency(const pb::Status& status) {
+  std::multimap<int, const pb::NodeView*> places;
+  for (const auto& node : status.nodes()) places.emplace(place_of(node), &node);
+  NodeViews nodes;
+  for (const auto& entry : places) nodes.push_back(entry.second);
+  return nodes;
+}
+
+std::vector<NodeViews> group_nodes(const NodeViews& nodes, Words (*key)(const pb::NodeView&)) {
+  std::vector<NodeViews> groups;
+  std::map<Words, std::size_t> numbers;
+  for (const pb::NodeView* node : nodes) {
+    const auto [entry, is_new] = numbers.try_emplace(key(*node), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(node);
+  }
+  return groups;
+}
+
+std::string folded_names(const NodeViews& nodes) {
+  Words names;
+  for (const pb::NodeView* node : nodes) names.push_back(printable(node->name()));
+  return fold_hostlist(names);
+}
+
+Table job_table(const pb::Status& status, std::size_t max_ended) {
+  std::vector<const pb::JobView*> jobs;
+  for (const auto& job : status.jobs()) jobs.push_back(&job);
+  std::ranges::stable_sort(jobs, {}, [](const pb::JobView* job) { return place_of(*job); });
+  Table table{{{"JOB", "NAME", "USER", "STATE", "NODES", "RESTARTS", "EXIT", "REASON"}, Tone::kHeading}};
+  for (std::size_t ended = 0; const pb::JobView* job : jobs) {
+    if (!has_ended(job->state()) || ++ended <= max_ended) table.push_back(job_row(*job));
+  }
+  return table;
+}
+
+}  // namespace sc

@@ -1,0 +1,254 @@
+#include "scored/keeper/contain/rank_container.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "scored/attempt/abstract_socket.hpp"
+#include "libbase/exit_codes.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/os/random.hpp"
+#include "libcomm/job/job_spec.hpp"
+#include "scored/container/docker_arguments.hpp"
+#include "scored/attempt/container_handover.hpp"
+#include "scored/keeper/launch/rank_environment.hpp"
+
+namespace sc {
+namespace {
+
+// Some storage drivers copy the whole image for each container.
+constexpr Duration kStartLimit = 5min;
+constexpr std::size_t kMaxWaitingSignals = 64;
+// What NVIDIA asks for its images.
+constexpr std::uint64_t kLeastStackBytes = 64 * kMiB;
+
+std::uint64_t callers_limit(const pb::JobSpec& spec, int resource) {
+  for (const pb::ResourceLimit& limit : spec.resource_limits()) {
+    if (limit.resource() == resource) return limit.soft();
+  }
+  return 0;
+}
+
+ucred peer_of(const Fd& socket) {
+  ucred peer{0, static_cast<uid_t>(-1), 0};
+  socklen_t size = sizeof peer;
+  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
+// The kernel remembers who connected, even once that process has gone and another user's has its pid.
+bool still_has_its_user(const ucred& peer) {
+  struct stat process{};
+  return stat(fmt::format("/proc/{}", peer.pid).c_str(), &process) == 0 && process.st_uid == peer.uid;
+}
+
+Result<Fd> store_variables(const Words& entries) {
+  Fd file(memfd_create("variables", MFD_CLOEXEC));
+  const std::string_view end("\0", 1);
+  if (!file || !write_all(file.get(), join(entries, end).append(end)) || lseek(file.get(), 0, SEEK_SET) != 0)
+    return fail_errno("cannot store the job's variables");
+  return file;
+}
+
+Result<> send_handover(const Fd& socket, Handover handover, const std::vector<int>& descriptors) {
+  const std::size_t bytes = descriptors.size() * sizeof(int);
+  iovec part{&handover, sizeof handover};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(kMaxHandedDescriptors * sizeof(int))> control{};
+  const msghdr message{
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = CMSG_SPACE(bytes)};
+  const cmsghdr header{.cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(control.data(), &header, sizeof header);
+  std::memcpy(control.data() + CMSG_LEN(0), descriptors.data(), bytes);
+  if (sendmsg(socket.get(), &message, MSG_NOSIGNAL) < 0) return fail_errno("cannot hand the rank over");
+  return {};
+}
+
+// `how` scdocker ended, as an HelperProcess tells it.
+std::string complaint_in(const std::string& how) {
+  if (how.empty()) return "docker did not wait for it; drop --detach from --container-arg";
+  const auto remark = how.find(": ");
+  return remark == std::string::npos ? fmt::format("{} {}", kDockerProgram, how) : how.substr(remark + 2);
+}
+
+}  // namespace
+
+Result<> RankContainer::start(const Words& environment, RankStreams streams) {
+  const pb::JobSpec& spec = launch_.spec();
+  const Words extra_arguments(spec.container_arguments().begin(), spec.container_arguments().end());
+  Words argv{sibling_program(kDockerProgram), "run", spec.container_image(),
+             std::to_string(extra_arguments.size())};
+  argv.insert(argv.end(), extra_arguments.begin(), extra_arguments.end());
+  argv.insert(argv.end(), spec.argv().begin(), spec.argv().end());
+  Words client_environment = environment;
+  if (auto listening = listen_for_entry(client_environment); !listening) return listening;
+  if (auto started = client_.start(launcher_, argv, client_environment); !started) return started;
+  variables_ = container_variables(environment, extra_arguments);
+  streams_ = std::move(streams);
+  state_ = State::kStarting;
+  may_be_listed_ = true;
+  return {};
+}
+
+Result<> RankContainer::listen_for_entry(Words& client_environment) {
+  // The host's network brings its abstract names along.
+  const std::string name = fmt::format("@score/{}/container/{}/{:x}", launch_.job_id(), rank_, random_id());
+  listener_.reset(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!listener_ || !AbstractName(name).bind(listener_.get()) || listen(listener_.get(), 16) != 0)
+    return fail_errno("cannot make a socket for a container");
+  token_ = fmt::format("{:016x}{:016x}", random_id(), random_id());
+  client_environment.push_back(fmt::format("{}={}", kEntrySocketVariable, name));
+  client_environment.push_back(fmt::format("{}={}", kEntryTokenVariable, token_));
+  proof_ = random_id();
+  client_environment.push_back(fmt::format("{}={}", kEntryProofVariable, proof_));
+  return {};
+}
+
+void RankContainer::step(bool may_run, TimePoint now) {
+  if (state_ != State::kStarting) return;
+  starting_.set_running(may_run, now);
+  if (may_run && entry_) {
+    if (const auto handed = hand_over(); !handed) fail_to_start(pb::Failure::NODE, handed.error().message);
+  } else if (now >= next_deadline()) {
+    fail_to_start(pb::Failure::NODE, fmt::format("Docker has not started it in {}; see to dockerd there",
+                                                 format_duration(kStartLimit)));
+  }
+}
+
+TimePoint RankContainer::next_deadline() const {
+  return state_ == State::kStarting ? starting_.reaches(kStartLimit) : kNever;
+}
+
+void RankContainer::watch(PollSet& ready) {
+  client_.watch(ready);
+  ready.add(caller_.get(), POLLIN, [this] { check_caller(); });
+  ready.add(listener_.get(), POLLIN, [this] { accept_caller(); });
+  ready.add(entry_.get(), POLLIN, [this] { read_news(); });
+  ready.add(pidfd_.get(), POLLIN, [this] { on_gone(); });
+}
+
+void RankContainer::accept_caller() {
+  Fd accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  const uid_t user = peer_of(accepted).uid;
+  if (user == launcher_.uid() || user == 0) caller_ = std::move(accepted);
+}
+
+void RankContainer::check_caller() {
+  Fd caller = std::move(caller_);
+  std::array<char, 64> shown{};
+  if (recv(caller.get(), shown.data(), shown.size() - 1, 0) <= 0 || token_ != shown.data()) return;
+  const ucred peer = peer_of(caller);
+  const pid_t pid = peer.pid;
+  // Before the checks, so that they are about the process that it watches.
+  Fd pidfd = open_pidfd(pid);
+  const int error = errno;
+  if (pid <= 0 || kill(pid, 0) != 0 || !still_has_its_user(peer)) {
+    return fail_to_start(
+        pb::Failure::CANNOT_START,
+        "scored could not stop it, for it has another user, or scored is in a container itself");
+  }
+  if (!pidfd) return fail_to_start(pb::Failure::NODE, "cannot watch it: " + errno_text(error));
+  pidfd_ = std::move(pidfd);
+  pid_ = pid;
+  entry_ = std::move(caller);
+  listener_.reset();
+  handlers_.on_change();
+}
+
+Result<> RankContainer::hand_over() {
+  const auto variables = store_variables(variables_);
+  if (!variables) return fail(variables.error());
+  // Or opening /dev/stdout would be refused.
+  for (const Fd* pipe : {&streams_.input, &streams_.output, &streams_.errors}) {
+    if (*pipe && fchown(pipe->get(), launcher_.uid(), static_cast<gid_t>(-1)) != 0)
+      return fail_errno("cannot give the rank its streams");
+  }
+  if (!streams_.input) streams_.input.reset(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  std::vector<int> descriptors{variables->get(), streams_.input.get(), streams_.output.get(),
+                               streams_.errors.get()};
+  if (streams_.pmi) descriptors.push_back(streams_.pmi.get());
+  const pb::JobSpec& spec = launch_.spec();
+  const Handover handover{spec.umask(), kRankPmiFd, proof_, callers_limit(spec, RLIMIT_NOFILE),
+                          std::max(callers_limit(spec, RLIMIT_STACK), kLeastStackBytes)};
+  if (auto sent = send_handover(entry_, handover, descriptors); !sent) return sent;
+  streams_ = {};
+  state_ = State::kRunning;
+  for (const char signal : std::exchange(waiting_signals_, {})) signal_rank(signal);
+  return {};
+}
+
+void RankContainer::signal_rank(int signal) {
+  const auto number = static_cast<char>(signal);
+  if (state_ == State::kRunning) send(entry_.get(), &number, 1, MSG_NOSIGNAL);
+  if (state_ == State::kStarting && waiting_signals_.size() < kMaxWaitingSignals) waiting_signals_ += number;
+}
+
+void RankContainer::read_news() {
+  RankNews news;
+  const ssize_t count = recv(entry_.get(), &news, sizeof news, 0);
+  // An error says only that it left a signal unread. Its news may still follow.
+  if (count == 0) entry_.reset();
+  if (count != sizeof news) return;
+  if (news.exec_error == 0) return end_rank(news.wait_status);
+  news.program.back() = '\0';
+  const bool missing = news.exec_error == ENOENT;
+  const char* what_is_missing =
+      news.program_exists
+          ? "the file is there, but the interpreter or loader that it names is not; check its #! line"
+          : "command not found";
+  handlers_.on_failure(
+      make_failure(pb::Failure::CANNOT_START, missing ? kExitNotFound : kExitNotExecutable,
+                   fmt::format("cannot run {} in the image {} on {}: {}", printable(news.program.data()),
+                               printable(launch_.spec().container_image(), 500), launch_.node(),
+                               missing ? what_is_missing : errno_text(news.exec_error)),
+                   to_stamp(boot_now())));
+}
+
+// The first process of a pid namespace ends last.
+void RankContainer::on_gone() {
+  constexpr int kMaxUnreadNews = 3;
+  for (int count = 0; count < kMaxUnreadNews && entry_; ++count) read_news();
+  entry_.reset();
+  pidfd_.reset();
+  pid_ = 0;
+  end_rank(SIGKILL);
+  handlers_.on_change();
+}
+
+void RankContainer::on_child_exit(pid_t pid, int wait_status) {
+  if (pid != client_.pid()) return;
+  const std::string how = client_.on_exit(wait_status);
+  // Once the container has called, it needs no client.
+  const bool too_early = state_ == State::kStarting && pid_ == 0;
+  // A client that ends by itself has waited for the removal.
+  may_be_listed_ = too_early ? !WIFEXITED(wait_status) : !how.empty();
+  if (!too_early) return;
+  fail_to_start(pb::Failure::CANNOT_START, complaint_in(how));
+}
+
+void RankContainer::fail_to_start(pb::Failure::Kind kind, std::string_view why) {
+  handlers_.on_failure(
+      make_failure(kind, kExitRuntime,
+                   fmt::format("cannot start the container of rank {} on {}: {}", rank_, launch_.node(), why),
+                   to_stamp(boot_now())));
+  call_off();
+}
+
+void RankContainer::call_off() {
+  if (state_ != State::kStarting) return;
+  entry_.reset();
+  client_.kill();
+  end_rank(SIGKILL);
+}
+
+void RankContainer::end_rank(int wait_status) {
+  if (std::exchange(state_, State::kOver) == State::kOver) return;
+  listener_.reset();
+  caller_.reset();
+  streams_ = {};
+  handlers_.on_rank_exit(wait_status);
+}
+
+}  // namespace sc

@@ -1,0 +1,70 @@
+// The keeper's hold on one rank's container. Docker only starts it: from then on the keeper deals with its
+// first process directly, so that neither a lease, a stop nor the output depends on dockerd.
+#pragma once
+
+#include "libbase/time/stopwatch.hpp"
+#include "scored/keeper/launch/helper_process.hpp"
+
+namespace sc {
+
+class RankContainer {
+ public:
+  struct Handlers {
+    std::function<void(pb::Failure)> on_failure;
+    std::function<void(int wait_status)> on_rank_exit;
+    // Its first process has turned up, or has gone with all the others.
+    std::function<void()> on_change;
+  };
+
+  RankContainer(const pb::Launch& launch, std::uint32_t rank, const RankLauncher& launcher, Handlers handlers)
+      : launch_(launch), rank_(rank), launcher_(launcher), handlers_(std::move(handlers)) {}
+
+  Result<> start(const Words& environment, RankStreams streams);
+  // The rank itself starts only in a step with `may_run`.
+  void step(bool may_run, TimePoint now);
+  TimePoint next_deadline() const;
+  void watch(PollSet& ready);
+  void on_child_exit(pid_t pid, int wait_status);
+  // A rank that has not started yet never will.
+  void call_off();
+  void signal_rank(int signal);
+
+  // Of its first process, as the host sees it; 0 unless that is alive.
+  pid_t pid() const { return pid_; }
+  // Whether Docker may still list it.
+  bool may_be_listed() const { return may_be_listed_; }
+
+ private:
+  enum class State : std::uint8_t { kIdle, kStarting, kRunning, kOver };
+
+  Result<> listen_for_entry(Words& client_environment);
+  void accept_caller();
+  void check_caller();
+  Result<> hand_over();
+  void read_news();
+  void on_gone();
+  void fail_to_start(pb::Failure::Kind kind, std::string_view why);
+  void end_rank(int wait_status);
+
+  const pb::Launch& launch_;
+  std::uint32_t rank_;
+  const RankLauncher& launcher_;
+  Handlers handlers_;
+
+  State state_ = State::kIdle;
+  HelperProcess client_;
+  Stopwatch starting_;
+  std::string token_;
+  std::uint64_t proof_ = 0;
+  Words variables_;
+  RankStreams streams_;
+  std::string waiting_signals_;
+  Fd listener_;
+  Fd caller_;  // until it has shown the token
+  Fd entry_;
+  Fd pidfd_;
+  pid_t pid_ = 0;
+  bool may_be_listed_ = false;
+};
+
+}  // namespace sc

@@ -1,0 +1,92 @@
+#include "scored/keeper/launch/rank_environment.hpp"
+
+#include <sched.h>
+
+#include <numeric>
+
+#include "libbase/os/process.hpp"
+#include "libcomm/job/job_spec.hpp"
+#include "scored/attempt/attempt_files.hpp"
+#include "scored/keeper/launch/jax_settings.hpp"
+
+namespace sc {
+
+namespace {
+
+std::size_t count_gpus() {
+  if (access("/dev/kfd", F_OK) != 0) return list_folder("/proc/driver/nvidia/gpus").size();
+  const auto is_gpu = [](const std::string& name) { return name.starts_with("renderD"); };
+  return static_cast<std::size_t>(std::ranges::count_if(list_folder("/dev/dri"), is_gpu));
+}
+
+}  // namespace
+
+std::uint32_t usable_cpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<std::uint32_t>(CPU_COUNT(&cpus))
+                                                       : CPU_SETSIZE;
+}
+
+Words aide_environment(const pb::Launch& launch, std::string_view master_port) {
+  Variables variables = rank_variables(launch, 0, master_port);
+  std::erase_if(variables, [](const auto& entry) { return entry.first.starts_with("PMI_"); });
+  return to_entries(variables);
+}
+
+void apply_findings(Variables& variables, const JobFindings& found, bool in_container) {
+  if (found.command.uses_jax) offer_to_jax(variables, count_gpus());
+  withdraw_defaults(variables, found.settings);
+  // The host's files are out of sight in there.
+  if (!in_container) return;
+  for (const auto& [name, value] : found.settings) set_default(variables, name, value);
+}
+
+Variables rank_variables(const pb::Launch& launch, std::uint32_t local_rank, std::string_view master_port) {
+  Variables variables = job_variables(launch, master_port);
+  const auto set = [&](std::initializer_list<std::string_view> names, const auto& value) {
+    for (const auto name : names) variables[std::string(name)] = fmt::format("{}", value);
+  };
+  const auto& counts = launch.ranks_per_node();
+  const std::uint32_t rank = std::accumulate(counts.begin(), counts.begin() + launch.position(), local_rank);
+  const std::uint32_t size = std::accumulate(counts.begin(), counts.end(), 0U);
+  const std::uint32_t local_size = counts[static_cast<int>(launch.position())];
+
+  set({kMarkVariable}, attempt_mark(AttemptId{launch.attempt_id()}, launch.node()));
+  set({"SCORE_NODE"}, launch.node());
+  set({"SCORE_JOB_ID", "TORCHELASTIC_RUN_ID"}, launch.job_id());
+  set({"SCORE_RESTART_COUNT", "TORCHELASTIC_RESTART_COUNT"}, launch.earlier_attempts());
+  set({"SCORE_RANK", "RANK", "ROLE_RANK"}, rank);
+  set({"SCORE_SIZE", "WORLD_SIZE", "ROLE_WORLD_SIZE"}, size);
+  set({"SCORE_LOCAL_RANK", "LOCAL_RANK"}, local_rank);
+  set({"SCORE_LOCAL_SIZE", "LOCAL_WORLD_SIZE"}, local_size);
+  set({"GROUP_RANK"}, launch.position());
+  set({"GROUP_WORLD_SIZE"}, counts.size());
+  set({"ROLE_NAME"}, "default");
+  set({"TORCHELASTIC_MAX_RESTARTS"}, std::min(launch.spec().max_restarts(), kRestartAlways / 2));
+  // There is no agent: rank 0 serves the store.
+  set({"TORCHELASTIC_USE_AGENT_STORE"}, "False");
+  // A private cluster's agent names what differs from host to host, such as the GPUs that Slurm gave it.
+  for (const std::string lent = environment_value("SCORE_LENT_VARIABLES"); const auto name : split(lent, ',')) {
+    if (auto value = environment_value(std::string(name).c_str()); !value.empty())
+      variables.emplace(name, value);
+  }
+  // torchrun starts Python with -u, and scripts count on it.
+  set_default(variables, "PYTHONUNBUFFERED", "1");
+  // Otherwise each rank would start a thread for every core.
+  if (const std::uint32_t sharers = ranks_on_machine(launch); sharers > 1)
+    set_default(variables, "OMP_NUM_THREADS", std::to_string(std::max(usable_cpus() / sharers, 1U)));
+  if (offers_pmi(launch)) {
+    set({"PMI_FD"}, kRankPmiFd);
+    set({"PMI_RANK"}, rank);
+    set({"PMI_SIZE"}, size);
+    // MPICH 5 fails if it sees PMIx too and is left to choose. A build that has only PMIx ignores this.
+    set_default(variables, "MPIR_CVAR_PMI_VERSION", "1");
+  }
+  if (launch.spec().mpi() != pb::JobSpec::MPI_NONE) {
+    set({"MPI_LOCALRANKID"}, local_rank);
+    set({"MPI_LOCALNRANKS"}, local_size);
+  }
+  return variables;
+}
+
+}  // namespace sc

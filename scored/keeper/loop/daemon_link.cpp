@@ -1,0 +1,68 @@
+#include "scored/keeper/loop/daemon_link.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+namespace sc {
+
+DaemonLink::DaemonLink(Fd listener, Fd connection)
+    : listener_(std::move(listener)), connection_(std::move(connection)), socket_(connection_.get()) {}
+
+std::optional<pb::KeeperStart> DaemonLink::await_start() {
+  const TimePoint deadline = boot_now() + 10min;
+  while (inbox_.empty() && connected_ && boot_now() < deadline) {
+    PollSet ready;
+    ready.add(connection_.get(), POLLIN, [this] { receive(); });
+    ready.wait(deadline);
+  }
+  if (inbox_.empty() || !inbox_.front().has_start()) return {};
+  return inbox_.front().start();
+}
+
+void DaemonLink::watch(PollSet& ready) {
+  if (connected_) {
+    ready.add(connection_.get(), POLLIN, [this] { receive(); });
+    if (socket_.has_unsent()) ready.add(connection_.get(), POLLOUT, [this] { socket_.flush(); });
+  } else {
+    // Only now, so that all that the last scored sent is read first.
+    ready.add(listener_.get(), POLLIN, [this] { accept_daemon(); });
+  }
+}
+
+void DaemonLink::receive() {
+  const auto received = socket_.receive([this](std::string_view bytes) {
+    if (pb::ToKeeper message; parse_message(bytes, message)) inbox_.push_back(std::move(message));
+  });
+  if (received) return;
+  connected_ = false;
+  shutdown(connection_.get(), SHUT_RDWR);
+}
+
+void DaemonLink::accept_daemon() {
+  const Fd accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  // It keeps the same number, which a forked rank knows to close.
+  if (!accepted || dup3(accepted.get(), connection_.get(), O_CLOEXEC) < 0) return;
+  socket_ = MessageSocket(connection_.get());
+  connected_ = true;
+  published_.clear();
+  for (const auto& contribution : last_contributions_) socket_.send(contribution);
+}
+
+void DaemonLink::publish(const pb::KeeperStatus& status) {
+  if (!connected_ || socket_.has_unsent()) return;
+  // A renewed lease alone is no news to the scored that sent it.
+  pb::KeeperStatus news = status;
+  news.clear_control();
+  if (std::exchange(published_, news.SerializeAsString()) == news.SerializeAsString()) return;
+  pb::FromKeeper message;
+  *message.mutable_status() = status;
+  socket_.send(message);
+}
+
+void DaemonLink::contribute(const pb::Exchange& exchange) {
+  if (last_contributions_.size() == 2) last_contributions_.pop_front();
+  *last_contributions_.emplace_back().mutable_exchange() = exchange;
+  if (connected_) socket_.send(last_contributions_.back());
+}
+
+}  // namespace sc

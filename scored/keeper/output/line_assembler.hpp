@@ -1,0 +1,58 @@
+// Cuts one output stream of one rank into records of whole lines. No byte is added, changed or lost.
+#pragma once
+
+#include <cstring>
+
+#include "libbase/time/time.hpp"
+#include "libcomm/job/output_record.hpp"
+
+namespace sc {
+
+class LineAssembler {
+ public:
+  LineAssembler(std::uint32_t rank, bool is_error) : rank_(rank), is_error_(is_error) {}
+
+  // Appends to `records` what is now complete. A line ends at \n, or at the \r of a progress bar.
+  void feed(std::string_view bytes, TimePoint now, std::string& records) {
+    std::size_t whole = length_through_last('\n', bytes);
+    whole += length_through_last('\r', bytes.substr(whole));
+    if (whole > 0) {
+      held_ += bytes.substr(0, whole);
+      flush(records);
+    }
+    held_ += bytes.substr(whole);
+    if (held_.size() >= kMaxLineBytes) flush(records);
+    if (!held_.empty())
+      flush_at_ = std::min(flush_at_, now + (bytes.size() >= kStdioBuffer ? kBulkWait : kWait));
+  }
+
+  // Gives up waiting for the end of the line.
+  void flush(std::string& records) {
+    if (!held_.empty()) append_record(records, {rank_, is_error_, held_});
+    held_.clear();
+    flush_at_ = kNever;
+  }
+
+  TimePoint flush_at() const { return flush_at_; }
+
+ private:
+  // Many times faster than rfind, on output with few line ends.
+  static std::size_t length_through_last(char end, std::string_view bytes) {
+    const auto* last = static_cast<const char*>(memrchr(bytes.data(), end, bytes.size()));
+    return last == nullptr ? 0 : static_cast<std::size_t>(last - bytes.data()) + 1;
+  }
+
+  static constexpr std::size_t kMaxLineBytes = kMiB;
+  static constexpr Duration kWait = 100ms;
+  // A large write that ends in mid-line was cut by a buffer, not by the program, so the rest is worth more
+  // of a wait than the answer to a prompt is.
+  static constexpr std::size_t kStdioBuffer = 4096;
+  static constexpr Duration kBulkWait = 2s;
+
+  std::uint32_t rank_;
+  bool is_error_;
+  std::string held_;
+  TimePoint flush_at_ = kNever;
+};
+
+}  // namespace sc

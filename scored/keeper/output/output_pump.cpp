@@ -1,0 +1,125 @@
+#include "scored/keeper/output/output_pump.hpp"
+
+#include <limits>
+
+#include "scored/attempt/attempt_files.hpp"
+
+namespace sc {
+namespace {
+
+constexpr std::uint64_t kReaderWindow = 4 * kMiB;
+constexpr std::uint64_t kNoReader = std::numeric_limits<std::int64_t>::max();
+// The most that a pipe can hold. It bounds the last read if a process that could not be killed writes on.
+constexpr std::size_t kLargestPipe = kMiB;
+// A busy disk can take seconds for one write, and to give up on it leaves a gap in `score logs`.
+constexpr Duration kStalledWrite = 5s;
+
+}  // namespace
+
+OutputPump::OutputPump(std::vector<Source> sources, const Path& state_folder, const pb::Launch& launch)
+    : sources_(std::move(sources)),
+      has_reader_(!launch.spec().detached() || launch.spec().collected()),
+      buffer_(64 * kKiB),
+      read_(has_reader_ ? 0 : kNoReader),
+      held_from_(read_.load()),
+      feed_(state_folder, launch),
+      spool_(
+          {AttemptFiles(state_folder, AttemptId{launch.attempt_id()}).output_folder(), launch.output_limit()},
+          [this] {
+            wake_.ring();
+            progress_.ring();
+          }),
+      thread_([this] { run(); }) {}
+
+OutputPump::~OutputPump() {
+  finishing_ = true;
+  wake_.ring();
+  thread_.join();
+}
+
+void OutputPump::on_read(std::uint64_t offset) {
+  if (offset <= read_) return;
+  read_ = std::min(offset, kNoReader);
+  wake_.ring();
+}
+
+void OutputPump::run() {
+  for (const Source& source : sources_) set_nonblocking(source.pipe.get());
+  while (!finishing_) run_once();
+  finish();
+}
+
+TimePoint OutputPump::disk_given_up_at() const {
+  const TimePoint since = spool_.writing_since();
+  return has_reader_ && since != kNever ? since + kStalledWrite : kNever;
+}
+
+void OutputPump::run_once() {
+  // Taken before the poll, so that a line is never cut while its end waits in the pipe.
+  const TimePoint now = boot_now();
+  feed_.on_read(read_);
+  if (has_reader_ && held_from_.exchange(feed_.start()) != feed_.start()) progress_.ring();
+  feed_.step(now);
+  if (spool_.is_full() && now >= disk_given_up_at()) spool_.skip_queued();
+  const bool waits_for_disk = spool_.is_full();
+  const bool must_wait = waits_for_disk || end_ >= read_ + kReaderWindow;
+  if (holds_ranks_up_.exchange(must_wait) != must_wait) progress_.ring();
+
+  PollSet ready;
+  ready.add(wake_.fd(), POLLIN, [this] { wake_.clear(); });
+  feed_.watch(ready);
+  TimePoint deadline = feed_.next_deadline();
+  if (must_wait) {
+    // The write that will stall may not have begun yet.
+    if (waits_for_disk) deadline = std::min({deadline, disk_given_up_at(), now + kStalledWrite});
+    return ready.wait(deadline);
+  }
+  for (Source& source : sources_) {
+    ready.add(source.pipe.get(), POLLIN, [this, &source] { pump(source); });
+    deadline = std::min(deadline, source.lines.flush_at());
+  }
+  ready.wait(deadline);
+  for (Source& source : sources_) {
+    if (source.lines.flush_at() <= now) source.lines.flush(records_);
+  }
+  pass_on();
+}
+
+void OutputPump::finish() {
+  for (Source& source : sources_) {
+    for (std::size_t total = 0, count = 1; count > 0 && total <= kLargestPipe; total += count)
+      count = pump(source);
+    source.lines.flush(records_);
+    pass_on();
+  }
+  const SpoolWriter& spool = spool_.finish();
+  // Without a reader, scored only has to hear of an end that the spool could not show.
+  if (has_reader_ ? end_ > 0 : !spool.shows_end()) feed_.finish(end_, spool.has_skipped());
+}
+
+std::size_t OutputPump::pump(Source& source) {
+  const ssize_t count = source.pipe ? read(source.pipe.get(), buffer_.data(), buffer_.size()) : 0;
+  if (count == 0) {
+    source.pipe.reset();
+    source.lines.flush(records_);
+  }
+  if (count <= 0) return 0;
+  const std::string_view bytes(buffer_.data(), static_cast<std::size_t>(count));
+  source.lines.feed(bytes, boot_now(), records_);
+  if (!source.progress_pattern || source.progress_pattern->feed(bytes)) {
+    ++progress_count_;
+    progress_.ring();
+  }
+  pass_on();
+  return static_cast<std::size_t>(count);
+}
+
+void OutputPump::pass_on() {
+  if (records_.empty()) return;
+  if (has_reader_) feed_.append(records_);
+  spool_.append(records_, read_);
+  end_ += records_.size();
+  records_.clear();
+}
+
+}  // namespace sc

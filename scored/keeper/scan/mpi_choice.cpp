@@ -1,0 +1,34 @@
+#include "scored/keeper/scan/mpi_choice.hpp"
+
+#include <algorithm>
+
+namespace sc {
+namespace {
+
+std::string_view suffix_of(MpiKind kind) {
+  if (kind == MpiKind::kUnknown) return "";
+  return kind == MpiKind::kMpich ? " mpich" : " openmpi";
+}
+
+}  // namespace
+
+std::string make_greeting(std::uint16_t port, MpiKind kind) {
+  return fmt::format("{}{}", port, suffix_of(kind));
+}
+
+std::string port_in_greeting(std::string_view greeting) { return std::string(split(greeting, ' ').front()); }
+
+Result<MpiKind> agree_on_mpi(const Words& greetings, const Words& nodes) {
+  const auto first_with = [&](MpiKind kind) {
+    const auto has_kind = [&](const std::string& greeting) { return greeting.ends_with(suffix_of(kind)); };
+    return static_cast<std::size_t>(std::ranges::find_if(greetings, has_kind) - greetings.begin());
+  };
+  const std::size_t mpich = first_with(MpiKind::kMpich);
+  const std::size_t open_mpi = first_with(MpiKind::kOpenMpi);
+  if (open_mpi == greetings.size()) return mpich == greetings.size() ? MpiKind::kUnknown : MpiKind::kMpich;
+  if (mpich == greetings.size()) return MpiKind::kOpenMpi;
+  return fail("the program uses Open MPI on {} but MPICH on {}; install the same build on every node",
+              nodes.at(open_mpi), nodes.at(mpich));
+}
+
+}  // namespace sc

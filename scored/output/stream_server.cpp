@@ -1,0 +1,286 @@
+#include "scored/output/stream_server.hpp"
+
+#include <algorithm>
+
+#include "libbase/time/clock.hpp"
+#include "libbase/flight/flight_recorder.hpp"
+#include "libbase/log/log.hpp"
+#include "libcomm/auth/user_identity.hpp"
+#include "scored/attempt/attempt_files.hpp"
+
+namespace sc {
+namespace {
+
+using Output = pb::StreamReply::Output;
+
+constexpr std::size_t kMaxPieceBytes = 512 * kKiB;
+constexpr ServerLimits kLimits{.handshakes = 128, .channels = 1024, .channels_per_user = 256};
+
+Output make_output(Output::State state, std::uint64_t offset, std::string data = {}) {
+  Output output;
+  output.set_state(state);
+  output.set_offset(offset);
+  output.set_data(std::move(data));
+  return output;
+}
+
+}  // namespace
+
+StreamServer::StreamServer(EventLoop& loop, const Credentials& credentials, Path state_folder,
+                           Handlers handlers)
+    : state_folder_(std::move(state_folder)),
+      handlers_(std::move(handlers)),
+      server_(
+          loop, credentials,
+          {.on_open = [this](PeerId peer, const Channel& channel) { on_open(peer, channel.peer_identity()); },
+           .on_message = [this](PeerId peer, std::string_view bytes) { on_request(peer, bytes); },
+           .on_close = [this](PeerId peer, const Error& /*why*/) { on_close(peer); },
+           .on_refusal = [](const std::string& why) { log(Level::kWarning, "{}", why); }},
+          kLimits),
+      intake_(loop, [this](const pb::OutputPiece& piece) { on_piece(piece); }),
+      live_timer_(loop),
+      disk_(loop) {}
+
+Result<> StreamServer::listen(const std::vector<Address>& addresses, Transport transport) {
+  return server_.listen(addresses, transport).and_then([this] { return intake_.listen(state_folder_); });
+}
+
+void StreamServer::start_serving() {
+  serving_ = true;
+  for (auto& [peer, reader] : readers_) serve(peer, reader);
+}
+
+void StreamServer::on_open(PeerId peer, const std::string& identity) {
+  const auto user = user_named_by(identity);
+  if (!user && identity != kAdminIdentity) return server_.close(peer, {"not a reader"});
+  readers_[peer].user = user ? std::optional(user->name) : std::nullopt;
+}
+
+void StreamServer::on_close(PeerId peer) {
+  const auto gone = readers_.extract(peer);
+  if (!gone) return;
+  const Reader& reader = gone.mapped();
+  if (reader.inspects) handlers_.on_inspector_gone(peer);
+  if (!reader.question.as_owner() || live_stream(reader) == nullptr || has_job_reader(reader.attempt())) return;
+  live_.on_reader_gone(reader.attempt(), boot_now());
+  step_live_output();
+}
+
+void StreamServer::on_request(PeerId peer, std::string_view bytes) {
+  pb::StreamRequest request;
+  if (!parse_message(bytes, request)) return server_.close(peer, {"a damaged request"});
+  Reader& reader = readers_.at(peer);
+  pb::StreamReply reply;
+  if (request.has_input()) {
+    on_input(reader, request.input());
+  } else if (request.has_read_output()) {
+    if (reader.unanswered) return server_.close(peer, {"two reads at once"});
+    on_question(peer, reader, request.read_output());
+  } else if (request.has_inspect()) {
+    reader.inspects = true;
+    if (!reader.user) return handlers_.on_inspect(peer, request.inspect());
+    reply.mutable_inspection()->set_failure(
+        "permission denied: it takes the cluster key; try --local, or sudo");
+    return server_.send(peer, reply);
+  } else if (request.has_read_flight_record()) {
+    if (reader.user) return server_.close(peer, {"the flight record takes the cluster key"});
+    reader.inspects = true;
+    reply.set_flight_record(flight_records());
+    return server_.send(peer, reply);
+  }
+  if (const StreamState* state = active_state(reader, reader.attempt())) confirm_input(peer, reader, *state);
+}
+
+void StreamServer::on_input(Reader& reader, const pb::Input& input) {
+  if (!reader.input_confirmed) reader.input_confirmed = 0;
+  const AttemptId attempt{input.attempt_id()};
+  if (active_state(reader, attempt) == nullptr) {
+    reader.missed_input = true;
+    return;
+  }
+  pb::ToKeeper message;
+  *message.mutable_input() = input;
+  handlers_.to_keeper(attempt, std::move(message));
+}
+
+void StreamServer::on_question(PeerId peer, Reader& reader, const pb::StreamRequest::ReadOutput& question) {
+  reader.question = question;
+  reader.unanswered = true;
+  if (question.as_owner()) {
+    if (live_stream(reader) != nullptr) live_.on_read(reader.attempt(), question.offset());
+    if (active_state(reader, reader.attempt()) != nullptr) send_receipt(reader.attempt(), question.offset());
+  }
+  serve(peer, reader);
+}
+
+void StreamServer::on_piece(const pb::OutputPiece& piece) {
+  const AttemptId attempt{piece.attempt_id()};
+  live_.on_piece(piece, has_job_reader(attempt), boot_now());
+  step_live_output();
+  serve_readers_of(attempt);
+}
+
+void StreamServer::step_live_output() {
+  for (const auto& [attempt, offset] : live_.step(boot_now())) send_receipt(attempt, offset);
+  live_timer_.at(live_.next_deadline(), [this] { step_live_output(); });
+}
+
+void StreamServer::send_receipt(AttemptId attempt, std::uint64_t offset) const {
+  pb::ToKeeper message;
+  message.set_output_read(offset);
+  handlers_.to_keeper(attempt, std::move(message));
+}
+
+void StreamServer::on_state(AttemptId attempt, StreamState state) {
+  for (auto& [peer, reader] : readers_) {
+    if (reader.attempt() == attempt && reader.may_see(state.owner)) confirm_input(peer, reader, state);
+  }
+  if (state.is_active) {
+    active_[attempt] = std::move(state);
+  } else {
+    intake_.catch_up();
+    live_.on_keeper_gone(attempt);
+    active_.erase(attempt);
+  }
+  serve_readers_of(attempt);
+}
+
+void StreamServer::serve_readers_of(AttemptId attempt) {
+  for (auto& [peer, reader] : readers_) {
+    if (reader.attempt() == attempt) serve(peer, reader);
+  }
+}
+
+const StreamState* StreamServer::active_state(const Reader& reader, AttemptId attempt) const {
+  const auto found = active_.find(attempt);
+  return found != active_.end() && reader.may_see(found->second.owner) ? &found->second : nullptr;
+}
+
+const LiveOutput::Stream* StreamServer::live_stream(const Reader& reader) const {
+  const LiveOutput::Stream* stream = live_.find(reader.attempt());
+  return stream != nullptr && reader.may_see(stream->owner) ? stream : nullptr;
+}
+
+bool StreamServer::has_job_reader(AttemptId attempt) const {
+  return std::ranges::any_of(readers_, [attempt](const auto& entry) {
+    return entry.second.attempt() == attempt && entry.second.question.as_owner();
+  });
+}
+
+void StreamServer::confirm_input(PeerId peer, Reader& reader, const StreamState& state) {
+  if (!reader.input_confirmed || state.input_taken <= *reader.input_confirmed) return;
+  reader.input_confirmed = state.input_taken;
+  pb::StreamReply reply;
+  reply.set_input_taken(state.input_taken);
+  server_.send(peer, reply);
+}
+
+void StreamServer::serve(PeerId peer, Reader& reader) {
+  if (!serving_ || !reader.unanswered) return;
+  const auto& question = reader.question;
+  const StreamState* state = active_state(reader, reader.attempt());
+  if (state != nullptr && reader.missed_input) {
+    // This answer makes the reader send its input again.
+    reader.missed_input = false;
+    return answer(peer, reader, make_output(Output::UNKNOWN_ATTEMPT, question.offset()));
+  }
+  if (auto output = read_memory(reader)) return answer(peer, reader, std::move(*output));
+  // The keeper reports each write, so there is no need to look at the disk before that.
+  const bool is_ahead = state != nullptr && state->output_written <= question.offset();
+  if (is_ahead && question.wait() && question.tail() == 0) return;
+  if (reader.reading) {
+    reader.stale = true;
+    return;
+  }
+  read_disk(peer, reader);
+}
+
+std::optional<Output> StreamServer::read_memory(const Reader& reader) const {
+  const LiveOutput::Stream* stream = live_stream(reader);
+  if (stream == nullptr || reader.question.tail() > 0) return {};
+  const std::uint64_t offset = reader.question.offset();
+  if (offset == stream->unread.end() && stream->is_complete && !stream->is_active)
+    return make_output(Output::COMPLETE, offset);
+  std::string data;
+  while (data.size() < kMaxPieceBytes) {
+    const std::string_view chunk = stream->unread.chunk_from(offset + data.size());
+    if (chunk.empty()) break;
+    data += chunk.substr(0, kMaxPieceBytes - data.size());
+  }
+  if (data.empty()) return {};
+  return make_output(Output::MORE, offset, std::move(data));
+}
+
+void StreamServer::read_disk(PeerId peer, Reader& reader) {
+  reader.reading = true;
+  reader.stale = false;
+  const auto read = [files = AttemptFiles(state_folder_, reader.attempt()), question = reader.question,
+                     user = reader.user]() -> std::optional<SpoolPiece> {
+    const Path& folder = files.output_folder();
+    const bool exists = user ? files.owner() == *user : access(folder.c_str(), F_OK) == 0;
+    if (!exists) return {};
+    const std::uint64_t tail = question.tail();
+    return read_spool(folder, tail > 0 ? find_spool_tail(folder, tail) : question.offset(), kMaxPieceBytes);
+  };
+  // The state is noted before the read: only a read that began after a write can prove that the write was lost.
+  const StreamState* state = active_state(reader, reader.attempt());
+  disk_.run(read, [this, peer, answers = reader.answers,
+                   before = state != nullptr ? std::optional(*state)
+                                             : std::nullopt](std::optional<SpoolPiece> piece) {
+    const auto found = readers_.find(peer);
+    if (found == readers_.end()) return;
+    Reader& asker = found->second;
+    asker.reading = false;
+    // Memory may have answered the question meanwhile.
+    auto output = asker.answers == answers ? explain_piece(asker, before, std::move(piece)) : std::nullopt;
+    if (output) {
+      answer(peer, asker, std::move(*output));
+    } else if (asker.stale) {
+      serve(peer, asker);
+    }
+  });
+}
+
+// Nothing, if the reader has to wait. An offset past the one that was asked for tells the reader of a gap.
+std::optional<Output> StreamServer::explain_piece(const Reader& reader,
+                                                  const std::optional<StreamState>& before,
+                                                  std::optional<SpoolPiece> piece) const {
+  const std::uint64_t asked = reader.question.offset();
+  const bool has_data = piece && !piece->data.empty();
+  if (has_data && (piece->offset == asked || reader.question.tail() > 0))
+    return make_output(Output::MORE, piece->offset, std::move(piece->data));
+  // An attempt that began during the read has a folder, and is far from complete.
+  if (!before && reader.stale) return {};
+  if (!before && !piece) return make_output(Output::UNKNOWN_ATTEMPT, asked);
+  if (before && before->output_written <= asked) {
+    if (reader.question.wait()) return {};
+    return make_output(Output::CAUGHT_UP, asked);
+  }
+  // The spool will never have what was asked for. The output goes on at the next place that has any.
+  const LiveOutput::Stream* stream = live_stream(reader);
+  std::vector<std::uint64_t> places;
+  if (piece) places.push_back(piece->offset);
+  if (before) places.push_back(before->output_written);
+  if (stream != nullptr) places.push_back(stream->unread.start());
+  std::erase_if(places, [asked](std::uint64_t place) { return place <= asked; });
+  if (places.empty()) return make_output(Output::COMPLETE, asked);
+  return make_output(Output::MORE, std::ranges::min(places));
+}
+
+void StreamServer::answer(PeerId peer, Reader& reader, Output output) {
+  ++reader.answers;
+  reader.unanswered = false;
+  reader.has_end = output.state() != Output::MORE;
+  pb::StreamReply reply;
+  *reply.mutable_output() = std::move(output);
+  server_.send(peer, reply);
+}
+
+bool StreamServer::send_stable() const {
+  const auto is_served = [this](const auto& entry) {
+    return entry.second.has_end || entry.second.inspects || active_.contains(entry.second.attempt());
+  };
+  return std::ranges::all_of(readers_, is_served) && server_.unstable_peers().empty();
+}
+
+}  // namespace sc
