@@ -4,6 +4,7 @@ project(Scorewatch VERSION 0.2.0 LANGUAGES CXX)
 option(SCOREWATCH_TESTS "Build the tests and benchmarks" OFF)
 option(SCOREWATCH_FUZZ "Build the fuzz targets with libFuzzer, in place of the tests; see scripts/fuzz" OFF)
 set(SCOREWATCH_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=; see scripts/sanitize")
+option(SCOREWATCH_UNITY "Compile the files of each folder as one unit; see cmake/Sources.cmake" ON)
 option(SCOREWATCH_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Compiler.cmake)

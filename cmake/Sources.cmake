@@ -3,7 +3,6 @@
 # The files of one folder are compiled as one unit. Most of a file's compile time goes to the headers and templates that
 # it has in common with its neighbours, so this is several times quicker. In return, names in unnamed namespaces must
 # differ within a folder.
-option(SCOREWATCH_UNITY "Compile the files of each folder as one unit" ON)
 
 # add_sources(TARGET PATTERN...) adds the files that match, except those that an earlier target in this CMakeLists.txt has.
 function(add_sources target)

@@ -2,9 +2,9 @@
 #include <array>
 
 #include "libbase/text/text.hpp"
-#include "scfabric/protocol/answer.hpp"
 #include "scfabric/bench/bench.hpp"
 #include "scfabric/probe/probe.hpp"
+#include "scfabric/protocol/answer.hpp"
 #include "scfabric/survey/subnets.hpp"
 #include "scfabric/survey/survey.hpp"
 

@@ -6,13 +6,13 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/help_layout.hpp"
-#include "score/run/collector.hpp"
+#include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/remote/agent.hpp"
-#include "score/client/report.hpp"
-#include "score/split_command.hpp"
+#include "score/run/collector.hpp"
 #include "score/run/stand_in.hpp"
+#include "score/split_command.hpp"
 
 namespace sc {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/units.hpp"
-#include "score/command_line.hpp"
 #include "score/client/report.hpp"
+#include "score/command_line.hpp"
 
 int main(int argc, char** argv) {
   sc::ensure_standard_streams();

@@ -2,9 +2,9 @@
 
 #include <sys/sysinfo.h>
 
-#include "scored/attempt/host_memory.hpp"
 #include "libbase/log/log.hpp"
 #include "libbase/os/write_probe.hpp"
+#include "scored/attempt/host_memory.hpp"
 #include "scored/attempt/old_output.hpp"
 
 namespace sc {

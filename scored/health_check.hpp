@@ -3,8 +3,8 @@
 
 #include "libbase/config/config.hpp"
 #include "libcomm/loop/command_runner.hpp"
-#include "libcomm/proto/node.pb.h"
 #include "libcomm/loop/worker.hpp"
+#include "libcomm/proto/node.pb.h"
 
 namespace sc {
 

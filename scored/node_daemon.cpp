@@ -2,13 +2,13 @@
 
 #include <csignal>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/daemon/daemon.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/flight/flight_recorder.hpp"
 #include "libbase/log/log.hpp"
-#include "libbase/overloaded.hpp"
 #include "libbase/os/write_probe.hpp"
+#include "libbase/overloaded.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 namespace {

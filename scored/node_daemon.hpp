@@ -2,9 +2,9 @@
 #pragma once
 
 #include "libbase/config/config.hpp"
+#include "libcomm/auth/ticket_office.hpp"
 #include "libcomm/loop/command_runner.hpp"
 #include "libcomm/loop/stability_wait.hpp"
-#include "libcomm/auth/ticket_office.hpp"
 #include "scored/core/node_core.hpp"
 #include "scored/health_check.hpp"
 #include "scored/kernel_watchdog.hpp"

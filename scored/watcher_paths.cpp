@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/flight/flight_recorder.hpp"
 #include "libbase/log/log.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/stream/pulse.hpp"
 
 namespace sc {

@@ -1,10 +1,10 @@
 // scwatch's shell: it feeds the Watcher with events and carries out what that decides.
 #pragma once
 
-#include "libcomm/loop/command_runner.hpp"
-#include "libcomm/channel/server.hpp"
-#include "libcomm/loop/stability_wait.hpp"
 #include "libcomm/auth/ticket_office.hpp"
+#include "libcomm/channel/server.hpp"
+#include "libcomm/loop/command_runner.hpp"
+#include "libcomm/loop/stability_wait.hpp"
 #include "scwatch/core/watcher.hpp"
 #include "scwatch/reply_sender.hpp"
 #include "scwatch/store/store.hpp"

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "libbase/config/config_table.hpp"
-#include "libbase/text/encoding.hpp"
 #include "libbase/config/event_types.hpp"
-#include "libbase/text/hostlist.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/text/encoding.hpp"
+#include "libbase/text/hostlist.hpp"
 
 namespace sc {
 namespace {

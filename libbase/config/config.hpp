@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "libbase/text/address.hpp"
 #include "libbase/os/files.hpp"
+#include "libbase/text/address.hpp"
 
 namespace sc {
 

@@ -7,14 +7,14 @@
 
 #include <CLI/CLI.hpp>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/daemon/daemon_handover.hpp"
-#include "libbase/exit_codes.hpp"
 #include "libbase/daemon/flight_saver.hpp"
-#include "libbase/text/help_layout.hpp"
+#include "libbase/daemon/stall_watch.hpp"
+#include "libbase/exit_codes.hpp"
 #include "libbase/log/log.hpp"
 #include "libbase/os/process.hpp"
-#include "libbase/daemon/stall_watch.hpp"
+#include "libbase/text/help_layout.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 namespace {

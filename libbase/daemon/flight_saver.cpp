@@ -7,9 +7,9 @@
 #include <csignal>
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/flight/flight_recorder.hpp"
 #include "libbase/log/log.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 namespace {

@@ -1,8 +1,8 @@
 // The thread that copies the flight record to the disk, so that it outlives the daemon and the host.
 #pragma once
 
-#include "libbase/os/files.hpp"
 #include "libbase/flight/flight_memory.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc {
 

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/flight/flight_memory.hpp"
 #include "libbase/log/log.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 namespace {

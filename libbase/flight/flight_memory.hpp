@@ -1,8 +1,8 @@
 // The flight recorder's other side: for the threads that tend the record, not for those that write to it.
 #pragma once
 
-#include "libbase/os/fd.hpp"
 #include "libbase/flight/flight_format.hpp"
+#include "libbase/os/fd.hpp"
 
 namespace sc {
 

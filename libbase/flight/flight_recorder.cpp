@@ -7,9 +7,9 @@
 #include <atomic>
 #include <unordered_map>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/flight/flight_memory.hpp"
 #include "libbase/flight/handler_name.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 namespace {

@@ -11,9 +11,9 @@
 #include <boost/log/sources/logger.hpp>
 #include <boost/log/sources/record_ostream.hpp>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/flight/flight_recorder.hpp"
 #include "libbase/text/json_quote.hpp"
+#include "libbase/time/clock.hpp"
 
 #ifdef __SANITIZE_THREAD__
 extern "C" void __tsan_ignore_thread_begin();

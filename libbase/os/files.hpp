@@ -7,8 +7,8 @@
 
 #include "libbase/os/fd.hpp"
 #include "libbase/text/text.hpp"
-#include "libbase/time/time.hpp"
 #include "libbase/text/units.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc {
 

@@ -6,8 +6,8 @@
 
 #include <array>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/os/socket_file.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/auth/admission.hpp"
 #include "libcomm/auth/user_identity.hpp"
 

@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/flight/flight_recorder.hpp"
+#include "libbase/time/clock.hpp"
+#include "libcomm/auth/user_identity.hpp"
 #include "libcomm/channel/pieces.hpp"
 #include "libcomm/proto/hello.pb.h"
-#include "libcomm/auth/user_identity.hpp"
 
 namespace sc {
 namespace {

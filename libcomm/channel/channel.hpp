@@ -2,10 +2,10 @@
 // ones, on this channel or on any other that shares its link: pacer.hpp says how.
 #pragma once
 
-#include "libcomm/stream/byte_stream.hpp"
-#include "libcomm/proto/frame.hpp"
-#include "libcomm/channel/outbox.hpp"
 #include "libcomm/auth/tls.hpp"
+#include "libcomm/channel/outbox.hpp"
+#include "libcomm/proto/frame.hpp"
+#include "libcomm/stream/byte_stream.hpp"
 
 namespace sc {
 

@@ -1,9 +1,9 @@
 // Makes streams to one target: looks its name up off the loop, picks the transport, and keeps the deadline.
 #pragma once
 
-#include "libcomm/stream/socket_address.hpp"
 #include "libcomm/channel/transport.hpp"
 #include "libcomm/loop/worker.hpp"
+#include "libcomm/stream/socket_address.hpp"
 
 namespace sc {
 

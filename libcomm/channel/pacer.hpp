@@ -8,8 +8,8 @@
 
 #include <deque>
 
-#include "libbase/time/time.hpp"
 #include "libbase/text/units.hpp"
+#include "libbase/time/time.hpp"
 
 namespace sc {
 

@@ -1,4 +1,5 @@
-// Reads an attempt's plan from a Launch. Only the watcher numbers the ranks; everything else looks them up here.
+// Reads an attempt's plan from a Launch. Only the watcher numbers the ranks; everything else looks them up
+// here.
 #pragma once
 
 #include <cstdint>

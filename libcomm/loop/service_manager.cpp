@@ -3,8 +3,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "libbase/time/backoff.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/time/backoff.hpp"
 
 namespace sc {
 namespace {

@@ -1,8 +1,8 @@
 // Runs a StabilityPoller on the loop's timers.
 #pragma once
 
-#include "libcomm/loop/event_loop.hpp"
 #include "libbase/time/stability_poller.hpp"
+#include "libcomm/loop/event_loop.hpp"
 
 namespace sc {
 

@@ -9,8 +9,8 @@
 #include <numeric>
 #include <span>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/units.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/stream/pulse.hpp"
 
 namespace sc::rdma {

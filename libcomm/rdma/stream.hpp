@@ -1,9 +1,9 @@
 // A byte stream on a queue pair.
 #pragma once
 
-#include "libcomm/stream/byte_stream.hpp"
 #include "libcomm/rdma/endpoint.hpp"
 #include "libcomm/rdma/greeting.hpp"
+#include "libcomm/stream/byte_stream.hpp"
 
 namespace sc::rdma {
 

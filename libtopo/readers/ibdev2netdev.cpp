@@ -6,12 +6,12 @@
 namespace sc::topo::readers {
 namespace {
 
-bool claims(std::string_view line) {
+bool starts_ibdev2netdev(std::string_view line) {
   return contains(line, " ==>") && contains(line, " port ") && !contains(line, "==(");
 }
 
 // The start of a line.
-bool continues(std::string_view line) {
+bool continues_ibdev2netdev(std::string_view line) {
   Scanner scan(line);
   const bool has_pci_address = scan.at_digit() && line.find(':') == 4;
   scan.word();
@@ -33,7 +33,7 @@ Device read_device(Scanner scan) {
   return device;
 }
 
-Result<Fabric> read(const Output& output) {
+Result<Fabric> read_ibdev2netdev(const Output& output) {
   Fabric fabric;
   Host& host = fabric.hosts.emplace_back();
   for (const Line& line : output.lines) {
@@ -58,6 +58,7 @@ Result<Fabric> read(const Output& output) {
 
 }  // namespace
 
-constexpr Format kIbdev2netdev{"ibdev2netdev", claims, continues, read, true};
+constexpr Format kIbdev2netdev{"ibdev2netdev", starts_ibdev2netdev, continues_ibdev2netdev, read_ibdev2netdev,
+                               true};
 
 }  // namespace sc::topo::readers

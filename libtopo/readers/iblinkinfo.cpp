@@ -15,13 +15,13 @@ bool is_heading(std::string_view line) {
   return begins_with_any(line, {"CA:", "Switch: 0x", "Switch 0x", "Router:"});
 }
 
-bool claims(std::string_view line) {
+bool starts_iblinkinfo(std::string_view line) {
   Scanner scan(line);
   return is_heading(line) || (scan.at_digit() && contains(line, "==("));
 }
 
 // The start of a port's line.
-bool continues(std::string_view line) {
+bool continues_iblinkinfo(std::string_view line) {
   Scanner scan(line);
   scan.number();
   scan.number();
@@ -180,7 +180,7 @@ class LinkList {
 
 }  // namespace
 
-constexpr Format kIblinkinfo{"iblinkinfo", claims, continues,
+constexpr Format kIblinkinfo{"iblinkinfo", starts_iblinkinfo, continues_iblinkinfo,
                              [](const Output& output) { return LinkList(output).read(); }, false};
 
 }  // namespace sc::topo::readers

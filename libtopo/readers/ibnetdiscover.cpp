@@ -26,7 +26,7 @@ bool is_attribute(std::string_view line) {
   return begins_with_any(line, {"vendid=", "devid=", "sysimgguid=", "switchguid=", "caguid=", "rtguid="});
 }
 
-bool claims(std::string_view line) {
+bool starts_ibnetdiscover(std::string_view line) {
   return is_link(line) || is_node(line) || is_attribute(line) ||
          begins_with_any(line, {"# Topology file:", "# Initiated from node"});
 }
@@ -161,7 +161,7 @@ class Topology {
 
 }  // namespace
 
-constexpr Format kIbnetdiscover{"ibnetdiscover", claims, is_group_heading,
+constexpr Format kIbnetdiscover{"ibnetdiscover", starts_ibnetdiscover, is_group_heading,
                                 [](const Output& output) { return Topology(output).read(); }, false};
 
 }  // namespace sc::topo::readers

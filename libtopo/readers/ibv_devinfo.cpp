@@ -9,12 +9,12 @@
 namespace sc::topo::readers {
 namespace {
 
-bool claims(std::string_view line) {
+bool starts_ibv_devinfo(std::string_view line) {
   return begins_with_any(line, {"hca_id:", "phys_port_cnt:", "state: PORT_", "active_mtu:"});
 }
 
 // With -v there are scores of fields, which differ from one version to the next, and lists of capabilities.
-bool continues(std::string_view line) {
+bool continues_ibv_devinfo(std::string_view line) {
   constexpr std::string_view kNameLetters = "abcdefghijklmnopqrstuvwxyz0123456789_";
   constexpr std::string_view kFlagLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
   const auto name_end = line.find_first_not_of(kNameLetters);
@@ -41,13 +41,13 @@ Speed read_speed(Scanner& value) {
   return speed_of_lane(value.decimal()).value_or(Speed::kUnknown);
 }
 
-void read_device_field(std::string_view name, Scanner& value, Device& device) {
+void read_verbs_device_field(std::string_view name, Scanner& value, Device& device) {
   if (name == "fw_ver") device.firmware = value.rest();
   if (name == "node_guid") device.guid = read_guid(value);
   if (name == "sys_image_guid") device.system_guid = read_guid(value);
 }
 
-void read_port_field(std::string_view name, Scanner& value, Port& port) {
+void read_verbs_port_field(std::string_view name, Scanner& value, Port& port) {
   if (name == "state") {
     port.state = parse_port_state(value.rest());
     value.require(port.state != PortState::kUnknown || value.skip("invalid state"));
@@ -102,11 +102,11 @@ class DeviceList {
                (name == "node_guid" && port_ != nullptr)) {
       return output_.cut_short(line, "a heading is missing before this line");
     } else if (port_ != nullptr) {
-      read_port_field(name, value, *port_);
+      read_verbs_port_field(name, value, *port_);
     } else if (name == "phys_port_cnt") {
       device().port_count = value.port_number();
     } else {
-      read_device_field(name, value, device());
+      read_verbs_device_field(name, value, device());
     }
     fields_.insert(name);
     return value.ok() ? closed : output_.damaged(line);
@@ -148,7 +148,7 @@ class DeviceList {
 
 }  // namespace
 
-constexpr Format kIbvDevinfo{"ibv_devinfo", claims, continues,
+constexpr Format kIbvDevinfo{"ibv_devinfo", starts_ibv_devinfo, continues_ibv_devinfo,
                              [](const Output& output) { return DeviceList(output).read(); }, true};
 
 }  // namespace sc::topo::readers

@@ -19,13 +19,13 @@ std::string_view take_port_name(Scanner& scan) {
                                                                                                      : "";
 }
 
-bool claims(std::string_view line) {
+bool starts_rdma_link(std::string_view line) {
   Scanner scan(line);
   return contains(line, "/") && !take_port_name(scan).empty();
 }
 
 // -d adds an InfiniBand port's capabilities on a line of their own.
-bool continues(std::string_view line) { return line.starts_with("caps:"); }
+bool continues_rdma_link(std::string_view line) { return line.starts_with("caps:"); }
 
 void read_fields(Scanner& scan, Port& port) {
   bool has_states = false;
@@ -50,11 +50,11 @@ void read_fields(Scanner& scan, Port& port) {
   if (port.link_layer == LinkLayer::kUnknown && !port.netdev.empty()) port.link_layer = LinkLayer::kEthernet;
 }
 
-Result<Fabric> read(const Output& output) {
+Result<Fabric> read_rdma_link(const Output& output) {
   Fabric fabric;
   Host& host = fabric.hosts.emplace_back();
   for (const Line& line : output.lines) {
-    if (continues(line.text)) continue;
+    if (continues_rdma_link(line.text)) continue;
     Scanner scan(line.text.substr(0, line.text.find(" #")));  // people add remarks
     Scanner name(take_port_name(scan));
     Device& device = fabric.devices.emplace_back();
@@ -69,6 +69,6 @@ Result<Fabric> read(const Output& output) {
 
 }  // namespace
 
-constexpr Format kRdmaLink{"rdma link", claims, continues, read, true};
+constexpr Format kRdmaLink{"rdma link", starts_rdma_link, continues_rdma_link, read_rdma_link, true};
 
 }  // namespace sc::topo::readers

@@ -13,11 +13,11 @@ bool is_unanswered_query(std::string_view line) {
          (contains(line, "failed: query") || contains(line, "query failed"));
 }
 
-bool claims(std::string_view line) {
+bool starts_sminfo(std::string_view line) {
   return begins_with_any(line, {"sminfo: sm"}) || is_unanswered_query(line);
 }
 
-Result<Fabric> read(const Output& output) {
+Result<Fabric> read_sminfo(const Output& output) {
   constexpr std::array kStates{"inactive", "discovering", "standby", "master"};
   Fabric fabric;
   fabric.manager_was_sought = true;
@@ -43,6 +43,6 @@ Result<Fabric> read(const Output& output) {
 
 }  // namespace
 
-constexpr Format kSminfo{"sminfo", claims, nullptr, read, false};
+constexpr Format kSminfo{"sminfo", starts_sminfo, nullptr, read_sminfo, false};
 
 }  // namespace sc::topo::readers

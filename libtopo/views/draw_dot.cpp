@@ -8,7 +8,7 @@
 namespace sc::topo {
 namespace {
 
-constexpr std::size_t kDetailWidth = 48;
+constexpr std::size_t kLabelDetailWidth = 48;
 constexpr std::string_view kInk = "#37474f";
 
 // For an HTML-like label, in which Graphviz also expands \N and its kin.
@@ -88,7 +88,7 @@ class DotWriter {
   std::string box_statement(std::size_t index) const {
     const Box& box = diagram_.boxes[index];
     Words lines{"<b>" + escape(title_of(box)) + "</b>"};
-    for (const auto& line : details_of(box, kDetailWidth)) lines.push_back(escape(line));
+    for (const auto& line : details_of(box, kLabelDetailWidth)) lines.push_back(escape(line));
     lines.push_back(mark_line(box.marks));
     return fmt::format("  box{} [style=\"{}\", fillcolor=\"{}\", {}, label=<{}>];\n", index,
                        box.is_switch ? "filled" : "filled,rounded", box.is_switch ? "#dcedc8" : "#e1f0fb",

@@ -1,8 +1,8 @@
 #include "scbcast/alerts/notifier.hpp"
 
-#include "libbase/time/clock.hpp"
 #include "libbase/log/log.hpp"
 #include "libbase/os/memory_file.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 

@@ -1,7 +1,7 @@
 #include "scbcast/feed/watcher_feed.hpp"
 
-#include "libbase/time/clock.hpp"
 #include "libbase/log/log.hpp"
+#include "libbase/time/clock.hpp"
 #include "scbcast/state/event_history.hpp"
 
 namespace sc {

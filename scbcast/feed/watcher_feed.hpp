@@ -4,9 +4,9 @@
 #pragma once
 
 #include "libcomm/channel/watcher_client.hpp"
-#include "scbcast/state/mailbox.hpp"
 #include "scbcast/alerts/notifier.hpp"
 #include "scbcast/feed/sequencer.hpp"
+#include "scbcast/state/mailbox.hpp"
 
 namespace sc {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "scbcast/http/metrics.hpp"
-#include "scbcast/state/cluster_view.hpp"
 #include "scbcast/http/routes.hpp"
+#include "scbcast/state/cluster_view.hpp"
 
 namespace sc {
 

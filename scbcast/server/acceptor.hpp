@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "libbase/text/address.hpp"
 #include "libbase/os/fd.hpp"
+#include "libbase/text/address.hpp"
 #include "scbcast/server/libevent.hpp"
 
 namespace sc {

@@ -1,8 +1,8 @@
 // The clients' thread: libevent's loop, with the server and the mailbox on it.
 #pragma once
 
-#include "scbcast/server/status_server.hpp"
 #include "scbcast/feed/watcher_feed.hpp"
+#include "scbcast/server/status_server.hpp"
 
 namespace sc {
 

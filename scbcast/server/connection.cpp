@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/units.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 namespace {

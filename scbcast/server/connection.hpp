@@ -5,10 +5,10 @@
 
 #include <unordered_map>
 
-#include "libbase/os/fd.hpp"
 #include "libbase/ids.hpp"
-#include "scbcast/state/shared_message.hpp"
+#include "libbase/os/fd.hpp"
 #include "scbcast/server/libevent.hpp"
+#include "scbcast/state/shared_message.hpp"
 
 namespace sc {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/log/log.hpp"
+#include "libbase/time/clock.hpp"
 #include "scbcast/server/parallel.hpp"
 
 namespace sc {

@@ -4,11 +4,11 @@
 #include <list>
 #include <set>
 
+#include "scbcast/http/reports.hpp"
 #include "scbcast/server/acceptor.hpp"
-#include "scbcast/server/subscribers.hpp"
 #include "scbcast/server/connection.hpp"
 #include "scbcast/server/limits.hpp"
-#include "scbcast/http/reports.hpp"
+#include "scbcast/server/subscribers.hpp"
 
 namespace sc {
 

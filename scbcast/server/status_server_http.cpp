@@ -1,6 +1,6 @@
 // The part of StatusServer that takes an HTTP client from its request to its response.
-#include "libbase/time/clock.hpp"
 #include "libbase/overloaded.hpp"
+#include "libbase/time/clock.hpp"
 #include "scbcast/server/status_server.hpp"
 
 namespace sc {

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <span>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/os/random.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 namespace {

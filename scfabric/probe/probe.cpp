@@ -10,8 +10,8 @@
 
 #include "libbase/time/clock.hpp"
 #include "libcomm/proto/frame.hpp"
-#include "scfabric/protocol/dialogue.hpp"
 #include "scfabric/probe/carriers.hpp"
+#include "scfabric/protocol/dialogue.hpp"
 
 namespace sc {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/units.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/proto/frame.hpp"
 #include "scfabric/protocol/answer.hpp"
 

@@ -6,10 +6,10 @@
 #include <csignal>
 #include <thread>
 
-#include "libbase/time/backoff.hpp"
-#include "libbase/time/clock.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/text/signals.hpp"
+#include "libbase/time/backoff.hpp"
+#include "libbase/time/clock.hpp"
 #include "libtopo/json.hpp"
 
 namespace sc {

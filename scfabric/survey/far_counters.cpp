@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/units.hpp"
+#include "libbase/time/clock.hpp"
 #include "scfabric/survey/rises.hpp"
 
 namespace sc {

@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/os/sysfs.hpp"
+#include "libbase/time/clock.hpp"
 #include "libtopo/json.hpp"
 #include "libtopo/merge.hpp"
 #include "scfabric/protocol/answer.hpp"

@@ -1,7 +1,7 @@
 #include "score/client/job_follower.hpp"
 
-#include "libbase/time/clock.hpp"
 #include "libbase/exit_codes.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc {

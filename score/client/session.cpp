@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "libbase/os/account.hpp"
-#include "libbase/time/clock.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/auth/ticket_office.hpp"
 #include "score/client/open_files.hpp"
 #include "score/client/report.hpp"

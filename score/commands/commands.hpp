@@ -1,10 +1,10 @@
 // The subcommands. Each returns its exit code; an empty `config` means the usual search for one.
 #pragma once
 
-#include "libbase/os/files.hpp"
 #include "libbase/ids.hpp"
-#include "score/run/job_options.hpp"
+#include "libbase/os/files.hpp"
 #include "score/remote/hosts.hpp"
+#include "score/run/job_options.hpp"
 
 namespace sc {
 

@@ -1,8 +1,8 @@
 // score cancel, signal, pause and resume
 #include "libbase/text/signals.hpp"
-#include "score/commands/commands.hpp"
 #include "score/client/job_follower.hpp"
 #include "score/client/report.hpp"
+#include "score/commands/commands.hpp"
 
 namespace sc {
 namespace {

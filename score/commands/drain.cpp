@@ -1,8 +1,8 @@
 // score drain and undrain
 #include "libbase/text/hostlist.hpp"
-#include "score/commands/commands.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
+#include "score/commands/commands.hpp"
 
 namespace sc {
 namespace {

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libbase/time/clock.hpp"
+#include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
 #include "score/remote/folded_output.hpp"
 #include "score/remote/host_shells.hpp"
 #include "score/remote/remote_plan.hpp"
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/stop_signals.hpp"
-#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
+#include "libbase/os/process.hpp"
 #include "libbase/text/encoding.hpp"
 #include "libbase/text/hostlist.hpp"
-#include "libbase/os/process.hpp"
 #include "libcomm/auth/cluster_key.hpp"
+#include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
 #include "score/remote/agent_group.hpp"
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/watchers_host.hpp"
-#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

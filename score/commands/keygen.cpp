@@ -1,7 +1,7 @@
 // score keygen
 #include "libcomm/auth/cluster_key.hpp"
-#include "score/commands/commands.hpp"
 #include "score/client/report.hpp"
+#include "score/commands/commands.hpp"
 
 namespace sc {
 

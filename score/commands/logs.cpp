@@ -1,8 +1,8 @@
 // score logs
-#include "score/commands/commands.hpp"
 #include "score/client/job_follower.hpp"
-#include "score/output/job_output.hpp"
 #include "score/client/report.hpp"
+#include "score/commands/commands.hpp"
+#include "score/output/job_output.hpp"
 
 namespace sc {
 namespace {

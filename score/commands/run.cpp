@@ -4,18 +4,18 @@
 #include <algorithm>
 
 #include "libbase/os/process.hpp"
-#include "score/run/attached_job.hpp"
-#include "score/run/collector.hpp"
+#include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
-#include "score/run/container_options.hpp"
-#include "score/run/dry_run.hpp"
 #include "score/local/local_cluster.hpp"
 #include "score/local/local_plan.hpp"
 #include "score/remote/remote_nodes.hpp"
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/slurm.hpp"
-#include "score/client/report.hpp"
+#include "score/run/attached_job.hpp"
 #include "score/run/caller_context.hpp"
+#include "score/run/collector.hpp"
+#include "score/run/container_options.hpp"
+#include "score/run/dry_run.hpp"
 #include "score/run/launch_target.hpp"
 
 namespace sc {
@@ -118,14 +118,15 @@ int run_on_hosts(const LaunchTarget& venue, const RunOptions& options, pb::JobSp
     const Words for_ranks = without_slurm_task({spec.environment().begin(), spec.environment().end()});
     spec.mutable_environment()->Assign(for_ranks.begin(), for_ranks.end());
   }
-  auto gpus = venue.kind == LaunchTarget::Kind::kSlurm && steps_need_gpu_counts(environment) ? ask_slurm_for_gpus()
-                                                                                      : GpuCounts();
+  auto gpus = venue.kind == LaunchTarget::Kind::kSlurm && steps_need_gpu_counts(environment)
+                  ? ask_slurm_for_gpus()
+                  : GpuCounts();
   if (!gpus) return report(gpus.error(), kExitRuntime);
   // Each agent lends the ranks its own.
   unset_variable(spec, "SCORE_CONFIG");
   const ShellFor shell_for = [&](const HostEntry& host) {
     return venue.kind == LaunchTarget::Kind::kSlurm ? slurm_shell_on(host.host, environment, (*gpus)[host.host])
-                                             : shell_on(venue.remote_shell, host);
+                                                    : shell_on(venue.remote_shell, host);
   };
   auto cluster = LocalCluster::prepare({.time_to_stop = time_to_stop(spec), .verbose = options.verbose});
   if (!cluster) return report(cluster.error(), kExitRuntime);

@@ -1,10 +1,10 @@
 // score status
 #include "libcomm/proto/status_json.hpp"
-#include "score/commands/commands.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
-#include "score/status/status_table.hpp"
 #include "score/client/tone.hpp"
+#include "score/commands/commands.hpp"
+#include "score/status/status_table.hpp"
 
 namespace sc {
 

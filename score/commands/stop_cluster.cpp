@@ -1,9 +1,9 @@
 // score restart and shutdown
 #include <array>
 
-#include "score/commands/commands.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
+#include "score/commands/commands.hpp"
 
 namespace sc {
 namespace {

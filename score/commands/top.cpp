@@ -2,9 +2,9 @@
 #include <fcntl.h>
 
 #include "libbase/time/clock.hpp"
-#include "score/commands/commands.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
+#include "score/commands/commands.hpp"
 #include "score/top/terminal.hpp"
 
 namespace sc {

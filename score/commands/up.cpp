@@ -1,16 +1,16 @@
 // score up
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libbase/time/clock.hpp"
+#include "score/client/report.hpp"
+#include "score/client/session.hpp"
 #include "score/commands/commands.hpp"
 #include "score/remote/agent.hpp"
 #include "score/remote/daemon_starter.hpp"
 #include "score/remote/host_shells.hpp"
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/watchers_host.hpp"
-#include "score/client/report.hpp"
-#include "score/client/session.hpp"
 
 namespace sc {
 namespace {

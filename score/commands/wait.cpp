@@ -1,8 +1,8 @@
 // score wait
-#include "score/run/collector.hpp"
-#include "score/commands/commands.hpp"
 #include "score/client/job_follower.hpp"
 #include "score/client/report.hpp"
+#include "score/commands/commands.hpp"
+#include "score/run/collector.hpp"
 
 namespace sc {
 

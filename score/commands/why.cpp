@@ -1,8 +1,8 @@
 // score why
 #include "libbase/text/hostlist.hpp"
-#include "score/commands/commands.hpp"
 #include "score/client/job_follower.hpp"
 #include "score/client/report.hpp"
+#include "score/commands/commands.hpp"
 #include "score/why/last_lines.hpp"
 #include "score/why/report.hpp"
 #include "score/why/trace.hpp"

@@ -5,10 +5,10 @@
 
 #include "libbase/text/hostlist.hpp"
 #include "libtopo/names.hpp"
+#include "score/client/report.hpp"
 #include "score/fabric/bench_report.hpp"
 #include "score/fabric/live.hpp"
 #include "score/fabric/live_nodes.hpp"
-#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

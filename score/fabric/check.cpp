@@ -3,8 +3,8 @@
 
 #include "libtopo/json.hpp"
 #include "libtopo/views/text.hpp"
-#include "score/fabric/commands.hpp"
 #include "score/client/report.hpp"
+#include "score/fabric/commands.hpp"
 
 namespace sc {
 namespace {

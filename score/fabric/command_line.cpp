@@ -2,9 +2,9 @@
 #include <CLI/CLI.hpp>
 
 #include "libbase/text/help_layout.hpp"
+#include "score/client/report.hpp"
 #include "score/fabric/bench.hpp"
 #include "score/fabric/commands.hpp"
-#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

@@ -25,7 +25,7 @@ void add_packet(pb::Step& step, std::size_t mark, const std::string& interface, 
 }  // namespace
 
 ProbePlan::ProbePlan(const Fabric& fabric) {
-  for (const Connector& connector : find_connectors(fabric)) {
+  for (const topo::Connector& connector : find_connectors(fabric)) {
     for (const Attachment& one : connector) {
       if (one.live != nullptr && !one.is_down() && !one.is_infiniband()) broadcasters_.push_back(one.where);
     }

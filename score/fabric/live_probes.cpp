@@ -9,12 +9,12 @@ namespace sc {
 namespace {
 
 constexpr std::size_t kTokenBytes = 16;
-constexpr Duration kStepLimit = 10s;
+constexpr Duration kProbeStepLimit = 10s;
 // A healthy fabric is done after the first. The others outlast a lost packet, or a lost ARP request.
 constexpr std::array<Duration, 4> kWaits{50ms, 250ms, 1s, 1s};
 
 void take_steps(LiveNodes& nodes, ProbePlan& plan, const Steps& steps) {
-  for (const auto& [node, result] : nodes.step("probe", steps, kStepLimit)) {
+  for (const auto& [node, result] : nodes.step("probe", steps, kProbeStepLimit)) {
     if (result) {
       plan.on_heard(node, result->heard());
     } else {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "libtopo/views/diagram.hpp"
+#include "score/client/report.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/fabric/run_command.hpp"
-#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "libtopo/plan/plan_files.hpp"
-#include "score/fabric/commands.hpp"
 #include "score/client/report.hpp"
+#include "score/fabric/commands.hpp"
 
 namespace sc {
 namespace {

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "libtopo/readers/read.hpp"
-#include "score/fabric/live.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
+#include "score/fabric/live.hpp"
 
 namespace sc {
 namespace {

@@ -12,9 +12,9 @@
 #include <csignal>
 #include <span>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/os/process_tree.hpp"
+#include "libbase/time/clock.hpp"
 #include "score/client/open_files.hpp"
 
 namespace sc {

@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "libbase/time/clock.hpp"
-#include "libbase/text/hostlist.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "libbase/text/signals.hpp"
+#include "libbase/time/clock.hpp"
+#include "score/client/report.hpp"
 #include "score/local/local_plan.hpp"
 #include "score/local/ports.hpp"
-#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

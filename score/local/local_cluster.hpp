@@ -1,8 +1,8 @@
 // This host's part of a private cluster: its folder and its daemons, which last as long as this process.
 #pragma once
 
-#include "score/local/janitor.hpp"
 #include "score/client/session.hpp"
+#include "score/local/janitor.hpp"
 
 namespace sc {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "libcomm/proto/status.pb.h"
+#include "score/client/session.hpp"
 #include "score/output/input_feed.hpp"
 #include "score/output/stream_terms.hpp"
-#include "score/client/session.hpp"
 
 namespace sc {
 

@@ -5,8 +5,9 @@
 #include <array>
 #include <cstdlib>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/time/clock.hpp"
+#include "score/client/report.hpp"
 #include "score/local/local_cluster.hpp"
 #include "score/local/ports.hpp"
 #include "score/remote/agent_protocol.hpp"
@@ -15,7 +16,6 @@
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/slurm.hpp"
 #include "score/remote/stop_signals.hpp"
-#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/hostlist.hpp"
-#include "score/remote/agent.hpp"
+#include "libbase/time/clock.hpp"
 #include "score/client/report.hpp"
+#include "score/remote/agent.hpp"
 
 namespace sc {
 namespace {
@@ -16,7 +16,9 @@ constexpr Duration kStragglerWait = 5s;
 
 }  // namespace
 
-bool AgentGroup::is_alias(const HostEntry& host) const { return std::ranges::count(aliases, host.node_name()) > 0; }
+bool AgentGroup::is_alias(const HostEntry& host) const {
+  return std::ranges::count(aliases, host.node_name()) > 0;
+}
 
 Hosts AgentGroup::distinct(Hosts hosts) const {
   for (HostEntry& host : hosts) {
@@ -35,7 +37,7 @@ std::vector<HostCall> agent_calls(const Hosts& hosts, const ShellFor& shell_for,
 }
 
 AgentGroup muster(const Hosts& hosts, HostShells& agents, const Beacon& beacon,
-              const std::function<bool(const Hosts&)>& enough) {
+                  const std::function<bool(const Hosts&)>& enough) {
   std::vector<std::optional<AgentHello>> hellos(hosts.size());
   Hosts present;
   TimePoint impatient_at = boot_now() + kStragglerWait;

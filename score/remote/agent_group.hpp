@@ -24,6 +24,6 @@ struct AgentGroup {
 
 // Waits for every host, but only briefly for stragglers once those present are `enough`.
 AgentGroup muster(const Hosts& hosts, HostShells& agents, const Beacon& beacon,
-              const std::function<bool(const Hosts&)>& enough);
+                  const std::function<bool(const Hosts&)>& enough);
 
 }  // namespace sc

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/os/interface_addresses.hpp"
 #include "libbase/os/random.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/stream/socket_address.hpp"
 #include "score/local/ports.hpp"
 

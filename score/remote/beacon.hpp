@@ -5,8 +5,8 @@
 // since an address such as docker0's leads to a different host from everywhere.
 #pragma once
 
-#include "libbase/text/address.hpp"
 #include "libbase/os/fd.hpp"
+#include "libbase/text/address.hpp"
 #include "libbase/text/text.hpp"
 #include "libbase/time/time.hpp"
 

@@ -6,11 +6,11 @@
 
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/config/config.hpp"
 #include "libbase/log/log_file.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/text/signals.hpp"
+#include "libbase/time/clock.hpp"
 #include "score/remote/beacon.hpp"
 #include "score/remote/remote_shell.hpp"
 

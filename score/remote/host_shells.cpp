@@ -4,8 +4,8 @@
 #include <csignal>
 #include <map>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libbase/time/clock.hpp"
 #include "score/client/open_files.hpp"
 #include "score/client/report.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libbase/time/clock.hpp"
+#include "score/client/report.hpp"
 #include "score/local/local_plan.hpp"
 #include "score/local/ports.hpp"
 #include "score/remote/remote_shell.hpp"
-#include "score/client/report.hpp"
 
 namespace sc {
 namespace {

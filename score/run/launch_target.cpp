@@ -20,7 +20,8 @@ Result<LaunchTarget> local_venue(const Path& config, const std::string& nodes, c
   return LaunchTarget{.kind = Kind::kLocal, .local_nodes = *count};
 }
 
-Result<LaunchTarget> venue_without_config(const Hosts& named, const HostOptions& options, const pb::JobSpec& spec) {
+Result<LaunchTarget> venue_without_config(const Hosts& named, const HostOptions& options,
+                                          const pb::JobSpec& spec) {
   const auto allocation = slurm_hosts(own_environment());
   if (!allocation) return fail(allocation.error());
   const auto shell = chosen_remote_shell(options);
@@ -42,13 +43,14 @@ Result<LaunchTarget> venue_without_config(const Hosts& named, const HostOptions&
     return std::ranges::count(*allocation, host.host, &HostEntry::host) > 0;
   });
   return LaunchTarget{.kind = by_srun ? Kind::kSlurm : Kind::kRemoteShell,
-               .hosts = named,
-               .remote_shell = shell->value_or(Config().remote_shell)};
+                      .hosts = named,
+                      .remote_shell = shell->value_or(Config().remote_shell)};
 }
 
 }  // namespace
 
-Result<LaunchTarget> choose_launch_target(const Path& config, const RunOptions& options, const pb::JobSpec& spec) {
+Result<LaunchTarget> choose_launch_target(const Path& config, const RunOptions& options,
+                                          const pb::JobSpec& spec) {
   const auto hosts = read_hosts(options.hosts);
   if (!hosts) return fail(hosts.error());
   if (!hosts->empty() && (options.local || !spec.node_list().empty()))

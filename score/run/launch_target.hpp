@@ -14,6 +14,7 @@ struct LaunchTarget {
 };
 
 // The first that applies: --local; a config; a Slurm allocation; -H; this host, for a job of one node.
-Result<LaunchTarget> choose_launch_target(const Path& config, const RunOptions& options, const pb::JobSpec& spec);
+Result<LaunchTarget> choose_launch_target(const Path& config, const RunOptions& options,
+                                          const pb::JobSpec& spec);
 
 }  // namespace sc

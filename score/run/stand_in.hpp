@@ -5,8 +5,8 @@
 // it sees `score run` stopped, and ends when `score run` does.
 #pragma once
 
-#include "libbase/os/files.hpp"
 #include "libbase/ids.hpp"
+#include "libbase/os/files.hpp"
 
 namespace sc {
 

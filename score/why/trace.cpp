@@ -4,14 +4,14 @@
 
 #include <set>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "score/client/job_follower.hpp"
+#include "score/client/report.hpp"
 #include "score/remote/host_shells.hpp"
 #include "score/remote/remote_shell.hpp"
 #include "score/remote/watchers_host.hpp"
-#include "score/client/report.hpp"
 #include "score/why/fetch_records.hpp"
 
 namespace sc {

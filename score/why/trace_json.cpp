@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "libbase/text/json_quote.hpp"
 #include "libbase/log_line.hpp"
+#include "libbase/text/json_quote.hpp"
 
 namespace sc {
 namespace {

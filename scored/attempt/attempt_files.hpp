@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "libbase/os/files.hpp"
 #include "libbase/ids.hpp"
+#include "libbase/os/files.hpp"
 #include "libcomm/proto/job.pb.h"
 
 namespace sc {

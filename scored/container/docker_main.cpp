@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/time/backoff.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/process.hpp"
-#include "scored/container/container_host.hpp"
-#include "scored/attempt/container_handover.hpp"
+#include "libbase/time/backoff.hpp"
 #include "scored/attempt/attempt_files.hpp"
+#include "scored/attempt/container_handover.hpp"
+#include "scored/container/container_host.hpp"
 
 namespace sc {
 namespace {

@@ -13,8 +13,8 @@
 #include <cstring>
 #include <vector>
 
-#include "scored/attempt/abstract_socket.hpp"
 #include "libbase/exit_codes.hpp"
+#include "scored/attempt/abstract_socket.hpp"
 #include "scored/container/entry_surroundings.hpp"
 
 namespace sc {

@@ -3,10 +3,10 @@
 #include <csignal>
 #include <numeric>
 
-#include "libbase/time/backoff.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/signals.hpp"
 #include "libbase/text/units.hpp"
+#include "libbase/time/backoff.hpp"
 #include "libcomm/job/job_spec.hpp"
 
 namespace sc {

@@ -4,20 +4,20 @@
 #include <deque>
 #include <memory>
 
+#include "scored/attempt/containment.hpp"
 #include "scored/core/keeper_core.hpp"
 #include "scored/keeper/contain/cleanup.hpp"
-#include "scored/attempt/containment.hpp"
-#include "scored/keeper/loop/daemon_link.hpp"
-#include "scored/keeper/output/rank_input.hpp"
-#include "scored/keeper/launch/linger.hpp"
-#include "scored/keeper/progress/memory_watch.hpp"
-#include "scored/keeper/mpi/mpich_files.hpp"
-#include "scored/keeper/output/output_pump.hpp"
-#include "scored/keeper/mpi/pmix_service.hpp"
-#include "scored/keeper/progress/progress_monitor.hpp"
 #include "scored/keeper/contain/rank_container.hpp"
+#include "scored/keeper/launch/linger.hpp"
 #include "scored/keeper/launch/rank_launcher.hpp"
+#include "scored/keeper/loop/daemon_link.hpp"
+#include "scored/keeper/mpi/mpich_files.hpp"
 #include "scored/keeper/mpi/pmi_server.hpp"
+#include "scored/keeper/mpi/pmix_service.hpp"
+#include "scored/keeper/output/output_pump.hpp"
+#include "scored/keeper/output/rank_input.hpp"
+#include "scored/keeper/progress/memory_watch.hpp"
+#include "scored/keeper/progress/progress_monitor.hpp"
 
 namespace sc {
 
@@ -82,7 +82,7 @@ class Keeper {
   std::unique_ptr<OutputPump> output_;
   std::unique_ptr<ProgressMonitor> progress_;  // if the job has a hang or start-up timeout
   std::deque<RankContainer> containers_;       // by local rank, if the job has an image
-  std::unique_ptr<Cleanup> aftermath_;       // once no process of the ranks is left
+  std::unique_ptr<Cleanup> aftermath_;         // once no process of the ranks is left
   std::string rank_states_;
   MemoryWatch memory_;
   Linger linger_;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/log/log.hpp"
 #include "libbase/os/sysfs.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "scored/links/sysfs_ports.hpp"
 

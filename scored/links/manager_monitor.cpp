@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/log/log.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/job/job_spec.hpp"
 
 namespace sc {

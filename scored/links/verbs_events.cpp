@@ -5,9 +5,9 @@
 
 #include <span>
 
+#include "libbase/log/log.hpp"
 #include "libbase/time/backoff.hpp"
 #include "libbase/time/clock.hpp"
-#include "libbase/log/log.hpp"
 #include "scored/links/sysfs_ports.hpp"
 
 namespace sc {

@@ -1,9 +1,9 @@
 // Runs scfabric for `score fabric`. Its calls can block or exit, so they stay out of the daemon.
 #pragma once
 
+#include "libcomm/channel/server.hpp"
 #include "libcomm/loop/command_runner.hpp"
 #include "libcomm/proto/client.pb.h"
-#include "libcomm/channel/server.hpp"
 
 namespace sc {
 

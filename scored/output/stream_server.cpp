@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/flight/flight_recorder.hpp"
 #include "libbase/log/log.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/auth/user_identity.hpp"
 #include "scored/attempt/attempt_files.hpp"
 

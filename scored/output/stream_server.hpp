@@ -2,11 +2,11 @@
 // slow one costs this daemon nothing. All of it runs on StreamService's thread.
 #pragma once
 
-#include "libcomm/proto/client.pb.h"
 #include "libcomm/channel/server.hpp"
 #include "libcomm/loop/worker.hpp"
-#include "scored/core/live_output.hpp"
+#include "libcomm/proto/client.pb.h"
 #include "scored/attempt/spool.hpp"
+#include "scored/core/live_output.hpp"
 #include "scored/output/output_intake.hpp"
 
 namespace sc {

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "scored/output/inspector.hpp"
-#include "scored/supervisor/keepers.hpp"
 #include "scored/output/stream_server.hpp"
+#include "scored/supervisor/keepers.hpp"
 
 namespace sc {
 

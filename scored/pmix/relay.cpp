@@ -48,7 +48,7 @@ class Connection {
   std::shared_ptr<Places> places_;
 };
 
-[[noreturn]] void serve(int listener, std::uint16_t port, int limit) {
+[[noreturn]] void relay_connections(int listener, std::uint16_t port, int limit) {
   const sockaddr_in library{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
   const auto places = std::make_shared<Places>(limit);
   while (true) {
@@ -74,7 +74,7 @@ Result<> start_relay(int listener, const pb::FromPmix::Ready& ready) {
     if (!entry.starts_with("PMIX_SERVER_URI") || entry.find("tcp4://127.0.0.1:") == std::string_view::npos)
       continue;
     if (const auto port = parse_number<std::uint16_t>(entry.substr(entry.rfind(':') + 1))) {
-      std::thread(serve, listener, *port, ready.ranks_size() + kSpareConnections).detach();
+      std::thread(relay_connections, listener, *port, ready.ranks_size() + kSpareConnections).detach();
       return {};
     }
   }

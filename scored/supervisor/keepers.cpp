@@ -4,13 +4,13 @@
 
 #include <array>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "scored/attempt/containment.hpp"
-#include "scored/attempt/spool.hpp"
 #include "scored/attempt/old_output.hpp"
+#include "scored/attempt/spool.hpp"
 
 namespace sc {
 namespace {

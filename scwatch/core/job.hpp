@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "libbase/time/stability_poller.hpp"
 #include "libbase/time/stopwatch.hpp"
 #include "libcomm/job/job_spec.hpp"
-#include "libbase/time/stability_poller.hpp"
 #include "scwatch/core/effects.hpp"
 #include "scwatch/core/gather.hpp"
 #include "scwatch/core/job_network.hpp"

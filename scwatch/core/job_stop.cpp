@@ -1,8 +1,8 @@
 #include "scwatch/core/job_stop.hpp"
 
-#include "libbase/time/backoff.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libbase/time/backoff.hpp"
 #include "scwatch/core/history.hpp"
 #include "scwatch/core/scheduler.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libbase/time/backoff.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libbase/time/backoff.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "scwatch/core/site_commands.hpp"
 

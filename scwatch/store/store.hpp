@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "libbase/os/files.hpp"
 #include "libbase/log/log.hpp"
+#include "libbase/os/files.hpp"
 #include "scwatch/core/records.pb.h"
 
 namespace sc {

@@ -3,8 +3,8 @@
 //   sudo scripts/bench limits [JOBS]
 #include <algorithm>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/exit_codes.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/bench/figures.hpp"
 #include "tests/cluster/harness/cluster.hpp"
 #include "tests/cluster/harness/memory.hpp"

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/exit_codes.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/campaign/faults.hpp"
 #include "tests/cluster/harness/journal.hpp"
 #include "tests/cluster/harness/memory.hpp"

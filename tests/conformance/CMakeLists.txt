@@ -1,5 +1,5 @@
-add_executable(transport_conformance census.cpp conformance_test.cpp loop_guard.cpp main.cpp serving_side.cpp
-  testing_side.cpp)
+add_executable(transport_conformance)
+add_sources(transport_conformance *.cpp)
 target_link_libraries(transport_conformance PRIVATE sc_comm GTest::gtest)
 
 # With no arguments it serves itself, over TCP on loopback. The lab runs it over RDMA.

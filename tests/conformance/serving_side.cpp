@@ -8,9 +8,9 @@
 
 #include "libbase/os/process.hpp"
 #include "libcomm/channel/channel.hpp"
+#include "libcomm/channel/transport.hpp"
 #include "libcomm/proto/hello.pb.h"
 #include "libcomm/stream/pulse.hpp"
-#include "libcomm/channel/transport.hpp"
 #include "tests/conformance/census.hpp"
 #include "tests/unit/libbase/checks.hpp"
 

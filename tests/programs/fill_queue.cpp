@@ -2,8 +2,8 @@
 // far faster than `score run` could. It stops at the first refusal, and prints that.
 #include <csignal>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/config/config.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/auth/identity.hpp"
 #include "libcomm/channel/watcher_client.hpp"
 

@@ -1,9 +1,9 @@
 // read_output NODE ATTEMPT: asks a node for an attempt's output with the caller's ticket, as `score logs`
 // would, but without first asking the watcher, which would refuse another's job.
 #include "libbase/time/clock.hpp"
+#include "libcomm/auth/ticket_office.hpp"
 #include "libcomm/channel/dialer.hpp"
 #include "libcomm/proto/client.pb.h"
-#include "libcomm/auth/ticket_office.hpp"
 
 int main(int argc, char** argv) {
   using namespace sc;

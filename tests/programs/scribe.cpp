@@ -8,9 +8,9 @@
 #include <csignal>
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc {
 namespace {

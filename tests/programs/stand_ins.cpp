@@ -2,11 +2,11 @@
 // connection to the watcher, but no ports, and could run no job.
 #include <list>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/config/config.hpp"
 #include "libbase/os/random.hpp"
-#include "libcomm/channel/dialer.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/auth/identity.hpp"
+#include "libcomm/channel/dialer.hpp"
 #include "scored/core/node_core.hpp"
 
 namespace sc {

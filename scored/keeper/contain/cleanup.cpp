@@ -13,7 +13,7 @@ constexpr Duration kRemovalLimit = 10s;
 }  // namespace
 
 Cleanup::Cleanup(const pb::Launch& launch, const RankLauncher& launcher, const Containment& containment,
-                     Words environment, bool has_containers)
+                 Words environment, bool has_containers)
     : launch_(launch), launcher_(launcher), containment_(containment), environment_(std::move(environment)) {
   const Duration limit(launch.kill_timeout());
   if (has_containers) {

@@ -4,15 +4,15 @@
 
 #include <deque>
 
-#include "scored/keeper/launch/helper_process.hpp"
 #include "scored/attempt/containment.hpp"
+#include "scored/keeper/launch/helper_process.hpp"
 
 namespace sc {
 
 class Cleanup {
  public:
   Cleanup(const pb::Launch& launch, const RankLauncher& launcher, const Containment& containment,
-            Words environment, bool has_containers);
+          Words environment, bool has_containers);
 
   void step(TimePoint now);
   TimePoint next_deadline() const { return deadline_; }

@@ -7,13 +7,13 @@
 #include <csignal>
 #include <cstring>
 
-#include "scored/attempt/abstract_socket.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/os/random.hpp"
 #include "libcomm/job/job_spec.hpp"
-#include "scored/container/docker_arguments.hpp"
+#include "scored/attempt/abstract_socket.hpp"
 #include "scored/attempt/container_handover.hpp"
+#include "scored/container/docker_arguments.hpp"
 #include "scored/keeper/launch/rank_environment.hpp"
 
 namespace sc {

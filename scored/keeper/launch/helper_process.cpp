@@ -16,8 +16,8 @@ constexpr int kLastReads = 16;
 
 }  // namespace
 
-Result<> HelperProcess::start(const RankLauncher& launcher, const Words& argv, const Words& environment, Fd link,
-                     Fd input) {
+Result<> HelperProcess::start(const RankLauncher& launcher, const Words& argv, const Words& environment,
+                              Fd link, Fd input) {
   auto pipe = make_pipe();
   if (!pipe) return fail(pipe.error());
   Fd errors(fcntl(pipe->write_end.get(), F_DUPFD_CLOEXEC, 0));

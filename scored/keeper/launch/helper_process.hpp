@@ -2,8 +2,8 @@
 // frozen and killed with them. Its output is kept only to explain a failure.
 #pragma once
 
-#include "scored/keeper/loop/poll_set.hpp"
 #include "scored/keeper/launch/rank_launcher.hpp"
+#include "scored/keeper/loop/poll_set.hpp"
 
 namespace sc {
 

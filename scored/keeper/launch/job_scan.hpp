@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "scored/keeper/launch/rank_launcher.hpp"
-#include "scored/keeper/scan/script_check.hpp"
 #include "scored/keeper/scan/linked_mpi.hpp"
+#include "scored/keeper/scan/script_check.hpp"
 
 namespace sc {
 

@@ -8,14 +8,14 @@
 #include <array>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/text/hostlist.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/os/process_tree.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "libbase/text/signals.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "scored/attempt/attempt_files.hpp"
-#include "scored/keeper/launch/rank_environment.hpp"
 #include "scored/keeper/launch/open_mpi_settings.hpp"
+#include "scored/keeper/launch/rank_environment.hpp"
 
 namespace sc {
 namespace {

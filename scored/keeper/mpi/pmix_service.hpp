@@ -5,10 +5,10 @@
 // turn out to need it, so the ranks are told of a port, and the first call there starts the server.
 #pragma once
 
+#include "scored/attempt/message_socket.hpp"
 #include "scored/core/keeper_core.hpp"
 #include "scored/keeper/launch/helper_process.hpp"
 #include "scored/keeper/launch/job_scan.hpp"
-#include "scored/attempt/message_socket.hpp"
 #include "scored/keeper/mpi/pmix_roster.hpp"
 
 namespace sc {

@@ -7,9 +7,9 @@
 
 #include <array>
 
+#include "scored/attempt/containment.hpp"
 #include "scored/attempt/host_memory.hpp"
 #include "scored/core/keeper_core.hpp"
-#include "scored/attempt/containment.hpp"
 
 namespace sc {
 

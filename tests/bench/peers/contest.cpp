@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/text/table.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/bench/figures.hpp"
 
 namespace sc::test {

@@ -3,8 +3,8 @@
 #include <csignal>
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/os/random.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/bench/peers/contest.hpp"
 #include "tests/bench/peers/launchers.hpp"
 #include "tests/bench/peers/works.hpp"

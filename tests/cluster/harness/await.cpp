@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/units.hpp"
+#include "libbase/time/clock.hpp"
 
 namespace sc::test {
 

@@ -14,16 +14,16 @@ address = "head"
 name = "n[1-2]"
 )";
 
-Result<Config> parsed(std::string_view text) { return parse_config(text, "/etc/sc/cluster.toml"); }
+Result<Config> parsed_config(std::string_view text) { return parse_config(text, "/etc/sc/cluster.toml"); }
 
 // The smallest config, with `lines` at the top of one section: from line 2, 4 or 6.
 Result<Config> with(const std::string& section, const std::string& lines) {
   const std::string header = section + (section == "node" ? "]]\n" : "]\n");
-  return parsed(replace_all(std::string(kSmallest), header, header + lines + "\n"));
+  return parsed_config(replace_all(std::string(kSmallest), header, header + lines + "\n"));
 }
 
 Result<Config> changed(std::string_view from, std::string_view to) {
-  return parsed(replace_all(std::string(kSmallest), from, to));
+  return parsed_config(replace_all(std::string(kSmallest), from, to));
 }
 
 // The tests run from a build folder somewhere inside the checkout.
@@ -34,7 +34,7 @@ Path in_checkout(const Path& file) {
 }
 
 TEST(Config, ThreeKeysAreEnough) {
-  const Config config = must(parsed(kSmallest));
+  const Config config = must(parsed_config(kSmallest));
   EXPECT_EQ(config.key_file, "/etc/sc/cluster.key");
   EXPECT_EQ(config.watch.addresses.at(0).text(), "head:9990");
   EXPECT_EQ(config.watch.timeout, 3s);
@@ -51,7 +51,7 @@ TEST(Config, ThreeKeysAreEnough) {
 }
 
 TEST(Config, ReadsEveryKey) {
-  const Config config = must(parsed(R"(
+  const Config config = must(parsed_config(R"(
     links = {stable_for = "1s", deadline = "2s"}
     bcast = {listen = "0.0.0.0", http = "head:80"}
     [cluster]
@@ -123,7 +123,7 @@ TEST(Config, AnErrorNamesFileLineAndKey) {
                          R"(/etc/sc/cluster.toml:4: watch.timeout = "3" has no unit; write "3s" or "3ms")"));
   EXPECT_TRUE(fails_with(with("watch", "timeout = 3s"), "cluster.toml:4: `timeout = 3s` is not valid TOML"));
   EXPECT_TRUE(fails_with(changed("address", "#"), "cluster.toml:3: watch.address is missing"));
-  EXPECT_TRUE(fails_with(parsed(""), "cluster.toml:1: cluster.key_file is missing"));
+  EXPECT_TRUE(fails_with(parsed_config(""), "cluster.toml:1: cluster.key_file is missing"));
   EXPECT_TRUE(fails_with(changed("[watch]", "[[watch]]"), "cluster.toml:3: watch must be one section"));
   EXPECT_TRUE(fails_with(load_config("/nonexistent/cluster.toml"), "/nonexistent/cluster.toml: No such file"));
 }
@@ -173,11 +173,11 @@ TEST(Config, RejectsBadValues) {
 TEST(Config, EverySlipOfOneCharacterIsReadOrRefused) {
   const std::string good = std::string(kSmallest) + "links = ['a', \"b\"]\nslots = 0x10\n";
   EXPECT_TRUE(fails_with(changed("[[node]]", "[[[node]]"), "cluster.toml:5: `[[[node]]` is not valid TOML"));
-  EXPECT_TRUE(fails_with(parsed(good + "[\n"), "is not valid TOML"));
+  EXPECT_TRUE(fails_with(parsed_config(good + "[\n"), "is not valid TOML"));
   for (std::size_t at = 0; at <= good.size(); ++at) {
     for (const std::string slip :
          {"", "[", "]", "{", "}", "=", ".", ",", "\"", "'", "#", "\\", "\n", "-", "+", "é"}) {
-      const auto config = parsed(std::string(good).replace(at, slip.empty() ? 1 : 0, slip));
+      const auto config = parsed_config(std::string(good).replace(at, slip.empty() ? 1 : 0, slip));
       EXPECT_TRUE(config || fails_with(config, "/etc/sc/cluster.toml")) << at << " " << slip;
     }
   }
@@ -190,7 +190,7 @@ TEST(Config, ReadsWhoIsAdmitted) {
 }
 
 TEST(Config, RejectsBadNodeNames) {
-  EXPECT_TRUE(fails_with(parsed(std::string(kSmallest) + "[[node]]\nname = 'n2'"),
+  EXPECT_TRUE(fails_with(parsed_config(std::string(kSmallest) + "[[node]]\nname = 'n2'"),
                          R"(:8: node.name = "n2" names n2 a second time)"));
   EXPECT_TRUE(fails_with(changed("n[1-2]", "../n1"), "is not a node name"));
   EXPECT_TRUE(fails_with(changed("n[1-2]", "[1-2]"), "add an address"));
@@ -204,8 +204,8 @@ TEST(Config, ReadsTheHealthCommandAndTheMemoryGuard) {
 
 TEST(Config, ReadsAFileSavedOnWindows) {
   const std::string text = "\xef\xbb\xbf" + replace_all(std::string(kSmallest), "\n", "\r\n");
-  EXPECT_EQ(must(parsed(text)).nodes.size(), 2U);
-  EXPECT_TRUE(fails_with(parsed(text + "slot = 1\r\n"), "cluster.toml:7: node.slot "));
+  EXPECT_EQ(must(parsed_config(text)).nodes.size(), 2U);
+  EXPECT_TRUE(fails_with(parsed_config(text + "slot = 1\r\n"), "cluster.toml:7: node.slot "));
 }
 
 TEST(Config, TheExampleParsesWithAndWithoutItsCommentedKeys) {

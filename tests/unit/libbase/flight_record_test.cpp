@@ -5,10 +5,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/daemon/daemon.hpp"
 #include "libbase/flight/flight_format.hpp"
 #include "libbase/log/log.hpp"
+#include "libbase/time/clock.hpp"
 #include "libcomm/loop/event_loop.hpp"
 #include "tests/unit/scratch_folder.hpp"
 

@@ -6,18 +6,18 @@
 namespace sc::checks {
 namespace {
 
-std::string expanded(std::string_view list) { return join(must(expand_hostlist(list)), " "); }
+std::string expanded_hosts(std::string_view list) { return join(must(expand_hostlist(list)), " "); }
 
 TEST(Hostlist, ExpandsInTheOrderWritten) {
-  EXPECT_EQ(expanded("head"), "head");
-  EXPECT_EQ(expanded("n[3-4,1],gpu[1-2]-ib"), "n3 n4 n1 gpu1-ib gpu2-ib");
-  EXPECT_EQ(expanded("r[1-2]n[1-2]"), "r1n1 r1n2 r2n1 r2n2");
-  EXPECT_EQ(expanded("n[08-10],m[9-10]"), "n08 n09 n10 m9 m10");
-  EXPECT_EQ(expanded("n[4294967294-4294967295]"), "n4294967294 n4294967295");
+  EXPECT_EQ(expanded_hosts("head"), "head");
+  EXPECT_EQ(expanded_hosts("n[3-4,1],gpu[1-2]-ib"), "n3 n4 n1 gpu1-ib gpu2-ib");
+  EXPECT_EQ(expanded_hosts("r[1-2]n[1-2]"), "r1n1 r1n2 r2n1 r2n2");
+  EXPECT_EQ(expanded_hosts("n[08-10],m[9-10]"), "n08 n09 n10 m9 m10");
+  EXPECT_EQ(expanded_hosts("n[4294967294-4294967295]"), "n4294967294 n4294967295");
 }
 
 TEST(Hostlist, ToleratesBlanksAndLineEnds) {
-  EXPECT_EQ(expanded(" a, b\tn[1 - 2, 5]\r\nc,"), "a b n1 n2 n5 c");
+  EXPECT_EQ(expanded_hosts(" a, b\tn[1 - 2, 5]\r\nc,"), "a b n1 n2 n5 c");
 }
 
 TEST(Hostlist, NamesWhatIsWrong) {

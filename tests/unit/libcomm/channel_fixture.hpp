@@ -9,9 +9,9 @@
 #include "libbase/time/clock.hpp"
 #include "libcomm/channel/channel.hpp"
 #include "libcomm/channel/dialer.hpp"
-#include "libcomm/proto/hello.pb.h"
 #include "libcomm/channel/server.hpp"
 #include "libcomm/loop/stability_wait.hpp"
+#include "libcomm/proto/hello.pb.h"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc::checks {

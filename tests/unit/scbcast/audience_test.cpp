@@ -1,9 +1,8 @@
-#include "scbcast/server/subscribers.hpp"
-
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
 #include "libbase/text/text.hpp"
+#include "scbcast/server/subscribers.hpp"
 #include "tests/unit/scbcast/news.hpp"
 
 namespace sc {

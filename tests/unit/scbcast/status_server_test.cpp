@@ -6,8 +6,8 @@
 
 #include <gmock/gmock.h>
 
-#include "libbase/time/clock.hpp"
 #include "libbase/text/text.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/unit/scbcast/news.hpp"
 
 namespace sc {

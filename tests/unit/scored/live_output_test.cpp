@@ -9,10 +9,10 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using Receipt = LiveOutput::Receipt;
 
-constexpr AttemptId kAttempt{7};
+constexpr AttemptId kLiveAttempt{7};
 constexpr TimePoint kStart{1h};
 
-pb::OutputPiece piece_at(std::uint64_t offset, std::size_t bytes, AttemptId attempt = kAttempt) {
+pb::OutputPiece piece_at(std::uint64_t offset, std::size_t bytes, AttemptId attempt = kLiveAttempt) {
   pb::OutputPiece piece;
   piece.set_attempt_id(raw(attempt));
   piece.set_offset(offset);
@@ -25,24 +25,24 @@ TEST(LiveOutput, HoldsOutputForAReaderThatIsThereHoweverSlow) {
   live.on_piece(piece_at(0, 100), true, kStart);
   EXPECT_EQ(live.next_deadline(), kNever);
   EXPECT_THAT(live.step(kStart + 24h), IsEmpty());
-  live.on_read(kAttempt, 50);
-  EXPECT_EQ(live.find(kAttempt)->unread.chunk_from(50).size(), 50);
-  live.on_read(kAttempt, 100);
-  EXPECT_EQ(live.find(kAttempt)->unread.size(), 0);
+  live.on_read(kLiveAttempt, 50);
+  EXPECT_EQ(live.find(kLiveAttempt)->unread.chunk_from(50).size(), 50);
+  live.on_read(kLiveAttempt, 100);
+  EXPECT_EQ(live.find(kLiveAttempt)->unread.size(), 0);
 }
 
 TEST(LiveOutput, LetsTheRanksRunOnWhileTheReaderStaysAway) {
   LiveOutput live;
   live.on_piece(piece_at(0, 100), true, kStart);
-  live.on_reader_gone(kAttempt, kStart + 1s);
+  live.on_reader_gone(kLiveAttempt, kStart + 1s);
   const TimePoint due = live.next_deadline();
   EXPECT_EQ(due, kStart + 1s + kReaderAbsence);
   EXPECT_THAT(live.step(due - 1ms), IsEmpty());
-  EXPECT_THAT(live.step(due), ElementsAre(Receipt{kAttempt, 100}));
+  EXPECT_THAT(live.step(due), ElementsAre(Receipt{kLiveAttempt, 100}));
   live.on_piece(piece_at(100, 20), false, due);
-  EXPECT_THAT(live.step(due), ElementsAre(Receipt{kAttempt, 120}));
+  EXPECT_THAT(live.step(due), ElementsAre(Receipt{kLiveAttempt, 120}));
 
-  live.on_read(kAttempt, 10);
+  live.on_read(kLiveAttempt, 10);
   live.on_piece(piece_at(120, 20), true, due);
   EXPECT_THAT(live.step(due + 1h), IsEmpty());
 }
@@ -50,7 +50,7 @@ TEST(LiveOutput, LetsTheRanksRunOnWhileTheReaderStaysAway) {
 TEST(LiveOutput, WaitsNoLongerForAReaderThatNeverCame) {
   LiveOutput live;
   live.on_piece(piece_at(0, 100), false, kStart);
-  EXPECT_THAT(live.step(kStart + kReaderAbsence), ElementsAre(Receipt{kAttempt, 100}));
+  EXPECT_THAT(live.step(kStart + kReaderAbsence), ElementsAre(Receipt{kLiveAttempt, 100}));
 }
 
 TEST(LiveOutput, BoundsWhatEndedAttemptsHold) {

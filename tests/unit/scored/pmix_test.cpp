@@ -1,9 +1,9 @@
 // The decisions behind PMIx: fences, who is at fault, which MPI a job gets, and its variables.
 #include <gmock/gmock.h>
 
-#include "scored/keeper/scan/mpi_choice.hpp"
 #include "scored/keeper/launch/open_mpi_settings.hpp"
 #include "scored/keeper/mpi/pmix_roster.hpp"
+#include "scored/keeper/scan/mpi_choice.hpp"
 #include "scored/pmix/fence_queue.hpp"
 
 namespace sc {

@@ -3,8 +3,8 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "scored/attempt/host_memory.hpp"
 #include "libbase/os/random.hpp"
+#include "scored/attempt/host_memory.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

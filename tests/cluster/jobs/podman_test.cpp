@@ -90,9 +90,11 @@ TEST_P(Podman, RunsARankAndStopsIt) {
   EXPECT_EQ(must_run(command("n1", words("podman ps --all --quiet"))), "");
 }
 
-std::string case_name(const testing::TestParamInfo<bool>& info) { return info.param ? "Rootless" : "AsRoot"; }
+std::string user_case_name(const testing::TestParamInfo<bool>& info) {
+  return info.param ? "Rootless" : "AsRoot";
+}
 
-INSTANTIATE_TEST_SUITE_P(, Podman, testing::Bool(), case_name);
+INSTANTIATE_TEST_SUITE_P(, Podman, testing::Bool(), user_case_name);
 
 }  // namespace
 }  // namespace sc::test

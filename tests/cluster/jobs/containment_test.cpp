@@ -106,9 +106,9 @@ TEST_P(Containment, PauseHoldsEveryProcessAndResumeReleasesThem) {
   EXPECT_EQ(cluster.job(job).state, "running");
 }
 
-std::string case_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
+std::string containment_case_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
 
-INSTANTIATE_TEST_SUITE_P(, Containment, testing::Values("cgroup", "subreaper"), case_name);
+INSTANTIATE_TEST_SUITE_P(, Containment, testing::Values("cgroup", "subreaper"), containment_case_name);
 
 class Quarantine : public ClusterTest {};
 

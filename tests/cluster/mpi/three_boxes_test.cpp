@@ -7,7 +7,7 @@
 namespace sc::test {
 namespace {
 
-constexpr Duration kTorchDeadline = 100s;
+constexpr Duration kTrainingDeadline = 100s;
 
 // Its messages are large, as only those show whether Open MPI uses docker0.
 constexpr const char* kSolver = R"(import os, time
@@ -61,16 +61,16 @@ TEST_F(ThreeBoxes, TakePyTorchAndOpenMpiThroughAPowerOff) {
   const auto both_hold = [&] {
     return contains(training.out(), "holding") && contains(solving.out(), "holding");
   };
-  await("both jobs to get halfway", both_hold, kTorchDeadline);
+  await("both jobs to get halfway", both_hold, kTrainingDeadline);
 
   boxes.at("b").power_off();
   await("the loss to be told", [&] { return contains(type(first, "score why b").wait().out, "b is lost"); });
   boxes.at("b").power_on();
   ASSERT_THAT(type(first, "rm hold; score up").wait(), prints("3 of 3 nodes up: a,b,c\n"));
 
-  EXPECT_THAT(solving.wait(kTorchDeadline),
+  EXPECT_THAT(solving.wait(kTrainingDeadline),
               AllOf(prints("holding\ntotal 9 of 3\n"), exits(0, HasSubstr("restarted"))));
-  EXPECT_THAT(training.wait(kTorchDeadline),
+  EXPECT_THAT(training.wait(kTrainingDeadline),
               prints(ContainsRegex("^starting at step 0\nholding\nstarting at step 20\nresult [0-9a-f]+\n$")));
 }
 

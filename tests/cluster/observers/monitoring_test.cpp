@@ -1,7 +1,7 @@
 // scbcast's HTTP routes, metrics and alerts, with curl and promtool.
-#include "libbase/time/clock.hpp"
 #include "libbase/config/config.hpp"
 #include "libbase/config/event_types.hpp"
+#include "libbase/time/clock.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
