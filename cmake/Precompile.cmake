@@ -1,5 +1,5 @@
 # Most files spend much of their compile time on the same library headers, so those are parsed once.
-# scripts/lint goes without, and so notices a missing #include.
+# scripts/lint also parses the code without them, and so notices a missing #include.
 set(common_headers
   <algorithm> <chrono> <deque> <filesystem> <functional> <map> <memory> <optional> <random> <ranges> <set> <variant>
   <vector> <fmt/format.h> <tl/expected.hpp> <google/protobuf/generated_message_util.h>
@@ -10,7 +10,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS
   add_compile_options(-Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
 endif()
 
-# add_precompiled_headers(TARGET LIBRARY [HEADER...]): the common headers and these, for users of LIBRARY.
+# add_precompiled_headers(TARGET LIBRARY [HEADER...]) precompiles the common headers and these, for users of LIBRARY.
 function(add_precompiled_headers target library)
   file(CONFIGURE OUTPUT ${target}.cpp CONTENT "")
   add_library(${target} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
@@ -18,7 +18,7 @@ function(add_precompiled_headers target library)
   target_precompile_headers(${target} PRIVATE ${common_headers} ${ARGN})
 endfunction()
 
-# Gives them to the targets in `folder` and below that have several files. The headers are of use only where the
+# Gives the precompiled headers of `source` to the targets in `folder` and below. They are of use only where the
 # options match, so a target with options of its own goes without.
 function(reuse_precompiled_headers source folder)
   get_target_property(wanted_options ${source} COMPILE_OPTIONS)
@@ -27,9 +27,7 @@ function(reuse_precompiled_headers source folder)
   foreach(target IN LISTS targets)
     get_target_property(type ${target} TYPE)
     get_target_property(options ${target} COMPILE_OPTIONS)
-    get_target_property(files ${target} SOURCES)
-    list(LENGTH files count)
-    if(type MATCHES "EXECUTABLE|STATIC_LIBRARY" AND count GREATER 1 AND options STREQUAL wanted_options)
+    if(type MATCHES "EXECUTABLE|STATIC_LIBRARY" AND options STREQUAL wanted_options)
       target_link_libraries(${target} PRIVATE ${libraries})
       target_precompile_headers(${target} REUSE_FROM ${source})
     endif()

@@ -3,7 +3,6 @@
 find_library(protobuf_archive libprotobuf-lite.a)
 find_library(re2_archive libre2.a)
 find_library(yaml_archive libyaml-cpp.a)
-find_library(zstd_archive libzstd.a)
 # Systems with a later fmt also build re2 on Abseil, which is dozens of libraries more.
 if(protobuf_archive AND re2_archive AND yaml_archive AND fmt_VERSION VERSION_LESS 10 AND NOT SCOREWATCH_SANITIZE
    AND NOT SCOREWATCH_FUZZ)
@@ -16,7 +15,20 @@ function(use_archive target archive)
   set_target_properties(${target} PROPERTIES IMPORTED_LOCATION_RELEASE ${archive} IMPORTED_LOCATION_NONE ${archive})
 endfunction()
 
-# For a library that has no archive, but all its code in headers. The linker then drops the shared one.
+# Makes a pkg-config target link these archives, if the system has them all.
+function(use_archives target)
+  foreach(name IN LISTS ARGN)
+    find_library(${name}_path ${name})
+    if(NOT ${name}_path)
+      return()
+    endif()
+    list(APPEND paths ${${name}_path})
+  endforeach()
+  set_target_properties(${target} PROPERTIES INTERFACE_LINK_LIBRARIES "${paths}")
+endfunction()
+
+# Compiles a library that has no archive, but all its code in headers, into `target`. The linker then drops the
+# shared one.
 function(compile_into target name code)
   if(SCOREWATCH_STATIC)
     file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${code}")
@@ -30,8 +42,9 @@ if(SCOREWATCH_STATIC)
   use_archive(protobuf::libprotobuf-lite ${protobuf_archive})
   set_target_properties(PkgConfig::re2 PROPERTIES INTERFACE_LINK_LIBRARIES ${re2_archive})
   use_archive(${yaml_target} ${yaml_archive})
-  if(zstd_archive)
-    set_target_properties(PkgConfig::zstd PROPERTIES INTERFACE_LINK_LIBRARIES ${zstd_archive})
-  endif()
+  use_archives(PkgConfig::zstd libzstd.a)
+  use_archives(PkgConfig::popt libpopt.a)
+  use_archives(PkgConfig::utf8proc libutf8proc.a)
+  use_archives(PkgConfig::libelf libelf.a libz.a libzstd.a)
   add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections)
 endif()

@@ -41,7 +41,7 @@ fetch_test_tools() {
   scripts/promtool || true
 }
 
-# run_tests [CTEST_OPTION...]
+# run_tests [CTEST_OPTION...]. The tests mostly wait, so three run at once even on two cores.
 run_tests() {
-  ctest --test-dir "$BUILD_DIR" -j2 --output-on-failure --no-tests=error "$@"
+  ctest --test-dir "$BUILD_DIR" -j3 --output-on-failure --no-tests=error "$@"
 }
