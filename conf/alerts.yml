@@ -1,5 +1,6 @@
 # Prometheus alert rules for Scorewatch. Name this file under rule_files, and scrape scbcast as the job
-# "scorewatch": docs/monitoring.md shows how. `max by` gives one alert however many scbcast are scraped.
+# "scorewatch": docs/how-to/monitor.md shows how. The rules use `max by`, so that each alert fires once
+# however many instances of scbcast are scraped.
 groups:
   - name: scorewatch
     rules:
@@ -41,7 +42,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }}:{{ $labels.port }} is down or flapping. See `score fabric check`."
 
-      # Suits the default watch.timeout of 3s.
+      # This threshold suits the default watch.timeout of 3s.
       - alert: ScorewatchHeartbeatSlow
         expr: max by (job, node) (avg_over_time(scorewatch_node_heartbeat_delay_seconds[5m])) > 0.25
         for: 5m

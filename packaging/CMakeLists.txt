@@ -1,7 +1,7 @@
-# What `cmake --install` and the .deb hold.
+# The rules for what `cmake --install` and the .deb install.
 include(GNUInstallDirs)
 
-# In one folder, since each looks for the others beside itself.
+# All the programs go in one folder, since each looks for the others beside itself.
 set(helpers scdocker scentry scfabric scpmix)
 install(TARGETS score scored scwatch scbcast sckeeper ${helpers})
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sc_watch TYPE BIN)
@@ -11,13 +11,14 @@ install(FILES ../README.md ../CHANGELOG.md DESTINATION ${docdir})
 install(DIRECTORY ../docs ../conf DESTINATION ${docdir} PATTERN systemd EXCLUDE PATTERN needrestart EXCLUDE)
 install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME score)
 
-# The prefix is not known until then.
+# The units are filled in at install time, because the prefix is not known before then.
 install(CODE "set(bindir [[${CMAKE_INSTALL_BINDIR}]])
               set(units [[${PROJECT_SOURCE_DIR}/conf/systemd]])
               set(needrestart_rule [[${PROJECT_SOURCE_DIR}/conf/needrestart/scorewatch.conf]])")
 install(SCRIPT install_units.cmake)
 
-# add_man_page(NAME SECTION [COMMAND ...] [ALIASES ...]): COMMAND prints the help that fills the page's options in.
+# add_man_page(NAME SECTION [COMMAND ...] [ALIASES ...]): builds and installs a man page. Its list of options comes
+# from the --help of the target COMMAND.
 function(add_man_page name section)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" COMMAND ALIASES)
   set(page ${CMAKE_CURRENT_BINARY_DIR}/${name}.${section}.gz)
@@ -55,7 +56,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The drivers are loaded at run time, so no link shows them.
+# The RDMA drivers are loaded at run time, so dpkg-shlibdeps cannot find this dependency.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ibverbs-providers)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "bash-completion, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)

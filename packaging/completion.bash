@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# Completion for score. Subcommands, options and their choices are read from its --help, so they cannot go stale.
+# Bash completion for score. It reads subcommands, options and their choices from --help, so they cannot go stale.
 
 _score_offer() {
   mapfile -t COMPREPLY < <(compgen "$@" -- "${COMP_WORDS[COMP_CWORD]}")
 }
 
-# _score_list nodes|jobs: from the cluster that the command line names. An absent one must not hang the prompt.
+# _score_list nodes|jobs: prints the node names or job ids of the cluster that the command line names. It gives up
+# after a second, so that a cluster which is down does not hang the prompt.
 _score_list() {
   local config=() index pattern='s/^{"id":\([0-9]*\),.*/\1/p'
   for ((index = 2; index < COMP_CWORD; index++)); do
@@ -21,7 +22,7 @@ _score() {
   [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]] || return 0
   if [[ ${path[*]} == fabric ]] && ((COMP_CWORD > 2)); then path+=("${COMP_WORDS[2]}"); fi
   help=$("${COMP_WORDS[0]}" "${path[@]}" --help 2>/dev/null) || return 0
-  # What the option before the cursor takes, such as FILE or auto|pmi|pmix|none.
+  # Find the kind of value that the option before the cursor takes, such as FILE or auto|pmi|pmix|none.
   value=$(awk -v option="${COMP_WORDS[COMP_CWORD - 1]}" '/^  -/ && index("," $1 ",", "," option ",") {
     if (substr($0, length($1) + 4, 1) != " ") print $2 }' <<<"$help")
 

@@ -1,4 +1,5 @@
-# Runs at install time, with `bindir`, the folder of the `units` and the `needrestart_rule` set.
+# Installs the systemd units and the rule for needrestart. This runs at install time, and the caller sets `bindir`,
+# `units`, which is the folder of the units' templates, and `needrestart_rule`.
 cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX NORMALIZE OUTPUT_VARIABLE prefix)
 cmake_path(ABSOLUTE_PATH bindir BASE_DIRECTORY "${prefix}")
 foreach(daemon scored scwatch scbcast)
@@ -8,8 +9,8 @@ foreach(daemon scored scwatch scbcast)
   list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${unit}")
 endforeach()
 
-# needrestart reads only /etc. Under any other prefix than these two, systemd does not find the units either, and
-# the install must work without root.
+# needrestart reads only /etc, so the rule goes there if the prefix is /usr or /usr/local. An install under any other
+# prefix must work without root, and systemd does not find the units there anyway.
 if(prefix MATCHES "^/usr(/local)?/?$")
   set(etc /etc)
 else()
