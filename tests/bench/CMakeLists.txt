@@ -1,3 +1,4 @@
+# The benchmarks that scripts/bench runs.
 add_executable(peers_bench)
 add_sources(peers_bench peers_bench.cpp peers/*.cpp)
 target_link_libraries(peers_bench PRIVATE sc_harness)
@@ -10,7 +11,7 @@ target_link_libraries(fabric_bench PRIVATE sc_topo)
 
 add_executable(subscribers_bench subscribers_bench.cpp)
 target_link_libraries(subscribers_bench PRIVATE sc_harness)
-# It reads for thousands of subscribers, and must not be what is slow.
+# This program reads for thousands of subscribers, so it is optimized lest it become the bottleneck.
 target_compile_options(subscribers_bench PRIVATE -O2)
 
 add_executable(false_alarm_bench false_alarm_bench.cpp)

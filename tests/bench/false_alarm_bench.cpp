@@ -1,5 +1,4 @@
-// Counts the nodes that are wrongly declared lost, at a short timeout, on a host that is kept as busy as it can
-// be.
+// Counts the nodes that are wrongly declared lost, at a short timeout, on a host that is kept very busy.
 //
 //   sudo scripts/bench false_alarm [SECONDS]
 #include <fcntl.h>

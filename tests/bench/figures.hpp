@@ -1,4 +1,4 @@
-// How the benchmarks sum up their samples.
+// Helpers with which the benchmarks summarize their samples and read their argument.
 #pragma once
 
 #include <vector>
@@ -14,12 +14,13 @@ inline double milliseconds(Duration duration) {
   return std::chrono::duration<double, std::milli>(duration).count();
 }
 
-// By nearest rank.
+// Returns a percentile of the sorted samples, by the nearest-rank method.
 inline Duration percentile(const std::vector<Duration>& sorted, std::size_t percent) {
   return sorted.at((((sorted.size() * percent) + 99) / 100) - 1);
 }
 
-// A benchmark's one, optional argument. Prints the usage if it is no positive number.
+// Returns a benchmark's one optional argument, or `usual` if there is none. If the argument is not a positive
+// number, prints the usage and returns nothing.
 inline std::optional<int> count_argument(int argc, char** argv, std::string_view name, int usual) {
   const int count = argc > 1 ? parse_number<int>(argv[1]).value_or(0) : usual;
   if (argc <= 2 && count > 0) return count;

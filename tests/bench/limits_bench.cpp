@@ -33,7 +33,7 @@ void print_peak(std::string_view who, pid_t pid) {
   fmt::print("  peak memory of {}: {}\n", who, format_size(peak_memory(pid)));
 }
 
-// It takes every slot, and holds a lease.
+// Submits a job that takes every slot and holds a lease, so that later jobs stay queued. Returns its id.
 int block_queue(const Cluster& cluster) {
   const int job = cluster.submit("-n 6 --restart 1", "exec sleep 3600");
   cluster.await_job(job, "running");

@@ -29,7 +29,7 @@ constexpr int kEventsInPhase = 100;
 constexpr Duration kLeastPause = 100ms;
 constexpr Duration kDelayTarget = 50ms;
 constexpr std::uint64_t kMemoryTarget = 64 * kMiB;
-// How far the median may rise and still count as unchanged.
+// The median heartbeat delay may rise by this much and still count as unchanged.
 constexpr Duration kHeartbeatNoise = 200us;
 
 using Samples = std::vector<Duration>;
@@ -41,14 +41,14 @@ std::string_view between(std::string_view text, std::string_view before, std::st
   return text.substr(0, text.find(after));
 }
 
-// From "2026-03-01T12:00:07.123Z" until now, if that is under a minute.
+// Returns the time since a stamp such as "2026-03-01T12:00:07.123Z", which must be less than a minute old.
 Duration time_since(std::string_view stamp) {
   const auto seconds = std::chrono::duration<double>(parse_number<double>(stamp.substr(17, 6)).value());
   const Duration now = std::chrono::system_clock::now().time_since_epoch();
   return (now - std::chrono::round<Duration>(seconds)) % 1min;
 }
 
-// One thread that reads for all the subscribers that read.
+// Reads on one thread for all the subscribers that do read.
 class Readers {
  public:
   explicit Readers(std::vector<Fd> sockets) : sockets_(std::move(sockets)), unparsed_(sockets_.size()) {
@@ -65,7 +65,7 @@ class Readers {
     await("every reader to have a snapshot", [&] { return snapshots_ >= sockets_.size(); });
   }
 
-  // The delays since the last call, once every reader has had `events`.
+  // Waits until every reader has had `events` events, and returns the delays since the last call.
   Samples take_delays(std::size_t events) {
     await("every reader to have every event", [&] {
       const std::scoped_lock lock(mutex_);
@@ -80,7 +80,8 @@ class Readers {
     std::array<epoll_event, 256> ready{};
     const int count = epoll_wait(poller_.get(), ready.data(), ready.size(), 100);
     for (int index = 0; index < count; ++index) read_from(ready[static_cast<std::size_t>(index)].data.u64);
-    // Otherwise each of scbcast's writes would pay for waking this thread, as it would not for a remote reader.
+    // Without this pause, each of scbcast's writes would pay for waking this thread, which it would not do for
+    // a remote reader.
     if (std::cmp_less(count, ready.size())) std::this_thread::sleep_for(500us);
   }
 
@@ -117,8 +118,8 @@ std::vector<Fd> subscribe(const Host& host, std::size_t count) {
   return sockets;
 }
 
-// Returns the heartbeat delays meanwhile. They come from the snapshots of a second scbcast, four a second,
-// which keeps no step with the events and costs the machine next to nothing.
+// Raises one phase's events, and returns the heartbeat delays during that time. The delays come from the
+// snapshots of a second scbcast, four a second, which is independent of the events and costs almost no CPU.
 Samples raise_events(Cluster& cluster) {
   Process sampler(cluster.host("head").command(
       {"bash", "-c", R"(while read -r line < /dev/tcp/127.0.0.1/9914; do printf '%s\n' "$line"; done)"}));
@@ -152,7 +153,7 @@ std::size_t fill_sockets(const Cluster& cluster) {
   return kRounds * 2 * cluster.nodes().size();
 }
 
-// Leaves them sorted.
+// Prints the median, the 99th percentile and the maximum. It leaves the samples sorted.
 void print(std::string_view what, Samples& samples) {
   std::ranges::sort(samples);
   fmt::print("{:<46} median {:6.2f} ms, p99 {:6.2f} ms, max {:6.2f} ms\n", what,
@@ -169,7 +170,7 @@ bool measure(std::size_t subscribers) {
              kEventsInPhase);
   print("heartbeat delay, no subscribers", alone);
 
-  // These come first, and so are ahead of the readers in any queue.
+  // The subscribers that never read connect first, so they are ahead of the readers in any queue.
   const std::vector<Fd> never_read = subscribe(cluster.host("head"), subscribers / 2);
   Readers readers(subscribe(cluster.host("head"), subscribers - never_read.size()));
   readers.await_snapshots();

@@ -1,3 +1,4 @@
+# The fault campaign, which injects random faults into a cluster of real daemons.
 add_executable(campaign faults.cpp main.cpp)
 target_link_libraries(campaign PRIVATE sc_harness)
 

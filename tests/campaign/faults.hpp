@@ -7,7 +7,7 @@
 
 namespace sc::test {
 
-// Its scored is never replaced, so that a leak can show.
+// This node's scored is never replaced, so that a leak in it can add up and show.
 inline constexpr const char* kLastingNode = "n1";
 
 inline constexpr const char* kCutOff = "cut off";
@@ -15,14 +15,14 @@ inline constexpr const char* kCutOff = "cut off";
 struct Fault {
   std::string name;
   std::string host;
-  bool ends_ranks = false;  // of every job on that host
+  bool ends_ranks = false;  // Whether it ends the ranks of every job on that host.
   std::function<void()> inflict;
   std::function<void()> mend = [] {};
 };
 
 struct Victims {
   std::string node;
-  pid_t rank = 0;  // on that node; 0 if there is none
+  pid_t rank = 0;  // A rank on that node, or 0 if there is none.
   bool may_replace_watcher = true;
 };
 

@@ -18,14 +18,14 @@ namespace sc::test {
 namespace {
 
 constexpr Duration kTimeout = 400ms;
-// Each of three ranks has a daemonized child.
+// Each of the three ranks writes to the journal, and so does its daemonized child.
 constexpr std::size_t kWriters = 6;
 constexpr int kLinesPerRank = 400;
-// A shorter campaign does not spend the minute that filling the history takes, and so must allow for its
-// growth.
+// Only a campaign of this many faults spends a minute on filling the watcher's history. A shorter one must
+// allow for the memory that the growing history takes.
 constexpr int kFaultsOfLongCampaign = 1000;
 constexpr int kFaultsBetweenFootprints = 100;
-// With three events each, more than the watcher keeps of either.
+// At three events each, this gives more jobs and more events than the watcher keeps.
 constexpr int kJobsThatFillHistory = 4000;
 
 void require(bool holds, const std::string& complaint) {
@@ -70,7 +70,8 @@ class Campaign {
   }
 
  private:
-  // A new long job now and then keeps its journal small, and its restarts from being spaced out.
+  // Inflicts faults until there have been `faults` in all. It starts a new long job now and then, which keeps
+  // the journal small and the delay between restarts short.
   void run_until(int faults, bool may_replace_watcher) {
     while (inflicted_ < faults) {
       const Journal journal(fmt::format("journal-{}", inflicted_));
@@ -100,7 +101,8 @@ class Campaign {
     return writers;
   }
 
-  // On different hosts, as P1 does not hold where a keeper and its scored both fail.
+  // Draws the faults of one round. They strike different hosts, because two attempts can overlap if a keeper
+  // and its scored both fail.
   std::vector<Fault> draw_faults(int job, const Stamps& writers, bool may_replace_watcher) {
     const Words placed = cluster_.job(job).nodes;
     Words hosts = Words{"head"} + cluster_.nodes();
@@ -118,8 +120,8 @@ class Campaign {
 
   void play_round(const std::vector<Fault>& faults) {
     const std::string go = fmt::format("go-{}", inflicted_);
-    // A rank that fails while a peer is cut off is rightly put down to that, and gives the job no code of its
-    // own.
+    // If a rank fails while a peer is cut off, the watcher rightly blames the lost node, and the job does not
+    // get the rank's exit code. So in such a round the rank succeeds.
     const int code = std::ranges::count(faults, kCutOff, &Fault::name) > 0 ? 0 : 42;
     Process short_job = cluster_.start_run(
         "-w n1,n2 --label --patience 1m", fmt::format("seq {0}; gate {2}; seq $(({0} + 1)) {1}; touch "
@@ -160,7 +162,8 @@ class Campaign {
     }
   }
 
-  // In small batches, as the room that a long queue left free would hide a leak.
+  // Fills the watcher's history with small jobs. It submits them in small batches, because the memory that a
+  // long queue leaves free would hide a leak.
   void fill_history() {
     constexpr int kBatch = 20;
     for (int done = 0; done < kJobsThatFillHistory; done += kBatch) {

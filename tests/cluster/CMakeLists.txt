@@ -1,3 +1,4 @@
+# The tests that run real processes in network namespaces, and their harness.
 add_library(sc_harness STATIC)
 add_sources(sc_harness harness/*.cpp)
 target_link_libraries(sc_harness PUBLIC sc_base PRIVATE nlohmann_json::nlohmann_json)

@@ -1,4 +1,4 @@
-# For `promtool test rules`: each rule in conf/alerts.yml fires for its trouble, and not for the healthy twin.
+# For `promtool test rules`: each rule in conf/alerts.yml fires for its trouble, and not for a similar healthy series.
 rule_files: [../../conf/alerts.yml]
 tests:
   - name: one alert for each trouble

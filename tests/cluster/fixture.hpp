@@ -25,7 +25,7 @@ using testing::Not;
 using testing::SizeIs;
 using testing::UnorderedElementsAre;
 
-// For tests that use only loopback, and so need no root. A failure prints the logs.
+// The fixture of tests that use only loopback, and so need no root. It prints the logs if the test fails.
 class LoopbackTest : public testing::Test {
  protected:
   void TearDown() override;
@@ -34,26 +34,27 @@ class LoopbackTest : public testing::Test {
   Workspace workspace_;
 };
 
-// For tests that make a Cluster.
+// The fixture of tests that make a Cluster.
 class ClusterTest : public LoopbackTest {
  protected:
   void SetUp() override;
 };
 
-// Returns `present`. If that is false the test is skipped, or failed where CI=true, and should return.
+// Returns `present`. If that is false, the test is marked as skipped, or as failed where CI=true, and the
+// caller should return.
 bool require(bool present, std::string_view what);
 
-// These match an Outcome.
+// Matches an Outcome by its exit code, and optionally by its standard error.
 testing::Matcher<Outcome> exits(const testing::Matcher<int>& code);
 testing::Matcher<Outcome> exits(const testing::Matcher<int>& code, const testing::Matcher<std::string>& err);
-// Succeeds, with this standard output.
+// Matches an Outcome that succeeded with this standard output.
 testing::Matcher<Outcome> prints(const testing::Matcher<std::string>& out);
-// Succeeds, with these lines in any order.
+// Matches an Outcome that succeeded and printed these lines, in any order.
 testing::Matcher<Outcome> prints_lines(const Words& expected);
 
-// Whether a write to the pipe would block.
+// Returns whether a write to the pipe would block.
 bool is_full(const Pipe& pipe);
-// What `seq 1 COUNT` prints.
+// Returns what `seq 1 COUNT` prints.
 std::string sequence(int count);
 std::string noise(std::size_t bytes);
 

@@ -1,4 +1,4 @@
-// The harness itself: the other tests prove nothing unless its faults are real.
+// Tests the harness itself, since the other tests prove nothing unless its faults are real.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

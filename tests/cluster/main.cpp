@@ -1,3 +1,4 @@
+// Runs the cluster tests inside the sandbox.
 #include <gmock/gmock.h>
 
 #include "tests/cluster/harness/sandbox.hpp"

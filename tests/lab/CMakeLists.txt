@@ -1,3 +1,4 @@
+# The tests that run on QEMU guests with Soft-RoCE. README.md describes them.
 add_library(sc_lab_harness STATIC)
 add_sources(sc_lab_harness harness/*.cpp)
 target_link_libraries(sc_lab_harness PUBLIC sc_harness)
@@ -10,6 +11,7 @@ add_executable(lab_tests ../cluster/fixture.cpp)
 add_sources(lab_tests *.cpp)
 target_link_libraries(lab_tests PRIVATE sc_lab_harness GTest::gmock ${yaml_target})
 
-# One test to CTest, so that the ring boots once. Three emulated guests leave no CPU for another test.
+# CTest sees them as one test, so that the ring boots only once. It runs alone, since three emulated guests take all the
+# CPU.
 add_test(NAME lab COMMAND lab_tests)
 set_tests_properties(lab PROPERTIES LABELS lab RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 2400)

@@ -1,4 +1,4 @@
-// Cables that are pulled, and devices that go away.
+// Tests cables that are pulled, and RDMA devices that are removed.
 #include "tests/lab/fixture.hpp"
 #include "tests/lab/harness/spark_cluster.hpp"
 
@@ -21,7 +21,7 @@ TEST_F(RingCables, ACableThatTheWatcherIsNotOnIsNamedByBothEndsAndLosesNoNode) {
   ring.pull("spark2", "spark3");
   await_both_ends(cluster, "link.down", interfaces_towards("spark2", "spark3"));
   EXPECT_THAT(cluster.events("link.down"), Each(testing::Field(&Event::message, Not(HasSubstr("spark1:")))));
-  // This job has no use for that cable.
+  // This job does not need the pulled cable.
   EXPECT_THAT(cluster.start_run("-w spark[1-2]", "hostname").wait(), prints_lines({"spark1", "spark2"}));
 
   ring.plug("spark2", "spark3");
@@ -55,7 +55,7 @@ until [ -e finish ]; do echo >>batches; seq $((n + 1)) $((n += {})); sleep 0.2; 
   const auto numbers_begun = [] { return static_cast<int>(contents("batches").size()) * kBatch; };
   job.await_out("1\n");
 
-  // Each in turn, so that the one which carries the output is among them.
+  // Each twin goes down in turn, so that the one which carries the output is among them.
   for (const auto& twin : interfaces_towards("spark1", "spark2")) {
     ring.set_link(twin, false);
     job.await_out(fmt::format("\n{}\n", numbers_begun() + 1));
@@ -74,7 +74,7 @@ until [ -e finish ]; do echo >>batches; seq $((n + 1)) $((n += {})); sleep 0.2; 
 
 TEST_F(RingCables, AnRdmaDeviceThatIsRemovedAndAddedAgainIsUsedAgain) {
   const SparkCluster cluster(ring);
-  // One under a scored, and one under the watcher.
+  // The first device belongs to a node's host, and the second to the watcher's.
   for (const auto& [owner, node] : {std::pair{"spark2", "spark2"}, std::pair{"spark1", "spark3"}}) {
     const Guest guest = ring.guest(owner);
     const Interface end = interfaces_towards(owner, guest.name() == node ? "spark1" : node).front();

@@ -1,4 +1,4 @@
-// `score fabric` on the live ring: its plan, its check of each kind of fault, and its bench.
+// Tests `score fabric` on the live ring: its plan, its check of each kind of fault, and its bench.
 #include <yaml-cpp/yaml.h>
 
 #include "tests/lab/fixture.hpp"
@@ -7,7 +7,8 @@
 namespace sc::test {
 namespace {
 
-// The `ip` commands that do what netplan would, since a guest has no systemd to apply the file.
+// Returns the `ip` commands that do what netplan would do with this file, since a guest has no systemd to apply
+// it.
 std::string apply_script(const Path& file) {
   std::string script =
       fmt::format("set -e; mkdir -p /run/netplan; cp {} /run/netplan/\nip -batch - <<END\n", file.native());
@@ -20,7 +21,7 @@ std::string apply_script(const Path& file) {
   return script + "END\n";
 }
 
-// Each finding as one line, which begins with its code and places. JSON is YAML too.
+// Returns each finding as one line, which begins with its code and its ports. The YAML parser reads the JSON.
 Words findings_of(const Outcome& check) {
   Words findings;
   for (const auto& finding : YAML::Load(check.out)["findings"]) {
@@ -54,7 +55,8 @@ class RingFabric : public RingTest {
     must_run(words("score keygen cluster.key"));
   }
 
-  // A node that is miscabled can only be asked over another network.
+  // Adds the management network to the config, because a miscabled node can be reached only over another
+  // network.
   void add_management_addresses() const {
     ring.connect_management();
     for (const auto& name : kSparks) {

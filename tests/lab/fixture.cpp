@@ -5,7 +5,8 @@
 namespace sc::test {
 namespace {
 
-// Made on first use, in the sandbox, whose end cleans up after it.
+// Returns the workspace, which is made on first use. That happens inside the sandbox, which removes it at the
+// end.
 const Workspace& workspace() {
   static const Workspace instance;
   return instance;

@@ -1,4 +1,4 @@
-// The link-stability gate, with the cable between spark2 and spark3 flapping. No heartbeat uses that one.
+// Tests the link gate while the cable between spark2 and spark3 flaps. No heartbeat uses that cable.
 #include "tests/lab/fixture.hpp"
 #include "tests/lab/harness/flapper.hpp"
 #include "tests/lab/harness/spark_cluster.hpp"
@@ -17,7 +17,7 @@ testing::Matcher<std::string> names_the_flapping_cable() {
   return testing::AnyOfArray(ports);
 }
 
-// Its first attempt fails once the file `fail` exists, and its second succeeds.
+// Starts a job whose first attempt fails once the file `fail` exists, and whose second attempt succeeds.
 GuestProcess start_failing_job(const SparkCluster& cluster) {
   const std::string script = fmt::format(
       R"sh(echo "attempt $SCORE_RESTART_COUNT"; [ $SCORE_RESTART_COUNT = 1 ] || {{ {}; exit 1; }})sh",
@@ -39,7 +39,7 @@ TEST_F(RingGate, AFlappingCableHoldsARestartBackUntilItIsQuiet) {
   fail_once_the_flap_is_seen(cluster);
   cluster.await_job(1, "queued");
 
-  // For longer than stable_for.
+  // The flapping goes on for longer than stable_for.
   flapper.await_flaps(6);
   const JobStatus held = cluster.status().job(1);
   EXPECT_EQ(held.state, "queued");

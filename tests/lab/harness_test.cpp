@@ -1,4 +1,4 @@
-// The ring itself, without the product, so that a fault of the lab is not taken for one of Scorewatch.
+// Tests the ring itself, without the product, so that a fault of the lab is not mistaken for one of Scorewatch.
 #include "tests/lab/fixture.hpp"
 
 namespace sc::test {
@@ -6,7 +6,7 @@ namespace {
 
 class RingHarness : public RingTest {};
 
-// One full-sized frame, which may not be split.
+// Returns a command that pings with one full-sized frame, which may not be fragmented.
 std::string ping(const Interface& target) {
   return fmt::format("ping -c 1 -W 5 -M do -s 8972 {}", target.address);
 }

@@ -1,4 +1,4 @@
-// Jobs, output and status, on a ring with no fault.
+// Tests jobs, output and status on a ring with no fault.
 #include <algorithm>
 #include <set>
 
@@ -10,7 +10,7 @@ namespace {
 
 class RingJobs : public RingTest {
  protected:
-  // Those that closed in the last minute too, by their two ends.
+  // Returns the two ends of each TCP connection between guests, including those that closed in the last minute.
   std::set<std::string> tcp_between_guests() const {
     std::set<std::string> found;
     for (const auto& name : kSparks) {
@@ -50,7 +50,8 @@ TEST_F(RingJobs, AJobRunsOverRdmaAloneAndScbcastFollowsFromAnotherGuest) {
   subscriber.await_out("job.ended");
 }
 
-// The cleaning before each test kills the daemons' cgroup, which some kernels hold against later children.
+// The cleanup before each test kills the daemons' cgroup. Some kernels then mishandle later children of that
+// group.
 TEST_F(RingJobs, RanksStartInTheirCgroupThoughTheDaemonsOwnWasOnceKilled) {
   SparkCluster cluster(ring);
   EXPECT_THAT(cluster.start_run("-N 1", "grep -c /commands/score- /proc/self/cgroup").wait(),

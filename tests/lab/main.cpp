@@ -1,10 +1,11 @@
+// Runs the lab's tests inside the sandbox, or skips them if this machine cannot run guests.
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/process.hpp"
 #include "tests/lab/fixture.hpp"
 #include "tests/lab/harness/qemu.hpp"
 
 int main(int argc, char** argv) {
-  constexpr int kExitSkipped = 77;  // CMakeLists.txt tells CTest so
+  constexpr int kExitSkipped = 77;  // CMakeLists.txt tells CTest that this code means a skip.
   testing::InitGoogleMock(&argc, argv);
   if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
   const std::string missing = sc::test::missing_for_guests();

@@ -1,4 +1,4 @@
-// The cause of a loss, as RDMA alone tells it, and the reset of a hung host by its kernel watchdog.
+// Tests how RDMA alone reveals the cause of a loss, and how the kernel's watchdog resets a hung host.
 #include "tests/lab/fixture.hpp"
 #include "tests/lab/harness/spark_cluster.hpp"
 

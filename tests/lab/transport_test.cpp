@@ -1,4 +1,5 @@
-// The RDMA transport on real verbs: its conformance suite, and what needs a device or a host to go away.
+// Tests the RDMA transport on real verbs. It runs the conformance suite, and the cases in which a device or a
+// host goes away.
 #include <algorithm>
 #include <csignal>
 
@@ -13,7 +14,7 @@ using testing::Not;
 
 class RingTransport : public RingTest {
  protected:
-  // The watcher on spark1, and spark2 as the only node.
+  // Writes a config with the watcher on spark1, and spark2 as the only node.
   void configure(std::string_view transport) const {
     write_file("cluster.toml", fmt::format(R"([cluster]
 key_file = "cluster.key"
@@ -100,7 +101,7 @@ TEST_F(RingTransport, AListenerThatWasStalledSaysThatItsCallerGaveUp) {
   watcher.signal(SIGSTOP);
   const GuestProcess node = spark2.start("exec scored 2>&1");
   node.await_out("no answer within");
-  // By the time that its kernel has sent a second request, it has withdrawn the first.
+  // By the time that spark2 has sent a second connection request, it has withdrawn the first.
   spark1.must_run("until [ $(rdma resource show cm_id | grep -c 'dst-addr " + far.address +
                   "') -ge 2 ]; do sleep 1; done");
   watcher.signal(SIGCONT);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A fresh Debian root, from the mirror that this machine uses. Source it from the checkout's root.
+# Makes a fresh Debian root from the mirror that this machine uses. Source this file from the checkout's top folder.
 
 source scripts/common.sh
 
@@ -12,7 +12,7 @@ own_release() {
   sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
 }
 
-# make_root SUITE: sets $root, which is removed at exit. It has only what debootstrap's least variant has.
+# make_root SUITE: makes a root with debootstrap's smallest variant, and sets $root to it. It is removed at exit.
 make_root() {
   ((EUID == 0)) || { echo "$0 needs root" >&2 && exit 2; }
   install_packages platforms
@@ -21,12 +21,13 @@ make_root() {
   chmod 755 "$root"
   debootstrap --variant=minbase "$1" "$root" "$(debian_mirror)" >/dev/null
   cp /etc/hosts "$root/etc/"
-  # So that no package starts a service there.
+  # This keeps packages from starting their services in the new root.
   printf '#!/bin/sh\nexit 101\n' >"$root/usr/sbin/policy-rc.d"
   chmod +x "$root/usr/sbin/policy-rc.d"
 }
 
-# in_root SCRIPT. Its mounts and processes end with it. A chroot would not do: entering a namespace leaves one.
+# in_root SCRIPT: runs the script in the root. Its mounts and processes end with it. A chroot would not do, because a
+# process that enters a mount namespace leaves its chroot.
 in_root() {
   # shellcheck disable=SC2016  # the inner shell expands them
   unshare --mount --pid --fork --kill-child bash -ec '
@@ -36,7 +37,7 @@ in_root() {
     exec /usr/bin/env -i HOME=/root PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive bash -exc "$1"' "$root" "$1"
 }
 
-# The committed tree, in /root/scorewatch.
+# Clones the committed tree into /root/scorewatch in the root.
 clone_into_root() {
   git clone -q "file://$PWD" "$root/root/scorewatch"
 }

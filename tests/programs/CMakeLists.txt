@@ -1,4 +1,4 @@
-# What the tests' jobs run. The harness puts this folder in $PATH.
+# The programs that the tests' jobs run. The harness puts their folder in $PATH.
 add_executable(scribe scribe.cpp)
 target_link_libraries(scribe PRIVATE sc_base)
 add_executable(read_output read_output.cpp)
@@ -8,12 +8,12 @@ target_link_libraries(fill_queue PRIVATE sc_comm sc_config)
 add_executable(stand_ins stand_ins.cpp)
 target_link_libraries(stand_ins PRIVATE sc_comm sc_config sc_node_core)
 add_executable(enter_host enter_host.cpp)
-# Static, so that it starts at once.
+# enter_host is linked statically, so that it starts at once.
 target_compile_options(enter_host PRIVATE -fno-sanitize=all)
 target_link_options(enter_host PRIVATE -static -fno-sanitize=all)
 add_executable(pmix_only pmix_only.cpp)
 target_link_libraries(pmix_only PRIVATE PkgConfig::pmix)
-# It leaks as a short program may.
+# pmix_only is built without sanitizers, because it does not free its memory before it exits.
 target_compile_options(pmix_only PRIVATE -fno-sanitize=all)
 target_link_options(pmix_only PRIVATE -fno-sanitize=all)
 set(programs enter_host fill_queue pmix_only read_output scribe stand_ins)
@@ -23,7 +23,7 @@ foreach(script gate torch_deadlock.py torch_serve.py torch_sum.py torch_train.py
   configure_file(${script} ${test_programs_dir}/${script} COPYONLY)
 endforeach()
 
-# Without MPICH, the tests that need it say so.
+# If MPICH is missing, the tests that need it say so.
 find_program(MPICH_COMPILER mpicc.mpich)
 if(MPICH_COMPILER)
   set(mpi_ring ${test_programs_dir}/mpi_ring)
@@ -35,7 +35,7 @@ endif()
 
 find_program(OPEN_MPI_COMPILER mpicc.openmpi)
 if(OPEN_MPI_COMPILER)
-  # The second program has all its code, and its link to MPI, in a shared library.
+  # ring_in_library has all its code, and its link to MPI, in a shared library.
   set(open_mpi_ring ${test_programs_dir}/open_mpi_ring)
   add_custom_command(OUTPUT ${open_mpi_ring}
     COMMAND ${OPEN_MPI_COMPILER} -Wall -Wextra -o open_mpi_ring ${CMAKE_CURRENT_SOURCE_DIR}/mpi_ring.c

@@ -1,4 +1,5 @@
-// enter_host HOST COMMAND...: what ssh would do on a test's host, at no cost, which is a launcher's best case.
+// enter_host HOST COMMAND...: runs a command on one of a test's hosts as ssh would, but at almost no cost. That
+// is the best case for a launcher.
 #include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@ int main(int argc, char** argv) {
   }
   std::filesystem::current_path(folder);
 
-  // Hydra only quotes its program, and so can be spared a shell.
+  // Hydra's command needs no shell, since it only puts quotes around its program.
   if (std::string program = argv[2]; program.starts_with("\"/") && program.ends_with('"')) {
     std::erase(program, '"');
     execv(program.c_str(), argv + 2);

@@ -1,6 +1,6 @@
-// An ordinary MPI program: each rank hears from its left neighbour, and all add up their ranks.
-// With a number, the last rank aborts with that code instead; with "leave", it exits without a word.
-// With "hold", all wait before they finalize while a file of that name exists.
+// An ordinary MPI program, in which each rank gets a message from its left neighbour, and all add up their
+// ranks. Given a number, the last rank aborts with that code instead. Given "leave", it exits without
+// finalizing. Given "hold", all ranks wait before they finalize, for as long as a file named "hold" exists.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>

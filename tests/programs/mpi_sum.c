@@ -1,4 +1,4 @@
-// The least that an MPI program does: it starts, and adds up the ranks.
+// A minimal MPI program, which starts and adds up the ranks.
 #include <mpi.h>
 #include <stdio.h>
 

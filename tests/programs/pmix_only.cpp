@@ -1,5 +1,5 @@
-// Makes the calls that an MPICH which was built for PMIx alone makes in MPI_Init, as Ubuntu 24.04's does. Like
-// that, it runs alone if it finds no server.
+// Makes the PMIx calls of MPI_Init in an MPICH that was built for PMIx alone, as Ubuntu 24.04's is. Like that
+// MPICH, it runs as a single rank if it finds no server.
 #include <pmix.h>
 
 #include <cstdio>

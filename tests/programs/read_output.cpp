@@ -1,5 +1,5 @@
 // read_output NODE ATTEMPT: asks a node for an attempt's output with the caller's ticket, as `score logs`
-// would, but without first asking the watcher, which would refuse another's job.
+// would. It does not ask the watcher first, which would refuse a request for another user's job.
 #include "libbase/time/clock.hpp"
 #include "libcomm/auth/ticket_office.hpp"
 #include "libcomm/channel/dialer.hpp"

@@ -15,10 +15,10 @@
 namespace sc {
 namespace {
 
-// 0 under another launcher.
+// Returns the number in an environment variable, or 0 if it is unset, as it is under another launcher.
 int number_in(const char* variable) { return parse_number<int>(environment_value(variable)).value_or(0); }
 
-// One write, so that the file's order is the order of events.
+// Appends a stamp in a single write, so that the file's order is the order of events.
 void write_stamp(int file, bool daemonized) {
   const std::string line = fmt::format("{} {} {} {:d} {}\n", number_in("SCORE_RESTART_COUNT"),
                                        number_in("SCORE_RANK"), getpid(), daemonized, to_stamp(boot_now()));

@@ -15,7 +15,7 @@ namespace {
 
 constexpr Duration kRoundLimit = 2min;
 
-// Unlike await(), it wakes at once, and takes no CPU meanwhile.
+// Waits until `fd` is readable. Unlike await(), this wakes at once and uses no CPU meanwhile.
 void wait_until_readable(const Fd& fd, const Words& argv) {
   pollfd watched{fd.get(), POLLIN, 0};
   if (poll(&watched, 1, kRoundLimit / 1ms) != 1) throw std::runtime_error(shell_join(argv) + " hangs");
@@ -49,7 +49,7 @@ void hold_contest(std::string_view work, const std::vector<Entrant>& entrants) {
 }
 
 ClusterPlan default_plan(int nodes) {
-  // The peers cannot start on untidy hosts.
+  // The hosts are tidy because the other launchers cannot start on untidy ones.
   return {.nodes = nodes,
           .timeout = "3s",
           .stable_for = "5s",

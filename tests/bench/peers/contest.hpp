@@ -11,10 +11,11 @@ struct Entrant {
   int rounds = 0;
 };
 
-// The entrants take turns, so that a slow spell of the machine hits them alike. The first is Scorewatch.
+// Times each entrant's rounds, and prints a table that compares them with the first entrant, which is
+// Scorewatch. The entrants take turns, so that a slow period of the machine affects them all alike.
 void hold_contest(std::string_view work, const std::vector<Entrant>& entrants);
 
-// Every setting is the default, and the spares and the timeout are the caller's to change.
+// Returns the plan of a cluster with the product's default settings, rather than the quicker ones of the tests.
 ClusterPlan default_plan(int nodes);
 
 struct Timed {
@@ -22,9 +23,9 @@ struct Timed {
   std::string out;
 };
 
-// From just before the command starts on the head until it has ended. Throws if it fails.
+// Runs a command on the head, and times it from just before its start until its end. Throws if it fails.
 Timed time_command(const Cluster& cluster, const Words& argv);
-// The same, but only until it has printed `count` lines.
+// Does the same, but stops the clock when the command has printed `count` lines.
 Timed time_lines(const Cluster& cluster, const Words& argv, std::size_t count);
 
 }  // namespace sc::test

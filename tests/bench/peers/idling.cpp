@@ -1,4 +1,4 @@
-// What the daemons cost while no job runs.
+// Measures the CPU and memory that the daemons use while no job runs.
 #include <algorithm>
 #include <thread>
 
@@ -13,7 +13,7 @@ namespace {
 
 constexpr Duration kWatchedFor = 20s;
 
-// Of all its threads.
+// Returns the CPU time that all the threads of a process have used.
 Duration cpu_time(pid_t pid) {
   clockid_t clock = 0;
   timespec used{};
@@ -40,7 +40,7 @@ double mebibytes(std::uint64_t bytes) { return static_cast<double>(bytes) / kMiB
 void compare_idle_node(int nodes) {
   const Cluster cluster(default_plan(nodes));
   start_lean_slurm(cluster);
-  // With the threads and pages that a job leaves behind.
+  // A job runs first, so that the figures include the threads and pages that a job leaves behind.
   time_command(cluster, score_on(nodes) + Words{"true"});
   time_command(cluster, {"srun", "true"});
   std::this_thread::sleep_for(2s);
@@ -63,11 +63,11 @@ void measure_watcher(int nodes) {
   const pid_t watcher = cluster.start_daemon("scwatch").pid();
   const Process stand_ins = cluster.spawn(
       "n1", fmt::format("prlimit --nofile={} stand_ins {}", nodes + 100, nodes), {.log = "stand_ins"});
-  const auto count = [&](std::string_view news) {
+  const auto count = [&](std::string_view phrase) {
     return std::ranges::count_if(lines(contents("logs/scwatch")),
-                                 [&](const auto& line) { return contains(line, news); });
+                                 [&](const auto& line) { return contains(line, phrase); });
   };
-  await("the stand-ins to join", [&] { return count(" is up") >= nodes; }, 2min);
+  await("the simulated nodes to join", [&] { return count(" is up") >= nodes; }, 2min);
   const CpuMeter meter(watcher);
   std::this_thread::sleep_for(kWatchedFor);
   const std::uint64_t memory = resident_memory(watcher);

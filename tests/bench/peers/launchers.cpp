@@ -50,7 +50,7 @@ Words mpirun_on(int nodes) {
 Words srun_on(int nodes) { return words(fmt::format("srun --jobid 1 --overlap -N {0} -n {0}", nodes)); }
 
 Words torchrun_agent(int nodes, int round) {
-  // Version 1.13 cannot read its own defaults for the last two on Python 3.11.
+  // PyTorch 1.13 cannot parse its own defaults for --redirects and --tee on Python 3.11, so both are given.
   return words(fmt::format(
       "/usr/bin/python3 -m torch.distributed.run --nnodes {} --max_restarts 9 --monitor_interval 0.1 "
       "--rdzv_backend c10d --rdzv_endpoint n1:{} --rdzv_conf read_timeout=5 --no_python "

@@ -1,4 +1,5 @@
-// Each launcher's command for a rank on each of the first `nodes` nodes, in its best case. Options may follow.
+// Builds each launcher's command line for one rank on each of the first `nodes` nodes, under the conditions
+// that suit the launcher best. The caller may append options.
 #pragma once
 
 #include "tests/cluster/harness/cluster.hpp"
@@ -6,17 +7,17 @@
 namespace sc::test {
 
 Words score_on(int nodes);
-// These two reach their hosts by enter_host, so they pay for no ssh.
+// Hydra and mpirun reach their hosts through enter_host, so they do not pay for ssh.
 Words hydra_on(int nodes);
 Words mpirun_on(int nodes);
-// Within the allocation of allocate_all(), so it does not wait for the scheduler.
+// srun runs within the allocation that allocate_all() made, so it does not wait for the scheduler.
 Words srun_on(int nodes);
-// One agent of an elastic job, which meets the others on n1.
+// Returns the command of one agent of an elastic job. The agents have their rendezvous on n1.
 Words torchrun_agent(int nodes, int round);
 
-// With no containment or accounting. `hasty` makes it give up on a node as soon as it can.
+// Starts a Slurm without containment or accounting. With `hasty`, it gives up on a node as soon as it can.
 void start_lean_slurm(const Cluster& cluster, bool hasty = false);
-// Once, after the start.
+// Allocates all the nodes for srun_on(). Call it once, after start_lean_slurm().
 void allocate_all(const Cluster& cluster);
 
 void print_versions();

@@ -1,4 +1,4 @@
-// Starting jobs, and carrying their output.
+// Compares how quickly the launchers start jobs and deliver their output.
 #include <algorithm>
 #include <cstdlib>
 
@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kLinesPerRank = 320'000;
 constexpr std::size_t kLineBytes = 100;
-// More than any launcher's label, and less than a line.
+// This is longer than any launcher's label, and shorter than a line.
 constexpr std::size_t kMaxLabelBytes = 20;
 
 std::size_t count_whole_lines(std::string_view output, std::string_view text) {
@@ -40,7 +40,7 @@ void compare_mpi_start(int nodes) {
   ClusterPlan plan = default_plan(nodes);
   plan.start = false;
   Cluster cluster(plan);
-  // As in the tests of each MPI, and alike for every launcher.
+  // These settings are those of the MPI tests, and are the same for every launcher.
   setenv("UCX_TLS", "sm,self", 1);
   setenv("OMPI_MCA_mpi_yield_when_idle", "1", 1);
   setenv("OMPI_MCA_pml", "ob1", 1);

@@ -1,4 +1,5 @@
-// From a fault until every rank runs again. Each rank writes one stamp when it starts, and then sleeps.
+// Compares the time from a fault until every rank runs again. Each rank writes one stamp when it starts, and
+// then sleeps.
 #include <algorithm>
 #include <csignal>
 #include <thread>
@@ -26,8 +27,9 @@ class Round {
 
   static Words rank() { return {"scribe", kFile, "--once"}; }
 
-  // Inflicts the fault, which returns its time, at a random moment within `period` of the ranks' settling.
-  // There is no time if the job had restarted before.
+  // Waits for the ranks to settle, calls `fault` at a random moment within `period`, and returns the time until
+  // all ranks run again. `fault` returns the time at which it struck. The result is empty if the job had
+  // already restarted before then.
   std::optional<Duration> recover_from(const std::function<TimePoint(const Stamps&)>& fault,
                                        Duration period) const {
     const Stamps first = await_stamps(ranks_);
@@ -41,7 +43,7 @@ class Round {
  private:
   static constexpr const char* kFile = "journal";
 
-  // Seldom, to leave the CPU to the recovery.
+  // Waits for `count` stamps. It polls seldom, to leave the CPU to the recovery.
   static Stamps await_stamps(std::size_t count) {
     await(
         "the ranks to start",
@@ -62,8 +64,8 @@ TimePoint kill_a_rank(const Stamps& ranks) {
   return now;
 }
 
-// A victim that holds neither Slurm's batch script nor torchrun's rendezvous, whose loss they would not
-// survive.
+// Returns a fault that cuts off n2. That node holds neither Slurm's batch script nor torchrun's rendezvous,
+// whose loss those launchers would not survive.
 std::function<TimePoint(const Stamps&)> cut_off_n2(Cluster& cluster) {
   return [&cluster](const Stamps& /*ranks*/) { return cluster.host("n2").cut_off(); };
 }
@@ -101,7 +103,7 @@ Duration srun_loop_round(const Cluster& cluster, int nodes) {
 Duration requeue_round(Cluster& cluster, int nodes) {
   const Round round(nodes);
   const Host& head = cluster.host("head");
-  // Any entrant's round may have left it down.
+  // An earlier round of any entrant may have left n2 marked as down.
   run(head.command(words("scontrol update nodename=n2 state=resume")));
   await_idle_slurm(cluster, kPeerLimit);
   const std::string job(trim(
@@ -123,7 +125,7 @@ Duration torchrun_round(Cluster& cluster, int nodes, int number) {
   };
   for (int node = 1; node <= nodes; ++node) start_agent(fmt::format("n{}", node));
   await("torchrun's ranks", [&] { return std::cmp_equal(Journal().read().size(), nodes); }, kPeerLimit);
-  // The spare waits for a place, with PyTorch already loaded.
+  // The spare's agent waits for a place in the job, with PyTorch already loaded.
   start_agent(cluster.nodes().back());
   std::this_thread::sleep_for(5s);
   const Duration time = needed(round.recover_from(cut_off_n2(cluster), 5s));
@@ -151,7 +153,8 @@ void compare_cut_node(int nodes) {
   plan.spares = 1;
   plan.timeout = format_duration(kTimeout);
   Cluster cluster(plan);
-  // Dozens of nodes on a few cores can starve each other for longer than the timeout.
+  // Dozens of nodes on a few cores can starve each other for longer than the timeout. Such a false alarm spoils
+  // a round, which is then repeated.
   int spoiled = 0;
   const auto ours = [&] {
     while (true) {

@@ -1,4 +1,4 @@
-// The kinds of work that are compared. Each makes its own hosts, and so needs a fresh Workspace.
+// The workloads on which the launchers are compared. Each makes its own hosts, and so needs a fresh Workspace.
 #pragma once
 
 namespace sc::test {
@@ -7,7 +7,8 @@ void compare_launch(int nodes);
 void compare_mpi_start(int nodes);
 void compare_output(int nodes);
 void compare_killed_rank(int nodes);
-// On a few nodes with the peers, whose rounds take many seconds; on more, alone.
+// Times the recovery from a node that is cut off. The other launchers take part only on a few nodes, because
+// their rounds take many seconds.
 void compare_cut_node(int nodes);
 void compare_idle_node(int nodes);
 void measure_watcher(int nodes);

@@ -1,4 +1,4 @@
-// Stopping and restarting the whole cluster, on request and after a loss.
+// Tests stopping and restarting the whole cluster, on request and after the loss of a node.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -6,7 +6,7 @@ namespace {
 
 class WholeCluster : public ClusterTest {};
 
-// Each action notes its name, its argument and the host that it ran on.
+// Returns config lines for actions that each record their name, their argument and the host that they ran on.
 Words noted_actions() {
   install_script("note", R"(echo "$@" on $(uname -n) >> actions)");
   return {R"(local_action = ["note", "local"])", R"(remote_action = ["note", "remote", "{node}"])"};

@@ -1,4 +1,4 @@
-// `kill -9` of a daemon that is then started again loses no job, exit code or output.
+// Tests that killing a daemon with `kill -9` and starting it again loses no job, exit code or output.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -6,7 +6,7 @@ namespace {
 
 class Crash : public ClusterTest {};
 
-// Long enough that starting a daemon again always beats it.
+// This timeout is long enough that a daemon which is started again is always back before it.
 constexpr const char* kLongTimeout = "20s";
 
 TEST_F(Crash, AnAttachedJobOutlivesTheWatcher) {

@@ -1,4 +1,4 @@
-// How the daemons start, stop, reload and refuse to run twice.
+// Tests how the daemons start, stop, reload and refuse to run twice.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -11,7 +11,7 @@ Path program_of(const Process& process) {
   return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process.pid()), replacing_itself);
 }
 
-// Puts a fresh copy first in $PATH, as a package upgrade would: a new file under the old name.
+// Puts a fresh copy of a program first in $PATH. As in a package upgrade, it is a new file under the old name.
 Path install(const std::string& program) {
   const Path installed = std::filesystem::absolute("bin") / program;
   std::filesystem::remove(installed);
@@ -38,7 +38,7 @@ TEST_F(Daemons, SigtermMakesScoredStopItsRanksAndSayGoodbye) {
   cluster.daemon("n2").signal(SIGTERM);
   EXPECT_THAT(cluster.daemon("n2").wait(), exits(0));
   EXPECT_THAT(cluster.host("n2").processes(), IsEmpty());
-  // For longer than the timeout.
+  // The job runs on for longer than the timeout, so n2 has had time to be declared lost by mistake.
   journal.await_progress(1, 6, 1500ms);
   EXPECT_EQ(cluster.node("n2").state, "absent");
   EXPECT_THAT(cluster.job(job).nodes, ElementsAre("n1", "n4", "n3"));

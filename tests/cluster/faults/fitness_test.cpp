@@ -1,4 +1,4 @@
-// The memory guard, the kernel's own kills, and health_command.
+// Tests the memory guard, kills by the kernel's OOM killer, and health_command.
 #include <fcntl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -12,7 +12,7 @@ namespace {
 
 using Fitness = ClusterTest;
 
-// In place, as the file is mounted.
+// Rewrites the fake meminfo file. It writes in place, because a mount would not follow a replaced file.
 void set_available_memory(int gibibytes) {
   must(write_all(must(open_file("meminfo", O_WRONLY)).get(),
                  fmt::format("MemTotal: 134217728 kB\nMemAvailable: {:9} kB\n", gibibytes << 20)));
@@ -24,7 +24,7 @@ void mount_meminfo(Cluster& cluster, const std::string& node) {
   must_run(cluster.host(node).command(words("mount --bind meminfo /proc/meminfo")));
 }
 
-// A memory cgroup of the test's own, below the one that it runs in.
+// Makes a memory cgroup for the test, below the one that the test runs in.
 class MemoryLimit {
  public:
   MemoryLimit() {
@@ -37,7 +37,7 @@ class MemoryLimit {
       std::error_code failed;
       std::filesystem::create_directory(folder_, failed);
       is_usable_ = set(is_v1 ? "memory.limit_in_bytes" : "memory.max", "64M");
-      is_v1 ? set("memory.swappiness", "0") : set("memory.swap.max", "0");
+      set(is_v1 ? "memory.swappiness" : "memory.swap.max", "0");
     }
   }
   MemoryLimit(const MemoryLimit&) = delete;
@@ -81,7 +81,8 @@ TEST_F(Fitness, OnlyTheLargestJobIsKilledIfThatFreesEnough) {
   await_file("small");
   await_text("large", "\n");
   const pid_t rank = std::stoi(contents("large"));
-  // Its keeper sees a traced rank's end only after the tracer has, and by then the memory is back.
+  // The keeper learns of a traced rank's death only after the tracer has. That lets the test give the memory
+  // back first.
   check_call(static_cast<int>(ptrace(PTRACE_SEIZE, rank, nullptr, nullptr)), "trace a rank");
   set_available_memory(7);
   await("the larger job to die", [&] { return !is_alive(rank); });

@@ -1,4 +1,4 @@
-// What becomes of a job when a node is lost: patience, spares and the stated cause.
+// Tests what becomes of a job when a node is lost: the patience, spares, and the cause that is reported.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -130,7 +130,7 @@ TEST_F(NodeLoss, AWatcherThatLosesItsOwnCableBlamesNobody) {
 
   cluster.host("head").cut_off();
   cluster.await_job(job, "paused");
-  // For longer than the patience.
+  // The ranks stay frozen for longer than the patience.
   journal.await_silence(3s);
   cluster.host("head").reconnect();
   journal.await_progress(0, 3);

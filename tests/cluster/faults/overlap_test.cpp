@@ -1,10 +1,10 @@
-// Never two attempts at once, however a node is lost, with cgroups and without.
+// Tests that two attempts never run at once, however a node is lost, with cgroups and without.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
 namespace {
 
-// Each of three ranks has a daemonized child.
+// Each of the three ranks writes to the journal, and so does its daemonized child.
 constexpr std::size_t kWriters = 6;
 
 struct Fault {
@@ -50,7 +50,7 @@ TEST_P(Overlap, TheOldAttemptNeverWritesOnceTheNewOneHas) {
   EXPECT_THAT(status.job(job).nodes, ElementsAre("n1", "n4", "n3"));
   EXPECT_EQ(status.job(job).restarts, 1);
 
-  // The node's return is the other moment of danger: it must kill what it holds without thawing it.
+  // The node's return is the second dangerous moment: it must kill its frozen ranks without thawing them.
   fault.mend(cluster);
   cluster.await_node("n2", "up");
   await("the old attempt to be gone", [&] { return living(old_attempt).empty(); });

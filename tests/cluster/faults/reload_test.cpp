@@ -1,4 +1,4 @@
-// Reloads that fail, and the end of `score shutdown`.
+// Tests reloads that fail, and how `score shutdown` ends.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -6,7 +6,7 @@ namespace {
 
 class Reload : public ClusterTest {
  protected:
-  // The daemons then run from files that a test can replace, as a package upgrade would.
+  // Makes the daemons run from files that a test can replace, as a package upgrade would.
   static void install_daemons() {
     for (const char* program : {"scored", "scwatch", "scbcast"})
       std::filesystem::copy_file(sandbox().scratch / "bin" / program, Path("bin") / program);
@@ -46,7 +46,8 @@ TEST_F(Reload, AConfigAndAKeyThatAreEmptiedJustAfterTheCheckChangeNothing) {
   const std::string key = contents("cluster.key");
   for (const auto& [name, program] :
        {std::pair{"n1", "scored"}, {"scwatch", "scwatch"}, {"scbcast", "scbcast"}}) {
-    // This runs between the old process's check and the new one's start.
+    // This script empties the config and the key after the old process has checked them, and before the new
+    // program starts.
     std::filesystem::remove(Path("bin") / program);
     install_script(program, fmt::format(R"(: > cluster.toml; : > cluster.key; exec {} "$@")",
                                         (sandbox().scratch / "bin" / program).native()));

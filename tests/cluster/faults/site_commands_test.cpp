@@ -1,4 +1,4 @@
-// The commands that a site gives the watcher to revive, give up on and fence a node.
+// Tests the site commands, with which the watcher revives, gives up on and fences a node.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

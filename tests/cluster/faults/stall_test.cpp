@@ -1,4 +1,4 @@
-// Nothing stalls a heartbeat, observers are optional, and no wait is endless.
+// Tests that nothing stalls a heartbeat, that observers are optional, and that no wait is endless.
 #include <fcntl.h>
 
 #include "tests/cluster/fixture.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 class Stall : public ClusterTest {};
 
-// A pipe that nobody reads, with no room for one more byte.
+// Returns a pipe that nobody reads, and that has no room for another byte.
 Pipe make_full_pipe() {
   Pipe pipe = must(make_pipe());
   const int size = check_call(fcntl(pipe.write_end.get(), F_GETPIPE_SZ), "measure a pipe");
@@ -17,7 +17,7 @@ Pipe make_full_pipe() {
 }
 
 TEST_F(Stall, NoHeartbeatIsMissedWithScbcastStoppedTheLogFullAndAReaderStalled) {
-  // One missed patrol would bring the whole cluster down.
+  // With this setting, a single lost node would restart the whole cluster.
   Cluster cluster({.watch = {R"(on_timeout = "cluster")"}, .start = false});
   const Pipe log = make_full_pipe();
   for (const auto& name : cluster.nodes() + Words{"scwatch"}) cluster.start_daemon(name, log.write_end.get());

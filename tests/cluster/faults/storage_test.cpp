@@ -1,4 +1,4 @@
-// A full, read-only or stalled state folder costs no heartbeat and no running job.
+// Tests that a full, read-only or stalled state folder delays no heartbeat and stops no running job.
 #include "tests/cluster/fixture.hpp"
 #include "tests/cluster/harness/disk.hpp"
 
@@ -7,14 +7,14 @@ namespace {
 
 using Action = std::function<void()>;
 
-// `score` takes a second to name the cause, and with this a fault outlasts the timeout.
+// `score` takes a second to name the cause. With this much added, a fault lasts longer than the timeout.
 constexpr Duration kSpell = 300ms;
 
 class Storage : public ClusterTest {
  protected:
   static bool require_ext4() { return require(Disk::can_make_ext4(), "a loop device and mkfs.ext4"); }
 
-  // On both nodes, and under a lease.
+  // Starts a job that runs on both nodes and holds a lease.
   void start_job(const Cluster& cluster) {
     job_ = cluster.submit("-N 2 --restart 1", journal_.script());
     journal_.await_writers(0, 2);
@@ -33,7 +33,7 @@ class Storage : public ClusterTest {
   void break_watchers_disk(Cluster& cluster, const Action& fail, const Action& mend, const std::string& cause) {
     start_job(cluster);
     fail();
-    // This needs a commit, and whoever meets the fault first can only wait.
+    // This command needs a commit. As the first to meet the fault, it is not refused, and can only wait.
     Process first = cluster.spawn("head", "score undrain n2");
     first.await_err(cause);
     EXPECT_THAT(cluster.run("", "touch refused"), exits(125, HasSubstr(cause)));
@@ -50,7 +50,7 @@ class Storage : public ClusterTest {
 
   void break_nodes_disk(Cluster& cluster, const Action& fail, const Action& mend, const std::string& cause) {
     start_job(cluster);
-    // It writes more than a keeper may be ahead of its reader.
+    // This job writes more output than a keeper may hold for its reader.
     Process talker =
         cluster.start_run("-w n1", "echo before; gate talk; seq 1000000; touch said; gate end; echo after");
     talker.await_out("before");
@@ -148,7 +148,7 @@ TEST_F(Storage, AStalledDiskStopsNoDaemonAndIsNotMistakenForAHang) {
   touch("frozen");
   talker.await_out("still\nstep\nstill\n");
   Process first = cluster.spawn("head", "score undrain n2");
-  // To run the program again now would wait for the disk.
+  // A reload at this point would block on the disk, since it executes the program again.
   cluster.daemon("n1").signal(SIGHUP);
   first.await_err("has taken over");
   EXPECT_THAT(cluster.await_node("n1", "unstable").reason, HasSubstr("state folder is stalled"));

@@ -1,4 +1,4 @@
-// The store of every release opens, and a damaged one is reported and kept.
+// Tests that the store of every release opens, and that a damaged store is reported and left as it is.
 #include <map>
 
 #include "tests/cluster/fixture.hpp"
@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kFolder = "state/scwatch";
 constexpr const char* kStore = "state/scwatch/store.db";
-// The last byte of user_version, in SQLite's header.
+// This is the offset of the last byte of user_version in SQLite's header.
 constexpr std::size_t kSchemaByte = 63;
 
 class Store : public ClusterTest {};
@@ -29,7 +29,8 @@ void install(const Path& store) {
   write_file(kStore, contents(store));
 }
 
-// SQLite makes an empty log for any reader, so that counts as none.
+// Returns a hash of each of the store's files. A missing file hashes like an empty one, because SQLite creates
+// an empty write-ahead log for any reader.
 std::map<std::string, std::size_t> store_hashes() {
   std::map<std::string, std::size_t> hashes;
   for (const std::string suffix : {"", "-wal", "-version"})
@@ -44,7 +45,7 @@ void expect_refused_and_kept(const Cluster& cluster, const std::string& complain
   EXPECT_EQ(store_hashes(), before) << complaint;
 }
 
-// What tests/stores/record puts in each.
+// Expects the history that tests/stores/record puts in each release's store.
 void expect_recorded_history(Cluster& cluster) {
   EXPECT_EQ(cluster.await_node("n2", "up").drained, "bad fan");
   EXPECT_EQ(cluster.job(1).name, "first");
@@ -54,7 +55,7 @@ void expect_recorded_history(Cluster& cluster) {
   EXPECT_THAT(cluster.score("why 2"), prints(HasSubstr("rank 0 on n1")));
   EXPECT_EQ(cluster.events().at(0).seq, 1);
   EXPECT_THAT(cluster.events("node.drained"), SizeIs(1));
-  // It was running, on a boot of n1 that is gone.
+  // Job 4 was running when the store was recorded, and n1 has a different boot id here.
   EXPECT_EQ(cluster.await_job(4, "done").restarts, 1);
   cluster.await_job(5, "done");
   EXPECT_THAT(cluster.score("logs 5"), prints("kept in the store\n"));
@@ -84,7 +85,7 @@ TEST_F(Store, ThatIsDamagedIsReportedAndKept) {
   std::string later = whole;
   later[kSchemaByte] = 100;
   std::string bad_row = whole;
-  // The length before the text.
+  // This damages the byte before the text, which gives its length.
   for (auto at = whole.find("bad fan"); at != std::string::npos; at = whole.find("bad fan", at + 1))
     bad_row[at - 1] = '\xff';
   for (const auto& [content, complaint] : {std::pair{std::string(), "empty"},

@@ -1,4 +1,5 @@
-// watchdog_device, with a plain file as the device. A real one is disarmed by a close straight after a 'V'.
+// Tests watchdog_device, with a plain file as the device. A real device is disarmed by writing 'V' and then
+// closing it.
 #include <algorithm>
 #include <thread>
 

@@ -1,4 +1,5 @@
-// How the harness waits and fails. It throws, so that a test reads as a plain list of steps.
+// Helpers that wait for a condition or check a call. They throw on failure, so that a test reads as a plain
+// list of steps.
 #pragma once
 
 #include <functional>
@@ -11,7 +12,7 @@
 
 namespace sc::test {
 
-// Long enough for a busy machine. Only a failing test waits this long.
+// This is long enough for a busy machine. Only a failing test waits so long.
 inline constexpr Duration kDeadline = 30s;
 
 // Returns once `happened` is true. Throws at the deadline, naming `what`.

@@ -11,9 +11,10 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Chromium aborts its loads when the host gains an address, as a new host does when its IPv6 link-local one
-// is ready. So that goes first; on a kernel without IPv6 there is none, and `ip` may fail.
-// Chromium reads commands from descriptor 3 and replies on 4. Its own sandbox refuses to run as root.
+// This script starts Chromium. Chromium aborts its page loads when the host gains an address, as a new host
+// does when its IPv6 link-local address becomes ready. So the script first removes those addresses, which may
+// fail harmlessly on a kernel without IPv6. Chromium reads commands from descriptor 3 and replies on descriptor
+// 4. Its own sandbox is off, because that refuses to run as root.
 constexpr const char* kStartScript = R"(for device in $(ls /sys/class/net); do
   ip link set "$device" addrgenmode none; ip -6 address flush dev "$device" scope link
 done
@@ -110,7 +111,7 @@ std::string Browser::call(std::string_view method, std::string_view parameters) 
   }
 }
 
-// Each message ends with a zero byte.
+// Returns Chromium's next message. Each message ends with a zero byte.
 std::string Browser::receive() {
   await("Chromium to answer", [&] {
     std::array<char, 65536> bytes{};

@@ -1,4 +1,4 @@
-// Headless Chromium with one page, driven by the DevTools protocol over a pair of pipes.
+// Drives a headless Chromium with one page, by the DevTools protocol over a pair of pipes.
 #pragma once
 
 #include "tests/cluster/harness/host.hpp"
@@ -9,27 +9,28 @@ class Browser {
  public:
   static bool is_installed();
 
-  // Starts on `host`, which has no route out, and returns once the page is on its way.
+  // Starts Chromium on `host`, which has no route to the outside, and returns once the page has begun to load.
   Browser(const Host& host, std::string_view url);
 
-  // The value of a JavaScript expression: a string as it is, and anything else as JSON.
+  // Returns the value of a JavaScript expression. A string is returned as it is, and anything else as JSON.
   std::string evaluate(std::string_view expression);
-  // What a reader sees in the first element that matches, with each run of white space as one blank.
+  // Returns the visible text of the first element that matches, with each run of white space reduced to one
+  // blank.
   std::string text(std::string_view selector);
   void await_text(std::string_view selector, std::string_view part);
   int count(std::string_view selector);
 
   void focus(std::string_view selector);
-  // Into the element that has the focus.
+  // Types into the element that has the focus.
   void type(std::string_view text);
   void press_enter();
   void resize(int width, int height);
 
-  // Uncaught exceptions, and whatever the Content-Security-Policy refused.
+  // Returns the page's uncaught exceptions, and whatever its Content-Security-Policy refused.
   const Words& errors() const { return errors_; }
 
  private:
-  // `parameters` and the result are JSON.
+  // Calls a DevTools method. `parameters` and the result are JSON.
   std::string call(std::string_view method, std::string_view parameters);
   std::string receive();
 
@@ -40,7 +41,7 @@ class Browser {
   std::string session_;
   int calls_ = 0;
   Words errors_;
-  Words failed_loads_;  // no errors, since a test may stop the server
+  Words failed_loads_;  // These do not count as errors, since a test may stop the server.
 };
 
 }  // namespace sc::test

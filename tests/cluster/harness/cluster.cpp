@@ -110,7 +110,8 @@ std::vector<Event> Cluster::events(std::string_view type) const {
   return events;
 }
 
-// The watcher may be starting, so a failure to reach it is only a reason to ask again.
+// Polls the status until `happened` is true. A failure to reach the watcher is retried, since it may be
+// starting.
 void Cluster::await_status(std::string_view what, const std::function<bool(const Status&)>& happened) const {
   Outcome last;
   try {

@@ -1,5 +1,5 @@
-// A cluster of real daemons: scwatch, scbcast and `score` on the host "head", and a scored on each of n1, n2,
-// ...
+// A cluster of real daemons. The host "head" runs scwatch, scbcast and `score`, and the hosts n1, n2 and so on
+// each run a scored.
 #pragma once
 
 #include <map>
@@ -11,21 +11,21 @@ namespace sc::test {
 
 struct ClusterPlan {
   int nodes = 3;
-  int spares = 0;  // numbered after the other nodes
+  int spares = 0;  // Spares are numbered after the other nodes.
   int slots = 2;
   std::string timeout = "1s";
-  Words watch;  // more lines for [watch]
+  Words watch;  // Extra lines for [watch].
   std::string stable_for = "0s";
   std::string links_deadline = "5s";
-  std::string output_limit = "1MiB";  // empty: the default
+  std::string output_limit = "1MiB";  // Empty means the product's default.
   Upkeep upkeep = Upkeep::kUntidy;
-  std::map<std::string, Words> node;  // more lines for the [[node]] of that name
-  Words admitted;                     // service accounts that may use `score` on the head, without the key
-  bool plain_user = false;            // runs everything as nobody, who can make no cgroup
-  bool start = true;                  // starts scwatch and every scored, and waits for the nodes to be up
+  std::map<std::string, Words> node;  // Extra lines for the [[node]] of that name.
+  Words admitted;                     // Service accounts that may use `score` on the head without the key.
+  bool plain_user = false;            // Runs everything as the user nobody, who cannot make cgroups.
+  bool start = true;                  // Starts scwatch and every scored, and waits until the nodes are up.
 };
 
-// Needs a Workspace, where it writes cluster.toml.
+// A Cluster needs a Workspace, in which it writes cluster.toml.
 class Cluster {
  public:
   explicit Cluster(ClusterPlan plan = {});
@@ -36,21 +36,23 @@ class Cluster {
   // Runs a command line on a host, as the cluster's user.
   Process spawn(const std::string& host, std::string_view command_line, const Streams& streams = {}) const;
 
-  // A daemon is named "scwatch", "scbcast", or after its node. Its log goes on across restarts.
+  // Starts a daemon. `name` is "scwatch", "scbcast", or a node's name for its scored. A restarted daemon
+  // appends to the same log.
   Process& start_daemon(const std::string& name, int log_fd = -1);
   Process& daemon(const std::string& name) { return daemons_.at(name); }
   void start_all();
   // Starts scbcast, and waits until it listens.
   void start_broadcast();
-  // A reader of the status stream.
+  // Starts a process that reads the status stream.
   Process subscribe() const;
 
-  // `score ARGUMENTS`, formatted and then split at blanks.
+  // Runs `score ARGUMENTS` on the head. The arguments are formatted, and then split at blanks.
   template <typename... Args>
   Outcome score(fmt::format_string<Args...> arguments, Args&&... args) const {
     return spawn("head", "score " + fmt::format(arguments, std::forward<Args>(args)...)).wait();
   }
-  // `score run OPTIONS -- sh -c SCRIPT`: in the background, to its end, and detached.
+  // These three run `score run OPTIONS -- sh -c SCRIPT`. start_run() leaves it in the background, run() waits
+  // for its end, and submit() detaches the job and returns its id.
   Process start_run(std::string_view options, std::string_view script, Streams streams = {}) const;
   Outcome run(std::string_view options, std::string_view script) const;
   int submit(std::string_view options, std::string_view script) const;
@@ -58,7 +60,7 @@ class Cluster {
   Status status() const;
   NodeStatus node(std::string_view name) const { return status().node(name); }
   JobStatus job(int id) const { return status().job(id); }
-  // All of them if `type` is empty.
+  // Returns the events of this type, or all events if `type` is empty.
   std::vector<Event> events(std::string_view type = "") const;
 
   NodeStatus await_node(std::string_view name, std::string_view state) const;
@@ -66,9 +68,9 @@ class Cluster {
   PortStatus await_port(std::string_view node, std::string_view port,
                         const std::function<bool(const PortStatus&)>& is_wanted) const;
   JobStatus await_job(int id, std::string_view state) const;
-  // The first of its type.
+  // Waits for an event of this type, and returns the first.
   Event await_event(std::string_view type) const;
-  // Until no host runs anything but the daemons that the test started.
+  // Waits until no host runs anything but the daemons that the test started.
   void await_only_daemons();
 
  private:

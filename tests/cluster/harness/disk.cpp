@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 
 Path mount_point() { return sandbox().scratch / "disk"; }
 
-// Nothing unless a Disk is mounted, so that no other file system is ever frozen or thawed.
+// Opens the root of the mounted Disk. Returns no descriptor if none is mounted, so that no other file system is
+// ever frozen or thawed.
 Fd open_disk() {
   struct stat inner{};
   struct stat outer{};

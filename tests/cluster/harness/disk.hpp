@@ -1,4 +1,4 @@
-// A small file system of the test's own, to hold state folders and to fail in real ways.
+// A small private file system that holds state folders, and that a test can make fail in real ways.
 #pragma once
 
 #include <cstdint>
@@ -7,13 +7,14 @@
 
 namespace sc::test {
 
-// One at a time. Make it before the Cluster, whose hosts copy the mounts.
+// Only one Disk may exist at a time. Make it before the Cluster, because each host copies the mounts when it is
+// made.
 class Disk {
  public:
-  // A tmpfs fills to the last byte. Only ext4, on a loop device, can be frozen or protected.
+  // A tmpfs can be filled to the last byte. Only ext4, on a loop device, can be frozen or write-protected.
   enum class Kind : std::uint8_t { kTmpfs, kExt4 };
 
-  // Holds these folders of `state/`.
+  // Mounts the disk, and puts these subfolders of `state/` on it.
   Disk(Kind kind, const Words& folders);
   Disk(const Disk&) = delete;
   Disk& operator=(const Disk&) = delete;
@@ -24,17 +25,18 @@ class Disk {
   const Path& path() const { return path_; }
   void fill() const;
   void make_room() const;
-  // Fails every write to its files, even those that are open, which a remount would refuse to do.
+  // Makes every write to the disk's files fail, even to files that are open. A read-only remount would be
+  // refused while any are open.
   void set_protected(bool is_protected) const;
-  // Every write blocks, and outlives SIGKILL, until thaw_disk().
+  // Makes every write block until thaw_disk(). A blocked writer survives SIGKILL.
   void freeze() const;
 
  private:
   Path path_;
 };
 
-// Harmless if there is no Disk, or it is not frozen. The sandbox calls it too, should a test crash or be
-// killed.
+// Undoes Disk::freeze(), and does nothing if no Disk is frozen. The sandbox calls it too, in case a test
+// crashes or is killed.
 void thaw_disk();
 
 }  // namespace sc::test

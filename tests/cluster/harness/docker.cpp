@@ -24,9 +24,9 @@ bool has_docker_engine() { return access(SCOREWATCH_DOCKER_DIR "/dockerd", X_OK)
 void use_private_docker() {
   setenv("DOCKER_HOST", kSocket, 1);
   unsetenv("DOCKER_CONTEXT");
-  // A copy, as a plain user may be unable to reach the build folder.
+  // The client is copied, because an unprivileged user may be unable to reach the build folder.
   std::filesystem::copy_file(SCOREWATCH_DOCKER_DIR "/docker", "bin/docker");
-  // Version 20 would write a key into /etc, and later ones refuse the setting.
+  // Without this setting, Docker 20 writes a key into /etc. Later versions refuse the setting.
   const bool has_key = contains(must_run({SCOREWATCH_DOCKER_DIR "/dockerd", "--version"}), "version 20.");
   write_file("daemon.json", has_key ? R"({"deprecated-key-path": "/run/test-docker/key.json"})" : "{}");
   install_script("start-dockerd", fmt::format(R"(set -e

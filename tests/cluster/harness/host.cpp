@@ -20,14 +20,15 @@ namespace {
 
 constexpr std::string_view kSwitch = "switch0";
 
-// From the range that RFC 5737 reserves for examples.
+// Returns a host's address, from the range that RFC 5737 reserves for examples.
 std::string address_of(int number) { return fmt::format("192.0.2.{}", number + 1); }
 
 sockaddr_in socket_address(const std::string& address, std::uint16_t port) {
   return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {inet_addr(address.c_str())}};
 }
 
-// An ioctl, since the time of a cut must be known, and a child process would blur it.
+// Adds a port to the switch or removes it, and returns the time. It uses an ioctl, because starting `ip` would
+// make the time of a cut imprecise.
 TimePoint change_switch(unsigned long request, const std::string& port) {
   const Fd control(check_call(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
   ifreq change{};
@@ -40,7 +41,8 @@ TimePoint change_switch(unsigned long request, const std::string& port) {
 
 Path descriptor_path(const Fd& fd) { return fmt::format("/proc/{}/fd/{}", getpid(), fd.get()); }
 
-// A sysfs shows the network devices of whoever mounted it. A whole new /sys would hide the cgroups.
+// Makes sysfs show this host's network devices. A sysfs shows those of the namespace that mounted it, but
+// mounting a whole new /sys would hide the cgroups.
 void show_own_network_devices() {
   const Path fresh = "sysfs";
   std::filesystem::create_directory(fresh);
@@ -133,7 +135,7 @@ void Host::add_cable(const Host& peer, const std::string& device, int subnet) co
 
 void Host::power_off() {
   if (connected_) cut_off();
-  // Stopped first, so that none sees another die and writes that down.
+  // All the processes are suspended first, so that none sees another die and records that.
   signal_processes(processes(), SIGSTOP);
   await(name_ + " to power off", [&] {
     const Pids pids = processes();

@@ -1,9 +1,9 @@
-// Machines on one switch, made of namespaces.
+// Simulated hosts on one switch, made of Linux namespaces.
 //
-// A host has its own network, name, mounts, /run, boot id and cgroup. All share the other files and the pid
-// namespace, so a test sees every process. `on-NAME COMMAND...` runs a command on one, and `on-host NAME
-// COMMAND...` stands for ssh. So does `enter_host`, which is as quick as can be, and leaves the command outside
-// the host's cgroup.
+// A host has its own network, name, mounts, /run, boot id and cgroup. All hosts share the other files and the
+// pid namespace, so a test sees every process. `on-NAME COMMAND...` runs a command on a host, and `on-host NAME
+// COMMAND...` does so in place of ssh. `enter_host` is a quicker replacement for ssh, which leaves the command
+// outside the host's cgroup.
 #pragma once
 
 #include <cstdint>
@@ -16,38 +16,41 @@ namespace sc::test {
 // Makes the switch, and the /etc/hosts in which `names[i]` has the address of Host number i.
 void make_network(const Words& names);
 
-// An untidy host is what people own: its name resolves to 127.0.1.1, it has the docker0 that every other has,
-// and its address is on the bridge br0, over eth0. A tidy one has its address on eth0, and no more.
+// An untidy host is like those that people really own: its name resolves to 127.0.1.1, it has the same docker0
+// as every other host, and its address is on the bridge br0, over eth0. A tidy host has only an address on
+// eth0.
 enum class Upkeep : std::uint8_t { kUntidy, kTidy };
 
 class Host {
  public:
-  // Powers it on.
+  // Makes the host, and powers it on.
   Host(std::string name, int number, Upkeep upkeep = Upkeep::kUntidy);
 
   const std::string& name() const { return name_; }
-  // The command line that runs `argv` here, under the same pid.
+  // Returns a command line that runs `argv` on this host, without a further fork.
   Words command(const Words& argv) const;
   // Calls `body` in this host's namespaces, so that what it starts runs here with no program in between.
   void within(const std::function<void()>& body) const;
   Pids processes() const;
 
-  // Gives it its own `folder`, which lasts across reboots as a disk does.
+  // Gives the host a private copy of `folder`, which survives reboots as a disk does.
   void add_own_folder(const Path& folder);
 
-  // Silently: packets vanish, and the host's interface keeps its carrier. Returns the time just before the cut.
+  // Makes the host's packets vanish silently, while its interface keeps its carrier. Returns the time just
+  // before the cut.
   TimePoint cut_off();
   void reconnect();
-  // `ip ARGUMENTS`, split at blanks.
+  // Runs `ip ARGUMENTS`, split at blanks, on this host.
   void ip(std::string_view arguments) const;
-  // A direct cable, with the same device name at both ends, and the `subnet`th /30 to itself.
+  // Connects this host directly to `peer`. Both ends get the same device name, and addresses in the /30 subnet
+  // whose index is `subnet`.
   void add_cable(const Host& peer, const std::string& device, int subnet = 0) const;
-  // Nothing on the host gets to say goodbye.
+  // Kills everything on the host, in such a way that no peer is told of a closed connection.
   void power_off();
-  // With a new boot id, and no memory of any connection.
+  // Boots the host, with a new boot id and no memory of any connection.
   void power_on();
 
-  // A TCP connection from this host, or no descriptor if it is refused.
+  // Opens a TCP connection from this host. Returns no descriptor if it is refused.
   Fd connect(const Host& peer, std::uint16_t port) const;
   Fd listen(std::uint16_t port) const;
 

@@ -22,7 +22,7 @@ Hca 1 "n3"
 [1] "sw1"[3]
 )";
 
-// What turns a program's use of an adapter into messages to ibsim.
+// Finds the preloaded library that turns a program's use of an adapter into messages to ibsim.
 Path find_shim() {
   for (const auto& name : list_folder("/usr/lib")) {
     Path shim = Path("/usr/lib") / name / "umad2sim/libumad2sim.so";
@@ -45,7 +45,7 @@ bool IbSimulator::is_installed() {
 }
 
 IbSimulator::IbSimulator() : console_(must(make_pipe())), simulator_(start_simulator(console_)) {
-  // libibnetdisc keeps a few blocks, even after ibnd_destroy_fabric().
+  // libibnetdisc leaks a few blocks, even after ibnd_destroy_fabric().
   const Path leaks = std::filesystem::absolute("known-leaks");
   write_file(leaks, "leak:libibnetdisc\n");
   // The shim's read() copies 320 bytes out of its own buffer of 288, which ASan would charge to our program.
@@ -62,7 +62,7 @@ Outcome IbSimulator::run_on(const std::string& node, std::string_view command_li
 }
 
 Process IbSimulator::start_opensm(const std::string& node, std::string_view state, int priority) {
-  // A standby takes over after two polls of a second each, rather than after 40 s.
+  // With these settings, a standby takes over after two polls of a second each, rather than after 40 s.
   write_file("opensm.conf", "sminfo_polling_timeout 1000\npolling_retry_number 2\n");
   Process opensm(words(
       fmt::format("on-ib {0} stdbuf -oL opensm -F opensm.conf -p {1} -f logs/opensm-{0}", node, priority)));

@@ -1,4 +1,5 @@
-// Reads the file that the `scribe` program appends to. Its order is the order in which the writes happened.
+// Reads the journal, a file to which ranks that run the `scribe` program append stamps. The stamps are in the
+// order in which they were written, so the journal shows which attempt ran when.
 #pragma once
 
 #include <iosfwd>
@@ -9,10 +10,10 @@
 namespace sc::test {
 
 struct Stamp {
-  int attempt = 0;  // from 0
+  int attempt = 0;  // Counted from 0.
   int rank = 0;
   pid_t pid = 0;
-  bool daemonized = false;  // written by a rank's child that left its session and ignores SIGTERM
+  bool daemonized = false;  // Whether the writer is a rank's child that left its session and ignores SIGTERM.
   TimePoint time;
 };
 
@@ -24,18 +25,19 @@ class Journal {
  public:
   explicit Journal(Path file = "journal") : file_(std::move(file)) {}
 
-  // The job's script. Each rank writes until the file "finish" exists, and then exits with 0.
+  // Returns a job's script in which each rank writes stamps until the file "finish" exists, and then exits with
+  // 0.
   std::string script(std::string_view options = "") const;
 
-  // The first stamp of each process of the attempt, once there are `count` processes.
+  // Waits until `count` processes of the attempt have written, and returns the first stamp of each.
   Stamps await_writers(int attempt, std::size_t count) const;
-  // Until `count` processes of the attempt have written at least `span` from now.
+  // Waits until `count` processes of the attempt have each written a stamp at least `span` after this call.
   void await_progress(int attempt, std::size_t count, Duration span = {}) const;
-  // Until nobody has written for `span`.
+  // Waits until no process has written for `span`.
   void await_silence(Duration span = 500ms) const;
-  // The first stamp since then of each process of the attempt.
+  // Returns, for each process of the attempt, its first stamp after `since`.
   Stamps writers(int attempt, TimePoint since) const;
-  // What was written after a later attempt's first stamp.
+  // Returns the stamps that an attempt wrote after a later attempt's first stamp.
   Stamps overlaps() const;
   Stamps read() const;
 
@@ -43,9 +45,9 @@ class Journal {
   Path file_;
 };
 
-// The rank's own process among `writers`.
+// Returns the rank's own process among `writers`, as opposed to its daemonized child.
 pid_t rank_process(const Stamps& writers, int rank);
-// A rank's parent.
+// Returns a rank's keeper, which is its parent.
 pid_t keeper_of(pid_t rank);
 Pids living(const Stamps& writers);
 

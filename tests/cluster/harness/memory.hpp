@@ -1,4 +1,4 @@
-// How much memory a process has used, or may use.
+// Helpers that measure and limit the memory of a process.
 #pragma once
 
 #include "tests/cluster/harness/process.hpp"
@@ -7,7 +7,7 @@
 
 namespace sc::test {
 
-// A sanitizer's own memory dwarfs the program's.
+// Memory cannot be judged under a sanitizer, whose own use dwarfs the program's.
 inline constexpr bool kMemoryCanBeJudged = !kIsSanitized;
 
 inline std::uint64_t memory_figure(pid_t pid, std::string_view field) {
@@ -18,10 +18,10 @@ inline std::uint64_t memory_figure(pid_t pid, std::string_view field) {
 }
 
 inline std::uint64_t resident_memory(pid_t pid) { return memory_figure(pid, "VmRSS:"); }
-// The most that was ever resident.
+// Returns the peak resident memory of a process.
 inline std::uint64_t peak_memory(pid_t pid) { return memory_figure(pid, "VmHWM:"); }
 
-// The command line that runs `argv` with allocations failing past `bytes`.
+// Returns a command line that runs `argv` so that allocations beyond `bytes` fail.
 inline Words within_memory(std::uint64_t bytes, const Words& argv) {
   return kMemoryCanBeJudged ? Words{"prlimit", fmt::format("--data={}", bytes)} + argv : argv;
 }

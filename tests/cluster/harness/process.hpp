@@ -1,4 +1,4 @@
-// A child of the test, with its output captured. The Workspace kills any that is left running.
+// A child process of the test, with its output captured. The Workspace kills any that is left running.
 #pragma once
 
 #include <iosfwd>
@@ -10,19 +10,19 @@
 namespace sc::test {
 
 struct Outcome {
-  int code = 0;  // the exit code, or minus the signal that killed the process
+  int code = 0;  // The exit code, or minus the signal that killed the process.
   std::string out;
   std::string err;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Outcome& outcome);
 
-// Descriptors to use in place of /dev/null and the captures.
+// By default, a process reads /dev/null and its output is captured. These descriptors replace that.
 struct Streams {
   int in = -1;
   int out = -1;
   int err = -1;
-  std::string log;  // appends standard error to logs/NAME, which a failing test prints
+  std::string log;  // If set, standard error is appended to logs/NAME, which a failing test prints.
 };
 
 class Process {
@@ -32,11 +32,11 @@ class Process {
   pid_t pid() const { return pid_; }
   bool running();
   void signal(int number);
-  // SIGKILL, and waits for the end.
+  // Sends SIGKILL, and waits for the process to end.
   void kill();
   Outcome wait(Duration limit = kDeadline);
 
-  // What it has written so far.
+  // These return what the process has written so far.
   std::string out() const;
   std::string err() const;
   void await_out(std::string_view text) const;
@@ -50,16 +50,16 @@ class Process {
   std::optional<int> code_;
 };
 
-// Splits at blanks; there is no quoting.
+// Splits the text at blanks. There is no quoting.
 Words words(std::string_view text);
 Words operator+(Words left, const Words& right);
-// The arguments that end `score run` when the job is a shell script.
+// Returns the last arguments of a `score run` whose job is a shell script.
 Words shell_job(std::string_view script);
-// The command line that runs `argv` as a user with no privileges. Needs root.
+// Returns a command line that runs `argv` as a user with no privileges. Running it needs root.
 Words as_nobody(const Words& argv);
 
 Outcome run(const Words& argv);
-// Its standard output. Throws if it fails.
+// Runs a command, and returns its standard output. Throws if it fails.
 std::string must_run(const Words& argv);
 
 }  // namespace sc::test

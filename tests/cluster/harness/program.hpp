@@ -1,4 +1,4 @@
-// The frame of a program that makes hosts but is no GoogleTest, such as a benchmark.
+// The main function of a program that makes hosts but does not use GoogleTest, such as a benchmark.
 #pragma once
 
 #include <functional>
@@ -7,9 +7,9 @@
 
 namespace sc::test {
 
-// Runs each of `parts` in a fresh workspace on the real disk, until one returns other than 0, and returns that
-// exit code. If one throws, the daemons' logs are printed. Without root it returns 77, which CTest reads as a
-// skip; or fails, where CI=true.
+// Runs each of `parts` in a fresh workspace on the real disk. Stops at the first that does not return 0, and
+// returns its exit code. If a part throws, the daemons' logs are printed. Without root it returns 77, which
+// CTest reads as a skip, or it fails where CI=true.
 int run_on_hosts(std::string_view program, const std::vector<std::function<int()>>& parts);
 
 }  // namespace sc::test

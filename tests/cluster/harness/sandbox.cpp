@@ -32,7 +32,7 @@ State& state() {
   return instance;
 }
 
-// This process's group in the hierarchy of `controller`, or in cgroup2 if that is empty.
+// Returns this process's cgroup in the hierarchy of `controller`, or in cgroup2 if `controller` is empty.
 Path own_cgroup(std::string_view controller) {
   const std::string mounts = must(read_file("/proc/self/mounts"));
   const std::string groups = must(read_file("/proc/self/cgroup"));
@@ -50,7 +50,7 @@ Path own_cgroup(std::string_view controller) {
 }
 
 Sandbox make_sandbox(Scratch where) {
-  // Not under $TMPDIR, which may be private to one user, or too long for a socket's name.
+  // The folder is not under $TMPDIR, which may be private to one user, or too long for a socket's name.
   std::string scratch = where == Scratch::kOnDisk ? "/var/tmp/sctest-XXXXXX" : "/tmp/sctest-XXXXXX";
   check_call(mkdtemp(scratch.data()) == nullptr ? -1 : 0, "make a scratch folder");
   Sandbox made{.scratch = scratch};
@@ -70,7 +70,7 @@ void isolate(Scratch where) {
   check_call(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private");
   check_call(mount("proc", "/proc", "proc", 0, nullptr), "mount /proc");
   check_call(mount("tmpfs", "/dev/shm", "tmpfs", 0, nullptr), "mount /dev/shm");
-  // Or the keepers would ask this machine's logind to make the tests' users linger.
+  // logind is hidden, since otherwise the keepers would ask the real one to make the tests' users linger.
   if (access("/run/systemd/seats", F_OK) == 0)
     check_call(mount("tmpfs", "/run/systemd/seats", "tmpfs", 0, nullptr), "hide logind");
   if (where == Scratch::kOnDisk) return;
@@ -88,7 +88,7 @@ void expose(const Path& folder, const Path& name) {
   }
 }
 
-// A task in a frozen cgroup-v1 group outlives SIGKILL.
+// Thaws the test's cgroup-v1 freezer group, because a task in a frozen one survives SIGKILL.
 void thaw_freezer() {
   if (std::filesystem::exists(sandbox().freezer)) write_file(sandbox().freezer / "freezer.state", "THAWED");
 }
@@ -100,7 +100,7 @@ sigset_t supervised_signals() {
   return signals;
 }
 
-// Reaps children until `child` ends, and passes on a request to stop as `stop_signal`.
+// Reaps children until `child` ends. If this process is asked to stop, it sends `stop_signal` to the child.
 int supervise(pid_t child, int stop_signal) {
   const sigset_t signals = supervised_signals();
   for (;;) {

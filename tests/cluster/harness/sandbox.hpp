@@ -13,23 +13,23 @@
 namespace sc::test {
 
 struct Sandbox {
-  Path scratch;           // has the programs under test in bin/, and those that jobs run in programs/
-  Path cgroup;            // a cgroup2 group that holds the test; empty if none could be made
-  Path freezer;           // where the test may make a cgroup-v1 freezer group; empty if it cannot
-  bool isolated = false;  // in its own namespaces
+  Path scratch;           // Holds the programs under test in bin/, and those that jobs run in programs/.
+  Path cgroup;            // A cgroup2 group that holds the test. Empty if none could be made.
+  Path freezer;           // Where the test may make a cgroup-v1 freezer group. Empty if it cannot.
+  bool isolated = false;  // Whether the test runs in its own namespaces.
 };
 
-// Memory is quicker for tests. A benchmark must pay for its syncs.
+// Tests keep their files in memory, which is quicker. A benchmark uses the disk, so that it pays for its syncs.
 enum class Scratch : std::uint8_t { kInMemory, kOnDisk };
 
 const Sandbox& sandbox();
 // Runs `body` in the sandbox, and returns its exit code. Call it once, before any thread starts.
 int run_in_sandbox(const std::function<int()>& body, Scratch where = Scratch::kInMemory);
 
-// The living processes that the test started, however indirectly.
+// Returns the living processes that the test started, directly or indirectly.
 Pids started_processes();
 void kill_started_processes();
-// Waits for all but `expected` to end, and throws naming any that stay.
+// Waits for all processes but `expected` to end. If some stay, it throws and names them.
 void await_no_processes_but(const Pids& expected);
 // Removes the groups inside `group`, which must hold no process.
 void remove_subgroups(const Path& group);

@@ -15,7 +15,7 @@ std::map<std::string, std::string> sanitizer_variables(const Path& folder) {
 
 int with_sanitizer_reports(const Path& folder, int exit_code) {
   for (const auto& name : list_folder(folder)) {
-    // A sanitizer also writes notes there, such as that its leak check was cut short by a kill.
+    // Not every file is a report. A sanitizer also writes notes, such as that a kill cut its leak check short.
     const std::string report = contents(folder / name);
     if (!contains(report, "SUMMARY: ") && !contains(report, "runtime error: ")) continue;
     fmt::print("{}", report);

@@ -13,9 +13,9 @@ inline constexpr bool kIsSanitized = true;
 inline constexpr bool kIsSanitized = false;
 #endif
 
-// The variables that send each report to a file in `folder`.
+// Returns the environment variables that send each report to a file in `folder`.
 std::map<std::string, std::string> sanitizer_variables(const Path& folder);
-// Prints the reports in `folder`, and returns `exit_code`, or a failure if there are any.
+// Prints the reports in `folder`. Returns a failure if there are any, and otherwise `exit_code`.
 int with_sanitizer_reports(const Path& folder, int exit_code);
 
 }  // namespace sc::test

@@ -1,4 +1,4 @@
-// A real Slurm on a Cluster's hosts, with a munged on each.
+// Runs a real Slurm on a Cluster's hosts, with a munged on each.
 #pragma once
 
 #include "tests/cluster/harness/cluster.hpp"

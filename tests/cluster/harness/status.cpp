@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-// The key must be there, though it may be null.
+// Returns a field of the object. The key must exist, though its value may be null.
 template <typename Value = std::string>
 Value field(const Json& object, const char* key) {
   return object.at(key).is_null() ? Value{} : object.at(key).get<Value>();

@@ -1,4 +1,4 @@
-// The JSON that `score` and scbcast print, as plain values. A null reads as empty.
+// Parses the JSON that `score` and scbcast print into plain values. A null becomes an empty value.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,7 @@ struct NodeStatus {
   std::vector<PortStatus> ports;
   std::vector<PathStatus> paths;
 
-  // A blank if it is not listed.
+  // Returns an empty PortStatus if the port is not listed.
   PortStatus port(std::string_view port_name) const;
 };
 
@@ -44,7 +44,7 @@ struct Status {
   std::vector<NodeStatus> nodes;
   std::vector<JobStatus> jobs;
 
-  // These return a blank if it is not listed.
+  // These return an empty value if the node or job is not listed.
   NodeStatus node(std::string_view name) const;
   JobStatus job(int id) const;
 };
@@ -57,7 +57,8 @@ struct Event {
 std::ostream& operator<<(std::ostream& stream, const Event& event);
 
 Status parse_status(std::string_view json);
-// One from each complete line. scbcast's other messages read as events of their type.
+// Parses one event from each complete line. scbcast's other messages, such as snapshots, become events of their
+// type.
 std::vector<Event> parse_events(std::string_view text);
 Words types_of(const std::vector<Event>& events);
 

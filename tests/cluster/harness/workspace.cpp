@@ -26,7 +26,7 @@ void set_environment(const Path& folder) {
   for (const char* name : {"HOME", "TMPDIR", "XDG_RUNTIME_DIR", "XDG_STATE_HOME"}) {
     setenv(name, (folder / "home").c_str(), 1);
   }
-  // Set, so that no test finds the machine's own cluster.
+  // SCORE_CONFIG is always set, so that no test finds the config of the machine's own cluster.
   setenv("SCORE_CONFIG", (folder / "cluster.toml").c_str(), 1);
   setenv("LC_ALL", "C", 1);
 }

@@ -1,4 +1,4 @@
-// Only key holders get in, and others cost the daemons little.
+// Tests that only key holders get in, and that other callers cost the daemons little.
 #include <sys/socket.h>
 
 #include <array>
@@ -17,7 +17,7 @@ void make_config_with_another_key(const Path& file) {
   edit_file(file, "cluster.key", "other.key");
 }
 
-// Reads until the peer hangs up. False if it has not by the socket's deadline.
+// Reads until the peer hangs up. Returns false if it has not done so by the socket's deadline.
 bool is_dropped(const Fd& connection) {
   std::array<char, 4096> ignored{};
   ssize_t count = 0;

@@ -1,4 +1,4 @@
-// Bad input gets a clear error, and changes nothing.
+// Tests that bad input gets a clear error, and changes nothing.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -6,7 +6,7 @@ namespace {
 
 class BadInput : public LoopbackTest {};
 
-// Nothing listens on port 1.
+// Writes a config whose watcher is on port 1, where nothing listens.
 void write_config() {
   write_file("cluster.toml", R"([cluster]
 key_file = "cluster.key"

@@ -1,4 +1,4 @@
-// What `cmake --install` puts in place, and the daemons under a service manager.
+// Tests what `cmake --install` puts in place, and how the daemons behave under a service manager.
 #include <sys/socket.h>
 
 #include <array>
@@ -25,7 +25,7 @@ class Installed : public LoopbackTest {
 
 class Completion : public ClusterTest {
  protected:
-  // What bash offers at the end of `line`.
+  // Returns the completions that bash offers at the end of `line`.
   static Words offers(Cluster& cluster, std::string_view line) {
     const Words typed = words(line) + (line.ends_with(' ') ? Words{""} : Words{});
     const char* script =
@@ -98,7 +98,8 @@ TEST_F(Installed, NeedrestartIsToldToSpareTheDaemonsThatHoldJobs) {
       prints("scored.service\nscwatch.service\ndbus.service\n"));
 }
 
-// A package with debhelper's usual postinst goes through the real apt, into overlays that only this test sees.
+// This installs a package with debhelper's usual postinst through the real apt, into overlays that only this
+// test sees.
 TEST_F(Installed, TheScriptsLeaveAPackagesServiceStoppedAndDisabled) {
   if (!require(geteuid() == 0, "root") || !has("apt-get")) return;
   EXPECT_THAT(run({SCOREWATCH_SOURCE_DIR "/tests/platforms/services"}), exits(0));

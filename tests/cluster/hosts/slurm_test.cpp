@@ -1,4 +1,4 @@
-// `score run` inside an allocation of a real Slurm.
+// Tests `score run` inside an allocation of a real Slurm.
 #include "tests/cluster/harness/slurm.hpp"
 
 #include <cstdlib>
@@ -58,7 +58,7 @@ TEST_F(Slurm, ABatchJobSurvivesTheLossOfANodeWithinItsAllocation) {
   EXPECT_THAT(start("sbatch -N 3 --no-kill -o out -e logs/job job").wait(), exits(0));
   journal.await_writers(0, 2);
   host("n2").power_off();
-  // What Slurm does by itself once SlurmdTimeout has passed.
+  // Slurm would do this by itself once SlurmdTimeout had passed.
   EXPECT_THAT(start("scontrol update nodename=n2 state=down reason=dead").wait(), exits(0));
   journal.await_writers(1, 2);
   journal.await_progress(1, 2, 1s);

@@ -1,4 +1,4 @@
-// `score run -H`, `init`, `up` and `exec`, through a real sshd.
+// Tests `score run -H`, `init`, `up` and `exec` through a real sshd.
 #include "tests/cluster/harness/ssh.hpp"
 
 #include "tests/cluster/fixture.hpp"

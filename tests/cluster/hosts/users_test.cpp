@@ -1,4 +1,4 @@
-// Real Unix users on a cluster whose daemons run as root.
+// Tests real Unix users on a cluster whose daemons run as root.
 #include <linux/sched.h>
 #include <sys/syscall.h>
 
@@ -7,7 +7,8 @@
 namespace sc::test {
 namespace {
 
-// Stands in for Docker. The process that calls the keeper has gone by the time that the token is shown.
+// This script takes Docker's place. The process that connects to the keeper has exited by the time that the
+// token is sent.
 constexpr const char* kLateCaller = R"(import os, socket, time
 call = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 caller = os.fork()

@@ -1,4 +1,4 @@
-// --cleanup runs after each attempt on each node, however the attempt ended.
+// Tests that --cleanup runs after each attempt on each node, however the attempt ended.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -8,7 +8,7 @@ class Cleanup : public ClusterTest {
  protected:
   void SetUp() override {
     ClusterTest::SetUp();
-    // It is slow, so that a job that did not wait for it would show.
+    // The cleanup is slow, so that the test notices if a job does not wait for it.
     install_script("tidy", "sleep 0.2; echo $SCORE_NODE $SCORE_RESTART_COUNT >>tidied");
   }
 };

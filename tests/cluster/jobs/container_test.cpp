@@ -1,4 +1,5 @@
-// --container against a real dockerd on each node: with scored as root, and as a plain user.
+// Tests --container against a real dockerd on each node, with scored running as root and as an unprivileged
+// user.
 #include <algorithm>
 #include <cstdlib>
 
@@ -8,8 +9,8 @@
 namespace sc::test {
 namespace {
 
-// What `scribe --daemonize` does, for an image with only a shell. Pids repeat across containers, so each writer
-// makes one up.
+// This script does what `scribe --daemonize` does, in an image that has only a shell. Pids repeat across
+// containers, so each writer invents one.
 constexpr const char* kWriter = R"sh(write() {
   until [ -e finish ]; do
     read -r up _ </proc/uptime
@@ -127,7 +128,7 @@ TEST_F(Container, AnImagesSettingsWinAndItsCachesLast) {
   std::filesystem::rename("nccl.conf", "site/nccl.conf");
   must_run(cluster().host("n1").command(words("mount -t overlay overlay -o lowerdir=site:/etc /etc")));
   setenv("A", "caller", 1);
-  // NCCL_DEBUG is left to the image's file, and the node's file supplies the rest.
+  // NCCL_DEBUG comes from the image's nccl.conf, and the node's file supplies the rest.
   EXPECT_THAT(
       cluster().run("-n 2 --container furnished",
                     "echo $OMP_NUM_THREADS $A ${MASTER_ADDR#wrong} $NCCL_DEBUG $NCCL_IB_TC $HOME $(ulimit -s)"),
@@ -154,7 +155,7 @@ for gpu in 0 1 2 3; do
   mkdir -p /proc/driver/nvidia/gpus/$gpu
   printf 'GPU UUID: GPU-%s\nDevice Minor: 9%s\n' $gpu $gpu >/proc/driver/nvidia/gpus/$gpu/information
 done)"}));
-  // There is no GPU to give, so this client only notes the request.
+  // There is no GPU to give, so this fake client only records the request.
   std::filesystem::rename("bin/docker", "bin/real-docker");
   install_script("docker", R"(for word; do
   shift
@@ -191,7 +192,8 @@ TEST_F(Container, AStopNeedsNoDockerdAndALateContainerRunsNothing) {
   docker("n1").daemon().signal(SIGCONT);
   await_no_container("n1");
 
-  // This client waits for the test, and leaves the real one beyond the keeper's reach.
+  // This fake client records its arguments and sleeps. The test later runs the real client with them, out of
+  // the keeper's reach.
   std::filesystem::rename("bin/docker", "bin/real-docker");
   install_script("docker", R"([ "$1" = run ] || exec real-docker "$@"
 env >asked; for word; do printf '%s\0' "$word"; done >arguments; touch waiting; exec sleep 600)");
@@ -215,7 +217,7 @@ TEST_F(Container, OneThatStartsAfterTheLeaseHasLapsedWaitsForTheNext) {
   cluster().daemon("scwatch").signal(SIGSTOP);
   await_text("logs/n1", "its ranks are frozen");
   kill(containerd[0], SIGCONT);
-  // The client is frozen too, and may not have asked for the start yet.
+  // Docker's client is frozen too, and may not yet have asked for the container's start.
   docker("n1").client("start " + docker("n1").containers().at(0));
   await("the container to be held", [&] {
     const Pids entry = on("n1", "scentry");
@@ -243,7 +245,7 @@ TEST_F(Container, PmiAndPmixReachIt) {
                 prints_lines({"rank 0 of 2: left 1, sum 1, 2 on this node",
                               "rank 1 of 2: left 0, sum 1, 2 on this node"}));
   }
-  // One rank, as two would talk over TCP, where Debian's MPICH often hangs in MPI_Finalize.
+  // There is only one rank, because two would talk over TCP, where Debian's MPICH often hangs in MPI_Finalize.
   EXPECT_THAT(run_with(image + words("--mpi pmi ./mpi_ring")), prints(HasSubstr("rank 0 of 1")));
 }
 
@@ -289,7 +291,7 @@ TEST_P(ContainerPromises, HoldWithoutTheKeeperOrScored) {
   journal().await_progress(1, 2, 100ms);
   EXPECT_THAT(docker("n1").containers(), SizeIs(1));
 
-  // With both gone, and dockerd too, the container ends itself.
+  // With the keeper, scored and dockerd all gone, the container ends by itself.
   docker("n1").daemon().kill();
   cluster().daemon("n1").kill();
   kill(on("n1", "sckeeper").at(0), SIGKILL);

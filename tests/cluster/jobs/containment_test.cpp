@@ -1,10 +1,10 @@
-// A stop really stops: with cgroups, and as a plain user without them.
+// Tests that a stop ends every process of a job, both with cgroups and as an unprivileged user without them.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
 namespace {
 
-// Each of two ranks has a daemonized child that ignores SIGTERM.
+// Each of the two ranks writes to the journal, and so does its daemonized child, which ignores SIGTERM.
 constexpr std::size_t kWriters = 4;
 constexpr const char* kTwoRanks = "-N 2 --stop-grace 100ms";
 
@@ -112,7 +112,7 @@ INSTANTIATE_TEST_SUITE_P(, Containment, testing::Values("cgroup", "subreaper"), 
 
 class Quarantine : public ClusterTest {};
 
-// A task in a frozen cgroup-v1 group outlives SIGKILL, as one stuck in a driver does.
+// A task in a frozen cgroup-v1 group survives SIGKILL, like one that is stuck in a driver.
 TEST_F(Quarantine, SetsAsideANodeWhoseProcessCannotBeKilled) {
   const Path& freezer = sandbox().freezer;
   if (!require(!freezer.empty(), "the cgroup-v1 freezer")) return;

@@ -1,4 +1,4 @@
-// The subcommands that watch or act on a job.
+// Tests the subcommands that watch or act on a job.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -19,7 +19,7 @@ TEST_F(Control, WaitExitsAsTheJobDidEvenAfterwards) {
 
 TEST_F(Control, SignalReachesEveryRankOnceAndNotItsChildren) {
   const Cluster cluster;
-  // A rank fails if USR1 kills its child, the gate.
+  // USR1 must reach only the ranks. If it also killed a rank's child, `gate`, that rank would fail.
   Process job = cluster.start_run("-N 2 --label", R"(trap 'echo got' USR1; gate go & gate=$!; echo ready
       while ! wait $gate; do kill -0 $gate || exit; done)");
   job.await_out("0: ready");
@@ -57,7 +57,7 @@ TEST_F(Control, APauseDoesNotCountAgainstTheTimeLimit) {
   const int job = cluster.submit("-N 1 --time 3s", "touch ready; gate go");
   await_file("ready");
   ASSERT_THAT(cluster.score("pause {}", job), exits(0));
-  // A later job with the same limit runs into it.
+  // A later job with the same time limit reaches it, which proves that enough time has passed.
   EXPECT_THAT(cluster.run("-N 1 --time 3s", "exec sleep 600"), exits(124));
   touch("go");
   EXPECT_THAT(cluster.score("resume {}", job), exits(0));

@@ -1,4 +1,5 @@
-// Hang detection. A job that must be left alone proves that time has passed by outliving one that must not.
+// Tests hang detection. To show that a job is rightly left alone, a test waits until a second job with the same
+// timeout has been stopped as hung.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

@@ -57,7 +57,7 @@ TEST_F(InputLimits, HostListsAndRanks) {
 }
 
 TEST_F(InputLimits, Hostfiles) {
-  // Were a file accepted, this is all that would reach for its hosts.
+  // ssh is replaced, so that no host is contacted even if a hostfile is accepted by mistake.
   install_script("ssh", "exit 1");
   expect_refusal("run --hostfile /dev/zero true", "larger than 16.0 MiB");
   write_file("hosts", "n[1-65000]" + repeated(" 1", 100'000));
@@ -83,7 +83,7 @@ TEST_F(InputLimits, FabricFiles) {
 TEST_F(Limits, ACommandAndItsEnvironment) {
   Cluster cluster({.nodes = 1});
   const auto run_with = [&](int pieces) {
-    // The kernel's own limit is a quarter of the stack's.
+    // The kernel limits the environment to a quarter of the stack limit, so the script raises that.
     const std::string script = fmt::format(
         "ulimit -s 65536; piece=$(printf %0100000d 0); for i in $(seq {}); do export V$i=$piece; done; exec "
         "score run true",
@@ -108,7 +108,8 @@ TEST_F(Limits, ALongQueueIsKeptAndMovesOn) {
 }
 
 TEST_F(Limits, ALineOfOutputMayBeLargerThanMemory) {
-  // Under a sanitizer, the whole length would show nothing more, and take over half a minute.
+  // Under a sanitizer the line is shorter, since the full length would show nothing more and take over half a
+  // minute.
   constexpr std::uint64_t kLine = (kMemoryCanBeJudged ? 128 : 16) * kMiB;
   Cluster cluster({.nodes = 1});
   const Pipe pipe = must(make_pipe());

@@ -1,4 +1,4 @@
-// `score run --local`, which needs no config and no root.
+// Tests `score run --local`, which needs no config and no root.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

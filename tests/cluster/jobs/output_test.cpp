@@ -1,4 +1,4 @@
-// A job's standard streams, attached and detached.
+// Tests the standard streams of attached and detached jobs.
 #include <fcntl.h>
 
 #include <map>
@@ -10,10 +10,10 @@ namespace {
 
 class Output : public ClusterTest {};
 
-// About 21 MB: far more than the output limit and every buffer on the way.
+// These lines take about 21 MB, which is far more than the output limit and every buffer on the way.
 constexpr int kManyLines = 3'000'000;
 
-// Undoes --label.
+// Splits labelled output by rank, and removes the labels.
 std::map<std::string, std::string> by_rank(std::string_view labelled) {
   std::map<std::string, std::string> outputs;
   for (const auto& line : lines(labelled)) {
@@ -77,7 +77,8 @@ TEST_F(Output, ASlowReaderSlowsTheRankAndLosesNothing) {
   Process job = cluster.start_run("-w n1", fmt::format("seq 1 {}; touch written", kManyLines),
                                   {.out = output.write_end.get()});
   await("the pipe to fill", [&] { return is_full(output); });
-  // Another job on that node writes as much, so the first has had time to.
+  // A second job on that node writes just as much, which shows that the first would have finished if it were
+  // not held up.
   EXPECT_THAT(cluster.run("-w n1", fmt::format("seq 1 {}", kManyLines)), exits(0));
   EXPECT_FALSE(std::filesystem::exists("written"));
 
@@ -181,7 +182,7 @@ TEST_F(Output, ArrivesFromANodeThatTheClientsConfigLacks) {
   const Cluster cluster;
   const std::string config = contents("cluster.toml");
   write_file("short.toml", config.substr(0, config.find("[[node]]\nname = \"n2\"")));
-  // Nor can the client look the node's name up.
+  // The client cannot look up the node's name either.
   edit_file("hosts-head", " n2\n", " other\n");
   EXPECT_THAT(cluster.score("run -c short.toml -w n2 printenv SCORE_NODE"), prints("n2\n"));
   EXPECT_THAT(cluster.score("logs 1 -c short.toml"), prints("n2\n"));

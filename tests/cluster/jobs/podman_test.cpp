@@ -1,4 +1,4 @@
-// --container against a real Podman, from what scripts/container-engines has unpacked: as root, and rootless.
+// Tests --container against a real Podman, as root and rootless. scripts/container-engines unpacks that Podman.
 #include <cstdlib>
 
 #include "libbase/os/process.hpp"
@@ -7,7 +7,8 @@
 namespace sc::test {
 namespace {
 
-// Podman gets its own folders, and makes no cgroups. Its image is "box", of busybox.
+// This script gives Podman its own folders, tells it to make no cgroups, and imports busybox as the image
+// "box".
 constexpr const char* kSetUp = R"sh(engine=$PWD/engine
 cp -r "$1" "$engine"
 chmod u+s "$engine"/new?idmap

@@ -1,4 +1,4 @@
-// Where and when jobs run: placement, the queue and drains.
+// Tests where and when jobs run: placement, the queue and drains.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -20,7 +20,7 @@ TEST_F(Queue, StartsJobsInTheOrderTheyCame) {
   cluster.await_job(cluster.submit("-N 1", "gate go"), "running");
   const int wide = cluster.submit("-N 2", "echo wide >> order");
   const int narrow = cluster.submit("-N 1", "echo narrow >> order");
-  // The narrow job would fit now, but may not overtake.
+  // The narrow job would fit at once, but may not overtake an earlier one.
   EXPECT_EQ(cluster.job(narrow).state, "queued");
   EXPECT_THAT(cluster.job(narrow).reason, Not(IsEmpty()));
   EXPECT_THAT(cluster.job(wide).reason, ContainsRegex("slot|node"));

@@ -1,4 +1,4 @@
-// What `score run` gives its ranks, and how it ends.
+// Tests what `score run` gives its ranks, and how it ends.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

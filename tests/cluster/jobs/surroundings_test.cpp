@@ -1,4 +1,5 @@
-// What a rank finds around it: limits, variables, the user's own settings, and its script.
+// Tests a rank's environment: its resource limits, its variables, the user's own settings, and the checks on
+// its script.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -6,7 +7,7 @@ namespace {
 
 class Surroundings : public ClusterTest {
  protected:
-  // `caller` goes before `score run`.
+  // Runs a job, with the words of `caller` placed before `score run` on the command line.
   static Outcome run_from(const Cluster& cluster, const Words& caller, std::string_view options,
                           std::string_view script) {
     return run(cluster.host("head").command(caller + words("score run") + words(options) + shell_job(script)));
@@ -126,8 +127,8 @@ TEST_F(Surroundings, AScriptThatCannotRunIsExplained) {
   EXPECT_THAT(cluster.score("run -- ./job"), prints("ran\n"));
 }
 
-// logind spares a user who lingers. Without systemd as pid 1 it has no sessions, so the logout itself is not
-// shown.
+// logind spares the shared memory of a user who lingers. It has no sessions unless systemd is pid 1, so this
+// test cannot include the logout itself.
 TEST_F(Surroundings, AJobsUserIsMadeToLinger) {
   if (!require(access("/lib/systemd/systemd-logind", X_OK) == 0 && access("/usr/bin/dbus-daemon", X_OK) == 0,
                "systemd and dbus-daemon"))

@@ -1,4 +1,4 @@
-// A `score run` that is suspended, as by Ctrl-Z.
+// Tests a `score run` that is suspended, as by Ctrl-Z.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -31,17 +31,18 @@ TEST_F(Suspend, CtrlZPausesTheJobAndSaysSoAndFgResumesIt) {
   EXPECT_THAT(job.wait(), exits(0));
 }
 
-// Only an owner's death cancels a job within seconds, so that shows whom the new watcher takes for the owner.
+// A job is cancelled within seconds only if its owner dies. So killing `score run` shows whether the new
+// watcher still takes it for the owner.
 TEST_F(Suspend, TheJobKeepsItsOwnerThroughARestartOfTheWatcher) {
   Cluster cluster;
   Process job = cluster.start_run("-N 2", "echo ready; gate never");
   job.await_out("ready");
-  await("the stand-in", [&] { return !children_of(job.pid()).empty(); });
+  await("the proxy process", [&] { return !children_of(job.pid()).empty(); });
   job.signal(SIGSTOP);
   cluster.daemon("scwatch").kill();
   cluster.start_daemon("scwatch");
   cluster.await_all_up();
-  await("the stand-in to call", [&] { return connections_to_watcher(cluster) == 1; });
+  await("the proxy process to connect", [&] { return connections_to_watcher(cluster) == 1; });
   EXPECT_EQ(cluster.job(1).state, "running");
   job.kill();
   cluster.await_job(1, "cancelled");

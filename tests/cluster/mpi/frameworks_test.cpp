@@ -1,4 +1,4 @@
-// Unmodified MPICH and PyTorch programs.
+// Tests unmodified MPICH and PyTorch programs.
 #include <cstdlib>
 
 #include "tests/cluster/fixture.hpp"
@@ -19,7 +19,8 @@ class Mpich : public ClusterTest {
     setenv("UCX_TLS", "sm,self", 1);
   }
 
-  // UCX shares memory only between processes that see one boot id.
+  // Starts the cluster with one boot id on all nodes, because UCX shares memory only between processes that see
+  // the same one.
   static void start_with_shared_memory(Cluster& cluster) {
     for (const auto& node : cluster.nodes()) {
       must_run(cluster.host(node).command(words("umount /proc/sys/kernel/random/boot_id")));
@@ -36,7 +37,7 @@ class Torch : public ClusterTest {
                            "import importlib.util as u; assert u.find_spec('torch')"};
     require(run(find_torch).code == 0, "PyTorch (python3-torch)");
     setenv("OMP_NUM_THREADS", "1", 1);
-    // Debian builds PyTorch 2 without it.
+    // Debian builds PyTorch 2 without libuv.
     setenv("USE_LIBUV", "0", 1);
   }
 };

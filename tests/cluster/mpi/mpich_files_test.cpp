@@ -1,4 +1,4 @@
-// The shared memory that MPICH leaves when its ranks die.
+// Tests the removal of the shared memory that MPICH leaves behind when its ranks die.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -6,7 +6,8 @@ namespace {
 
 using MpichFiles = ClusterTest;
 
-// It joins the first barrier of MPI_Init, where rank 0 publishes its file, and then never opens that file.
+// This rank joins the first barrier of MPI_Init, in which rank 0 publishes its file, and then never opens that
+// file.
 constexpr const char* kStuckRank = R"(import os, time
 os.write(63, b"cmd=init pmi_version=1 pmi_subversion=1\n")
 os.read(63, 1000)

@@ -1,4 +1,4 @@
-// Unmodified Open MPI programs, and how `--mpi auto` finds them.
+// Tests unmodified Open MPI programs, and how `--mpi auto` recognizes them.
 #include <cstdlib>
 
 #include "tests/cluster/fixture.hpp"
@@ -14,9 +14,9 @@ class OpenMpi : public ClusterTest {
   void SetUp() override {
     ClusterTest::SetUp();
     require(std::filesystem::exists(program("open_mpi_ring")), "Open MPI (libopenmpi-dev) at build time");
-    // No node can tell that the test's hosts share their CPUs.
+    // Idle ranks must yield, and no node can tell by itself that the test's hosts share their CPUs.
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", 1);
-    // Looking for other fabrics takes most of a second.
+    // This stops Open MPI from looking for other fabrics, which takes most of a second.
     setenv("OMPI_MCA_pml", "ob1", 1);
   }
 
@@ -28,7 +28,7 @@ class OpenMpi : public ClusterTest {
     EXPECT_THAT(list_folder("home"), IsEmpty()) << "in $TMPDIR";
   }
 
-  // Returns once every rank is inside MPI.
+  // Starts a job that waits inside MPI while the file "hold" exists. Returns once every rank has got there.
   static Process start_held(const Cluster& cluster, std::string_view options, std::size_t ranks) {
     touch("hold");
     Process job = cluster.start_run(options, "exec open_mpi_ring hold");
@@ -91,7 +91,8 @@ TEST_F(OpenMpi, RestartsOnASpareWhenANodeIsLost) {
   EXPECT_THAT(job.wait(), prints_lines({kFirstOfTwo, kSecondOfTwo, kFirstOfTwo, kSecondOfTwo}));
   EXPECT_THAT(cluster.job(1).nodes, ElementsAre("n1", "n3"));
 
-  // The test's hosts share /dev/shm, so n2's files outlast it, as if its keeper and scored had died together.
+  // The test's hosts share /dev/shm, so n2's files survive its reboot, as if its keeper and scored had died
+  // together.
   cluster.host("n2").power_on();
   cluster.start_daemon("n2");
   await_nothing_left(cluster);
@@ -189,7 +190,8 @@ TEST_F(OpenMpi, AServerThatCannotRunIsNamed) {
   must_run(cluster.host("n2").command({"mount", "--bind", "/dev/null", sandbox().scratch / "bin/scpmix"}));
   EXPECT_THAT(cluster.score("run -N 2 -- open_mpi_ring"),
               exits(125, HasSubstr("the PMIx server on n2 could not be run")));
-  // A job that does not call it needs none, and one that does may not go on alone.
+  // A job that never calls the PMIx server runs without it. A job that does call it must fail, rather than run
+  // as separate ranks.
   EXPECT_THAT(cluster.score("run -N 2 -- true"), exits(0));
   EXPECT_THAT(cluster.score("run -N 2 -- pmix_only"),
               exits(125, HasSubstr("the PMIx server on n2 could not be run")));

@@ -1,4 +1,4 @@
-// The README's three commands, on three boxes with no head, no spare and no shared disk.
+// Tests the README's three commands on three boxes with no separate head, no spare and no shared disk.
 #include <cstdlib>
 
 #include "libbase/os/process.hpp"
@@ -9,7 +9,7 @@ namespace {
 
 constexpr Duration kTrainingDeadline = 100s;
 
-// Its messages are large, as only those show whether Open MPI uses docker0.
+// This program sends large messages, because only those reveal whether Open MPI uses docker0.
 constexpr const char* kSolver = R"(import os, time
 from mpi4py import MPI
 world = MPI.COMM_WORLD

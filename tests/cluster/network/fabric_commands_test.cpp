@@ -1,4 +1,5 @@
-// `score fabric` on files: its plans, its sources and its pictures.
+// Tests `score fabric` on files: the plans that it writes, the sources that it reads and the pictures that it
+// draws.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -17,7 +18,8 @@ bool is_installed(const std::string& program) {
   return shell("PATH=$PATH:/usr/sbin; command -v " + program).code == 0;
 }
 
-// As `ibnetdiscover -p` prints it: two spines, and leaves with 20 hosts each. The first host's link is slow.
+// Returns what `ibnetdiscover -p` prints for two spines, and leaves with 20 hosts each. The first host's link
+// is slow.
 std::string fat_tree(int leaves) {
   std::string text;
   for (int leaf = 1; leaf <= leaves; ++leaf) {
@@ -64,7 +66,8 @@ TEST_F(FabricCommands, EveryPlanPassesCheckAndNetplanAndTheConfigLoader) {
       ! grep -L RequiredForOnline=no root/run/systemd/network/*.network | grep . || exit
     done >modes && sort -u modes)"),
                 prints("600\n"));
-    // The key is looked for only once the config has been accepted, and without it nothing is dialled.
+    // A complaint about the missing key shows that the config was accepted. Without the key, `score` connects
+    // to nothing.
     EXPECT_THAT(run(words("score status -c plan/cluster.toml")), exits(2, HasSubstr("plan/cluster.key")));
   }
 }
@@ -80,7 +83,7 @@ TEST_F(FabricCommands, APlanOverwritesNothingUnasked) {
 }
 
 TEST_F(FabricCommands, ThePrintedCommandsApplyAndUndoThePlan) {
-  // Each node is a folder here.
+  // In place of a node, this fake scp copies to a folder of that name.
   install_script("scp", R"sh(mkdir -p "${2%%:*}" && cp "$1" "${2%%:*}/${2#*:}")sh");
   install_script(
       "ssh",

@@ -1,4 +1,5 @@
-// `score fabric check` on a live cluster. Its cables are veth pairs, which netplan files mark as the fabric.
+// Tests `score fabric check` on a live cluster. The cables are veth pairs, which netplan files mark as the
+// fabric.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -18,7 +19,8 @@ class LiveFabric : public ClusterTest {
     must_run(host(node).command({"sh", "-ec", script}));
   }
 
-  // What is then there becomes what netplan would make. The check needs no watcher.
+  // Writes each node's present fabric addresses into its netplan file, and starts its scored. The check needs
+  // no watcher.
   void start() {
     for (const auto& node : cluster().nodes()) {
       shell(node, R"(mount -t tmpfs -o mode=755 tmpfs /run; mkdir /run/netplan
@@ -31,7 +33,7 @@ class LiveFabric : public ClusterTest {
     }
   }
 
-  // Every node's `fabric0`, on a switch that takes only `mtu`.
+  // Connects every node's `fabric0` to a switch whose MTU is `mtu`.
   void join_by_switch(int mtu) {
     must_run(words("ip link add name switch1 up type bridge"));
     for (int number = 1; const auto& node : cluster().nodes()) {

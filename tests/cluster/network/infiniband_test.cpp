@@ -1,4 +1,5 @@
-// `score fabric` and the watchdog, on a subnet of ibsim that real OpenSM manages.
+// Tests `score fabric` and the watch on the subnet manager, on a subnet that ibsim simulates and a real OpenSM
+// manages.
 #include <algorithm>
 #include <thread>
 
@@ -27,7 +28,7 @@ class InfiniBand : public ClusterTest {
   std::optional<IbSimulator> simulator_;
 };
 
-// "LID PORT GUID", as in a line of `ibnetdiscover -p`.
+// Returns "LID PORT GUID", as in a line of `ibnetdiscover -p`.
 std::string describe_end(const topo::Fabric& fabric, const topo::LinkEnd& end) {
   const auto device = std::ranges::find(fabric.devices, end.device, &topo::Device::guid);
   if (device == fabric.devices.end()) return "an unknown device";
@@ -106,7 +107,8 @@ TEST_F(InfiniBand, CheckFindsARisingCounterOfAFarPort) {
   EXPECT_THAT(check().out, AllOf(HasSubstr("\"code\""), HasSubstr("symbol_error"), HasSubstr("n3")));
 }
 
-// ibsim has no live sysfs, so each node gets files that say "active". The queries are real.
+// ibsim has no live sysfs, so each node gets fixed files that say "active". The queries to the subnet manager
+// are real.
 class InfiniBandWatchdog : public InfiniBand {
  protected:
   void prepare(const std::string& links_setting = "") {
@@ -137,7 +139,8 @@ TEST_F(InfiniBandWatchdog, ADeadManagerIsLostOnceAndTheCommandStartsAnother) {
   Process opensm = IbSimulator::start_opensm("n3", "MASTER");
   prepare(
       R"(subnet_manager_command = ["sh", "-c", "on-ib {node} opensm -f logs/opensm-new >/dev/null 2>&1 &"])");
-  // The command runs for the first node that heard the master. The others may or may not ask before it dies.
+  // The command runs for the first node that saw the master, so n1 starts first. The others may or may not see
+  // it before it dies.
   Process& watcher = cluster_->start_daemon("scwatch");
   cluster_->start_daemon("n1");
   watcher.await_err("the master subnet manager is on \"n3\"");

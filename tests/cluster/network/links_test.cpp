@@ -1,4 +1,5 @@
-// The link monitor and the link-stability gate, on a veth cable between n1 and n2 that the watcher is not on.
+// Tests the link monitor and the link gate, on a veth cable between n1 and n2 that carries no traffic to the
+// watcher.
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -42,7 +43,7 @@ class Links : public ClusterTest {
     for (const char* node : {"n1", "n2"}) cluster().await_port(node, "fabric0", has_state("down"));
   }
 
-  // Returns a time just before the link is back.
+  // Plugs the cable in, and returns a time just before the link came back.
   TimePoint plug() {
     const TimePoint before = boot_now();
     cluster().host("n1").ip("link set fabric0 up");
@@ -62,7 +63,7 @@ done)");
     return flapping;
   }
 
-  // Returns a time before the last flap.
+  // Ends the flapping, and returns a time before the last flap.
   static TimePoint settle(Process& flapping) {
     const TimePoint before = boot_now();
     touch("settle");
@@ -251,7 +252,7 @@ TEST_F(Links, ChangesAreStillSeenAfterNetlinkOverflows) {
 
 TEST_F(Links, ASysfsThatHangsStopsNoHeartbeatAndPassesNoPort) {
   wire({.nodes = 2, .links_deadline = "2m"});
-  // To open a FIFO blocks, as a read does behind a stuck driver.
+  // Opening a FIFO blocks, just as reading sysfs does when a driver is stuck.
   std::filesystem::create_directories("stuck/fabric0");
   check_call(mkfifo("stuck/fabric0/ifindex", 0600), "make a FIFO");
   must_run(cluster().host("n1").command(words("mount --bind stuck /sys/class/net")));

@@ -1,4 +1,4 @@
-// The variables by which a job's ranks find each other, and `score run --dry-run`.
+// Tests the variables by which a job's ranks find each other, and `score run --dry-run`.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

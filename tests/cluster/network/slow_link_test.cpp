@@ -1,4 +1,4 @@
-// Large messages on a slow link, whose queue is long enough to hold them for several timeouts.
+// Tests large messages on a slow link, whose queue is long enough to hold them for several timeouts.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -11,7 +11,8 @@ class SlowLink : public ClusterTest {
         words(fmt::format("tc qdisc add dev eth0 root tbf rate {} burst 32kb limit 64mb", rate))));
   }
 
-  // The kernel allows one variable 128 KiB, and all of them 2 MiB.
+  // Returns a command prefix that makes the environment nearly as large as the kernel allows: 128 KiB for one
+  // variable, and 2 MiB for all.
   static Words with_largest_environment() {
     Words command{"env"};
     for (int index = 0; index < 19; ++index)

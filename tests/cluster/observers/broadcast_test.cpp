@@ -1,4 +1,4 @@
-// scbcast's status stream.
+// Tests scbcast's status stream.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
@@ -6,7 +6,7 @@ namespace {
 
 class Broadcast : public ClusterTest {};
 
-// A subscriber, once scbcast has heard from the watcher.
+// Starts scbcast, and returns a subscriber once scbcast has heard from the watcher.
 Process subscribe_when_current(Cluster& cluster) {
   cluster.start_broadcast();
   cluster.subscribe().await_out("n1");

@@ -1,4 +1,4 @@
-// The dashboard that scbcast serves, in headless Chromium.
+// Tests the dashboard that scbcast serves, in headless Chromium.
 #include "libbase/config/config.hpp"
 #include "tests/cluster/fixture.hpp"
 #include "tests/cluster/harness/browser.hpp"

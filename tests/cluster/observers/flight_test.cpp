@@ -1,4 +1,4 @@
-// The flight recorders of real daemons, as `score why --trace` merges them, and the log's forms.
+// Tests the flight records of real daemons, as `score why --trace` merges them, and the formats of the log.
 #include <nlohmann/json.hpp>
 
 #include "tests/cluster/fixture.hpp"
@@ -21,7 +21,7 @@ struct Track {
   }
 };
 
-// By the process's name.
+// Reads the trace, and returns each process's track by the process's name.
 std::map<std::string, Track> read_trace() {
   std::map<std::string, Track> tracks;
   std::map<int, Track*> by_id;
@@ -70,7 +70,7 @@ TEST_F(Flight, HungDeadAndRestartedDaemonsAreReadAndAMissingOneIsNamed) {
   Cluster cluster({.nodes = 4});
   for (const auto& node : cluster.nodes())
     await_text("state/scored-" + node + "/flight", "connected to the watcher");
-  // Only its memory has n1's record.
+  // With n1's saved copy removed, its record can come only from its memory.
   cluster.daemon("n1").signal(SIGSTOP);
   remove_tree("state/scored-n1/flight");
   for (const char* node : {"n2", "n3", "n4"}) cluster.daemon(node).kill();
@@ -100,7 +100,7 @@ TEST_F(Flight, ADeadWatchersRecordIsReadToo) {
 TEST_F(Flight, AFullDiskCostsOnlyTheSavedCopy) {
   Cluster cluster({.nodes = 1, .start = false});
   cluster.start_daemon("scwatch");
-  // One page, which the state folder's id takes.
+  // The file system has room for one page, and the state folder's id takes that.
   write_file("fill", R"(mkdir -p state/scored-n1; mount -t tmpfs -o size=4k,mode=700 tmpfs state/scored-n1
 echo 1 > state/scored-n1/id; exec scored)");
   const Process daemon = cluster.spawn("n1", "sh fill");
@@ -128,7 +128,7 @@ TEST_F(Flight, TheLogCanBeJsonAndIsRotated) {
   cluster.start_daemon("n1");
   cluster.await_all_up();
   ASSERT_THAT(cluster.score("drain n1 --reason a\"b\\\x1b\xff"), exits(0));
-  // Each line has a file to itself.
+  // With --log-size 1, each line is rotated into a file of its own.
   json line;
   await("the drain to be logged", [&] {
     for (const auto& file : list_folder(".")) {

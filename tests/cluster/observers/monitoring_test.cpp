@@ -1,4 +1,4 @@
-// scbcast's HTTP routes, metrics and alerts, with curl and promtool.
+// Tests scbcast's HTTP routes, metrics and alerts, with curl and promtool.
 #include "libbase/config/config.hpp"
 #include "libbase/config/event_types.hpp"
 #include "libbase/time/clock.hpp"
@@ -14,7 +14,8 @@ class MonitoringFiles : public LoopbackTest {};
 
 Path source(const char* path) { return Path(SCOREWATCH_SOURCE_DIR) / path; }
 
-// Where scripts/test unpacks it, or else the system's. Empty if there is none.
+// Returns the promtool that scripts/test unpacks, or otherwise the system's. The result is empty if there is
+// none.
 std::string find_promtool() {
   const Outcome found = run({"sh", "-c", "command -v \"$0\" || command -v promtool", SCOREWATCH_PROMTOOL});
   return std::string(trim(found.out));

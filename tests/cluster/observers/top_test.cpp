@@ -1,10 +1,10 @@
-// `score top` and `score status` on a real terminal.
+// Tests `score top` and `score status` on a real terminal.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
 namespace {
 
-// One 80 by 24 window on a server of its own, which runs a shell script on the host "head".
+// A private tmux server with one window of 80 by 24, which runs a shell script on the host "head".
 class Tmux {
  public:
   Tmux(Cluster& cluster, std::string_view script) {
@@ -17,7 +17,7 @@ class Tmux {
     return must_run(words("tmux -S tmux") + words(arguments));
   }
 
-  // With its colours.
+  // Waits until the screen matches, and returns it, including the escape codes of its colours.
   static std::string await_screen(const testing::Matcher<std::string>& wanted) {
     std::string screen;
     try {

@@ -1,10 +1,10 @@
-// `score why` names the real cause, and not the ranks that died of it.
+// Tests that `score why` names the real cause, and not the ranks that failed because of it.
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {
 namespace {
 
-// Each rank runs until told which way to die.
+// Each rank runs until the test tells it how to fail.
 constexpr std::string_view kRanks = R"(touch up$RANK.$SCORE_RESTART_COUNT; echo "rank $RANK is at work"
     [ $SCORE_RESTART_COUNT = 0 ] || gate never
     trap '' TERM
@@ -21,7 +21,7 @@ class Why : public ClusterTest {
     std::filesystem::rename("words", fmt::format("die{}", rank));
   }
 
-  // Once the timeline is whole.
+  // Waits until the timeline of job 1's restart is complete, and returns what `score why ARGUMENTS` prints.
   static std::string explain(const Cluster& cluster, std::string_view arguments) {
     await("the restart to be on record",
           [&] { return contains(cluster.score("why 1").out, "until attempt 2 ran"); });
@@ -40,7 +40,8 @@ TEST_F(Why, ACrashedRankWithItsLastWordsAfterTheWatcherHasRestarted) {
   Cluster cluster({.timeout = "20s"});
   cluster.submit("-N 3 --restart 1 --stop-grace 0", kRanks);
   await_ranks(3, 0);
-  // So that no stop can come between the two failures, and the later one is reported first.
+  // Suspending n3's scored keeps a stop from coming between the two failures, and makes the later failure the
+  // first to be reported.
   cluster.daemon("n3").signal(SIGSTOP);
   fail_rank(2, sequence(50'000) + "CUDA error: \x1b[31mdevice-side assert\n");
   await("rank 2 to die", [&] { return cluster.host("n3").processes().size() == 1; });

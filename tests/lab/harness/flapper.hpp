@@ -13,15 +13,16 @@ class Flapper {
   Flapper(const Ring& ring, const std::string& one, const std::string& other);
   ~Flapper() { stopping_ = true; }
 
-  // Until it has flapped this many more times.
+  // Waits until the cable has flapped `count` more times.
   void await_flaps(int count) const;
-  // Throws if a flap failed.
+  // Ends the flapping. Throws if a flap failed.
   void stop();
 
  private:
   std::atomic<bool> stopping_ = false;
   std::atomic<int> flaps_ = 0;
-  std::future<void> flapping_;  // last, so that its thread ends before the rest does
+  // This member is last, so that its thread ends before the others are destroyed.
+  std::future<void> flapping_;
 };
 
 }  // namespace sc::test

@@ -11,7 +11,7 @@
 namespace sc::test {
 namespace {
 
-// Nothing until the guest has written the whole line.
+// Returns the number in a file, or nothing until the guest has written the whole line.
 std::optional<int> number_in(const Path& file) {
   const Words written = lines(contents(file));
   return written.empty() ? std::nullopt : parse_number<int>(written.front());

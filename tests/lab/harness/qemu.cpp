@@ -14,7 +14,8 @@ constexpr const char* kQemu = "qemu-system-x86_64";
 constexpr const char* kKernel = SCOREWATCH_LAB_DIR "/kernel/image";
 constexpr const char* kInitramfs = SCOREWATCH_LAB_DIR "/initramfs.cpio";
 
-// A cable is a pair of Unix datagram sockets, so that no packet meets the host's network.
+// Returns QEMU's options for one end of a cable. A cable is a pair of Unix datagram sockets, so that no packet
+// reaches the host's network.
 Words cable_options(const Path& ring, const Interface& end) {
   return {"-netdev",
           fmt::format("dgram,id=to-{},local.type=unix,local.path={},remote.type=unix,remote.path={}", end.name,
@@ -46,7 +47,7 @@ std::string read_line(const Fd& monitor) {
 
 void execute(const Fd& monitor, std::string_view command, std::string_view arguments) {
   must(write_all(monitor.get(), fmt::format(R"({{"execute": "{}", "arguments": {}}})", command, arguments)));
-  // The greeting and events come in between.
+  // QEMU's greeting and its events may come before the reply, and are skipped.
   for (std::string line; !line.starts_with(R"({"return")"); line = read_line(monitor)) {
     if (line.starts_with(R"({"error")")) throw std::runtime_error(fmt::format("{} failed: {}", command, line));
   }

@@ -15,8 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Run at each boot and between tests, so it makes only what is missing. The kernel numbers interfaces in the
-// order of QEMU's options.
+// Returns the script that sets up a guest's network. It runs at each boot and between tests, so it creates only
+// what is missing. The kernel numbers the interfaces in the order of QEMU's options.
 std::string network_script(const std::string& guest) {
   std::string script = "ip link set lo up\n";
   for (int number = 0; const auto& interface : interfaces_of(guest)) {
@@ -57,7 +57,8 @@ done
                      network_script(guest));
 }
 
-// A guest caches what it reads, so a program that was linked again under it would be half old and half new.
+// Copies the programs for the guests. A guest caches what it reads, so a program that was rebuilt in place
+// would be half old and half new.
 void copy_programs(const Path& target) {
   for (const char* name : {"score", "scored", "scwatch", "scbcast", "sckeeper", "scfabric"}) {
     if (const Path built = sandbox().scratch / "bin" / name; fs::exists(built))

@@ -14,16 +14,19 @@ class Ring {
   // The folder's path must be absolute, and short enough for the name of a socket.
   explicit Ring(Path folder) : folder_(std::move(folder)) {}
 
-  // Returns once every guest has its network. Call it in a sandbox, whose end is the guests' end.
+  // Boots the guests, and returns once each has its network. Call it in a sandbox, which kills them when it
+  // ends.
   void boot() const;
   Guest guest(const std::string& name) const { return {folder_, name}; }
 
-  // The cable between two guests: both twins, at both ends. A guest notices up to a second later.
+  // These pull and plug the cable between two guests, which affects both twins at both ends. A guest notices up
+  // to a second later.
   void pull(const std::string& one, const std::string& other) const { set_cable(one, other, false); }
   void plug(const std::string& one, const std::string& other) const { set_cable(one, other, true); }
-  // One twin of a cable, at both ends.
+  // Brings one twin of a cable up or down, at both ends.
   void set_link(const Interface& end, bool up) const;
-  // Each of a guest's two cables goes into its other port, with no loss of carrier. Once in a test.
+  // Moves each of a guest's two cables to its other port, with no loss of carrier. Call it at most once in a
+  // test.
   void swap_cables(const std::string& name) const;
   // Lets spark1 reach the others whatever the fabric's state, at the addresses of their management interfaces.
   void connect_management() const;

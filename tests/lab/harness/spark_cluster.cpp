@@ -85,7 +85,8 @@ std::vector<Event> SparkCluster::events(std::string_view type) const {
   return events;
 }
 
-// The watcher may be starting, so a failure to reach it is only a reason to ask again.
+// Polls the status until `happened` is true. A failure to reach the watcher is retried, since it may be
+// starting.
 Status SparkCluster::await_status(std::string_view what,
                                   const std::function<bool(const Status&)>& happened) const {
   Outcome last;
@@ -130,7 +131,7 @@ std::ptrdiff_t paths_up(const NodeStatus& node, std::string_view transport) {
       node.paths, [&](const PathStatus& path) { return path.transport == transport && path.state == "up"; });
 }
 
-// Each poll costs an emulated guest a fork, so these are further apart than those of `gate`.
+// This polls less often than `gate` does, because each poll costs an emulated guest a fork.
 std::string until_exists(std::string_view file) {
   return fmt::format("until [ -e {} ]; do sleep 0.3; done", file);
 }

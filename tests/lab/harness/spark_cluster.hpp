@@ -1,4 +1,4 @@
-// Scorewatch on the ring: scwatch and `score` on spark1, and a scored on every guest.
+// Runs Scorewatch on the ring, with scwatch and `score` on spark1, and a scored on every guest.
 #pragma once
 
 #include <map>
@@ -13,32 +13,33 @@ struct SparkPlan {
   std::string timeout = "5s";
   std::string stable_for = "1s";
   std::string links_deadline = "60s";
-  std::string guarded;  // the node, if any, that feeds its guest's softdog
+  std::string guarded;  // The node, if any, that feeds its guest's software watchdog.
 };
 
-// Writes its files in the current folder, which must be the ring's.
+// A SparkCluster writes its files in the current folder, which must be the ring's.
 class SparkCluster {
  public:
-  // Returns once every node is up, with all its paths, and every port is stable.
+  // Starts the daemons, and returns once every node is up, with all its paths, and every port is stable.
   explicit SparkCluster(const Ring& ring, SparkPlan plan = {});
 
-  // A daemon is named "scwatch", "scbcast" (on spark2), or after its node. Its log goes on across restarts.
+  // Starts a daemon. `name` is "scwatch", "scbcast", which runs on spark2, or a node's name for its scored. A
+  // restarted daemon appends to the same log.
   const GuestProcess& start_daemon(const std::string& name);
   const GuestProcess& daemon(const std::string& name) const { return daemons_.at(name); }
   Words ended_daemons() const;
 
-  // `score run OPTIONS -- sh -c SCRIPT`, in the background.
+  // Starts `score run OPTIONS -- sh -c SCRIPT` in the background.
   GuestProcess start_run(std::string_view options, std::string_view script) const;
 
   Status status() const;
   std::vector<Event> events(std::string_view type) const;
 
   Status await_status(std::string_view what, const std::function<bool(const Status&)>& happened) const;
-  // Until all is as after the start.
+  // Waits until every node is up, with all its paths, and every port is stable.
   Status await_whole() const;
   NodeStatus await_node(std::string_view name, std::string_view state) const;
   JobStatus await_job(int id, std::string_view state) const;
-  // Until one event of this type has all of `parts` in its message.
+  // Waits until an event of this type has all of `parts` in its message.
   void await_event(std::string_view type, const Words& parts) const;
 
  private:
@@ -50,9 +51,9 @@ class SparkCluster {
   std::map<std::string, GuestProcess> daemons_;
 };
 
-// How many of a node's paths are up, on this transport.
+// Returns how many of a node's paths are up on this transport.
 std::ptrdiff_t paths_up(const NodeStatus& node, std::string_view transport = "rdma");
-// A line of shell that returns once the test has made this file.
+// Returns a line of shell that waits until the test has made this file.
 std::string until_exists(std::string_view file);
 
 }  // namespace sc::test

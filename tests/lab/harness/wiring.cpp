@@ -16,7 +16,7 @@ std::size_t index_of(std::string_view guest) {
   return static_cast<std::size_t>(found - kSparks.begin());
 }
 
-// The second twin is in PCI domain 2.
+// Returns the PCI part of an interface's name. The second twin is in PCI domain 2.
 std::string slot_name(std::size_t port, std::size_t twin) {
   return fmt::format("{}p1s0f{}", twin == 0 ? "" : "P2", port);
 }
@@ -54,7 +54,7 @@ std::vector<Interface> interfaces_towards(std::string_view guest, std::string_vi
 }
 
 std::vector<Interface> management_interfaces_of(std::string_view guest) {
-  // The kernel's names follow those of the four fabric interfaces.
+  // The kernel numbers these interfaces after the four of the fabric.
   const auto make_end = [](std::size_t own, std::size_t far) {
     return Interface{.guest = kSparks[own],
                      .name = fmt::format("eth{}", own == 0 ? 3 + far : 4),

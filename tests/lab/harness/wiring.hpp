@@ -1,5 +1,6 @@
-// The ring of three DGX Spark boxes: each one's port 0 is cabled to the next one's port 1. A port shows as two
-// network devices, its twins, and each pair of twins that a cable joins has a subnet of its own.
+// Describes the ring of three DGX Spark boxes, in which each box's port 0 is cabled to the next box's port 1. A
+// port appears as two network devices, its twins. Each twin shares a subnet with the matching twin at the other
+// end of the cable.
 #pragma once
 
 #include "libbase/text/text.hpp"
@@ -17,16 +18,17 @@ struct Interface {
   std::string far_guest;
   std::string far_name;
 
-  // As the product's messages name them: "spark1:enp1s0f0np0".
+  // Returns the name that the product's messages use, such as "spark1:enp1s0f0np0".
   std::string label() const { return guest + ":" + name; }
 };
 
-// All four: the twins of port 0, then those of port 1.
+// Returns a guest's four fabric interfaces: the twins of port 0, and then those of port 1.
 std::vector<Interface> interfaces_of(std::string_view guest);
-// The two twins of `guest` on its cable to `neighbour`.
+// Returns the two twins of `guest` on its cable to `neighbour`.
 std::vector<Interface> interfaces_towards(std::string_view guest, std::string_view neighbour);
 Interface far_end_of(const Interface& end);
-// Plain Ethernet from spark1 to each of the others, which is down unless a test asks for it.
+// Returns a guest's interfaces on the management network, which is plain Ethernet from spark1 to each of the
+// others. It is down unless a test asks for it.
 std::vector<Interface> management_interfaces_of(std::string_view guest);
 
 }  // namespace sc::test
