@@ -207,7 +207,7 @@ Words shell_blocks_of(const Path& page) {
 }
 
 TEST_F(Ssh, GettingStartedWorksAsWritten) {
-  const Words steps = shell_blocks_of(SCOREWATCH_SOURCE_DIR "/docs/getting-started.md");
+  const Words steps = shell_blocks_of(SCOREWATCH_SOURCE_DIR "/docs/tutorial.md");
   ASSERT_THAT(steps, SizeIs(7));
   EXPECT_THAT(type(steps[0]), prints(AllOf(HasSubstr("rank 0 of 2 on n1"), HasSubstr("rank 1 of 2 on n2"))));
   EXPECT_THAT(type(steps[1]), AllOf(prints(HasSubstr("done\ndone\n")), exits(0, HasSubstr("restarted"))));

@@ -1,4 +1,4 @@
-// Past each limit in docs/limits.md the refusal is clear, and takes little memory.
+// Tests that input past each limit in docs/reference/limits.md is refused clearly, and in little memory.
 #include "tests/cluster/fixture.hpp"
 #include "tests/cluster/harness/memory.hpp"
 

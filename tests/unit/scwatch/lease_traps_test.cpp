@@ -1,4 +1,4 @@
-// One test for each trap in docs/architecture.md. VirtualCluster itself fails a test if two attempts overlap.
+// One test for each trap in docs/design/leases.md. VirtualCluster itself fails a test if two attempts overlap.
 #include <algorithm>
 
 #include "libcomm/auth/identity.hpp"
