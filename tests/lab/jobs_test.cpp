@@ -50,8 +50,8 @@ TEST_F(RingJobs, AJobRunsOverRdmaAloneAndScbcastFollowsFromAnotherGuest) {
   subscriber.await_out("job.ended");
 }
 
-// The cleanup before each test kills the daemons' cgroup. Some kernels then mishandle later children of that
-// group.
+// The cleanup before each test kills the daemons' cgroup. Some kernels then kill a process that is later
+// created in a subgroup of it.
 TEST_F(RingJobs, RanksStartInTheirCgroupThoughTheDaemonsOwnWasOnceKilled) {
   SparkCluster cluster(ring);
   EXPECT_THAT(cluster.start_run("-N 1", "grep -c /commands/score- /proc/self/cgroup").wait(),

@@ -33,7 +33,7 @@ class Host {
   void within(const std::function<void()>& body) const;
   Pids processes() const;
 
-  // Gives the host a private copy of `folder`, which survives reboots as a disk does.
+  // Gives the host its own `folder`, which starts empty and survives reboots as a disk does.
   void add_own_folder(const Path& folder);
 
   // Makes the host's packets vanish silently, while its interface keeps its carrier. Returns the time just
