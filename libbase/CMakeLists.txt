@@ -13,7 +13,7 @@ target_link_libraries(sc_daemon PUBLIC sc_config PRIVATE Boost::log CLI11::CLI11
 
 add_library(sc_base STATIC)
 add_sources(sc_base *.cpp */*.cpp)
-target_link_libraries(sc_base PUBLIC fmt::fmt tl::expected Threads::Threads PRIVATE PkgConfig::popt)
+target_link_libraries(sc_base PUBLIC fmt::fmt tl::expected Threads::Threads PRIVATE PkgConfig::popt PkgConfig::utf8proc)
 compile_into(sc_base fmt "#include <fmt/format-inl.h>
 template auto fmt::detail::thousands_sep_impl<char>(locale_ref) -> thousands_sep_result<char>;
 template auto fmt::detail::decimal_point_impl<char>(locale_ref) -> char;

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <optional>
 
+#include "libbase/text/text.hpp"
+
 namespace sc::flight {
 namespace {
 
@@ -36,11 +38,12 @@ std::uint32_t checksum_of(const SlotHead& head, std::string_view text) {
   return sum;
 }
 
-// Not in the middle of a character.
+// Returns as many whole characters of `text` as fit in `room` bytes.
 std::string_view cut(std::string_view text, std::size_t room) {
   if (text.size() <= room) return text;
-  while (room > 0 && (static_cast<unsigned char>(text[room]) & 0xc0U) == 0x80) --room;
-  return text.substr(0, room);
+  std::size_t fitting = 0;
+  for (std::size_t end = 0; end <= room; end += first_utf8_char(text.substr(end)).bytes) fitting = end;
+  return text.substr(0, fitting);
 }
 
 template <typename Plain>

@@ -1,26 +1,18 @@
 #include "libbase/text/table.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <clocale>
-#include <cwchar>
 
 namespace sc {
 
 std::size_t width_of(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return text.size();
-  // Our text is UTF-8 in any locale. If the system lacks this one, the current one stays.
-  static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  auto* const before = uselocale(utf8);
   std::size_t width = 0;
   while (!text.empty()) {
-    std::mbstate_t state{};
-    wchar_t letter = 0;
-    const std::size_t length = std::mbrtowc(&letter, text.data(), text.size(), &state);
-    const bool is_known = length > 0 && length <= text.size() && wcwidth(letter) >= 0;
-    width += is_known ? static_cast<std::size_t>(wcwidth(letter)) : 1;
-    text.remove_prefix(length > 0 && length <= text.size() ? length : 1);
+    const auto [code, bytes] = first_utf8_char(text);
+    width += code < 0 ? 1 : static_cast<std::size_t>(utf8proc_charwidth(code));
+    text.remove_prefix(bytes);
   }
-  uselocale(before);
   return width;
 }
 

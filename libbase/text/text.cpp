@@ -1,31 +1,16 @@
 #include "libbase/text/text.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cctype>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace sc {
 namespace {
-
-// The length of the printable UTF-8 character at the front of `text`, or 0 if there is none.
-std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
-  if (text.size() < length) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xc0U) != 0x80) return 0;
-    code = code << 6U | (byte & 0x3fU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < 0xa0 || code > 0x10ffff || overlong || surrogate ? 0 : length;
-}
 
 std::size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<std::size_t> row(right.size() + 1);
@@ -67,12 +52,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const Words& words, std::string_view separator) {
-  std::string joined;
-  for (const auto& word : words) {
-    if (&word != words.data()) joined += separator;
-    joined += word;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(words, separator));
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
@@ -91,17 +71,26 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+Utf8Char first_utf8_char(std::string_view text) {
+  utf8proc_int32_t code = 0;
+  const auto bytes =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  if (bytes <= 0) return {};
+  return {code, static_cast<std::size_t>(bytes)};
+}
+
 std::string printable(std::string_view text, std::size_t max_bytes) {
   std::string safe;
   while (!text.empty()) {
     if (safe.size() >= max_bytes) return safe + "...";
-    const std::size_t length = printable_length(text);
-    if (length == 0) {
+    const auto [code, bytes] = first_utf8_char(text);
+    if (code < 0 || utf8proc_category(code) == UTF8PROC_CATEGORY_CC) {
       safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+      text.remove_prefix(1);
     } else {
-      safe += text.substr(0, length);
+      safe += text.substr(0, bytes);
+      text.remove_prefix(bytes);
     }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return safe;
 }

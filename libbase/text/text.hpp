@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,7 +21,16 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 // "1 node", "3 nodes"
 std::string count_of(std::size_t count, std::string_view noun);
 
-// Valid UTF-8 on one line: control characters and stray bytes become \xNN, and a long text ends in "...".
+struct Utf8Char {
+  std::int32_t code = -1;  // -1 means a byte that is not valid UTF-8.
+  std::size_t bytes = 1;
+};
+
+// Decodes the first character of `text`, which must not be empty.
+Utf8Char first_utf8_char(std::string_view text);
+
+// Returns the text as one line of valid UTF-8. Control characters and invalid bytes become \xNN, and a long
+// text is cut and ends in "...".
 std::string printable(std::string_view text, std::size_t max_bytes = 4000);
 // The word as a POSIX shell would read it back.
 std::string shell_quote(std::string_view word);

@@ -45,6 +45,13 @@ TEST_F(FlightFormat, RoutineEntriesPushOutOnlyTheirOwnKind) {
   EXPECT_THAT((Words{texts[0], texts[1], texts.back()}), ElementsAre("rare", "2953", "5000"));
 }
 
+TEST_F(FlightFormat, ALongTextIsCutBetweenCharacters) {
+  const std::string start(30, 'x');  // A routine slot has room for 32 bytes.
+  add(Ring::kRoutine, start + "日本");
+  add(Ring::kRoutine, start + "éé");
+  EXPECT_THAT(texts_of(flight::parse_records(bytes).at(0)), ElementsAre(start, start + "é"));
+}
+
 TEST_F(FlightFormat, ATornEntryIsCountedAndCostsNoOther) {
   for (const char* text : {"first", "second", "third"}) add(Ring::kNotable, text);
   bytes[bytes.find("second") + 3] = 'X';

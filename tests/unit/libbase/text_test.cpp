@@ -2,6 +2,7 @@
 #include "libbase/text/text.hpp"
 
 #include "libbase/text/encoding.hpp"
+#include "libbase/text/table.hpp"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc::checks {
@@ -32,6 +33,14 @@ TEST(Text, PrintableIsOneLineOfValidUtf8) {
   EXPECT_EQ(printable("\xed\xa0\x80"), R"(\xed\xa0\x80)") << "a surrogate";
   EXPECT_EQ(printable("\xe6\x97"), R"(\xe6\x97)") << "cut short";
   EXPECT_EQ(printable("日本語", 4), "日本...");
+}
+
+TEST(Text, WidthCountsTheColumnsOfATerminal) {
+  EXPECT_EQ(width_of("né"), 2U);
+  EXPECT_EQ(width_of("日本🙂"), 6U);
+  EXPECT_EQ(width_of("e\xcc\x81"), 1U) << "a combining accent";
+  EXPECT_EQ(width_of("\xe6\x97"), 2U) << "invalid bytes";
+  EXPECT_EQ(align({{"日本", "a"}, {"n1", "b"}}), "日本  a\nn1    b\n");
 }
 
 TEST(Text, QuotesForAShell) {
