@@ -71,8 +71,9 @@ Lines overview(const TopData& data, std::size_t height) {
 }
 
 void drop_columns(std::string& text, std::size_t count) {
-  const auto starts_past_count = [&](unsigned char byte) { return (byte & 0xc0U) != 0x80 && count-- == 0; };
-  text.erase(text.begin(), std::ranges::find_if(text, starts_past_count));
+  std::string_view rest = text;
+  for (; count > 0 && !rest.empty(); --count) rest.remove_prefix(first_utf8_char(rest).bytes);
+  text.erase(0, text.size() - rest.size());
 }
 
 }  // namespace

@@ -35,12 +35,10 @@ std::wstring fitted(std::string_view text, int width) {
   std::wstring shown;
   int used = 0;
   while (!text.empty()) {
-    std::mbstate_t state{};
-    wchar_t letter = 0;
-    const std::size_t length = std::mbrtowc(&letter, text.data(), text.size(), &state);
-    const bool is_valid = length > 0 && length <= text.size();
-    if (!is_valid || wcwidth(letter) < 0) letter = L'?';
-    text.remove_prefix(is_valid ? length : 1);
+    const auto [code, bytes] = first_utf8_char(text);
+    auto letter = static_cast<wchar_t>(code);
+    if (code <= 0 || wcwidth(letter) < 0) letter = L'?';
+    text.remove_prefix(bytes);
     if (used + wcwidth(letter) > width - (text.empty() ? 0 : 1)) {
       shown += L'>';
       ++used;
