@@ -1,4 +1,4 @@
-// Reads text however an editor saved it.
+// Turns the bytes of a text file into UTF-8.
 #pragma once
 
 #include <string>
@@ -8,7 +8,8 @@
 
 namespace sc {
 
-// UTF-8 with \n line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte-order mark.
+// Returns the text as UTF-8 with \n line ends and no byte-order mark. The bytes must be UTF-8, or UTF-16 that
+// starts with a byte-order mark. An error's message is meant to follow the file's name.
 Result<std::string> decode_text(std::string_view bytes);
 
 }  // namespace sc

@@ -55,19 +55,31 @@ TEST(Text, SuggestsOnlyANearWord) {
   EXPECT_FALSE(closest_word("colour", known));
 }
 
-TEST(Encoding, ReadsWhatEditorsSave) {
-  for (const auto bytes : {"aé\n"sv, "aé\r"sv, "\xef\xbb\xbf\x61é\r\n"sv, "a\xe9\r\n"sv,
-                           "\xff\xfe\x61\0\xe9\0\r\0\n\0"sv, "\xfe\xff\0a\0\xe9\0\n"sv, "a\0\xe9\0\n\0"sv,
-                           "\0a\0\xe9\0\n"sv, "\xff\xfe\0\0a\0\0\0\xe9\0\0\0\n\0\0\0"sv}) {
+TEST(Encoding, ReadsUtf8AndMarkedUtf16WithAnyLineEnds) {
+  for (const auto bytes : {"aé\n"sv, "aé\r"sv, "\xef\xbb\xbf\x61é\r\n"sv, "\xff\xfe\x61\0\xe9\0\r\0\n\0"sv,
+                           "\xfe\xff\0a\0\xe9\0\n"sv}) {
     EXPECT_EQ(must(decode_text(bytes)), "aé\n") << printable(bytes);
   }
-  EXPECT_EQ(must(decode_text("\x80\x80")), "€€");
+  EXPECT_EQ(must(decode_text("\xff\xfe\xac\x20\xac\x20\xac\x20\x3d\xd8\x42\xde")), "€€€🙂");
   EXPECT_EQ(must(decode_text("")), "");
+  EXPECT_EQ(must(decode_text({})), "");
+  EXPECT_EQ(must(decode_text("\xff\xfe")), "");
+}
+
+TEST(Encoding, NamesTheCauseAndTheLineOfAnyOtherEncoding) {
+  EXPECT_TRUE(fails_with(decode_text("a\r\ncaf\xe9\r\n"),
+                         "is not UTF-8, or is cut short: line 2 has the byte 0xe9; save it as UTF-8"));
+  for (const auto bytes :
+       {"a\0\xe9\0\n\0"sv, "\0a\0\xe9\0\n"sv, "\xff\xfe\0\0a\0\0\0"sv, "\0\0\xfe\xff\0\0\0a"sv}) {
+    EXPECT_TRUE(fails_with(decode_text(bytes), "is UTF-32, or UTF-16 with no byte-order mark: line 1"))
+        << printable(bytes);
+  }
 }
 
 TEST(Encoding, RejectsBinaryAndCutFiles) {
   EXPECT_TRUE(fails_with(decode_text("\177ELF\2\1\1\0"sv), "not a text file"));
-  EXPECT_TRUE(fails_with(decode_text("\xff\xfe\x61\0b"sv), "cut short"));
+  EXPECT_TRUE(fails_with(decode_text("\xff\xfe\n\0b"sv), "cut short on line 2"));
+  EXPECT_TRUE(fails_with(decode_text("a\xe6\x97"), "cut short: line 1"));
 }
 
 }  // namespace
