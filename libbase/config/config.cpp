@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kSystemConfig = "/etc/scorewatch/cluster.toml";
 constexpr std::size_t kMaxConfigBytes = 4 * kMiB;
-constexpr std::size_t kMaxKeyParts = 16;
+constexpr std::size_t kMaxDotsInLine = 1000;
 constexpr std::size_t kMaxNetworks = 16;
 // Each node gets its own copy of its section's settings.
 constexpr std::size_t kMaxNodeSettingBytes = 64 * kMiB;
@@ -259,28 +259,20 @@ void read_nodes(ConfigTable table, NodeTotals& totals, Config& config) {
   }
 }
 
-// The position of the last character of the TOML string that opens at `at`.
-std::size_t end_of_string(std::string_view text, std::size_t at) {
-  const char quote = text[at];
-  const std::string fence(text.substr(at, 3) == std::string(3, quote) ? 3 : 1, quote);
-  for (at += fence.size(); at < text.size() && !text.substr(at).starts_with(fence);)
-    at += quote == '"' && text[at] == '\\' ? 2 : 1;
-  return std::min(text.find_first_not_of(quote, at), text.size()) - 1;
-}
-
-// toml++ bounds the nesting of values, but a key with thousands of dots overflows its stack.
-Result<> check_key_depth(std::string_view text, const Path& file) {
+// Refuses a line that could hold a key of so many parts that toml++ would overflow its stack. Each part of a
+// dotted key nests one more table, and a key cannot span lines. toml_parser.cpp bounds all other nesting.
+Result<> check_dots(std::string_view text, const Path& file) {
+  std::size_t line = 1;
   std::size_t dots = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '"' || text[at] == '\'') {
-      at = end_of_string(text, at);
-    } else if (text[at] == '#') {
-      at = std::min(text.find('\n', at), text.size()) - 1;
-    } else if (text[at] == '\n' || text[at] == '=' || text[at] == ',') {
+  for (const char letter : text) {
+    if (letter == '.') ++dots;
+    if (dots > kMaxDotsInLine) {
+      return fail("{}:{}: the line has more than {} dots; use a range such as 10.0.0.[1-200], or more lines",
+                  file.native(), line, kMaxDotsInLine);
+    }
+    if (letter == '\n') {
+      ++line;
       dots = 0;
-    } else if (text[at] == '.' && ++dots == kMaxKeyParts) {
-      return fail("{}:{}: a key has more than {} parts; if it is a value, put it in quotes", file.native(),
-                  std::ranges::count(text.substr(0, at), '\n') + 1, kMaxKeyParts);
     }
   }
   return {};
@@ -289,7 +281,7 @@ Result<> check_key_depth(std::string_view text, const Path& file) {
 Result<toml::table> parse_toml(std::string_view bytes, const Path& file) {
   const auto text = decode_text(bytes);
   if (!text) return fail("{} {}", file.native(), text.error().message);
-  if (const auto shallow = check_key_depth(*text, file); !shallow) return fail(shallow.error());
+  if (const auto shallow = check_dots(*text, file); !shallow) return fail(shallow.error());
   try {
     return toml::parse(*text);
   } catch (const toml::parse_error& error) {

@@ -216,13 +216,23 @@ TEST(Config, TheExampleParsesWithAndWithoutItsCommentedKeys) {
   EXPECT_FALSE(must(parse_config(all_keys, file)).watch.fence_command.empty());
 }
 
-TEST(Config, DotsInStringsAndCommentsAreNoPartsOfAKey) {
-  const std::string dots(100, '.');
-  for (const char* form :
-       {R"(["a\"{0}", '{0}\', "", "{0}"] # it's {0})", R"(["""a"{0}"""", '''a'{0}''', "{0}"])"})
-    EXPECT_TRUE(with("node", "health_command = " + replace_all(form, "{0}", dots))) << form;
-  EXPECT_TRUE(
-      fails_with(with("node", replace_all(dots, ".", R"("=".)") + "a = 1"), ":6: a key has more than 16"));
+TEST(Config, BoundsTheDotsOfEachLine) {
+  const std::string dots(1000, '.');
+  EXPECT_TRUE(with("node", fmt::format("health_command = ['{0}',\n'{0}']", dots)));
+  EXPECT_TRUE(fails_with(with("node", replace_all(dots, ".", R"("=".)") + "a.a = 1"),
+                         ":6: the line has more than 1000 dots"));
+}
+
+TEST(Config, TheDeepestNestingWithinTheLimitsFitsOnTheStack) {
+  const std::string key = replace_all(std::string(999, '.'), ".", "a.") + "a";
+  // A string with a line end in it lets each inline table have a line of its own.
+  const auto nested = [&](int tables) {
+    std::string value = "1";
+    for (int level = 0; level < tables; ++level) value = fmt::format("{{s = '''\n''', {} = {}}}", key, value);
+    return fmt::format("{0}[watch.timeout.{1}]\n{2} = {3}\n", kSmallest, key.substr(2), key, value);
+  };
+  EXPECT_TRUE(fails_with(parsed_config(nested(7)), "must be a string in quotes"));
+  EXPECT_TRUE(fails_with(parsed_config(nested(8)), "nested value depth of 8"));
 }
 
 }  // namespace
