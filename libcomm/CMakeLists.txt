@@ -1,4 +1,4 @@
-# The keeper links only the first two, which need neither Asio nor OpenSSL.
+# The keeper links only the first two libraries, which need neither Asio nor OpenSSL.
 add_proto_library(sc_job_proto proto/job.proto)
 add_library(sc_frames STATIC proto/frame.cpp)
 add_sources(sc_frames job/*.cpp)
@@ -9,6 +9,11 @@ target_link_libraries(sc_proto PUBLIC sc_job_proto)
 
 add_proto_library(sc_inspect_proto proto/inspect.proto)
 
+# Only the daemons link this, through sc_daemon, because loading libsystemd would slow every start of `score`.
+add_library(sc_systemd STATIC loop/service_manager.cpp)
+target_link_libraries(sc_systemd PRIVATE sc_comm PkgConfig::libsystemd)
+target_link_libraries(sc_daemon INTERFACE sc_systemd)
+
 add_library(sc_comm STATIC)
 add_sources(sc_comm */*.cpp)
 set_source_files_properties(loop/asio.cpp tcp/host_silence.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -16,6 +21,6 @@ target_compile_definitions(sc_comm PRIVATE BOOST_ASIO_SEPARATE_COMPILATION BOOST
 target_link_libraries(sc_comm PUBLIC sc_frames sc_proto
   PRIVATE Boost::headers OpenSSL::SSL nlohmann_json::nlohmann_json PkgConfig::rdma)
 if(SCOREWATCH_SANITIZE STREQUAL thread)
-  # Asio has fences that TSan cannot follow, beside the mutexes that it can.
+  # GCC warns that TSan cannot follow Asio's memory fences. TSan does follow the mutexes that Asio also uses.
   target_compile_options(sc_comm PRIVATE -Wno-tsan)
 endif()

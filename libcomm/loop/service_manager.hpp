@@ -1,28 +1,25 @@
-// Tells systemd, where it started this daemon, that the daemon is ready and that its loop still turns.
-// libsystemd's sd_notify would do, but it blocks when the socket is full.
+// Tells systemd that this daemon is ready, and then regularly that its event loop still runs. It does nothing
+// unless systemd started the daemon.
 #pragma once
 
-#include <string>
-
-#include "libcomm/loop/event_loop.hpp"
+#include "libcomm/loop/worker.hpp"
 
 namespace sc {
 
 class ServiceManager {
  public:
-  // Make it once the daemon listens.
+  // Reports readiness as soon as the loop runs, so make it only once the daemon listens.
   explicit ServiceManager(EventLoop& loop);
 
  private:
-  bool tell(std::string_view state) const;
-  void report();
+  void notify();
+  void on_notified(bool sent);
 
-  std::string address_;
-  Fd socket_;
-  Duration interval_{};  // 0 without a watchdog
-  bool announced_ = false;
+  Duration interval_{};  // 0 means that systemd's watchdog is off.
+  bool ready_sent_ = false;
   unsigned failures_ = 0;
   Timer timer_;
+  Worker sender_;
 };
 
 }  // namespace sc
