@@ -9,7 +9,7 @@ set_source_files_properties(config/toml_parser.cpp PROPERTIES COMPILE_OPTIONS -w
 
 add_library(sc_daemon STATIC log/log.cpp)
 add_sources(sc_daemon daemon/*.cpp)
-target_link_libraries(sc_daemon PUBLIC sc_config PRIVATE Boost::log CLI11::CLI11)
+target_link_libraries(sc_daemon PUBLIC sc_config PRIVATE Boost::log CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_library(sc_base STATIC)
 add_sources(sc_base *.cpp */*.cpp)

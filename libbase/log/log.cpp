@@ -10,9 +10,9 @@
 #include <boost/log/sinks/bounded_fifo_queue.hpp>
 #include <boost/log/sources/logger.hpp>
 #include <boost/log/sources/record_ostream.hpp>
+#include <nlohmann/json.hpp>
 
 #include "libbase/flight/flight_recorder.hpp"
-#include "libbase/text/json_quote.hpp"
 #include "libbase/time/clock.hpp"
 
 #ifdef __SANITIZE_THREAD__
@@ -55,14 +55,16 @@ std::string_view level_name(Level level) {
 std::string format_line(const LogLine& line) {
   const std::string time = format_rfc3339(wall_now());
   const std::string node = printable(line.node.empty() ? state().own_node : line.node);
-  if (!state().json) {
-    return fmt::format("{} {} {}: <{}> {}\n", time, level_name(line.level), state().program, node,
-                       printable(line.message));
-  }
-  return fmt::format(R"({{"time":"{}","level":"{}","program":"{}","node":{},"message":{}}})"
-                     "\n",
-                     time, to_lower(level_name(line.level)), state().program, json_quote(node),
-                     json_quote(line.message));
+  const std::string message = printable(line.message);
+  const std::string_view level = level_name(line.level);
+  if (!state().json) return fmt::format("{} {} {}: <{}> {}\n", time, level, state().program, node, message);
+  // dump() throws on invalid UTF-8, of which printable() leaves none.
+  const nlohmann::ordered_json json{{"time", time},
+                                    {"level", to_lower(level)},
+                                    {"program", state().program},
+                                    {"node", node},
+                                    {"message", message}};
+  return json.dump() + "\n";
 }
 
 // Boost's own file backend throws when it cannot rotate.
