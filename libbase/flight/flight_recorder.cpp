@@ -5,10 +5,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <unordered_map>
 
 #include "libbase/flight/flight_memory.hpp"
-#include "libbase/flight/handler_name.hpp"
 #include "libbase/time/clock.hpp"
 
 namespace sc {
@@ -47,7 +45,6 @@ constinit Recorder recorder;
 struct ThisLoop {
   std::size_t number = recorder.loops++;
   std::string_view handler;  // empty between handlers
-  std::unordered_map<const std::type_info*, std::string> names;
 
   bool is_watched() const { return number < flight::kMaxLoops; }
   flight::LoopState& state() const { return recorder.header.load()->loops[number]; }
@@ -121,23 +118,24 @@ void record_gauges() {
   }
 }
 
-Handling::Handling(const std::type_info& callback) {
+Handling::Handling(std::source_location origin) {
   if (recorder.header == nullptr) return;
-  const auto [known, is_new] = this_loop().names.try_emplace(&callback);
-  if (is_new) known->second = handler_name(callback);
-  begin(known->second);
+  const std::string_view path = origin.file_name();
+  begin(fmt::format("{}:{}", path.substr(path.rfind('/') + 1), origin.line()));
 }
 
 Handling::Handling(const char* name) {
   if (recorder.header != nullptr) begin(name);
 }
 
-void Handling::begin(std::string_view name) {
+void Handling::begin(std::string name) {
   ThisLoop& loop = this_loop();
   if (!loop.is_watched()) return;
   began_ = boot_now();
-  outer_name_ = std::exchange(loop.handler, name);
-  loop.state().set_handler(name);
+  name_ = std::move(name);
+  outer_name_ = loop.handler;
+  loop.handler = name_;
+  loop.state().set_handler(name_);
   if (outer_name_.empty())
     std::atomic_ref(loop.state().busy_since).store(to_stamp(began_), std::memory_order_release);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <typeinfo>
@@ -28,29 +29,25 @@ enum class Gauge : std::uint8_t { kLoopDelay, kPostedHandlers, kWorkerJobs, kSen
 void note_peak(Gauge gauge, std::int64_t value);
 void note_change(Gauge gauge, std::int64_t change);
 
-// While it lives, this thread is a loop that runs a handler. One inside another changes only the name.
+// Marks this thread as an event loop that is running the named handler, for as long as the object lives. The
+// name appears in stall reports and in the record. A Handling inside another one changes only the name.
 class Handling {
  public:
-  explicit Handling(const std::type_info& callback);
-  // The name must be a literal.
   explicit Handling(const char* name);
+  // Names the handler after the code that set it up, as in "dialer.cpp:57".
+  explicit Handling(std::source_location origin);
+  explicit Handling(const std::type_info& type) : Handling(type.name()) {}
   Handling(const Handling&) = delete;
   Handling& operator=(const Handling&) = delete;
   ~Handling();
 
  private:
-  void begin(std::string_view name);
+  void begin(std::string name);
 
+  std::string name_;
   TimePoint began_ = kNever;
   std::string_view outer_name_;
 };
-
-// Calls a std::function, under the name of the function that made it.
-template <typename Function, typename... Args>
-void run_handler(const Function& handler, Args... args) {
-  const Handling handling(handler.target_type());
-  handler(args...);
-}
 
 // This run's record and the previous run's, for flight::parse_records(). For a loop to call: it touches no
 // disk.

@@ -19,12 +19,20 @@ using boost::system::error_code;
 
 namespace {
 
-void post_to(asio::io_context& context, Callback callback) {
+void post_to(asio::io_context& context, Callback callback, CallSite origin) {
   note_change(Gauge::kPostedHandlers, 1);
-  asio::post(context, [callback = std::move(callback)] {
+  asio::post(context, [callback = std::move(callback), origin] {
     note_change(Gauge::kPostedHandlers, -1);
-    run_handler(callback);
+    const Handling handling(origin);
+    callback();
   });
+}
+
+auto as_wait_handler(Callback callback, CallSite origin) {
+  return [callback = std::move(callback), origin](error_code /*error*/) {
+    const Handling handling(origin);
+    callback();
+  };
 }
 
 }  // namespace
@@ -37,11 +45,11 @@ EventLoop::EventLoop() : context_(std::make_shared<asio::io_context>(1)) {
 void EventLoop::run() { context_->run(); }
 void EventLoop::run_one(Duration wait) { context_->run_one_for(wait); }
 void EventLoop::stop() { context_->stop(); }
-void EventLoop::post(Callback callback) { post_to(*context_, std::move(callback)); }
+void EventLoop::post(Callback callback, CallSite origin) { post_to(*context_, std::move(callback), origin); }
 
-std::function<void(Callback)> EventLoop::remote() const {
-  return [weak = std::weak_ptr(context_)](Callback callback) {
-    if (const auto context = weak.lock()) post_to(*context, std::move(callback));
+std::function<void(Callback)> EventLoop::remote(CallSite origin) const {
+  return [weak = std::weak_ptr(context_), origin](Callback callback) {
+    if (const auto context = weak.lock()) post_to(*context, std::move(callback), origin);
   };
 }
 
@@ -52,26 +60,28 @@ struct Timer::Asio : asio::steady_timer {
 Timer::Timer(EventLoop& loop) : asio_(std::make_unique<Asio>(loop.context())) {}
 Timer::~Timer() = default;
 
-void Timer::at(TimePoint when, Callback callback) {
+void Timer::at(TimePoint when, Callback callback, CallSite origin) {
   if (when == kNever) return cancel();
-  after(when - boot_now(), std::move(callback));
+  after(when - boot_now(), std::move(callback), origin);
 }
 
-void Timer::after(Duration delay, Callback callback) {
+void Timer::after(Duration delay, Callback callback, CallSite origin) {
   // Asio cannot cancel a wait that has expired but not yet run.
   wait_.renew();
   pending_ = true;
   asio_->expires_after(delay);
   const TimePoint due = boot_now() + std::max(delay, Duration::zero());
-  asio_->async_wait(wait_.guard([this, due, callback = std::move(callback)](error_code /*error*/) {
+  asio_->async_wait(wait_.guard([this, due, origin, callback = std::move(callback)](error_code /*error*/) {
     pending_ = false;
     record_timer(due);
-    run_handler(callback);
+    const Handling handling(origin);
+    callback();
   }));
 }
 
 void Timer::cancel() {
-  if (!std::exchange(pending_, false)) return;
+  if (!pending_) return;
+  pending_ = false;
   wait_.renew();
   asio_->cancel();
 }
@@ -89,22 +99,21 @@ FdWatch::~FdWatch() = default;
 
 int FdWatch::fd() const { return asio_->native_handle(); }
 
-void FdWatch::when_readable(Callback callback) {
-  asio_->async_wait(Asio::wait_read,
-                    lifetime_.guard([callback = std::move(callback)](error_code) { run_handler(callback); }));
+void FdWatch::when_readable(Callback callback, CallSite origin) {
+  asio_->async_wait(Asio::wait_read, lifetime_.guard(as_wait_handler(std::move(callback), origin)));
 }
 
-void FdWatch::when_writable(Callback callback) {
-  asio_->async_wait(Asio::wait_write,
-                    lifetime_.guard([callback = std::move(callback)](error_code) { run_handler(callback); }));
+void FdWatch::when_writable(Callback callback, CallSite origin) {
+  asio_->async_wait(Asio::wait_write, lifetime_.guard(as_wait_handler(std::move(callback), origin)));
 }
 
 struct SignalWatch::Asio : asio::signal_set {
   using asio::signal_set::signal_set;
 };
 
-SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& signals, std::function<void(int)> on_signal)
-    : asio_(std::make_unique<Asio>(loop.context())), on_signal_(std::move(on_signal)) {
+SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& signals, std::function<void(int)> on_signal,
+                         CallSite origin)
+    : asio_(std::make_unique<Asio>(loop.context())), on_signal_(std::move(on_signal)), origin_(origin) {
   sigset_t set;
   sigemptyset(&set);
   for (const int signal : signals) {
@@ -125,7 +134,8 @@ SignalWatch::~SignalWatch() = default;
 void SignalWatch::wait() {
   asio_->async_wait(lifetime_.guard([this](error_code /*error*/, int signal) {
     wait();
-    run_handler(on_signal_, signal);
+    const Handling handling(origin_);
+    on_signal_(signal);
   }));
 }
 

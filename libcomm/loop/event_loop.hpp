@@ -1,11 +1,16 @@
-// The Asio loop behind a small interface, so that few files pay for Asio's headers.
+// An event loop with timers, and with waits for descriptors and signals. It hides Asio, so that few files
+// have to compile Asio's headers.
 //
-// Throughout libcomm: callbacks come from the loop, never from inside the call that asked for them; a
-// callback may destroy the object that called it; and a destroyed object calls nothing.
+// Three rules hold throughout libcomm. A callback runs from the loop, never from inside the call that asked
+// for it. A callback may destroy the object that called it. A destroyed object calls nothing.
+//
+// Each `origin` parameter names the callback in stall reports and in the flight record. Leave it out, unless
+// you pass on your own caller's origin.
 #pragma once
 
 #include <functional>
 #include <memory>
+#include <source_location>
 #include <vector>
 
 #include "libbase/os/fd.hpp"
@@ -18,6 +23,7 @@ class io_context;
 namespace sc {
 
 using Callback = std::function<void()>;
+using CallSite = std::source_location;
 
 // Lets a callback find out whether the object that made it still exists.
 class Lifetime {
@@ -52,9 +58,9 @@ class EventLoop {
   void run_one(Duration wait);
   // These two may be called from any thread.
   void stop();
-  void post(Callback callback);
+  void post(Callback callback, CallSite origin = CallSite::current());
   // A post() for a thread that may outlive the loop.
-  std::function<void(Callback)> remote() const;
+  std::function<void(Callback)> remote(CallSite origin = CallSite::current()) const;
 
   boost::asio::io_context& context() { return *context_; }
 
@@ -68,8 +74,8 @@ class Timer {
   ~Timer();
 
   // Each replaces the wait before it. kNever cancels.
-  void at(TimePoint when, Callback callback);
-  void after(Duration delay, Callback callback);
+  void at(TimePoint when, Callback callback, CallSite origin = CallSite::current());
+  void after(Duration delay, Callback callback, CallSite origin = CallSite::current());
   void cancel();
   bool pending() const { return pending_; }
 
@@ -87,8 +93,8 @@ class FdWatch {
   ~FdWatch();
 
   int fd() const;
-  void when_readable(Callback callback);
-  void when_writable(Callback callback);
+  void when_readable(Callback callback, CallSite origin = CallSite::current());
+  void when_writable(Callback callback, CallSite origin = CallSite::current());
 
  private:
   struct Asio;
@@ -99,7 +105,8 @@ class FdWatch {
 // Also unblocks the signals in the calling thread.
 class SignalWatch {
  public:
-  SignalWatch(EventLoop& loop, const std::vector<int>& signals, std::function<void(int)> on_signal);
+  SignalWatch(EventLoop& loop, const std::vector<int>& signals, std::function<void(int)> on_signal,
+              CallSite origin = CallSite::current());
   ~SignalWatch();
 
  private:
@@ -108,6 +115,7 @@ class SignalWatch {
   struct Asio;
   std::unique_ptr<Asio> asio_;
   std::function<void(int)> on_signal_;
+  CallSite origin_;
   Lifetime lifetime_;
 };
 

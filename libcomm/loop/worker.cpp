@@ -27,7 +27,7 @@ struct Worker::Queue {
   }
 };
 
-Worker::Worker(EventLoop& loop) : queue_(std::make_shared<Queue>()), post_(loop.remote()) {}
+Worker::Worker(EventLoop& loop) : queue_(std::make_shared<Queue>()), loop_(loop) {}
 
 Worker::~Worker() {
   const std::scoped_lock lock(queue_->mutex);

@@ -12,6 +12,15 @@
 
 namespace sc {
 
+// Returns a callback that runs `job`, and then posts a call of `done` with the result.
+template <typename Job, typename Done>
+Callback then_post(Job job, Done done, std::function<void(Callback)> post) {
+  return [job = std::move(job), done = std::move(done), post = std::move(post)]() mutable {
+    auto result = std::make_shared<std::invoke_result_t<Job>>(job());
+    post([result = std::move(result), done = std::move(done)]() mutable { done(std::move(*result)); });
+  };
+}
+
 class Worker {
  public:
   explicit Worker(EventLoop& loop);
@@ -22,17 +31,14 @@ class Worker {
 
   // Calls `done` on the loop with what `job` returned.
   template <typename Job, typename Done>
-  void run(Job job, Done done) {
-    run([job = std::move(job), done = lifetime_.guard(std::move(done)), post = post_]() mutable {
-      auto result = std::make_shared<std::invoke_result_t<Job>>(job());
-      post([result, done = std::move(done)]() mutable { done(std::move(*result)); });
-    });
+  void run(Job job, Done done, CallSite origin = CallSite::current()) {
+    run(then_post(std::move(job), lifetime_.guard(std::move(done)), loop_.remote(origin)));
   }
 
  private:
   struct Queue;
   std::shared_ptr<Queue> queue_;
-  std::function<void(Callback)> post_;
+  EventLoop& loop_;
   Lifetime lifetime_;
 };
 

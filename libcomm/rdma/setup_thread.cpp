@@ -3,8 +3,6 @@
 #include <atomic>
 #include <mutex>
 
-#include "libcomm/loop/worker.hpp"
-
 namespace sc::rdma {
 namespace {
 

@@ -5,10 +5,7 @@
 // the thread that made it.
 #pragma once
 
-#include <memory>
-#include <type_traits>
-
-#include "libcomm/loop/event_loop.hpp"
+#include "libcomm/loop/worker.hpp"
 
 namespace sc::rdma {
 
@@ -19,11 +16,8 @@ bool is_setup_overloaded();
 
 // Calls `done` on the loop with what `job` returned.
 template <typename Job, typename Done>
-void run_setup_job(EventLoop& loop, Job job, Done done) {
-  run_setup_job(loop, [job = std::move(job), done = std::move(done), post = loop.remote()]() mutable {
-    auto result = std::make_shared<std::invoke_result_t<Job>>(job());
-    post([result = std::move(result), done = std::move(done)]() mutable { done(std::move(*result)); });
-  });
+void run_setup_job(EventLoop& loop, Job job, Done done, CallSite origin = CallSite::current()) {
+  run_setup_job(loop, then_post(std::move(job), std::move(done), loop.remote(origin)));
 }
 
 }  // namespace sc::rdma

@@ -86,8 +86,10 @@ class TcpStream : public ByteStream {
   void set_option(int level, int name, int value) const { setsockopt(fd_, level, name, &value, sizeof value); }
 
   void wait(tcp::socket::wait_type type, Callback callback) {
-    socket_.async_wait(
-        type, lifetime_.guard([callback = std::move(callback)](error_code) { run_handler(callback); }));
+    socket_.async_wait(type, lifetime_.guard([type, callback = std::move(callback)](error_code /*error*/) {
+      const Handling handling(type == tcp::socket::wait_read ? "TCP read" : "TCP write");
+      callback();
+    }));
   }
 
   tcp::socket socket_;
@@ -102,7 +104,7 @@ class TcpConnecting : public Connecting {
     tcp::endpoint endpoint;
     std::memcpy(endpoint.data(), peer.get(), peer.size());
     socket_.async_connect(endpoint, lifetime_.guard([this, done = std::move(done)](error_code error) {
-      const Handling handling(done.target_type());
+      const Handling handling("TCP connect");
       if (error) return done(fail(Error{error.message(), error.value()}));
       done(std::make_unique<TcpStream>(std::move(socket_)));
     }));
@@ -138,7 +140,7 @@ class TcpListener : public Listener {
  private:
   void accept() {
     acceptor_.async_accept(lifetime_.guard([this](error_code error, tcp::socket socket) {
-      const Handling handling(on_stream_.target_type());
+      const Handling handling("TCP accept");
       if (error) {
         // With no descriptor free, the connection stays pending and the loop would spin.
         pause_.after(100ms, [this] { accept(); });

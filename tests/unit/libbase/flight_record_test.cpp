@@ -71,32 +71,35 @@ TEST_F(FlightFormat, RecordsAreFoundAmongOtherBytesAndWhenCutShort) {
   EXPECT_TRUE(flight::parse_records(bytes).empty());
 }
 
-// The handler ends only once the log has named it, and then by a crash.
+// Blocks until the log has reported the stall and the record is on the disk, and then crashes.
+void crash_once_reported(const Path& folder) {
+  const TimePoint deadline = boot_now() + 30s;
+  for (const char* file : {"log", "flight"}) {
+    while (read_file(folder / file).value_or("").empty() && boot_now() < deadline)
+      std::this_thread::sleep_for(1ms);
+  }
+  std::abort();
+}
+
+constexpr int kPostLine = __LINE__ + 5;
 void stall_and_crash(const Path& folder) {
   (void)start_log("scored", "n1", {.file = folder / "log"});
   start_flight_recorder(folder, 100ms);
   EventLoop loop;
-  const Lifetime lifetime;
-  loop.post(lifetime.guard([&] {
-    const TimePoint deadline = boot_now() + 30s;
-    while (read_file(folder / "log").value_or("").empty() && boot_now() < deadline)
-      std::this_thread::sleep_for(1ms);
-    while (read_file(folder / "flight").value_or("").empty() && boot_now() < deadline)
-      std::this_thread::sleep_for(1ms);
-    std::abort();
-  }));
+  loop.post([&] { crash_once_reported(folder); });
   loop.run();
 }
 
 TEST(FlightRecorderDeathTest, AStalledHandlerIsNamedWhileItStallsAndAfterItsCrash) {
   const test::ScratchFolder folder;
   EXPECT_EXIT(stall_and_crash(folder.path()), testing::KilledBySignal(SIGABRT), "");
+  const std::string handler = fmt::format("flight_record_test.cpp:{}", kPostLine);
   EXPECT_THAT(*read_file(folder.path() / "log"),
-              HasSubstr("WARNING scored: <n1> the loop is stalled: it has been in stall_and_crash for"));
+              HasSubstr("WARNING scored: <n1> the loop is stalled: it has been in " + handler + " for"));
   const flight::Record record = flight::parse_records(*read_file(folder.path() / "flight")).at(0);
   EXPECT_THAT(texts_of(record), testing::Contains("crashed with SIGABRT"));
   EXPECT_NE(record.header.loops[0].busy_since, 0);
-  EXPECT_EQ(flight::to_text(record.header.loops[0].handler), "stall_and_crash");
+  EXPECT_EQ(flight::to_text(record.header.loops[0].handler), handler);
 }
 
 }  // namespace
