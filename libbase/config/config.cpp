@@ -13,7 +13,6 @@ namespace sc {
 namespace {
 
 constexpr std::string_view kSystemConfig = "/etc/scorewatch/cluster.toml";
-constexpr std::size_t kMaxConfigBytes = 4 * kMiB;
 constexpr std::size_t kMaxDotsInLine = 1000;
 constexpr std::size_t kMaxNetworks = 16;
 // Each node gets its own copy of its section's settings.

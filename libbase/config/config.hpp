@@ -15,6 +15,7 @@ inline constexpr std::uint16_t kWatchPort = 9990;
 inline constexpr std::uint16_t kNodePort = 9901;
 inline constexpr std::uint16_t kStreamPort = 9904;
 inline constexpr std::uint16_t kHttpPort = 9905;
+inline constexpr std::size_t kMaxConfigBytes = 4 * kMiB;
 
 enum class Transport : std::uint8_t { kAuto, kTcp, kRdma };
 enum class OnTimeout : std::uint8_t { kJob, kCluster };

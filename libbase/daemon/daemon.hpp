@@ -1,9 +1,7 @@
 // What the three daemons share: their command line, and how they start, end and replace themselves.
 #pragma once
 
-#include <functional>
-
-#include "libbase/config/config.hpp"
+#include "libbase/daemon/command_line.hpp"
 
 namespace sc {
 
@@ -11,24 +9,6 @@ struct DaemonStart {
   Config config;
   std::string node;  // scored's name; the host's name for the others
   std::string key;   // as DaemonKind::read_key gave it
-};
-
-// An option that only one daemon has.
-struct DaemonOption {
-  std::string name;
-  std::string help;
-  std::string value_name;  // empty for a flag
-  // Changes the config. Its error continues the sentence `NAME VALUE `.
-  std::function<Result<>(const std::string& value, Config& config)> apply;
-};
-
-struct DaemonKind {
-  std::string program;
-  std::string summary;
-  std::function<Result<std::string>(const Path&)> read_key;
-  bool is_node = false;      // takes --name
-  bool is_observer = false;  // no heartbeat depends on it, so it does not get the CPU ahead of other work
-  std::vector<DaemonOption> options;
 };
 
 // Reads the command line, the config and the key, and starts the log. Exits on bad usage, or after --help.
