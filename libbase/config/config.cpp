@@ -181,7 +181,8 @@ Result<> add_names(const std::string& list, std::set<std::string>& taken, std::v
   if (taken.size() + names->size() > kMaxHosts) return fail("makes more than {} nodes in all", kMaxHosts);
   for (const auto& name : *names) {
     if (!is_host_name(name)) return fail("is not a node name; use letters, digits, '.', '-' and '_'");
-    if (!taken.insert(name).second) return fail("names {} a second time; each node needs its own name", name);
+    if (taken.contains(name)) return fail("names {} a second time; each node needs its own name", name);
+    taken.insert(name);
     group.emplace_back().name = name;
   }
   return {};

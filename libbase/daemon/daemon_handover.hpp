@@ -58,7 +58,8 @@ inline std::optional<DaemonHandover> take_handover() {
     const Fd file(parse_number<int>(number).value_or(-1));
     auto text = read_to_end(file.get(), 16 * kMiB);
     if (!text) return {};
-    if (index < fields.size()) *fields.at(index++) = std::move(*text);
+    if (index < fields.size()) *fields.at(index) = std::move(*text);
+    ++index;
   }
   return handover;
 }

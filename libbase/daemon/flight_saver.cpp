@@ -40,7 +40,9 @@ class Saver {
     keep_previous();
     for (std::uint64_t notable = 0;;) {
       const std::uint64_t asked = asked_;
-      const bool is_busy = std::exchange(notable, written(Ring::kNotable)) != notable;
+      const std::uint64_t notable_before = notable;
+      notable = written(Ring::kNotable);
+      const bool is_busy = notable != notable_before;
       const bool saved = save_or_complain();
       served_ = asked;
       if (saved && !is_busy) ring_at_next_notable(bell_);
@@ -100,7 +102,8 @@ class Saver {
         return done;
       next += count;
     }
-    twice = std::exchange(once, end);
+    twice = once;
+    once = end;
     return {};
   }
 

@@ -20,7 +20,8 @@ class LoopWatch {
     const std::int64_t since = busy_since;
     if (reported_ != 0 && reported_ != since) {
       log(Level::kInfo, "the loop runs again; it was stalled in {} for at most {}", handler_,
-          format_duration(now - from_stamp(std::exchange(reported_, 0))));
+          format_duration(now - from_stamp(reported_)));
+      reported_ = 0;
     }
     if (since == 0 || since == reported_) return kNever;
     if (now < from_stamp(since) + limit) return from_stamp(since) + limit;

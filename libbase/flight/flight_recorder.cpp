@@ -60,7 +60,8 @@ void record(Ring ring, const flight::Entry& entry, std::string_view text) {
   if (header == nullptr) return;
   flight::append(*header, ring, entry, text);
   if (ring != Ring::kNotable) return;
-  if (const Doorbell* bell = recorder.bell.exchange(nullptr)) bell->ring();
+  const Doorbell* const bell = recorder.bell.exchange(nullptr);
+  if (bell != nullptr) bell->ring();
 }
 
 Ring ring_for(Duration length) { return length >= kSlow ? Ring::kNotable : Ring::kRoutine; }
@@ -105,7 +106,8 @@ void note_peak(Gauge gauge, std::int64_t value) {
 }
 
 void note_change(Gauge gauge, std::int64_t change) {
-  note_peak(gauge, recorder.gauges[static_cast<std::size_t>(gauge)].level += change);
+  const std::int64_t before = recorder.gauges[static_cast<std::size_t>(gauge)].level.fetch_add(change);
+  note_peak(gauge, before + change);
 }
 
 void record_gauges() {
@@ -113,8 +115,8 @@ void record_gauges() {
   record(Ring::kRoutine, {Kind::kGauge, now, recorder.busy_ns.exchange(0) / 1000}, "time in handlers (us)");
   for (GaugeState& gauge : recorder.gauges) {
     const std::int64_t peak = gauge.peak.exchange(gauge.level);
-    if (std::exchange(gauge.recorded, peak) != peak)
-      record(Ring::kRoutine, {Kind::kGauge, now, peak}, gauge.name);
+    if (peak != gauge.recorded) record(Ring::kRoutine, {Kind::kGauge, now, peak}, gauge.name);
+    gauge.recorded = peak;
   }
 }
 

@@ -29,7 +29,9 @@ Result<> LogFile::make_room(std::size_t bytes, TimePoint now) {
   if (!is_plain_file_ || now < next_try_) return {};
   auto done = rotate_if_full(bytes);
   if (!done) next_try_ = now + kRetryPause;
-  return std::exchange(failing_, !done) ? Result<>() : done;
+  const bool was_failing = failing_;
+  failing_ = !done;
+  return was_failing ? Result<>() : done;
 }
 
 Result<> LogFile::rotate_if_full(std::size_t bytes) {

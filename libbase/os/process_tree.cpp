@@ -58,7 +58,8 @@ Pids descendants_of(const Pids& roots) {
   std::set<pid_t> seen(roots.begin(), roots.end());
   for (std::size_t next = 0; next < found.size(); ++next) {
     for (const pid_t child : children_of(found[next])) {
-      if (seen.insert(child).second) found.push_back(child);
+      if (!seen.contains(child)) found.push_back(child);
+      seen.insert(child);
     }
   }
   return {found.begin() + std::ssize(roots), found.end()};

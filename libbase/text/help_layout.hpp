@@ -17,7 +17,8 @@ class HelpLayout : public CLI::Formatter {
     for (const CLI::Option* option : app->get_options()) {
       const bool is_positional = !option->nonpositional();
       if (is_positional) usage += " " + make_option_usage(option);
-      (is_positional ? positionals : options) +=
+      std::string& rows = is_positional ? positionals : options;
+      rows +=
           row(make_option_name(option, is_positional) + make_option_opts(option), option->get_description());
     }
     for (const CLI::App* command : app->get_subcommands({}))

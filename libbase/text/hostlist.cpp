@@ -31,7 +31,8 @@ struct Pattern {
   std::size_t longest = 0;
 
   void add_text(std::string_view text) {
-    (parts.empty() ? head : parts.back().text) += text;
+    std::string& last_text = parts.empty() ? head : parts.back().text;
+    last_text += text;
     longest += text.size();
   }
 };
@@ -82,12 +83,14 @@ Result<Pattern> take_pattern(std::string_view& list) {
 Words names_of(const Pattern& pattern) {
   Words names{pattern.head};
   for (const auto& [ranges, text] : pattern.parts) {
-    for (const std::string& start : std::exchange(names, {})) {
+    Words longer;
+    for (const std::string& start : names) {
       for (const Range& range : ranges) {
         for (std::uint64_t n = range.first; n <= range.last; ++n)
-          names.push_back(fmt::format("{}{:0{}}{}", start, n, range.width, text));
+          longer.push_back(fmt::format("{}{:0{}}{}", start, n, range.width, text));
       }
     }
+    names = std::move(longer);
   }
   return names;
 }

@@ -92,7 +92,11 @@ TlsSession::TlsSession(const Credentials& credentials, Side side)
   if (ssl_ == nullptr) throw std::bad_alloc();
   SSL_set_app_data(ssl_, this);
   SSL_set_bio(ssl_, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
-  side == Side::kCaller ? SSL_set_connect_state(ssl_) : SSL_set_accept_state(ssl_);
+  if (side == Side::kCaller) {
+    SSL_set_connect_state(ssl_);
+  } else {
+    SSL_set_accept_state(ssl_);
+  }
 }
 
 TlsSession::~TlsSession() { SSL_free(ssl_); }

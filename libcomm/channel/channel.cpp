@@ -77,7 +77,8 @@ bool Channel::is_acknowledged() const {
 }
 
 void Channel::close(Error why) {
-  if (std::exchange(state_, State::kClosed) == State::kClosed) return;
+  if (state_ == State::kClosed) return;
+  state_ = State::kClosed;
   deadline_.after(0s, [handlers = handlers_, why = std::move(why)] { handlers->on_close(why); });
 }
 

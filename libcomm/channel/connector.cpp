@@ -21,7 +21,8 @@ void Connector::connect(Duration limit, StreamHandler done) {
                       ETIMEDOUT}));
   });
   // Known addresses are used at once, so a name server that is down keeps no node away.
-  found_.empty() ? refresh() : dial();
+  if (found_.empty()) return refresh();
+  dial();
 }
 
 void Connector::cancel() {
@@ -32,13 +33,16 @@ void Connector::cancel() {
 
 // Asio's own resolver is joined at exit, and a stuck lookup would hang it.
 void Connector::refresh() {
-  if (std::exchange(resolving_, true)) return;
+  if (resolving_) return;
+  resolving_ = true;
   resolver_.run([address = target_.address] { return look_up(address); },
                 [this](Result<std::vector<SocketAddress>> found) {
                   resolving_ = false;
                   const bool awaited = done_ && found_.empty();
                   if (found) found_ = std::move(*found);
-                  if (awaited) found ? dial() : finish(fail(found.error()));
+                  if (!awaited) return;
+                  if (!found) return finish(fail(found.error()));
+                  dial();
                 });
 }
 
@@ -63,8 +67,9 @@ Result<std::unique_ptr<Connecting>> Connector::begin(const SocketAddress& peer) 
 
 void Connector::finish(Result<std::unique_ptr<ByteStream>> result) {
   constexpr std::size_t kFailuresPerLookup = 4;
-  if (!result && ++failures_ % kFailuresPerLookup == 0 && !found_.empty() && !target_.address.is_numeric()) {
-    refresh();
+  if (!result) {
+    ++failures_;
+    if (failures_ % kFailuresPerLookup == 0 && !found_.empty() && !target_.address.is_numeric()) refresh();
   }
   const StreamHandler done = std::move(done_);
   cancel();

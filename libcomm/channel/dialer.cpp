@@ -69,10 +69,11 @@ void Dialer::start_next() {
 
 void Dialer::dial(Candidate& candidate) {
   candidate.pause.cancel();
-  candidate.connector.connect(
-      policy_.connect_limit, [this, &candidate](Result<std::unique_ptr<ByteStream>> stream) {
-        stream ? adopt(candidate, std::move(*stream)) : on_failure(candidate, stream.error());
-      });
+  candidate.connector.connect(policy_.connect_limit,
+                              [this, &candidate](Result<std::unique_ptr<ByteStream>> stream) {
+                                if (!stream) return on_failure(candidate, stream.error());
+                                adopt(candidate, std::move(*stream));
+                              });
 }
 
 void Dialer::adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream) {

@@ -18,7 +18,8 @@ Result<> Server::listen(const std::vector<Address>& addresses, Transport transpo
   for (auto& listener : *listeners) {
     listeners_.push_back(std::move(listener));
     listeners_.back()->start([this](Result<std::unique_ptr<ByteStream>> stream) {
-      stream ? admit(std::move(*stream)) : refuse(stream.error().message);
+      if (!stream) return refuse(stream.error().message);
+      admit(std::move(*stream));
     });
   }
   return {};
@@ -58,7 +59,9 @@ void Server::on_closed(PeerId peer, const Error& error) {
   const std::string address = channels_.at(peer)->stream().peer_address();
   const std::string identity = channels_.at(peer)->peer_identity();
   channels_.erase(peer);
-  if (in_handshake_.erase(peer) == 0) {
+  const bool was_open = !in_handshake_.contains(peer);
+  in_handshake_.erase(peer);
+  if (was_open) {
     if (const auto user = user_named_by(identity)) --channels_by_user_[user->name];
     return handlers_.on_close(peer,
                               {fmt::format("{} at {}: {}", identity, address, error.message), error.code});
@@ -74,9 +77,9 @@ void Server::refuse(std::string why) {
     return;
   }
   quiet_until_ = now + 10s;
-  if (const auto more = std::exchange(unreported_refusals_, 0); more > 0) {
-    why += fmt::format(" (and {} more since the last such line)", more);
-  }
+  if (unreported_refusals_ > 0)
+    why += fmt::format(" (and {} more since the last such line)", unreported_refusals_);
+  unreported_refusals_ = 0;
   handlers_.on_refusal(why);
 }
 

@@ -76,7 +76,8 @@ void CommandRunner::start(Command command, Done done) {
 
 void CommandRunner::on_spawned(const Entry& child, const Result<pid_t>& pid) {
   const auto ended = early_exits_.extract(pid.value_or(0));
-  if (--spawning_ == 0) early_exits_.clear();
+  --spawning_;
+  if (spawning_ == 0) early_exits_.clear();
   if (!pid) return finish(child, pid.error().message);
   if (ended) return on_exit(child, ended.mapped());
   child->pid = *pid;
@@ -103,15 +104,18 @@ void CommandRunner::follow_remarks(const Entry& child) {
 
 void CommandRunner::follow_results(const Entry& child) {
   child->results->when_readable([this, child] {
-    if (read_some(child->results.get(), child->output) == Flow::kEnded) return child->results.reset();
+    const Flow flow = read_some(child->results.get(), child->output);
+    if (flow == Flow::kEnded) return child->results.reset();
     if (child->output.size() <= child->max_output) return follow_results(child);
     abandon(child, "it printed more than " + format_size(child->max_output));
   });
 }
 
 void CommandRunner::reap() {
-  int status = 0;
-  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+  while (true) {
+    int status = 0;
+    const pid_t pid = waitpid(-1, &status, WNOHANG);
+    if (pid <= 0) return;
     const auto found = std::ranges::find(running_, pid, &Child::pid);
     if (found != running_.end()) {
       on_exit(Entry(*found), status);
@@ -122,9 +126,8 @@ void CommandRunner::reap() {
 }
 
 void CommandRunner::on_exit(const Entry& child, int status) {
-  while (child->output.size() <= child->max_output &&
-         read_some(child->results.get(), child->output) == Flow::kMore) {
-  }
+  for (Flow flow = Flow::kMore; flow == Flow::kMore && child->output.size() <= child->max_output;)
+    flow = read_some(child->results.get(), child->output);
   if (child->output.size() > child->max_output)
     return finish(child, "it printed more than " + format_size(child->max_output));
   finish(child, status == 0 ? "" : "it " + describe_exit(status), exit_code_of(status));

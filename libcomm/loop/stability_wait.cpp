@@ -16,7 +16,8 @@ void StabilityWait::poll(StabilityPoller poller) {
   if (verdict == StabilityPoller::Verdict::kWaiting) {
     timer_.at(poller.next_poll(), [this, poller] { poll(poller); });
   } else {
-    std::exchange(done_, nullptr)(verdict == StabilityPoller::Verdict::kStable);
+    const auto done = std::exchange(done_, nullptr);
+    done(verdict == StabilityPoller::Verdict::kStable);
   }
 }
 

@@ -30,7 +30,8 @@ bool parse_message(std::string_view bytes, Message& message) {
 }
 
 void FrameDecoder::feed(std::string_view bytes) {
-  buffer_.erase(0, std::exchange(taken_, 0));
+  buffer_.erase(0, taken_);
+  taken_ = 0;
   buffer_.append(bytes);
 }
 

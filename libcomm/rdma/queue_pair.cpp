@@ -121,7 +121,8 @@ Result<> QueuePair::send(std::string_view data, std::uint32_t credits) {
   request.imm_data = htobe32(credits);
   if (data.empty()) return post(request).map([this] { sending_empty_ = true; });
   // Sends complete in order, so their buffers are a ring.
-  request.wr_id = kFirstSendBuffer + sent_++ % Credits::kWindow;
+  request.wr_id = kFirstSendBuffer + sent_ % Credits::kWindow;
+  ++sent_;
   data.copy(memory_.get() + request.wr_id * kMessageBytes, kMessageBytes);
   ibv_sge filled = piece(request.wr_id, data.size());
   request.sg_list = &filled;

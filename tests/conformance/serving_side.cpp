@@ -53,7 +53,8 @@ class Service {
     const auto count = stream_->read_some(buffer);
     if (!count) return end();
     unsent_.assign(buffer.data(), *count);
-    *count > 0 ? write() : stream_->when_readable([this] { advance(); });
+    if (*count > 0) return write();
+    stream_->when_readable([this] { advance(); });
   }
 
   void write() {
@@ -61,7 +62,8 @@ class Service {
     if (!count) return end();
     unsent_.erase(0, *count);
     if (!unsent_.empty()) return stream_->when_writable([this] { advance(); });
-    mode_ == Mode::kLastWords ? end() : stream_->when_readable([this] { advance(); });
+    if (mode_ == Mode::kLastWords) return end();
+    stream_->when_readable([this] { advance(); });
   }
 
   // A byte at a time, for what follows may be a channel's.
@@ -111,7 +113,10 @@ class Service {
                      Channel::Handlers{[] {}, echo, [this](const Error& /*why*/) { end(); }});
   }
 
-  void end() { std::exchange(on_end_, nullptr)(); }
+  void end() {
+    const Callback on_end = std::move(on_end_);
+    on_end();
+  }
 
   Host& host_;
   std::unique_ptr<ByteStream> stream_;

@@ -57,11 +57,13 @@ std::string Conformance::exchange(ByteStream& stream, std::string_view bytes, st
   bool writable = true;
   const Lifetime waits;
   await("an exchange of bytes", [&] {
-    if (!bytes.empty() && std::exchange(writable, false)) {
+    if (!bytes.empty() && writable) {
+      writable = false;
       bytes.remove_prefix(must(stream.write_some(bytes)));
       if (!bytes.empty()) stream.when_writable(waits.guard([&] { writable = true; }));
     }
-    if (!room.empty() && std::exchange(readable, false)) {
+    if (!room.empty() && readable) {
+      readable = false;
       room = room.subspan(must(stream.read_some(room)));
       if (!room.empty()) stream.when_readable(waits.guard([&] { readable = true; }));
     }

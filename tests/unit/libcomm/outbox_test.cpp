@@ -15,8 +15,10 @@ MessageParts message_of(std::size_t bytes) { return {std::make_shared<const std:
 // The frames that may leave now, without their lengths.
 std::vector<std::string> drain(Outbox& outbox, TimePoint now) {
   std::vector<std::string> frames;
-  for (std::string_view frame; !(frame = outbox.peek(kMiB, now)).empty(); outbox.consume(frame.size()))
+  for (auto frame = outbox.peek(kMiB, now); !frame.empty(); frame = outbox.peek(kMiB, now)) {
     frames.emplace_back(frame.substr(kFrameHeaderBytes));
+    outbox.consume(frame.size());
+  }
   return frames;
 }
 
