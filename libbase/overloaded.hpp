@@ -1,13 +1,11 @@
+// Joins several lambdas into one visitor for std::visit.
 #pragma once
 
 namespace sc {
 
-// Joins lambdas into one visitor for std::visit.
 template <typename... Handlers>
 struct Overloaded : Handlers... {
   using Handlers::operator()...;
 };
-template <typename... Handlers>
-Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
 }  // namespace sc

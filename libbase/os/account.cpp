@@ -15,24 +15,21 @@ constexpr std::size_t kEntryBytes = 16 * kKiB;
 constexpr gid_t kNoGroup = 65534;
 constexpr int kMaxGroups = 65536;
 
-}  // namespace
-
-std::string user_name(uid_t uid) {
-  std::vector<char> buffer(kEntryBytes);
-  passwd entry{};
-  passwd* found = nullptr;
-  getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : std::to_string(uid);
-}
-
-std::optional<std::string> login_shell(uid_t uid) {
+// Returns one text field of a user's entry in the password database.
+std::optional<std::string> passwd_field(uid_t uid, char* passwd::* field) {
   std::vector<char> buffer(kEntryBytes);
   passwd entry{};
   passwd* found = nullptr;
   getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
   if (found == nullptr) return {};
-  return found->pw_shell;
+  return found->*field;
 }
+
+}  // namespace
+
+std::string user_name(uid_t uid) { return passwd_field(uid, &passwd::pw_name).value_or(std::to_string(uid)); }
+
+std::optional<std::string> login_shell(uid_t uid) { return passwd_field(uid, &passwd::pw_shell); }
 
 std::optional<gid_t> find_group(const std::string& name) {
   // A group's entry lists all its members.

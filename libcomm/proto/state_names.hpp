@@ -18,7 +18,7 @@ inline bool has_ended(pb::JobState state) {
 
 inline Words nodes_of(const pb::Attempt& attempt) {
   Words names;
-  for (const auto& share : attempt.plan()) names.push_back(share.node());
+  for (const auto& row : attempt.plan()) names.push_back(row.node());
   return names;
 }
 

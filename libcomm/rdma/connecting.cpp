@@ -1,9 +1,8 @@
 // The caller's steps to a stream: find the device, find the route, make the queues, connect. The loop only
 // waits for each event; the setup thread takes it and acts on it.
 #include "libcomm/loop/worker.hpp"
-#include "libcomm/rdma/disposal.hpp"
+#include "libcomm/rdma/background.hpp"
 #include "libcomm/rdma/rdma.hpp"
-#include "libcomm/rdma/setup_thread.hpp"
 #include "libcomm/rdma/stream.hpp"
 
 namespace sc {

@@ -1,7 +1,6 @@
 // Accepts RDMA connections. It is bound to no device, so the kernel carries it across their coming and going.
-#include "libcomm/rdma/disposal.hpp"
+#include "libcomm/rdma/background.hpp"
 #include "libcomm/rdma/rdma.hpp"
-#include "libcomm/rdma/setup_thread.hpp"
 #include "libcomm/rdma/stream.hpp"
 
 namespace sc {

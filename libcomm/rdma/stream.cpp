@@ -1,7 +1,7 @@
 #include "libcomm/rdma/stream.hpp"
 
 #include "libbase/text/units.hpp"
-#include "libcomm/rdma/disposal.hpp"
+#include "libcomm/rdma/background.hpp"
 #include "libcomm/stream/socket_address.hpp"
 
 namespace sc::rdma {

@@ -2,21 +2,18 @@
 
 #include <sys/stat.h>
 
-#include "libbase/os/random.hpp"
 #include "tests/unit/libbase/checks.hpp"
+#include "tests/unit/scratch_folder.hpp"
 
 namespace sc::checks {
 namespace {
 
 class ClusterKeyFile : public testing::Test {
  protected:
-  void SetUp() override { must(make_private_folder(folder_)); }
-  void TearDown() override { remove_tree(folder_); }
-
   std::string admin_key() const { return must(ClusterKey::load(file_)).derive(kAdminIdentity); }
 
-  Path folder_ = Path(testing::TempDir()) / fmt::format("cluster-key-{}", random_id());
-  Path file_ = folder_ / "cluster.key";
+  test::ScratchFolder folder_;
+  Path file_ = folder_.path() / "cluster.key";
 };
 
 TEST_F(ClusterKeyFile, EachNewKeyDiffersAndNoneIsOverwritten) {
@@ -37,7 +34,7 @@ TEST_F(ClusterKeyFile, AnEditorsLineEndIsNotPartOfTheKey) {
 
 TEST_F(ClusterKeyFile, SaysWhyAKeyIsRefused) {
   EXPECT_TRUE(fails_with(ClusterKey::load(file_), "score keygen " + file_.native()));
-  EXPECT_TRUE(fails_with(ClusterKey::load(folder_), "Is a directory"));
+  EXPECT_TRUE(fails_with(ClusterKey::load(folder_.path()), "Is a directory"));
   must(replace_file(file_, "password\n"));
   EXPECT_TRUE(fails_with(ClusterKey::load(file_), "too short"));
   for (const mode_t mode : {0640U, 0604U}) {

@@ -1,4 +1,4 @@
-#include "libcomm/rdma/disposal.hpp"
+#include "libcomm/rdma/background.hpp"
 
 #include <future>
 #include <thread>
