@@ -26,7 +26,7 @@ Path default_state_dir() {
   return (state_home.empty() ? home() / ".local/state" : state_home) / "scorewatch";
 }
 
-Path beside(const Path& file, const std::string& path) {
+Path resolve_path(const Path& file, const std::string& path) {
   if (path.starts_with("~/")) return home() / path.substr(2);
   std::error_code ignored;
   return (std::filesystem::absolute(file, ignored).parent_path() / path).lexically_normal();
@@ -38,7 +38,7 @@ void read_path(ConfigTable& table, const std::string& key, const Path& file, Pat
     if (path.starts_with('$') || (path.starts_with('~') && !path.starts_with("~/"))) {
       return fail("needs a shell to expand it; write the path out, or start it with ~/");
     }
-    target = beside(file, path);
+    target = resolve_path(file, path);
     return {};
   });
 }
@@ -66,7 +66,7 @@ void read_command(ConfigTable& table, const std::string& key, const Path& file, 
   if (std::ranges::any_of(target, has_misspelled_placeholder)) {
     table.reject(key, "has an unknown placeholder; only {node} and {host} are filled in");
   }
-  if (is_path) program = beside(file, program);
+  if (is_path) program = resolve_path(file, program);
 }
 
 void read_cluster(ConfigTable table, Config& config) {

@@ -43,7 +43,7 @@ class Saver {
       const std::uint64_t notable_before = notable;
       notable = written(Ring::kNotable);
       const bool is_busy = notable != notable_before;
-      const bool saved = save_or_complain();
+      const bool saved = save_or_warn();
       served_ = asked;
       if (saved && !is_busy) ring_at_next_notable(bell_);
       const Duration interval = is_busy || written(Ring::kNotable) != notable ? kBusyInterval : kQuietInterval;
@@ -70,13 +70,13 @@ class Saver {
       (void)write_at(memory_.fd, *previous, memory_.header->record_size());
   }
 
-  bool save_or_complain() {
+  bool save_or_warn() {
     const auto saved = save();
-    if (!saved && !complained_) {
+    if (!saved && !warned_) {
       log(Level::kWarning, "the flight record is kept in memory only, until it can be saved in {}: {}",
           folder_.native(), saved.error().message);
     }
-    complained_ = !saved;
+    warned_ = !saved;
     return saved.has_value();
   }
 
@@ -122,7 +122,7 @@ class Saver {
   std::array<std::pair<std::uint64_t, std::uint64_t>, flight::kRings.size()> copied_{};
   std::atomic<std::uint64_t> asked_ = 0;
   std::atomic<std::uint64_t> served_ = 0;
-  bool complained_ = false;
+  bool warned_ = false;
 };
 
 // Never destroyed: its thread may be stuck on the disk when the program ends.

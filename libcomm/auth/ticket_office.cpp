@@ -15,7 +15,7 @@ namespace sc {
 namespace {
 
 // Long enough for clocks that nobody has set with care.
-constexpr auto kTicketLife = 1h;
+constexpr auto kTicketLifetime = 1h;
 constexpr int kBacklog = 1024;
 // Callers beyond these wait in the backlog.
 constexpr std::size_t kMaxWaiting = 16;
@@ -84,8 +84,8 @@ TicketOffice::TicketOffice(EventLoop& loop, const Config& config, const Credenti
 void TicketOffice::open() {
   auto listener = listen_for_everyone(folder_);
   if (!listener) {
-    if (!complained_) on_trouble_("users without the key cannot get in: " + listener.error().message);
-    complained_ = true;
+    if (!warned_) on_trouble_("users without the key cannot get in: " + listener.error().message);
+    warned_ = true;
     return pause_.after(kReopenPause, [this] { open(); });
   }
   listener_ = std::make_unique<FdWatch>(loop_, std::move(*listener));
@@ -117,7 +117,7 @@ void TicketOffice::serve(Fd caller) {
 }
 
 std::string TicketOffice::ticket_for(const std::string& user) const {
-  const Ticket ticket = credentials_.issue(UserIdentity{user, wall_now() + kTicketLife}.text());
+  const Ticket ticket = credentials_.issue(UserIdentity{user, wall_now() + kTicketLifetime}.text());
   return ticket.identity + '\0' + ticket.key;
 }
 

@@ -31,7 +31,7 @@ class TicketOffice {
   Timer pause_;
   Worker lookups_;
   std::size_t waiting_ = 0;
-  bool complained_ = false;
+  bool warned_ = false;
 };
 
 // Asks this host's daemons, and blocks for a few seconds at most.

@@ -13,7 +13,7 @@ constexpr unsigned kSilentChecks = 4;
 // A target that has connected will most likely open, so the next one waits this many head starts.
 constexpr int kHandshakeHeadStarts = 6;
 
-Error placed(const Connector& connector, const Error& error) {
+Error with_target(const Connector& connector, const Error& error) {
   return {fmt::format("{}: {}", connector.target().text(), error.message), error.code};
 }
 
@@ -95,14 +95,14 @@ void Dialer::adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream) {
 // The old channel is closed only now. Any sooner, the peer might see the close long before our return, and
 // take us for dead.
 void Dialer::on_open(Candidate& winner) {
-  given_up_.reset();
+  abandoned_.reset();
   redialling_ = false;
   Candidate* const left = std::exchange(current_, nullptr);
   if (left != nullptr) left->channel->stream().discard_unsent();
   const auto alive = lifetime_.watch();
   const auto handlers = handlers_;
   if (left != nullptr) {
-    handlers->on_close(placed(left->connector, {"its host stopped answering on this path", ETIMEDOUT}));
+    handlers->on_close(with_target(left->connector, {"its host stopped answering on this path", ETIMEDOUT}));
     if (alive.expired()) return;
   }
   current_ = &winner;
@@ -117,10 +117,10 @@ void Dialer::on_open(Candidate& winner) {
 void Dialer::on_failure(Candidate& candidate, const Error& error) {
   const bool was_open = &candidate == current_;
   const bool was_answered = candidate.channel || error.code == ECONNREFUSED || error.code == ENOMEM;
-  if (was_open && redialling_) given_up_ = std::move(candidate.channel);
+  if (was_open && redialling_) abandoned_ = std::move(candidate.channel);
   candidate.channel.reset();
   candidate.racing = true;
-  candidate.trouble = was_answered && !was_open ? Trouble::kTurnedAway : Trouble::kNoWay;
+  candidate.trouble = was_answered && !was_open ? Trouble::kRefused : Trouble::kUnreachable;
   const Duration delay = policy_.backoff.jittered(candidate.failures++, random_id());
   candidate.pause.after(is_mismatch(error) ? std::max<Duration>(delay, 1s) : delay,
                         [this, &candidate] { dial(candidate); });
@@ -133,16 +133,19 @@ void Dialer::on_failure(Candidate& candidate, const Error& error) {
     start_next();
   }
   const auto handlers = handlers_;
-  if (was_open || is_news(candidate, error)) handlers->on_close(placed(candidate.connector, error));
+  if (was_open || is_worth_reporting(candidate, error))
+    handlers->on_close(with_target(candidate.connector, error));
 }
 
-bool Dialer::is_news(const Candidate& failed, const Error& error) const {
+bool Dialer::is_worth_reporting(const Candidate& failed, const Error& error) const {
   if (current_ != nullptr) return false;
   if (candidates_.size() == 1 || is_mismatch(error)) return true;
   const auto is_extra = [](const Candidate& one) { return one.connector.target().via == Via::kExtraRdma; };
-  const auto has_no_way = [&](const Candidate& one) { return is_extra(one) || one.trouble == Trouble::kNoWay; };
+  const auto is_unreachable = [&](const Candidate& one) {
+    return is_extra(one) || one.trouble == Trouble::kUnreachable;
+  };
   return !is_extra(failed) &&
-         (failed.trouble == Trouble::kTurnedAway || std::ranges::all_of(candidates_, has_no_way));
+         (failed.trouble == Trouble::kRefused || std::ranges::all_of(candidates_, is_unreachable));
 }
 
 void Dialer::end_race() {

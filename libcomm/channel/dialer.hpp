@@ -44,7 +44,7 @@ class Dialer {
 
  private:
   // The later, the more it says about the peer.
-  enum class Trouble : std::uint8_t { kNone, kNoWay, kTurnedAway };
+  enum class Trouble : std::uint8_t { kNone, kUnreachable, kRefused };
 
   struct Candidate {
     Candidate(EventLoop& loop, const Target& target) : connector(loop, target), pause(loop) {}
@@ -62,7 +62,7 @@ class Dialer {
   void adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream);
   void on_open(Candidate& winner);
   void on_failure(Candidate& candidate, const Error& error);
-  bool is_news(const Candidate& failed, const Error& error) const;
+  bool is_worth_reporting(const Candidate& failed, const Error& error) const;
   void end_race();
   void check_path(unsigned silent_checks);
 
@@ -74,7 +74,7 @@ class Dialer {
   std::list<Candidate> candidates_;  // the last good one first
   Candidate* current_ = nullptr;
   bool redialling_ = false;
-  std::unique_ptr<Channel> given_up_;  // closed, but its connection is not
+  std::unique_ptr<Channel> abandoned_;  // closed, but its connection is not
   Timer next_start_;
   Timer path_check_;
   Lifetime lifetime_;

@@ -8,11 +8,11 @@ namespace sc {
 namespace {
 
 // These would point the ranks at whatever started `score`.
-bool is_launchers(const std::string& name, const std::string& value) {
+bool is_launcher_variable(const std::string& name, const std::string& value) {
   if (name.starts_with("PMIX_")) return !name.starts_with("PMIX_MCA_") && name != "PMIX_INSTALL_PREFIX";
   // An enclosing attempt's folder goes when that attempt ends.
-  const bool is_attempts = name.starts_with("OMPI_MCA_") && value.starts_with("/dev/shm/score-");
-  return is_attempts || name.starts_with("PMI_") || name.starts_with("OMPI_COMM_WORLD_") ||
+  const bool names_attempt_folder = name.starts_with("OMPI_MCA_") && value.starts_with("/dev/shm/score-");
+  return names_attempt_folder || name.starts_with("PMI_") || name.starts_with("OMPI_COMM_WORLD_") ||
          is_service_variable(name);
 }
 
@@ -41,7 +41,7 @@ Variables users_variables(const pb::JobSpec& spec) {
   std::erase_if(variables, [](const auto& entry) {
     const auto& [name, value] = entry;
     // NCCL reads an empty index as 0.
-    return is_launchers(name, value) ||
+    return is_launcher_variable(name, value) ||
            (value.empty() && (name == "NCCL_IB_GID_INDEX" || name.starts_with("MASTER_")));
   });
   return variables;

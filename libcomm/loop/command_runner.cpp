@@ -14,19 +14,19 @@ namespace {
 
 constexpr std::size_t kMaxRunning = 64;
 constexpr std::size_t kMaxDraining = 1024;
-constexpr std::size_t kKeptRemarkBytes = 400;
+constexpr std::size_t kKeptErrorBytes = 400;
 
-struct Outlets {
-  Fd results;
-  Fd remarks;
+struct WriteEnds {
+  Fd output_pipe;
+  Fd error_pipe;
 };
 
-Result<pid_t> spawn_with(const Command& command, const Outlets& outlets) {
-  const int output = outlets.results ? outlets.results.get() : outlets.remarks.get();
-  return spawn(command.words, {command.input ? command.input->get() : -1, output, outlets.remarks.get()});
+Result<pid_t> spawn_with(const Command& command, const WriteEnds& ends) {
+  const int output = ends.output_pipe ? ends.output_pipe.get() : ends.error_pipe.get();
+  return spawn(command.words, {command.input ? command.input->get() : -1, output, ends.error_pipe.get()});
 }
 
-void keep_end(std::string& text) { text.erase(0, text.size() - std::min(text.size(), kKeptRemarkBytes)); }
+void keep_end(std::string& text) { text.erase(0, text.size() - std::min(text.size(), kKeptErrorBytes)); }
 
 }  // namespace
 
@@ -51,26 +51,27 @@ void CommandRunner::start_waiting() {
 
 void CommandRunner::start(Command command, Done done) {
   const Entry child = running_.emplace_back(std::make_shared<Child>(loop_, std::move(done)));
-  auto remarks = make_pipe();
-  auto results = command.max_output > 0 ? make_pipe() : Pipe{};
-  if (!remarks || !results) {
+  auto error_pipe = make_pipe();
+  auto output_pipe = command.max_output > 0 ? make_pipe() : Pipe{};
+  if (!error_pipe || !output_pipe) {
     return child->deadline.after(
-        0s, [this, child, why = (remarks ? results : remarks).error().message] { finish(child, why); });
+        0s,
+        [this, child, why = (error_pipe ? output_pipe : error_pipe).error().message] { finish(child, why); });
   }
-  child->remarks = std::make_unique<FdWatch>(loop_, std::move(remarks->read_end));
-  follow_remarks(child);
-  if (results->read_end) {
+  child->error_pipe = std::make_unique<FdWatch>(loop_, std::move(error_pipe->read_end));
+  follow_errors(child);
+  if (output_pipe->read_end) {
     child->max_output = command.max_output;
-    child->results = std::make_unique<FdWatch>(loop_, std::move(results->read_end));
-    follow_results(child);
+    child->output_pipe = std::make_unique<FdWatch>(loop_, std::move(output_pipe->read_end));
+    follow_output(child);
   }
   const std::string late = fmt::format("it did not end within {}{}", format_duration(command.limit),
                                        command.limit_name.empty() ? "" : " (" + command.limit_name + ")");
   child->deadline.after(command.limit, [this, child, late] { abandon(child, late); });
-  const auto outlets =
-      std::make_shared<Outlets>(Outlets{std::move(results->write_end), std::move(remarks->write_end)});
+  const auto ends = std::make_shared<WriteEnds>(
+      WriteEnds{std::move(output_pipe->write_end), std::move(error_pipe->write_end)});
   ++spawning_;
-  spawner_.run([command = std::move(command), outlets] { return spawn_with(command, *outlets); },
+  spawner_.run([command = std::move(command), ends] { return spawn_with(command, *ends); },
                [this, child](const Result<pid_t>& pid) { on_spawned(child, pid); });
 }
 
@@ -87,26 +88,26 @@ void CommandRunner::on_spawned(const Entry& child, const Result<pid_t>& pid) {
 CommandRunner::Flow CommandRunner::read_some(const FdWatch* pipe, std::string& kept) {
   std::array<char, 64 * kKiB> buffer{};
   const ssize_t count = pipe != nullptr ? read(pipe->fd(), buffer.data(), buffer.size()) : 0;
-  if (count <= 0) return count < 0 && errno == EAGAIN ? Flow::kDry : Flow::kEnded;
+  if (count <= 0) return count < 0 && errno == EAGAIN ? Flow::kEmpty : Flow::kEnded;
   kept.append(buffer.data(), static_cast<std::size_t>(count));
   return Flow::kMore;
 }
 
-void CommandRunner::follow_remarks(const Entry& child) {
-  child->remarks->when_readable([this, child] {
-    const Flow flow = read_some(child->remarks.get(), child->last_remarks);
-    keep_end(child->last_remarks);
-    if (flow != Flow::kEnded) return follow_remarks(child);
-    child->remarks.reset();
+void CommandRunner::follow_errors(const Entry& child) {
+  child->error_pipe->when_readable([this, child] {
+    const Flow flow = read_some(child->error_pipe.get(), child->last_errors);
+    keep_end(child->last_errors);
+    if (flow != Flow::kEnded) return follow_errors(child);
+    child->error_pipe.reset();
     draining_.remove(child);
   });
 }
 
-void CommandRunner::follow_results(const Entry& child) {
-  child->results->when_readable([this, child] {
-    const Flow flow = read_some(child->results.get(), child->output);
-    if (flow == Flow::kEnded) return child->results.reset();
-    if (child->output.size() <= child->max_output) return follow_results(child);
+void CommandRunner::follow_output(const Entry& child) {
+  child->output_pipe->when_readable([this, child] {
+    const Flow flow = read_some(child->output_pipe.get(), child->output);
+    if (flow == Flow::kEnded) return child->output_pipe.reset();
+    if (child->output.size() <= child->max_output) return follow_output(child);
     abandon(child, "it printed more than " + format_size(child->max_output));
   });
 }
@@ -127,7 +128,7 @@ void CommandRunner::reap() {
 
 void CommandRunner::on_exit(const Entry& child, int status) {
   for (Flow flow = Flow::kMore; flow == Flow::kMore && child->output.size() <= child->max_output;)
-    flow = read_some(child->results.get(), child->output);
+    flow = read_some(child->output_pipe.get(), child->output);
   if (child->output.size() > child->max_output)
     return finish(child, "it printed more than " + format_size(child->max_output));
   finish(child, status == 0 ? "" : "it " + describe_exit(status), exit_code_of(status));
@@ -142,17 +143,17 @@ void CommandRunner::abandon(const Entry& child, const std::string& why) {
 void CommandRunner::finish(const Entry& child, const std::string& failure, std::optional<int> exit_code) {
   const Done done = std::exchange(child->done, nullptr);
   if (!done) return;
-  read_some(child->remarks.get(), child->last_remarks);
-  keep_end(child->last_remarks);
-  const std::string said(trim(child->last_remarks));
+  read_some(child->error_pipe.get(), child->last_errors);
+  keep_end(child->last_errors);
+  const std::string said(trim(child->last_errors));
   CommandOutcome outcome{.exit_code = exit_code, .output = std::exchange(child->output, {})};
   if (!failure.empty()) outcome.result = fail("{}{}{}", failure, said.empty() ? "" : ", saying: ", said);
   child->deadline.cancel();
-  child->results.reset();
+  child->output_pipe.reset();
   running_.remove(child);
-  if (child->remarks) draining_.push_back(child);
+  if (child->error_pipe) draining_.push_back(child);
   if (draining_.size() > kMaxDraining) {
-    draining_.front()->remarks.reset();
+    draining_.front()->error_pipe.reset();
     draining_.pop_front();
   }
   start_waiting();

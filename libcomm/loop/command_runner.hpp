@@ -43,21 +43,21 @@ class CommandRunner {
     Done done;
     pid_t pid = 0;
     Timer deadline;
-    std::unique_ptr<FdWatch> remarks;
-    std::string last_remarks;
-    std::unique_ptr<FdWatch> results;
+    std::unique_ptr<FdWatch> error_pipe;
+    std::string last_errors;
+    std::unique_ptr<FdWatch> output_pipe;
     std::string output;
     std::size_t max_output = 0;
   };
   using Entry = std::shared_ptr<Child>;
-  enum class Flow : std::uint8_t { kMore, kDry, kEnded };
+  enum class Flow : std::uint8_t { kMore, kEmpty, kEnded };
 
   void start_waiting();
   void start(Command command, Done done);
   void on_spawned(const Entry& child, const Result<pid_t>& pid);
   static Flow read_some(const FdWatch* pipe, std::string& kept);
-  void follow_remarks(const Entry& child);
-  void follow_results(const Entry& child);
+  void follow_errors(const Entry& child);
+  void follow_output(const Entry& child);
   void reap();
   void on_exit(const Entry& child, int status);
   void abandon(const Entry& child, const std::string& why);

@@ -68,10 +68,10 @@ TEST_F(Conformance, WhatWasWrittenBeforeACloseIsDelivered) {
 
 TEST_F(Conformance, BytesThatAreUnreadAtThePeersDeathComeBeforeTheReset) {
   const Stream control = open("control");
-  const Stream stream = open("echo", start_twin(*control));
+  const Stream stream = open("echo", start_child(*control));
   // Written as one, so the rest has arrived with the first byte.
   EXPECT_EQ(exchange(*stream, "last words", 1), "l");
-  order(*control, "kill");
+  command(*control, "kill");
   await("a write to fail", [&] { return !stream->write_some("x"); });
   const auto [received, error] = read_to_failure(*stream);
   EXPECT_EQ(received, "ast words");
@@ -80,8 +80,8 @@ TEST_F(Conformance, BytesThatAreUnreadAtThePeersDeathComeBeforeTheReset) {
 
 TEST_F(Conformance, APortWithNoListenerRefuses) {
   const Stream control = open("control");
-  const std::uint16_t port = start_twin(*control);
-  order(*control, "kill");
+  const std::uint16_t port = start_child(*control);
+  command(*control, "kill");
   const auto refused = connect(port);
   ASSERT_FALSE(refused);
   EXPECT_EQ(refused.error().code, ECONNREFUSED) << refused.error().message;
@@ -97,23 +97,23 @@ TEST_F(Conformance, AReceiverThatStopsReadingStallsNothingElse) {
 
 TEST_F(Conformance, AStoppedPeerIsNoFailure) {
   const Stream control = open("control");
-  const Stream stream = open("echo", start_twin(*control));
+  const Stream stream = open("echo", start_child(*control));
   ASSERT_TRUE(echoes(*stream, "awake"));
-  order(*control, "stop");
+  command(*control, "stop");
   const std::string taken = fill(*stream);
   // Longer than RDMA's retries, and than its keepalive's interval.
   const TimePoint until = boot_now() + (on_rdma() ? 12s : 1s);
   await("the peer's host to answer still", [&] { return boot_now() > until && stream->host_silence() == 0s; });
-  order(*control, "cont");
+  command(*control, "cont");
   EXPECT_TRUE(exchange(*stream, {}, taken.size()) == taken);
 }
 
 TEST_F(Conformance, AHundredReconnectsLeakNothing) {
-  // A twin, for it holds nothing from other tests.
+  // A child, for it holds nothing from other tests.
   const Stream parent = open("control");
-  const std::uint16_t port = start_twin(*parent);
+  const std::uint16_t port = start_child(*parent);
   const Stream control = open("control", port);
-  const std::string theirs = order(*control, "census");
+  const std::string theirs = command(*control, "census");
   await("earlier tests' connections to go",
         [&] { return !on_rdma() || says(take_census(transport), "qp=2 mr=4 cm_id=2"); });
   const std::string ours = take_census(transport);
@@ -123,15 +123,15 @@ TEST_F(Conformance, AHundredReconnectsLeakNothing) {
     ASSERT_TRUE(round % 4 != 1 || echoes(*stream, "hello"));
     if (round % 4 == 2) stream->discard_unsent();
   }
-  await("the serving side to return to " + theirs, [&] { return order(*control, "census") == theirs; });
+  await("the serving side to return to " + theirs, [&] { return command(*control, "census") == theirs; });
   await("this side to return to " + ours, [&] { return take_census(transport) == ours; });
 }
 
 TEST_F(Conformance, SixtyFourPeersFitInEightMebibytes) {
   const Stream parent = open("control");
-  const std::uint16_t port = start_twin(*parent);
+  const std::uint16_t port = start_child(*parent);
   const Stream control = open("control", port);
-  order(*control, fmt::format("limit {}", 8 * kMiB));
+  command(*control, fmt::format("limit {}", 8 * kMiB));
   const LockedMemoryLimit limit(8 * kMiB);
   std::vector<Stream> streams;
   while (streams.size() < 64) streams.push_back(open("echo", port));
@@ -148,20 +148,20 @@ TEST_F(Conformance, ALowLimitHereIsNamed) {
 
 TEST_F(Conformance, ALowLimitThereIsNamedOnBothEndsAndIsSurvived) {
   const Stream parent = open("control");
-  const std::uint16_t port = start_twin(*parent);
+  const std::uint16_t port = start_child(*parent);
   const Stream control = open("control", port);
-  order(*control, fmt::format("limit {}", 64 * kKiB));
+  command(*control, fmt::format("limit {}", 64 * kKiB));
   if (on_rdma()) {
     EXPECT_TRUE(fails_with(connect(port), "raise its RLIMIT_MEMLOCK"));
-    EXPECT_TRUE(says(order(*control, "trouble"), "RLIMIT_MEMLOCK is 64.0 KiB"));
-    order(*control, fmt::format("limit {}", 8 * kMiB));
+    EXPECT_TRUE(says(command(*control, "trouble"), "RLIMIT_MEMLOCK is 64.0 KiB"));
+    command(*control, fmt::format("limit {}", 8 * kMiB));
   }
   EXPECT_TRUE(echoes(*open("echo", port), "room again"));
 }
 
 TEST_F(Conformance, ThePulseIsReadEvenFromAStoppedPeerThatGivesNoCredit) {
   const Stream parent = open("control");
-  const std::uint16_t port = start_twin(*parent);
+  const std::uint16_t port = start_child(*parent);
   const Stream stream = open("echo", port);
   if (!on_rdma()) {
     EXPECT_FALSE(stream->read_pulse(nullptr));
@@ -169,14 +169,14 @@ TEST_F(Conformance, ThePulseIsReadEvenFromAStoppedPeerThatGivesNoCredit) {
   }
   const Stream control = open("control", port);
   EXPECT_EQ(pulse_of(*stream), 0U);
-  order(*control, "beat");
-  order(*control, "beat");
+  command(*control, "pulse");
+  command(*control, "pulse");
   EXPECT_EQ(pulse_of(*stream), 2U);
-  order(*parent, "stop");
+  command(*parent, "stop");
   fill(*stream);
   EXPECT_EQ(pulse_of(*stream), 2U);
-  order(*parent, "cont");
-  order(*control, "beat");
+  command(*parent, "cont");
+  command(*control, "pulse");
   EXPECT_EQ(pulse_of(*stream), 3U);
 }
 

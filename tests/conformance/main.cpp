@@ -23,8 +23,8 @@ GoogleTest's options work too.
 int run(const Words& words) {
   drop_locking_privilege();
   if (words.empty()) {
-    const Twin twin(Transport::kTcp, "127.0.0.1");
-    Conformance::address = {"127.0.0.1", twin.port()};
+    const ChildServer child(Transport::kTcp, "127.0.0.1");
+    Conformance::address = {"127.0.0.1", child.port()};
     return RUN_ALL_TESTS();
   }
   if (words.size() == 3 && (words[1] == "tcp" || words[1] == "rdma")) {
@@ -32,7 +32,7 @@ int run(const Words& words) {
     Conformance::address = checks::must(parse_address(words[2], kDefaultPort));
     if (words[0] == "test") return RUN_ALL_TESTS();
     if (words[0] == "serve") serve(Conformance::transport, Conformance::address);
-    if (words[0] == "twin") {
+    if (words[0] == "child") {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       serve(Conformance::transport, {Conformance::address.host, 0});
     }

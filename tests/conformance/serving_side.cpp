@@ -42,12 +42,12 @@ class Service {
   }
 
  private:
-  enum class Mode : std::uint8_t { kUnknown, kEcho, kLastWords, kControl };
+  enum class Mode : std::uint8_t { kUnknown, kEcho, kSendAndClose, kControl };
 
   // It reads only while it has nothing to write, so a caller that stops reading stops it too.
   void advance() {
     if (!unsent_.empty()) return write();
-    if (mode_ == Mode::kLastWords) return end();
+    if (mode_ == Mode::kSendAndClose) return end();
     if (mode_ != Mode::kEcho) return read_line();
     std::array<char, 50'000> buffer{};
     const auto count = stream_->read_some(buffer);
@@ -62,7 +62,7 @@ class Service {
     if (!count) return end();
     unsent_.erase(0, *count);
     if (!unsent_.empty()) return stream_->when_writable([this] { advance(); });
-    if (mode_ == Mode::kLastWords) return end();
+    if (mode_ == Mode::kSendAndClose) return end();
     stream_->when_readable([this] { advance(); });
   }
 
@@ -85,7 +85,7 @@ class Service {
     } else if (words.front() == "tls") {
       return open_channel();
     } else if (words.front() == "send") {
-      mode_ = Mode::kLastWords;
+      mode_ = Mode::kSendAndClose;
       unsent_ = pattern(size);
     } else {
       mode_ = words.front() == "control" ? Mode::kControl : Mode::kEcho;
@@ -93,15 +93,15 @@ class Service {
     advance();
   }
 
-  std::string control(std::string_view order, std::size_t size) {
-    if (order == "census") return take_census(host_.transport);
-    if (order == "trouble") return host_.trouble;
-    if (order == "twin") return std::to_string(twin_.emplace(host_.transport, host_.name).port());
-    if (order == "limit") limit_.emplace(size);
-    if (order == "beat") advance_pulse();
-    if (order == "stop" && twin_) twin_->stop();
-    if (order == "cont" && twin_) twin_->resume();
-    if (order == "kill") twin_.reset();
+  std::string control(std::string_view command, std::size_t size) {
+    if (command == "census") return take_census(host_.transport);
+    if (command == "trouble") return host_.trouble;
+    if (command == "child") return std::to_string(child_.emplace(host_.transport, host_.name).port());
+    if (command == "limit") limit_.emplace(size);
+    if (command == "pulse") advance_pulse();
+    if (command == "stop" && child_) child_->stop();
+    if (command == "cont" && child_) child_->resume();
+    if (command == "kill") child_.reset();
     return "done";
   }
 
@@ -126,7 +126,7 @@ class Service {
   std::string unsent_;
   std::optional<Channel> channel_;
   std::optional<LockedMemoryLimit> limit_;
-  std::optional<Twin> twin_;
+  std::optional<ChildServer> child_;
 };
 
 }  // namespace
@@ -149,27 +149,28 @@ void serve(Transport transport, const Address& address) {
   while (true) host.loop.run();
 }
 
-Twin::Twin(Transport transport, const std::string& host) {
+ChildServer::ChildServer(Transport transport, const std::string& host) {
   Pipe pipe = must(make_pipe());
-  pid_ = must(spawn({own_program(), "twin", std::string(name_of(transport)), host},
+  pid_ = must(spawn({own_program(), "child", std::string(name_of(transport)), host},
                     {-1, pipe.write_end.get(), STDERR_FILENO}));
   pipe.write_end.reset();
   std::array<char, kMaxLineBytes> line{};
-  if (read(pipe.read_end.get(), line.data(), line.size() - 1) <= 0) throw std::runtime_error("no twin started");
+  if (read(pipe.read_end.get(), line.data(), line.size() - 1) <= 0)
+    throw std::runtime_error("no child started");
   port_ = parse_number<std::uint16_t>(trim(std::string_view(line.data()).substr(kServing.size()))).value();
 }
 
-Twin::~Twin() {
+ChildServer::~ChildServer() {
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
 }
 
-void Twin::stop() const {
+void ChildServer::stop() const {
   kill(pid_, SIGSTOP);
   waitpid(pid_, nullptr, WUNTRACED);
 }
 
-void Twin::resume() const { kill(pid_, SIGCONT); }
+void ChildServer::resume() const { kill(pid_, SIGCONT); }
 
 std::string_view name_of(Transport transport) { return transport == Transport::kRdma ? "rdma" : "tcp"; }
 

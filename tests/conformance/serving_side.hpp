@@ -7,8 +7,8 @@
 //     limit N       lock at most N bytes, until this stream ends
 //     trouble       the listener's last complaint
 //     beat          advance the pulse
-//     stop, cont    this process's twin, which serves the same way and is killed when this stream ends
-//     twin, kill    start it, and say its port; kill it
+//     stop, cont    this process's child, which serves the same way and is killed when this stream ends
+//     child, kill    start it, and say its port; kill it
 #pragma once
 
 #include "libbase/config/config.hpp"
@@ -21,12 +21,12 @@ namespace sc::conformance {
 [[noreturn]] void serve(Transport transport, const Address& address);
 
 // A serving side in a child process, on a port that the kernel chooses.
-class Twin {
+class ChildServer {
  public:
-  Twin(Transport transport, const std::string& host);
-  Twin(const Twin&) = delete;
-  Twin& operator=(const Twin&) = delete;
-  ~Twin();
+  ChildServer(Transport transport, const std::string& host);
+  ChildServer(const ChildServer&) = delete;
+  ChildServer& operator=(const ChildServer&) = delete;
+  ~ChildServer();
 
   std::uint16_t port() const { return port_; }
   // Returns once it has stopped.

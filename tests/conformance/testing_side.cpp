@@ -39,15 +39,15 @@ Stream Conformance::open(std::string_view purpose, std::uint16_t port) {
   return stream;
 }
 
-std::string Conformance::order(ByteStream& control, std::string_view line) {
+std::string Conformance::command(ByteStream& control, std::string_view line) {
   std::string reply = exchange(control, fmt::format("{}\n", line), 1);
   while (!reply.ends_with('\n')) reply += exchange(control, {}, 1);
   reply.pop_back();
   return reply;
 }
 
-std::uint16_t Conformance::start_twin(ByteStream& control) {
-  return parse_number<std::uint16_t>(order(control, "twin")).value();
+std::uint16_t Conformance::start_child(ByteStream& control) {
+  return parse_number<std::uint16_t>(command(control, "child")).value();
 }
 
 std::string Conformance::exchange(ByteStream& stream, std::string_view bytes, std::size_t wanted) {

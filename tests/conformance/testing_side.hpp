@@ -24,8 +24,8 @@ class Conformance : public testing::Test {
   Result<Stream> connect(std::uint16_t port = address.port);
   // See serving_side.hpp for the purposes and orders.
   Stream open(std::string_view purpose, std::uint16_t port = address.port);
-  std::string order(ByteStream& control, std::string_view line);
-  std::uint16_t start_twin(ByteStream& control);
+  std::string command(ByteStream& control, std::string_view line);
+  std::uint16_t start_child(ByteStream& control);
 
   // Writes `bytes` while it reads `wanted` bytes. It moves only when the stream says that it can.
   std::string exchange(ByteStream& stream, std::string_view bytes, std::size_t wanted);
