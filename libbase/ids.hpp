@@ -1,4 +1,4 @@
-// Identifiers that the compiler keeps apart.
+// Identifiers with types of their own, so that the compiler refuses one in place of another.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,9 @@
 namespace sc {
 
 enum class JobId : std::uint64_t {};
-// Random, so that it cannot repeat after the watcher's store is lost.
+// An attempt's id is random, so that it cannot repeat after the watcher's store is lost.
 enum class AttemptId : std::uint64_t {};
-// One connection, for as long as it lasts.
+// A peer's id names one connection. The same peer gets a new id when it reconnects.
 enum class PeerId : std::uint64_t {};
 
 template <typename Id>

@@ -18,7 +18,7 @@ double allowed_bit_errors(double rate_gbps, double seconds) {
 }
 
 bool is_saturated(std::string_view counter, std::uint64_t count) {
-  // The widths are those of InfiniBand's PortCounters attribute.
+  // The maximums follow from the widths of the fields in InfiniBand's PortCounters attribute.
   if (counter == "symbol_error" || counter == "port_rcv_errors") return count == 0xffff;
   if (counter == "link_error_recovery" || counter == "link_downed") return count == 0xff;
   return (counter == "local_link_integrity_errors" || counter == "excessive_buffer_overrun_errors") &&

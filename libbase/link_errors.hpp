@@ -1,4 +1,4 @@
-// When a port's error counters show a bad link. Counters go by their names in sysfs.
+// Rules for judging a link by its port's error counters, which go by their names in sysfs.
 #pragma once
 
 #include <cstdint>
@@ -6,18 +6,18 @@
 
 namespace sc {
 
-// Errors come by chance, and one fault on the wire can count several times. So a sound link may count this
-// many beyond its allowed rate.
+// Errors come by chance, and one fault on the wire can count several times. So a healthy link may count this
+// many errors beyond its allowed rate.
 inline constexpr double kErrorBurst = 5;
 
-// True for the counters of damaged symbols and packets, which a sound link raises now and then. The others
-// count retrainings and outages, and each of those matters.
+// Returns true for the counters of damaged symbols and packets, which even a healthy link raises now and then.
+// The other counters count retrainings and outages, each of which matters.
 bool counts_bit_errors(std::string_view counter);
 
-// InfiniBand and Ethernet both allow one bit in 10^12 to be wrong. A rate of 0 means that it is not known.
+// Returns how many errors InfiniBand and Ethernet allow, which is one bit in 10^12. A rate of 0 means unknown.
 double allowed_bit_errors(double rate_gbps, double seconds);
 
-// An RDMA port's counters are 4 to 16 bits wide and stop at their highest value, where they look quiet.
+// Returns whether a counter is stuck at its maximum, where it looks quiet. RDMA's are only 4 to 16 bits wide.
 bool is_saturated(std::string_view counter, std::uint64_t count);
 
 }  // namespace sc

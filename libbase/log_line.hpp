@@ -1,4 +1,4 @@
-// A line for the log, as a value that a core can return.
+// A log line as a plain value, so that a core can return one without doing I/O.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ enum class Level : std::uint8_t { kInfo, kWarning, kError };
 
 struct LogLine {
   Level level = Level::kInfo;
-  std::string node;  // the node that the line is about; empty for the daemon's own
+  std::string node;  // The node that the line is about. Empty means the daemon's own.
   std::string message;
 };
 

@@ -13,7 +13,7 @@ namespace sc {
 
 struct Error {
   std::string message;
-  int code = 0;  // errno, where a system call failed
+  int code = 0;  // The errno, if a system call failed.
 };
 
 template <typename T = void>
@@ -28,7 +28,7 @@ tl::unexpected<Error> fail(fmt::format_string<Args...> format, Args&&... args) {
   return fail(Error{fmt::format(format, std::forward<Args>(args)...)});
 }
 
-// Appends the text of errno, so call it straight after the system call.
+// Returns an error that ends with the text of errno, so call it straight after the system call.
 template <typename... Args>
 tl::unexpected<Error> fail_errno(fmt::format_string<Args...> format, Args&&... args) {
   const int code = errno;

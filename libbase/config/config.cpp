@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kSystemConfig = "/etc/scorewatch/cluster.toml";
 constexpr std::size_t kMaxDotsInLine = 1000;
 constexpr std::size_t kMaxNetworks = 16;
-// Each node gets its own copy of its section's settings.
+// Each node gets its own copy of its section's settings, so a small file can take a lot of memory.
 constexpr std::size_t kMaxNodeSettingBytes = 64 * kMiB;
 
 Path home() { return environment_value("HOME"); }
@@ -26,6 +26,7 @@ Path default_state_dir() {
   return (state_home.empty() ? home() / ".local/state" : state_home) / "scorewatch";
 }
 
+// Resolves a path from the config, which may start at the home folder or at the folder of `file`.
 Path resolve_path(const Path& file, const std::string& path) {
   if (path.starts_with("~/")) return home() / path.substr(2);
   std::error_code ignored;
@@ -43,7 +44,8 @@ void read_path(ConfigTable& table, const std::string& key, const Path& file, Pat
   });
 }
 
-// Braces may also belong to a script, so only near misses count: {Host} or {nodename}, but not ${HOST}.
+// Returns true for a near miss of a placeholder, such as {Host} or {nodename}. Other braces, as in ${HOST}, may
+// belong to a script.
 bool has_misspelled_placeholder(std::string_view word) {
   for (auto open = word.find('{'); open != std::string_view::npos; open = word.find('{', open + 1)) {
     const auto name = word.substr(open + 1, word.find('}', open) - open - 1);
@@ -54,7 +56,7 @@ bool has_misspelled_placeholder(std::string_view word) {
   return false;
 }
 
-// These commands first run when a node has failed, which is too late to find a slip in one.
+// Reads a command and checks it strictly, because most first run when a node has already failed.
 void read_command(ConfigTable& table, const std::string& key, const Path& file, Words& target) {
   table.command(key, target);
   if (target.empty()) return;
@@ -206,11 +208,11 @@ std::size_t bytes_of(const Words& words) {
   return bytes;
 }
 
-// What the [[node]] sections have used so far.
+// What the [[node]] sections that were read so far have used of the limits.
 struct NodeTotals {
   std::set<std::string> names;
   std::size_t setting_bytes = 0;
-  bool has_problem = false;  // only one is reported, so no more host lists are worth expanding
+  bool has_problem = false;  // Only one problem is reported, so later host lists are not worth expanding.
 };
 
 void read_nodes(ConfigTable table, NodeTotals& totals, Config& config) {

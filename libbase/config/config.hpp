@@ -1,4 +1,4 @@
-// The cluster's configuration: one TOML file, the same on every node.
+// The cluster's configuration, which is one TOML file that is the same on every node.
 #pragma once
 
 #include <cstdint>
@@ -23,9 +23,9 @@ enum class OnTimeout : std::uint8_t { kJob, kCluster };
 struct NodeConfig {
   std::string name;
   std::vector<Address> addresses;
-  std::uint32_t slots = 0;  // 0: as many as the node has CPUs
+  std::uint32_t slots = 0;  // 0 means as many as the node has CPUs.
   bool spare = false;
-  std::optional<Words> links;  // absent: the RDMA ports that have been seen active
+  std::optional<Words> links;  // Unset means the RDMA ports that have been seen active.
   Path watchdog_device;
   Words health_command;
 };
@@ -55,7 +55,7 @@ struct BcastConfig {
   Address listen{"127.0.0.1", kStreamPort};
   Address http{"127.0.0.1", kHttpPort};
   Words notify_command;
-  std::optional<Words> notify_events;  // absent: those that mean trouble
+  std::optional<Words> notify_events;  // Unset means the events that report trouble.
   Duration notify_timeout = 10s;
   Duration notify_interval = 10s;
 };
@@ -66,8 +66,8 @@ struct Config {
   Path state_dir;
   Transport transport = Transport::kAuto;
   Words remote_shell{"ssh", "{host}"};
-  std::uint64_t output_limit = 0;  // 0: each node sizes it by its free disk
-  // Who gets in without the key. If this is absent, people do and service accounts do not.
+  std::uint64_t output_limit = 0;  // 0 means that each node sizes it by its free disk space.
+  // The group whose members get in without the key. If it is unset, people do and service accounts do not.
   std::optional<std::string> user_group;
   bool admits_users = true;
   WatchConfig watch;
@@ -78,13 +78,13 @@ struct Config {
   const NodeConfig* find_node(std::string_view name) const;
 };
 
-// Fills {node} and {host} into one of the config's commands.
+// Returns one of the config's commands with {node} and {host} filled in.
 Words fill_placeholders(Words command, const NodeConfig& node);
 
-// `given` if it is not empty, then $SCORE_CONFIG, the user's file and the system's.
+// Returns the first of these that is set or exists: `given`, $SCORE_CONFIG, the user's file, the system's.
 std::optional<Path> find_config(const Path& given);
 Result<Config> load_config(const Path& given);
-// An error names the file, the line and the key. Relative paths start at `file`.
+// Parses the content of `file`, at whose folder relative paths start. An error names the line and the key.
 Result<Config> parse_config(std::string_view bytes, const Path& file);
 
 }  // namespace sc

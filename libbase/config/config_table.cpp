@@ -6,7 +6,7 @@
 namespace sc {
 namespace {
 
-// A bare number reads as its text, so that `timeout = 3` gets the advice about units.
+// Returns a string's or a number's text. Taking numbers lets `timeout = 3` get the advice about units.
 std::optional<std::string> text_of(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* whole = node.as_integer()) return std::to_string(whole->get());
@@ -83,7 +83,7 @@ void ConfigTable::text(const std::string& key, const Parser& parse) {
 void ConfigTable::texts(const std::string& key, const Parser& parse) {
   if (!has(key) || !table_->get(key)->is_array()) return text(key, parse);
   for (const auto& element : *take(key)->as_array()) {
-    // A bare number would not keep its spelling: 1.10 is 1.1.
+    // A bare number is refused, because it would not keep its spelling: 1.10 would become 1.1.
     const auto* value = element.as_string();
     if (value == nullptr) return reject(key, "must be a list of strings in quotes");
     if (const auto parsed = parse(value->get()); !parsed) return reject(key, parsed.error().message);

@@ -10,7 +10,7 @@
 
 namespace sc {
 
-// What went wrong in a file. A misspelled key is reported ahead of the missing key that it causes.
+// The problems found in a file. A misspelled key is reported ahead of the missing key that it causes.
 struct ConfigProblems {
   std::string file;
   std::optional<Error> unknown_key;
@@ -19,13 +19,13 @@ struct ConfigProblems {
   std::optional<Error> first() const { return unknown_key ? unknown_key : bad_value; }
 };
 
-// Each reader leaves its target alone if the key is absent or wrong.
+// Each method that reads a key leaves its target unchanged if the key is absent or its value is wrong.
 class ConfigTable {
  public:
-  // Takes the key's text. Its error continues the sentence `KEY = VALUE `.
+  // Parses a key's text. An error's message is meant to follow the words `KEY = VALUE`.
   using Parser = std::function<Result<>(const std::string&)>;
 
-  // `table` may be null, for a section that was left out.
+  // `table` is null for a section that the file leaves out.
   ConfigTable(const toml::table* table, std::string name, ConfigProblems& problems);
 
   ConfigTable section(const std::string& key);
@@ -34,7 +34,7 @@ class ConfigTable {
   bool has(const std::string& key) const { return table_ != nullptr && table_->contains(key); }
   void require(const std::string& key, std::string_view example);
   void text(const std::string& key, const Parser& parse);
-  // One string, or a list of them.
+  // Reads one string or a list of them, and calls `parse` for each.
   void texts(const std::string& key, const Parser& parse);
   void choice(const std::string& key, const Words& choices, std::string& target);
   void duration(const std::string& key, Duration least, Duration& target);
@@ -44,11 +44,11 @@ class ConfigTable {
 
   void reject(const std::string& key, std::string_view why);
 
-  // Call last: reports a key that no reader asked for.
+  // Reports any key that nobody asked for, so call it last.
   void finish();
 
  private:
-  // "cluster.toml:9: watch.timeout"
+  // Returns the key's place and full name, as in "cluster.toml:9: watch.timeout".
   std::string locate(const std::string& key) const;
   const toml::node* take(const std::string& key);
   void report(std::string message);

@@ -1,4 +1,4 @@
-// The types of events, so that a misspelled one in the config is caught before it fails to alert anyone.
+// Lists the types of events, so that the config can refuse a misspelled type, which would never alert anyone.
 #pragma once
 
 #include <array>
@@ -30,11 +30,11 @@ inline constexpr auto kWatcherEventTypes = std::to_array<std::string_view>({"nod
                                                                             "cluster.shutdown",
                                                                             "cluster.restarted"});
 
-// scbcast makes these for notify_command alone.
+// These types exist only for notify_command, and scbcast makes them itself.
 inline constexpr auto kAlertEventTypes =
     std::to_array<std::string_view>({"job.failed", "watcher.lost", "watcher.up"});
 
-// `pattern` is a type, or the start of some and a star: "node.*", "*".
+// Matches a type against a pattern, which is a whole type or a prefix and a star, such as "node.*" or "*".
 constexpr bool event_type_matches(std::string_view pattern, std::string_view type) {
   return pattern.ends_with('*') ? type.starts_with(pattern.substr(0, pattern.size() - 1)) : type == pattern;
 }

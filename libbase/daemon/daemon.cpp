@@ -24,7 +24,7 @@ struct DaemonState {
   Words argv;
   DaemonArguments arguments;
   DaemonHandover running;
-  std::optional<DaemonHandover> fallback;  // the last process's, until this one has started
+  std::optional<DaemonHandover> fallback;  // What the previous process ran on, kept until this one has started.
   std::string node;
   rlimit open_files{};
   bool logs_to_file = false;
@@ -47,9 +47,9 @@ void mask_reload_signal(int how) {
   pthread_sigmask(how, &signals, nullptr);
 }
 
-// Returns only if it fails.
+// Replaces this process with a new run of its program. It returns only if that fails.
 Error run_again(const DaemonHandover& handover) {
-  // Short, for the heartbeats stop until the new program runs.
+  // The waits are short, because no heartbeat is sent until the new program runs.
   save_flight_record(10ms);
   flush_log(10ms);
   // Asio's sockets are not close-on-exec.
@@ -67,7 +67,7 @@ Error run_again(const DaemonHandover& handover) {
   return failure.value();
 }
 
-// Returns unless this start is a reload that can be undone.
+// Runs the program again on the previous config, if this start is a reload. Otherwise it returns.
 void undo_reload(const Error& why) {
   if (!this_daemon().fallback) return;
   this_daemon().fallback->failure = why.message;
@@ -95,12 +95,12 @@ Result<Config> apply_options(Config config) {
 }
 
 Result<> check_state_dir(const Path& running, const Config& config) {
-  // An observer keeps nothing there that it needs.
+  // An observer may change folders, because it needs nothing that it keeps there.
   if (this_daemon().kind.is_observer || config.state_dir == running) return {};
   return fail("cluster.state_dir has changed; stop the daemon, move its folder, and start it again");
 }
 
-// Keeps the text in `running`, since the file may have changed by the time that it is needed.
+// Reads the config, and keeps its text in `running`, because the file may change before a reload needs it.
 Result<Config> read_config(const Path& given, DaemonHandover& running) {
   const auto file = find_config(given);
   if (!file) return load_config(given);
@@ -118,7 +118,7 @@ DaemonStart start_daemon(const DaemonKind& kind, int argc, char** argv) {
   // Until the loop handles it, SIGHUP would kill the daemon.
   mask_reload_signal(SIG_BLOCK);
   (void)std::signal(SIGPIPE, SIG_IGN);
-  // Past `ulimit -f`, a write to the log is to fail, not to kill.
+  // A write to the log that passes `ulimit -f` must fail, and not kill the daemon.
   (void)std::signal(SIGXFSZ, SIG_IGN);
   // The first call remembers the program's path, before an upgrade can replace the file.
   own_program();
@@ -146,7 +146,7 @@ DaemonStart start_daemon(const DaemonKind& kind, int argc, char** argv) {
   LogSettings log_settings = arguments->log;
   auto logging = start_log(kind.program, *node, log_settings);
   if (!logging && is_undoing) {
-    // Without its file, the log goes to standard error. That is better than to end the jobs.
+    // Logging to standard error is better than exiting, which would end the jobs.
     log_settings.file.clear();
     logging = start_log(kind.program, *node, log_settings);
   }
@@ -201,7 +201,7 @@ void exit_daemon(int code) {
 void abort_start(const Error& error, int code) {
   undo_reload(error);
   log(Level::kError, "{}", error.message);
-  // Whoever started the daemon is looking at the terminal.
+  // Whoever started the daemon is looking at the terminal, and not at the log file.
   if (this_daemon().logs_to_file) {
     (void)write_all(STDERR_FILENO, fmt::format("{}: {}\n", this_daemon().kind.program, error.message));
   }

@@ -20,17 +20,17 @@ struct DaemonHandover {
 
   auto fields() { return std::array{&config_file, &config, &state_dir, &key, &failure}; }
 
-  // These are what the daemon last ran on.
+  // The first four fields are what the daemon last ran on.
   std::string config_file;
   std::string config;
   std::string state_dir;
   std::string key;
-  std::string failure;  // why the files on disk could not be used; empty if they are yet to be tried
+  std::string failure;  // Why the files on disk could not be used. It is empty until they have been tried.
 };
 
 struct PackedHandover {
-  std::vector<Fd> files;  // they stay open across an exec
-  std::string variable;   // NAME=value
+  std::vector<Fd> files;  // These stay open across an exec.
+  std::string variable;   // It has the form NAME=value.
 };
 
 inline Result<PackedHandover> pack_handover(DaemonHandover handover) {
@@ -47,7 +47,7 @@ inline Result<PackedHandover> pack_handover(DaemonHandover handover) {
   return packed;
 }
 
-// Returns nothing unless this process replaces a daemon. Call it before any thread starts.
+// Returns what the previous process handed over, if this start is a reload. Call it before any thread starts.
 inline std::optional<DaemonHandover> take_handover() {
   const std::string numbers = environment_value(DaemonHandover::kVariable);
   if (numbers.empty()) return {};

@@ -17,7 +17,7 @@ namespace {
 using flight::Ring;
 
 constexpr Duration kQuietInterval = 1s;
-// While notable entries keep coming.
+// This interval applies while notable entries keep coming.
 constexpr Duration kBusyInterval = 50ms;
 constexpr Duration kRetryInterval = 10s;
 constexpr Duration kCrashWait = 200ms;
@@ -62,8 +62,9 @@ class Saver {
  private:
   std::uint64_t written(Ring ring) const { return std::atomic_ref(memory_.header->written[index_of(ring)]); }
 
+  // Renames the previous run's file, and loads it into the memory file behind this run's record.
   void keep_previous() const {
-    // A run that could save nothing must not replace the one before it.
+    // A run that saved nothing must not replace the record of the run before it.
     if (read_file(folder_ / flight::kFile).value_or("").starts_with(flight::kMagic))
       (void)rename((folder_ / flight::kFile).c_str(), (folder_ / flight::kPreviousFile).c_str());
     if (const auto previous = read_file(folder_ / flight::kPreviousFile))
@@ -91,7 +92,7 @@ class Saver {
         .and_then([this] { return save_ring(Ring::kNotable); });
   }
 
-  // Each entry is copied twice, for its writer may not have finished the first time.
+  // Saves a ring's new entries. Each is copied twice, because its writer may not have finished the first time.
   Result<> save_ring(Ring ring) {
     auto& [twice, once] = copied_[index_of(ring)];
     const std::uint64_t slots = memory_.header->slots[index_of(ring)];
@@ -107,7 +108,8 @@ class Saver {
     return {};
   }
 
-  // Through the file, like every other reader: to read the mapping while threads write it would be a data race.
+  // Copies bytes to the disk. It reads the memory file, because reading the mapping would race with the
+  // writers.
   Result<> copy(std::size_t offset, std::size_t size) const {
     std::string bytes(size, '\0');
     if (pread(memory_.fd, bytes.data(), size, static_cast<off_t>(offset)) != std::ssize(bytes))
@@ -125,7 +127,7 @@ class Saver {
   bool warned_ = false;
 };
 
-// Never destroyed: its thread may be stuck on the disk when the program ends.
+// The saver is never destroyed, because its thread may be stuck on the disk when the program ends.
 std::atomic<Saver*> saver = nullptr;
 
 struct Crash {
@@ -148,7 +150,7 @@ void catch_crashes() {
   for (const Crash& crash : kCrashes) {
     struct sigaction action{};
     sigaction(crash.signal, nullptr, &action);
-    // A sanitizer's handler has more to say.
+    // A sanitizer's handler stays, because its report says more than ours.
     if (action.sa_handler != SIG_DFL) continue;
     action.sa_handler = on_crash;
     action.sa_flags = static_cast<int>(SA_RESETHAND);

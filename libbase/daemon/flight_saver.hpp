@@ -6,9 +6,9 @@
 
 namespace sc {
 
-// First sets the previous run's record aside. From now on a crash is recorded, and saved too.
+// Sets the previous run's record aside and starts the thread. It also makes a crash get recorded and saved.
 void start_flight_saver(const FlightMemory& memory, const Path& folder);
-// Returns once all that is recorded is saved, or `wait` has passed. Safe in a signal handler.
+// Waits until everything recorded is saved, or until `wait` has passed. It is safe in a signal handler.
 void save_flight_record(Duration wait);
 
 }  // namespace sc

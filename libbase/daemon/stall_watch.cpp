@@ -14,7 +14,7 @@ constexpr Duration kGaugeInterval = 1s;
 
 class LoopWatch {
  public:
-  // Returns when to look again.
+  // Logs the start or the end of a stall, and returns when to look at the loop again.
   TimePoint look(flight::LoopState& loop, TimePoint now, Duration limit) {
     const std::atomic_ref busy_since(loop.busy_since);
     const std::int64_t since = busy_since;
@@ -26,7 +26,7 @@ class LoopWatch {
     if (since == 0 || since == reported_) return kNever;
     if (now < from_stamp(since) + limit) return from_stamp(since) + limit;
     handler_ = loop.current_handler();
-    // Otherwise the name may be the next handler's.
+    // If the loop has moved on, the name that was just read may be the next handler's.
     if (busy_since != since) return now;
     reported_ = since;
     log(Level::kWarning, "the loop is stalled: it has been in {} for {}", handler_,
@@ -35,6 +35,7 @@ class LoopWatch {
   }
 
  private:
+  // The stamp at which the stall that was last logged began, or 0 once it has ended.
   std::int64_t reported_ = 0;
   std::string handler_;
 };

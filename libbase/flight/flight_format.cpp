@@ -17,18 +17,18 @@ constexpr std::size_t kHeaderBytes = 1024;
 constexpr std::uint32_t kMaxSlots = 1U << 16U;
 static_assert(sizeof(Header) <= kHeaderBytes);
 
-// The text follows it.
+// The fixed part of a slot, which the entry's text follows.
 struct SlotHead {
-  std::uint32_t checksum;  // of the rest, with the text
+  std::uint32_t checksum;  // It covers the other fields and the text.
   Kind kind;
   std::uint8_t loop;
   std::uint16_t length;
-  std::uint64_t number;  // from 1, so that an unused slot is all zeros
+  std::uint64_t number;  // It counts from 1, so that 0 marks an unused slot.
   std::int64_t time;
   std::int64_t value;
 };
 
-// FNV-1a
+// Returns the FNV-1a hash of a slot.
 std::uint32_t checksum_of(const SlotHead& head, std::string_view text) {
   std::uint32_t sum = 2166136261U;
   const auto bytes = std::bit_cast<std::array<char, sizeof head>>(head);
@@ -131,8 +131,8 @@ void append(Header& header, Ring ring, const Entry& entry, std::string_view text
   text.copy(slot + sizeof head, text.size());
 }
 
-// No entry holds the magic, which ends in a line feed. So the next magic ends a record, however long it should
-// be.
+// No entry can contain the magic, which ends in a line feed. So the next magic always ends a record, even one
+// that was cut short.
 std::vector<Record> parse_records(std::string_view bytes) {
   std::vector<Record> records;
   for (std::size_t start = bytes.find(kMagic); start != std::string_view::npos;) {

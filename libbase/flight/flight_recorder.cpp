@@ -15,9 +15,9 @@ namespace {
 using flight::Kind;
 using flight::Ring;
 
-// A quicker handler only counts as busy time.
+// A handler that is quicker than this gets no entry, and only counts as busy time.
 constexpr Duration kWorthRecording = 1ms;
-// A handler, a span or a timer's delay of this length is notable.
+// A handler, a span or a timer's delay that is this long goes into the notable ring.
 constexpr Duration kSlow = 50ms;
 
 struct GaugeState {
@@ -33,7 +33,7 @@ struct Recorder {
   std::atomic<const Doorbell*> bell = nullptr;
   std::atomic<std::size_t> loops = 0;
   std::atomic<std::int64_t> busy_ns = 0;
-  // In the order of enum Gauge.
+  // These are in the order of enum Gauge.
   std::array<GaugeState, 5> gauges{{{"loop delay (us)"},
                                     {"posted handlers"},
                                     {"worker jobs"},
@@ -44,7 +44,7 @@ constinit Recorder recorder;
 
 struct ThisLoop {
   std::size_t number = recorder.loops++;
-  std::string_view handler;  // empty between handlers
+  std::string_view handler;  // It is empty between handlers.
 
   bool is_watched() const { return number < flight::kMaxLoops; }
   flight::LoopState& state() const { return recorder.header.load()->loops[number]; }
@@ -101,7 +101,7 @@ void record_timer(TimePoint due) {
 
 void note_peak(Gauge gauge, std::int64_t value) {
   auto& peak = recorder.gauges[static_cast<std::size_t>(gauge)].peak;
-  // Of two threads' peaks in the same instant, the lower may win.
+  // If two threads race here, the lower value may win, which is good enough for a gauge.
   if (value > peak) peak = value;
 }
 
@@ -165,7 +165,7 @@ std::string flight_records() {
   std::string bytes(static_cast<std::size_t>(info.st_size), '\0');
   bytes.resize(
       static_cast<std::size_t>(std::max<ssize_t>(pread(recorder.fd, bytes.data(), bytes.size(), 0), 0)));
-  // The caller's own handler would look like one that never returned.
+  // Hide the caller's own handler, which would look like one that never returned.
   if (const ThisLoop& loop = this_loop(); loop.is_watched() && bytes.size() >= sizeof(flight::Header)) {
     const std::size_t offset = offsetof(flight::Header, loops) + loop.number * sizeof(flight::LoopState);
     bytes.replace(offset, sizeof(flight::LoopState), sizeof(flight::LoopState), '\0');

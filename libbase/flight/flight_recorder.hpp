@@ -1,8 +1,8 @@
-// This process's flight record: what it did lately, and what its loops are doing now.
+// Writes this process's flight record, which shows what it did lately and what its event loops are doing.
 //
-// The record is a mapped file that lives in memory, for a store into a mapping of a disk's file can stall or
-// raise SIGBUS. flight_saver.hpp copies it to the disk. Any thread may record, and none waits. Until
-// open_flight_record(), as in `score`, all of this does nothing.
+// The record is a mapped file in memory, because a store into the mapping of a file on disk can stall or raise
+// SIGBUS. flight_saver.hpp copies it to the disk. Any thread may record, and none has to wait. In a program
+// that never calls open_flight_record(), such as `score`, these functions do nothing.
 #pragma once
 
 #include <cstdint>
@@ -16,15 +16,15 @@
 
 namespace sc {
 
-// Of something that began then, and ends now.
+// Records something that began at `began` and has just ended.
 void record_span(std::string_view what, TimePoint began);
 void record_mark(std::string_view what);
-// `text` must be printable().
+// Records a log line, whose text must have been through printable().
 void record_log(Level level, std::string_view text);
-// A timer that was due then is about to run.
+// Records how late a timer is. Call it just before the timer's callback.
 void record_timer(TimePoint due);
 
-// The record gets the peak of each second.
+// The record gets each gauge's highest value in every second.
 enum class Gauge : std::uint8_t { kLoopDelay, kPostedHandlers, kWorkerJobs, kSendQueue, kLogQueue };
 void note_peak(Gauge gauge, std::int64_t value);
 void note_change(Gauge gauge, std::int64_t change);
@@ -49,8 +49,7 @@ class Handling {
   std::string_view outer_name_;
 };
 
-// This run's record and the previous run's, for flight::parse_records(). For a loop to call: it touches no
-// disk.
+// Returns this run's record and the previous run's, for flight::parse_records(). It touches no disk.
 std::string flight_records();
 
 }  // namespace sc

@@ -37,7 +37,7 @@ struct LogState {
   boost::log::sources::logger_mt logger;
 };
 
-// Never destroyed: the log's thread may be stuck in a write when the program ends.
+// The state is never destroyed, because the log's thread may be stuck in a write when the program ends.
 LogState& state() {
   static auto* const instance = new LogState;
   return *instance;
@@ -67,7 +67,7 @@ std::string format_line(const LogLine& line) {
   return json.dump() + "\n";
 }
 
-// Boost's own file backend throws when it cannot rotate.
+// Writes one line. Boost's own file backend would not do, because it throws when it cannot rotate.
 Result<> write_line(LogState& log, std::string_view text) {
   if (!log.file) return write_all(STDERR_FILENO, text);
   if (const auto room = log.file->make_room(text.size(), boot_now()); !room) {
@@ -77,7 +77,7 @@ Result<> write_line(LogState& log, std::string_view text) {
   return write_all(log.file->fd(), text);
 }
 
-// Boost's own drop_on_overflow drops silently.
+// Drops a line when the queue is full, and counts it, which Boost's own drop_on_overflow does not.
 struct CountAndDrop {
   template <typename Lock>
   static bool on_overflow(const boost::log::record_view& /*record*/, Lock& /*lock*/) {
@@ -111,8 +111,9 @@ class DescriptorBackend : public sinks::basic_sink_backend<sinks::synchronized_f
   }
 };
 
-// Boost.Log counts a record's owners in its compiled library, so TSan sees no order between reading and freeing
-// it. A suppression would not do: to match one, TSan reads the symbols, and holds the daemon up for a second.
+// Queues a line, out of TSan's sight. Boost.Log counts a record's owners inside its compiled library, so TSan
+// would report a race between reading and freeing the record. A suppression would not do: to match one, TSan
+// loads the symbols, which stalls the daemon for a second.
 void push_record(const std::string& text) {
 #ifdef __SANITIZE_THREAD__
   __tsan_ignore_thread_begin();
@@ -147,7 +148,7 @@ void write_log(const LogLine& line) {
   push_record(format_line(line));
 }
 
-// The sink's own flush() has no deadline, and blocks other writers.
+// This polls, because the sink's own flush() has no deadline and blocks other writers.
 void flush_log(Duration wait) {
   const TimePoint deadline = boot_now() + wait;
   while (state().unwritten > 0 && boot_now() < deadline) std::this_thread::sleep_for(200us);

@@ -8,7 +8,7 @@
 namespace sc {
 
 struct LogSettings {
-  Path file;  // empty: standard error
+  Path file;  // Empty means standard error.
   Rotation rotation;
   bool json = false;
 };

@@ -19,7 +19,7 @@ Result<> LogFile::reopen() {
   Fd opened(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640));
   if (!opened) return fail_errno("cannot open the log {}", path_.native());
   fd_ = std::move(opened);
-  // A device, a pipe or a link, such as /dev/stdout, is not ours to rename.
+  // Only a plain file is rotated. A device, a pipe or a link, such as /dev/stdout, must not be renamed.
   struct stat named{};
   is_plain_file_ = lstat(path_.c_str(), &named) == 0 && S_ISREG(named.st_mode);
   return {};
@@ -40,7 +40,8 @@ Result<> LogFile::rotate_if_full(std::size_t bytes) {
   if (fstat(fd(), &own) != 0 || stat(path_.c_str(), &named) != 0 || own.st_ino != named.st_ino) return reopen();
   const auto size = static_cast<std::uint64_t>(own.st_size);
   if (rotation_.max_bytes == 0 || size == 0 || size + bytes <= rotation_.max_bytes) return {};
-  // Only up to the first gap, so that a rotation that keeps failing pushes no more files out.
+  // Shift files only up to the first free number, so that a rotation that keeps failing deletes no more of
+  // them.
   unsigned last = 1;
   while (last < rotation_.keep && access(old_file(last).c_str(), F_OK) == 0) ++last;
   for (; last > 0; --last) {

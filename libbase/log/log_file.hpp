@@ -1,4 +1,5 @@
-// The log's file, which is set aside as FILE.1 when it is full. It blocks, so only the log's thread writes it.
+// The log's file, which is renamed to FILE.1 when it is full. Its calls block, so only the log's thread uses
+// it.
 #pragma once
 
 #include "libbase/os/files.hpp"
@@ -6,16 +7,16 @@
 namespace sc {
 
 struct Rotation {
-  std::uint64_t max_bytes = 64 * kMiB;  // 0: never
-  unsigned keep = 4;                    // old files
+  std::uint64_t max_bytes = 64 * kMiB;  // 0 means that the file is never rotated.
+  unsigned keep = 4;                    // How many old files to keep.
 };
 
 class LogFile {
  public:
   static Result<LogFile> open(const Path& path, Rotation rotation);
 
-  // Rotates if `bytes` more would pass the limit, and follows a file that someone else has moved. After a
-  // failure, which is returned once, fd() stays as it was.
+  // Rotates if `bytes` more would pass the limit, and reopens the path if someone else has moved the file. Of a
+  // run of failures only the first is returned, and fd() stays usable.
   Result<> make_room(std::size_t bytes, TimePoint now);
   int fd() const { return fd_.get(); }
 

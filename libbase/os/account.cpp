@@ -32,7 +32,7 @@ std::string user_name(uid_t uid) { return passwd_field(uid, &passwd::pw_name).va
 std::optional<std::string> login_shell(uid_t uid) { return passwd_field(uid, &passwd::pw_shell); }
 
 std::optional<gid_t> find_group(const std::string& name) {
-  // A group's entry lists all its members.
+  // The buffer is large because a group's entry lists all its members.
   std::vector<char> buffer(kMiB);
   group entry{};
   group* found = nullptr;
@@ -50,7 +50,7 @@ Result<Account> find_account(const std::string& name) {
   }
   if (found == nullptr) {
     const auto uid = parse_number<uid_t>(name);
-    // To the kernel, the largest means "stay who you are".
+    // The largest number is refused, because the kernel reads it as "keep the current user".
     if (uid && *uid != std::numeric_limits<uid_t>::max() && user_name(*uid) == name)
       return Account{*uid, kNoGroup, {}};
     return fail("there is no user {}; make that account on every node", printable(name));

@@ -1,5 +1,5 @@
-// Unix users. They are known by name, as with ssh, so their numbers may differ from host to host.
-// A lookup can wait on a directory server, so a daemon's loop hands it to a Worker.
+// Looks up Unix users. As with ssh, a user is known by name, so the number may differ from host to host. A
+// lookup can wait for a directory server, so a daemon's loop must hand it to a Worker.
 #pragma once
 
 #include <sys/types.h>
@@ -18,11 +18,11 @@ struct Account {
   std::vector<gid_t> groups;
 };
 
-// The number itself, for a user who has no name.
+// Returns the user's name, or the number as text if the user has no name.
 std::string user_name(uid_t uid);
-// The reverse. A user who has no name gets no group.
+// Finds the user that user_name() calls `name`. A user who has no name is put in no group.
 Result<Account> find_account(const std::string& name);
-// Nothing, for a user who has no name.
+// Returns the user's shell, or nothing if the user has no account.
 std::optional<std::string> login_shell(uid_t uid);
 std::optional<gid_t> find_group(const std::string& name);
 

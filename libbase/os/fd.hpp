@@ -38,10 +38,10 @@ struct Pipe {
   Fd write_end;
 };
 
-// Both ends block, and close on exec.
+// Makes a pipe whose ends both block, and close on exec.
 Result<Pipe> make_pipe();
 void set_nonblocking(int fd);
-// Blocks until all is written, even if someone made the descriptor non-blocking. Not for an event loop.
+// Blocks until all is written, even if the descriptor is non-blocking. An event loop must not call it.
 Result<> write_all(int fd, std::string_view bytes);
 // Opens /dev/null on any of 0, 1 and 2 that is closed, so that no other file is mistaken for one.
 void ensure_standard_streams();

@@ -86,13 +86,13 @@ Result<Fd> claim_state_folder(const Path& folder) {
   if (auto made = make_private_folder(folder); !made) {
     return fail("{}; set cluster.state_dir to a folder that this user may write", made.error().message);
   }
-  // A predecessor that was just killed may not have let go yet.
+  // Wait a moment, because a daemon that was just killed may still hold the lock.
   auto lock = lock_file(folder / "lock", 1s);
   if (!lock && lock.error().code == EWOULDBLOCK) {
     return fail("already running: process {} holds the lock on {}; stop it first",
                 trim(read_file(folder / "lock").value_or("?")), folder.native());
   }
-  // The pid is only a courtesy, so a full disk is no reason to stop.
+  // The pid serves only the message above, so a full disk is no reason to fail.
   if (lock && ftruncate(lock->get(), 0) == 0) (void)write_all(lock->get(), fmt::format("{}\n", getpid()));
   return lock;
 }

@@ -13,7 +13,7 @@
 namespace sc {
 
 Result<pid_t> spawn(const Words& argv, const std::vector<int>& fds) {
-  // Copies above the targets first, so that no source is overwritten before its turn.
+  // First copy each descriptor above the child's range, so that none is overwritten before its turn.
   const int count = static_cast<int>(fds.size());
   std::vector<Fd> sources;
   for (const int fd : fds) {
@@ -64,7 +64,7 @@ std::vector<char*> c_array(const Words& words) {
   return pointers;
 }
 
-// glibc 2.36's own wrapper does not link from C++.
+// This makes the system call itself, because glibc 2.36's wrapper does not link from C++.
 Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 const Path& own_program() {
@@ -98,7 +98,7 @@ std::string environment_value(const char* name) {
 }
 
 void raise_thread_priority() {
-  // Any other niceness was somebody's choice.
+  // A priority that is not the default was somebody's choice, so it stays.
   if (getpriority(PRIO_PROCESS, 0) != 0 || sched_getscheduler(0) != SCHED_OTHER) return;
   const sched_param none{};
   if (sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &none) == 0) setpriority(PRIO_PROCESS, 0, -15);

@@ -1,4 +1,4 @@
-// Starting child processes, and settings of this one.
+// Starts child processes, and reads and changes this process's own settings.
 #pragma once
 
 #include <sys/types.h>
@@ -13,25 +13,24 @@ namespace sc {
 // /dev/null for -1; it gets no others. Blocks until the exec, so a daemon's loop hands it to a Worker.
 Result<pid_t> spawn(const Words& argv, const std::vector<int>& fds);
 
-// Whether systemd sets this variable for one process, which must not pass it on.
+// Returns whether systemd sets this variable for the daemon alone, which must not pass it on to children.
 bool is_service_variable(std::string_view name);
 
-// The null-terminated array that exec wants. It points into `words`.
+// Returns the null-terminated array that exec takes. It points into `words`.
 std::vector<char*> c_array(const Words& words);
-// Readable once the process has ended.
+// Returns a descriptor that becomes readable when the process ends.
 Fd open_pidfd(pid_t pid);
 
-// This program's file, as it was when first asked, so that it names the new file after an upgrade.
+// Returns this program's path as it was at the first call, so that after an upgrade it names the new file.
 const Path& own_program();
-// Another of our programs: beside this one, or else by its bare name for a search of PATH.
+// Returns the path of another of our programs if it is beside this one, or else its name, to search PATH for.
 Path sibling_program(std::string_view name);
 std::string host_name();
 Words own_environment();
-// Empty if unset.
+// Returns a variable's value, which is empty if it is not set.
 std::string environment_value(const char* name);
 
-// Asks for the CPU ahead of ordinary work, where allowed. Only the calling thread gains: new threads and
-// children do not inherit it.
+// Raises the calling thread's CPU priority, where that is allowed. New threads and children do not inherit it.
 void raise_thread_priority();
 
 }  // namespace sc

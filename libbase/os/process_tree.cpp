@@ -9,7 +9,7 @@
 namespace sc {
 namespace {
 
-// The slow way, for kernels built without CONFIG_PROC_CHILDREN.
+// Finds children by reading every process, which is the only way on a kernel without CONFIG_PROC_CHILDREN.
 Pids scan_for_children(pid_t parent) {
   Pids children = all_processes();
   std::erase_if(children,
@@ -22,7 +22,7 @@ Pids scan_for_children(pid_t parent) {
 std::optional<ProcessInfo> inspect_process(pid_t pid) {
   const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
   const auto open = stat.find('(');
-  const auto close = stat.rfind(") ");  // the name itself may hold any character
+  const auto close = stat.rfind(") ");  // The name itself may contain parentheses.
   if (open == std::string::npos || close == std::string::npos) return {};
   const auto fields = split(std::string_view(stat).substr(close + 2), ' ');
   if (fields.size() < 18) return {};
@@ -34,7 +34,7 @@ Pids parse_pids(std::string_view text) {
   Pids pids;
   for (const auto line : split(text, '\n')) {
     for (const auto word : split(line, ' ')) {
-      // kill() reads 0 and below as whole groups.
+      // Only positive numbers are kept, because kill() takes the others for whole groups.
       if (const auto pid = parse_number<pid_t>(word); pid && *pid > 0) pids.push_back(*pid);
     }
   }
@@ -74,7 +74,7 @@ std::string describe_processes(const Pids& pids) {
   Words parts;
   for (const pid_t pid : pids | std::views::take(kNamed)) {
     const ProcessInfo info = inspect_process(pid).value_or(ProcessInfo{});
-    // It reads "0" for a process that is not waiting.
+    // The file reads "0" for a process that is not waiting.
     const std::string channel = read_file(fmt::format("/proc/{}/wchan", pid)).value_or("");
     parts.push_back(fmt::format("pid {} ({}, state {}{})", pid, printable(info.name), info.state,
                                 channel.size() > 1 ? ", in " + printable(channel) : ""));

@@ -1,4 +1,4 @@
-// Randomness from the kernel, for keys and ids. A core takes a seed instead.
+// Randomness from the kernel, for keys and ids. A core takes a seed instead, so that its runs can be repeated.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 namespace sc {
 
 std::string random_bytes(std::size_t count);
-// Never zero, which means "none" on the wire.
+// Returns a random number other than 0, which means "none" in messages.
 std::uint64_t random_id();
 
 }  // namespace sc

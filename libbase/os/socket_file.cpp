@@ -7,9 +7,9 @@
 namespace sc {
 namespace {
 
-// `attach` is bind or connect.
+// Makes a socket and attaches it to the file in `folder`. `attach` is bind() or connect().
 Result<Fd> socket_in(const Path& folder, int type, int (*attach)(int, const sockaddr*, socklen_t)) {
-  // The folder is named by a descriptor, as a socket's path may not be longer than 107 bytes.
+  // The path goes through a descriptor of the folder, because a socket's path may have at most 107 bytes.
   const auto handle = open_file(folder, O_PATH | O_DIRECTORY);
   if (!handle) return fail(handle.error());
   sockaddr_un address{AF_UNIX, {}};

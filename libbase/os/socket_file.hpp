@@ -5,7 +5,7 @@
 
 namespace sc {
 
-// Both use the file `socket` in `folder`, however long the folder's path is. `type` is that of socket(2).
+// Both use the file named `socket` in `folder`, however long the folder's path is. `type` is as for socket(2).
 // Listening replaces the file of an earlier listener.
 Result<Fd> listen_in(const Path& folder, int type, int backlog);
 Result<Fd> connect_in(const Path& folder, int type);

@@ -7,7 +7,7 @@ namespace sc {
 Result<> probe_write(const Path& folder) {
   const Path path = folder / "probe";
   const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  // Too large to be kept in the inode.
+  // The content is too large for the inode, so the write needs a free block.
   const bool written = file && write_all(file.get(), std::string(4 * kKiB, '\n'));
   const int cause = errno;
   unlink(path.c_str());

@@ -13,7 +13,7 @@ namespace sc {
 namespace {
 
 bool is_ip(int family, std::string_view host) {
-  // inet_pton sees neither the interface after a '%' nor anything after a NUL.
+  // inet_pton() is not shown the interface after a '%', and it stops at a NUL, so both are checked here.
   const auto percent = host.find('%');
   if (percent != std::string_view::npos && !is_host_name(host.substr(percent + 1))) return false;
   const std::string address(host.substr(0, percent));
@@ -66,7 +66,7 @@ Result<Address> parse_address(std::string_view text, std::uint16_t default_port)
   if (!is_host_name(host) && !is_ip(AF_INET6, host)) {
     return fail(R"(is not an address; write it like "head", "head:{0}" or "[fd00::1]:{0}")", default_port);
   }
-  // The resolver would read "9990" as an address too, and "10.0.0.010" in octal.
+  // The resolver would accept "9990" as an address, and would read "10.0.0.010" in octal.
   if (host.find_first_not_of("0123456789.") == std::string_view::npos && !is_ip(AF_INET, host)) {
     return fail(R"(is not an address; write a host name, or four numbers with no leading zeros: "10.0.0.1:{}")",
                 default_port);
@@ -76,7 +76,7 @@ Result<Address> parse_address(std::string_view text, std::uint16_t default_port)
 }
 
 Result<std::vector<Address>> expand_addresses(std::string_view pattern, std::uint16_t default_port) {
-  // Brackets around an IPv6 address are no range.
+  // The brackets around an IPv6 address are not a range.
   if (auto single = parse_address(pattern, default_port); single && single->is_numeric()) {
     return std::vector{*single};
   }

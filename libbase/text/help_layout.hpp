@@ -1,5 +1,5 @@
-// The layout of every --help. The man pages and bash completion read it, and CLI11's own changes between
-// versions.
+// The layout of every --help. The man pages and bash completion parse it, so we cannot use CLI11's own layout,
+// which changes between versions.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -42,7 +42,7 @@ class HelpLayout : public CLI::Formatter {
   }
 };
 
-// Call it before adding subcommands, which inherit it.
+// Gives `app` the layout. Call it before adding subcommands, which inherit it.
 inline void use_help_layout(CLI::App& app) { app.formatter(std::make_shared<HelpLayout>()); }
 
 }  // namespace sc

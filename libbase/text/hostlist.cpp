@@ -18,11 +18,12 @@ struct Range {
   std::size_t width;
 };
 
-// A pattern is measured before any name is built, for a short one can stand for a great deal of text.
+// One entry of a host list, such as "r[1-2]n[1-4]". It is measured before any name is built, because a short
+// pattern can stand for a great deal of text.
 struct Pattern {
   struct Part {
     std::vector<Range> ranges;
-    std::string text;  // follows the number
+    std::string text;  // The text that follows the number.
   };
 
   std::string head;
@@ -37,7 +38,7 @@ struct Pattern {
   }
 };
 
-// The inside of one pair of brackets.
+// Adds the ranges that `text`, the inside of one pair of brackets, lists.
 Result<> add_ranges(std::string_view text, Pattern& pattern) {
   std::vector<Range> ranges;
   std::uint64_t count = 0;
@@ -95,7 +96,7 @@ Words names_of(const Pattern& pattern) {
   return names;
 }
 
-// A name around its last number.
+// A name, split into its last number and the text before and after that.
 struct Numbered {
   std::string_view prefix, digits, suffix;
 };
@@ -103,7 +104,7 @@ struct Numbered {
 Numbered split_number(std::string_view name) {
   const auto last = name.find_last_of(kDigits);
   if (last == std::string_view::npos) return {name, {}, {}};
-  const auto first = name.find_last_not_of(kDigits, last) + 1;  // npos wraps to 0
+  const auto first = name.find_last_not_of(kDigits, last) + 1;  // npos + 1 wraps around to 0.
   const auto digits = name.substr(first, last + 1 - first);
   if (!parse_number<std::uint32_t>(digits)) return {name, {}, {}};
   return {name.substr(0, first), digits, name.substr(last + 1)};

@@ -11,9 +11,9 @@ namespace sc {
 
 inline constexpr std::size_t kMaxHosts = 65536;
 
-// Names in the order written. Commas and blanks separate them.
+// Returns the names in the order written. Commas or white space separate the list's entries.
 Result<Words> expand_hostlist(std::string_view list);
-// The reverse, in the same order: only neighbours are folded.
+// Returns a host list that expands to `names`. It keeps their order, so only neighbours are folded.
 std::string fold_hostlist(const Words& names);
 
 }  // namespace sc

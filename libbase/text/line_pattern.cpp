@@ -7,7 +7,7 @@
 namespace sc {
 namespace {
 
-// Of a line that comes in pieces, this much is kept for a match that spans two.
+// This much of an unfinished line is kept, so that a match can span two calls of feed().
 constexpr std::size_t kKeptBytes = 4096;
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Looks for a user's regular expression in a stream of lines. RE2 takes time in line with the text, whatever
-// the expression.
+// Looks for a user's regular expression in a stream of lines. It uses RE2, whose time is linear in the text for
+// any expression.
 #pragma once
 
 #include <memory>
@@ -13,13 +13,13 @@ class RE2;
 
 namespace sc {
 
-// A copy shares the expression, and follows a stream of its own.
+// A copy shares the compiled expression, but follows a stream of its own.
 class LinePattern {
  public:
-  // The error continues a sentence about the expression.
+  // Compiles an expression. An error's message is meant to follow the expression.
   static Result<LinePattern> compile(std::string_view expression);
 
-  // Whether these bytes made a line match. A line ends at \n or \r, and counts once, even before its end.
+  // Returns whether these bytes made a line match. A line ends at \n or \r, may match sooner, and counts once.
   bool feed(std::string_view bytes);
 
  private:

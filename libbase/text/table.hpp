@@ -1,4 +1,4 @@
-// Text in columns, for a terminal.
+// Lays text out in columns for a terminal.
 #pragma once
 
 #include "libbase/text/text.hpp"
@@ -7,11 +7,11 @@ namespace sc {
 
 using Rows = std::vector<Words>;
 
-// In a terminal's columns, of which a Chinese character takes two.
+// Returns how many columns of a terminal the text takes. A Chinese character, for example, takes two.
 std::size_t width_of(std::string_view text);
-// The rows are equally long, and their cells already printable.
+// Returns the rows as lines with aligned columns. The rows must be equally long, and their cells printable.
 std::string align(const Rows& rows);
-// Breaks only at blanks, so a long word makes a long line.
+// Breaks text into lines. It breaks only at spaces, so a long word makes a long line.
 Words wrap(std::string_view text, std::size_t width);
 
 }  // namespace sc

@@ -14,11 +14,11 @@ using Words = std::vector<std::string>;
 
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
-// Keeps empty pieces. The pieces point into `text`.
+// Splits at each separator, and keeps empty pieces. The pieces point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const Words& words, std::string_view separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
-// "1 node", "3 nodes"
+// Returns words such as "1 node" or "3 nodes".
 std::string count_of(std::size_t count, std::string_view noun);
 
 struct Utf8Char {
@@ -32,11 +32,11 @@ Utf8Char first_utf8_char(std::string_view text);
 // Returns the text as one line of valid UTF-8. Control characters and invalid bytes become \xNN, and a long
 // text is cut and ends in "...".
 std::string printable(std::string_view text, std::size_t max_bytes = 4000);
-// The word as a POSIX shell would read it back.
+// Quotes a word, where needed, so that a POSIX shell reads it back unchanged.
 std::string shell_quote(std::string_view word);
 std::string shell_join(const Words& words);
 
-// The known word that `word` is probably a misspelling of.
+// Returns the known word that `word` is probably a misspelling of, if there is one.
 std::optional<std::string> closest_word(std::string_view word, const Words& known);
 
 template <typename Number>

@@ -11,7 +11,7 @@
 namespace sc {
 namespace {
 
-// Keeps sums and tenfold waits far from overflow.
+// This limit keeps sums of durations, and waits of ten times one, far from overflow.
 constexpr Duration kLongest = std::chrono::days(3650);
 
 struct Quantity {

@@ -1,4 +1,4 @@
-// The real clocks, for the shells.
+// Reads the real clocks. A core must not include this, and takes the time as a parameter instead.
 #pragma once
 
 #include <ctime>

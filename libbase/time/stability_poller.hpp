@@ -1,7 +1,7 @@
-// Asks "is it stable yet?" quickly at first, then ever more slowly, until a deadline.
+// Schedules polls for a condition, quickly at first and then ever more slowly, until a deadline.
 //
-// The deadline is a time and never a count of polls, which would shrink on a faster machine. Missing it is a
-// verdict like any other. Knows no clock: the caller polls, and waits until next_poll().
+// The deadline is a time, because a count of polls would end sooner on a faster machine. The class reads no
+// clock: the caller polls, reports the result, and waits until next_poll().
 #pragma once
 
 #include <algorithm>

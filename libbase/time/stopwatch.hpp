@@ -1,4 +1,4 @@
-// Measures time only while it runs. Limits on a job read one of these, so a pause never counts against it.
+// Measures time only while it runs. A job's time limits read a stopwatch, so a pause never counts against them.
 #pragma once
 
 #include "libbase/time/time.hpp"
@@ -14,7 +14,7 @@ class Stopwatch {
     since_ = running ? now : kNever;
   }
   Duration elapsed(TimePoint now) const { return since_ == kNever ? banked_ : banked_ + (now - since_); }
-  // When it will read `limit`, if it keeps running.
+  // Returns when it will read `limit` if it keeps running, or kNever if it is stopped.
   TimePoint reaches(Duration limit) const { return since_ == kNever ? kNever : since_ + (limit - banked_); }
 
  private:

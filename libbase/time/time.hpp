@@ -10,7 +10,7 @@ namespace sc {
 using namespace std::chrono_literals;
 using Duration = std::chrono::nanoseconds;
 
-// CLOCK_BOOTTIME: it never jumps, and it counts a suspend, so a lease cannot outlive one.
+// This stands for CLOCK_BOOTTIME, which never jumps, and which counts a suspend, so a lease cannot outlive one.
 struct BootClock {
   using duration = Duration;
 };
@@ -19,13 +19,13 @@ using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 
 inline constexpr TimePoint kNever = TimePoint::max();
 
-// On the wire, durations and stamps are nanoseconds.
+// A stamp is a TimePoint as a number. In messages, stamps and durations are in nanoseconds.
 constexpr std::int64_t to_stamp(TimePoint time) { return time.time_since_epoch().count(); }
 constexpr TimePoint from_stamp(std::int64_t stamp) { return TimePoint(Duration(stamp)); }
 constexpr std::int64_t to_unix_ms(WallTime time) { return time.time_since_epoch().count(); }
 constexpr WallTime from_unix_ms(std::int64_t ms) { return WallTime(std::chrono::milliseconds(ms)); }
 
-// "2026-03-01T12:00:00.123Z"
+// Returns a time such as "2026-03-01T12:00:00.123Z".
 std::string format_rfc3339(WallTime time);
 
 }  // namespace sc

@@ -9,7 +9,7 @@ namespace {
 
 constexpr uid_t kNobody = 65534;
 
-// useradd gives people the numbers from this one up.
+// Returns the lowest number that useradd gives to a person's account.
 uid_t first_personal_uid() {
   const std::string settings = read_file("/etc/login.defs").value_or("");
   for (const auto line : split(settings, '\n')) {
@@ -29,7 +29,7 @@ bool is_person(uid_t uid, const Path& shell) {
 
 Result<> admit(uid_t uid, const std::optional<std::string>& group) {
   const std::string name = user_name(uid);
-  // A root that cannot read the key is confined, as in a container, and must not get root on the other nodes.
+  // A root that cannot read the key is confined, as in a container, and must not become root on other nodes.
   if (uid == 0) return fail("root gets in only with the cluster key");
   const auto shell = login_shell(uid);
   if (!shell) return fail("user {} has no account on this host", name);

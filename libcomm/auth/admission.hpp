@@ -7,9 +7,9 @@
 
 namespace sc {
 
-// With a `group`, its members are admitted. Otherwise people are, and the accounts of services are not: a web
-// server that is broken into must not get to run jobs on every node. The error is for the caller to read. It
-// can wait on a directory server.
+// Succeeds if the user may get in. With a `group`, its members may. Without one, people may and service
+// accounts may not, so that a web server that is broken into cannot run jobs on every node. An error's message
+// is for the user who was refused. The call can wait for a directory server.
 Result<> admit(uid_t uid, const std::optional<std::string>& group);
 
 }  // namespace sc

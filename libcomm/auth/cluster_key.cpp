@@ -66,7 +66,7 @@ std::string ClusterKey::derive(std::string_view identity) const {
   if (HMAC(EVP_sha256(), secret_.data(), static_cast<int>(secret_.size()),
            reinterpret_cast<const unsigned char*>(label.data()), label.size(),
            reinterpret_cast<unsigned char*>(key.data()), nullptr) == nullptr) {
-    // A key that nobody holds, rather than zeros that anybody does.
+    // On failure, return a key that nobody holds. A key of zeros would let anybody in.
     return random_bytes(kKeyBytes);
   }
   return key;

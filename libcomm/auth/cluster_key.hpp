@@ -13,14 +13,14 @@ class ClusterKey {
  public:
   explicit ClusterKey(std::string secret) : secret_(std::move(secret)) {}
 
-  // Refuses a file that others can read.
+  // Reads the key from a file, and refuses a file that other users can access.
   static Result<ClusterKey> load(const Path& file);
-  // The same, as the bytes that make a ClusterKey.
+  // Does the same as load(), but returns the bytes from which a ClusterKey is made.
   static Result<std::string> load_secret(const Path& file);
-  // Never overwrites.
+  // Writes a new random key to `file`, which must not exist yet.
   static Result<> generate(const Path& file);
 
-  // The TLS key of one identity. It reveals neither the cluster key nor another identity's key.
+  // Returns the TLS key of one identity. It reveals neither the cluster key nor another identity's key.
   std::string derive(std::string_view identity) const;
 
  private:

@@ -1,4 +1,4 @@
-// Who is at the other end of a channel. Each identity has its own key, derived from the cluster's.
+// The identities that the ends of a channel can have. Each has its own key, derived from the cluster key.
 #pragma once
 
 #include <optional>

@@ -14,21 +14,22 @@
 namespace sc {
 namespace {
 
-// Long enough for clocks that nobody has set with care.
+// An hour allows for hosts whose clocks differ by many minutes.
 constexpr auto kTicketLifetime = 1h;
 constexpr int kBacklog = 1024;
-// Callers beyond these wait in the backlog.
+// Callers beyond this many wait in the socket's backlog.
 constexpr std::size_t kMaxWaiting = 16;
 constexpr Duration kReopenPause = 1s;
 constexpr Duration kAcceptPause = 20ms;
 constexpr Duration kAnswerLimit = 5s;
 
-// Each daemon has a folder in here. A container does not see /run, even if it shares the host's network.
+// Returns the folder in which each daemon has a folder for its socket. It is under /run, which a container does
+// not see even if it shares the host's network.
 Path offices_of(const Config& config) {
   return Path("/run/scorewatch") / config.watch.addresses.front().text();
 }
 
-// Only root may write in these folders, and anyone may call, whatever the umask is.
+// Listens so that anyone may connect but only root may write in the folders, whatever the umask is.
 Result<Fd> listen_for_everyone(const Path& folder) {
   const Path cluster = folder.parent_path();
   for (const Path& level : {cluster.parent_path(), cluster, folder}) {
@@ -47,13 +48,13 @@ std::optional<uid_t> peer_uid(const Fd& socket) {
   return peer.uid;
 }
 
-// Nothing, if no daemon listens there. An answer is a ticket's identity and key with a NUL between them, or a
-// refusal in words.
+// Asks one daemon for a ticket, and returns nothing if none listens in `folder`. The daemon answers with an
+// identity and its key, separated by a NUL, or else with a refusal in words.
 std::optional<Result<Ticket>> ask_office(const Path& folder) {
   const auto office = connect_in(folder, SOCK_SEQPACKET);
   if (!office && (office.error().code == ECONNREFUSED || office.error().code == ENOENT)) return {};
   if (!office) return fail(office.error());
-  // Whoever hands out the ticket gets our jobs, with their environments.
+  // Trust only root, because whoever hands out the ticket can receive our jobs and their environments.
   if (peer_uid(*office) != 0U)
     return fail("the socket in {} belongs to a process that is not root", folder.native());
   pollfd answered{office->get(), POLLIN, 0};

@@ -1,5 +1,5 @@
-// How a user gets in without the cluster key: a daemon that runs as root on the same host asks the kernel who
-// is calling, and hands over a short-lived identity with its key.
+// Lets users in without the cluster key. A daemon that runs as root on the user's host asks the kernel who is
+// calling, and hands out a ticket, which is a short-lived identity with its key.
 #pragma once
 
 #include "libbase/config/config.hpp"
@@ -10,8 +10,7 @@ namespace sc {
 
 class TicketOffice {
  public:
-  // Does nothing unless this process is root, since no other could run a job as its user, and the config admits
-  // users.
+  // Starts serving, if the config admits users and this process is root, which alone can run a job as its user.
   // `daemon` is the node's name, or empty for the watcher.
   TicketOffice(EventLoop& loop, const Config& config, const Credentials& credentials, const std::string& daemon,
                std::function<void(const std::string&)> on_trouble);
@@ -34,7 +33,7 @@ class TicketOffice {
   bool warned_ = false;
 };
 
-// Asks this host's daemons, and blocks for a few seconds at most.
+// Asks this host's daemons for a ticket. It blocks for a few seconds at most.
 Result<Ticket> fetch_ticket(const Config& config);
 
 }  // namespace sc

@@ -31,7 +31,8 @@ SSL_SESSION* make_psk_session(SSL* ssl, const std::string& key) {
   return nullptr;
 }
 
-// The callee finds a wrong key by its binder. Its alert for that differs between OpenSSL versions.
+// Returns whether a handshake failed because the keys differ. The callee sees a binder that does not verify,
+// and the caller gets an alert, which differs between OpenSSL versions.
 bool is_wrong_key(unsigned long error) {
   const int reason = ERR_GET_REASON(error);
   return reason == SSL_R_BINDER_DOES_NOT_VERIFY || reason == SSL_R_SSLV3_ALERT_ILLEGAL_PARAMETER ||
@@ -43,7 +44,7 @@ bool is_wrong_key(unsigned long error) {
 Result<Credentials> Credentials::make(ClusterKey key, std::string_view identity) {
   std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
   SSL_CTX* const raw = context.get();
-  // One suite and one group make the handshake twenty times cheaper.
+  // Offering only one cipher suite and one group makes the handshake twenty times cheaper.
   if (raw == nullptr || SSL_CTX_set_min_proto_version(raw, TLS1_3_VERSION) != 1 ||
       SSL_CTX_set_ciphersuites(raw, "TLS_AES_128_GCM_SHA256") != 1 ||
       SSL_CTX_set1_groups_list(raw, "X25519") != 1) {
@@ -115,7 +116,7 @@ Result<> TlsSession::check(int result) {
 
 Result<> TlsSession::receive(std::string_view ciphertext, std::string& plaintext) {
   do {
-    // A memory BIO keeps its peak size, so it gets a record's worth at a time.
+    // A memory BIO never shrinks, so it gets only one record's worth at a time.
     const std::string_view piece = ciphertext.substr(0, kTlsRecordBytes);
     ciphertext.remove_prefix(piece.size());
     BIO_write(SSL_get_rbio(ssl_), piece.data(), static_cast<int>(piece.size()));
@@ -127,7 +128,7 @@ Result<> TlsSession::receive(std::string_view ciphertext, std::string& plaintext
 Result<> TlsSession::read_available(std::string& plaintext) {
   if (!established_) {
     if (const int result = SSL_do_handshake(ssl_); result != 1) return check(result);
-    // A server with any certificate can also finish a handshake; only a resumed one proves the key.
+    // A server with any certificate can finish a handshake. Only a resumed session proves that it has the key.
     if (SSL_session_reused(ssl_) != 1) return fail("the other end is not a Scorewatch program (it has no key)");
     established_ = true;
   }

@@ -1,4 +1,4 @@
-// TLS 1.3 with a pre-shared key, from bytes to bytes, so that any transport can carry it.
+// TLS 1.3 with a pre-shared key. It works on buffers and has no socket, so any transport can carry it.
 #pragma once
 
 #include <memory>
@@ -13,19 +13,19 @@ namespace sc {
 
 inline constexpr std::size_t kTlsRecordBytes = 16 * kKiB;
 
-// An identity and its key, for a caller who does not hold the cluster's.
+// An identity and its key, for a caller who does not hold the cluster key.
 struct Ticket {
   std::string identity;
   std::string key;
 };
 
-// Who this process is, and its proof. Outlives every session made from it.
+// This process's identity and keys. It must outlive every session that is made from it.
 class Credentials {
  public:
   static Result<Credentials> make(ClusterKey key, std::string_view identity);
   static Result<Credentials> load(const Path& key_file, std::string_view identity);
 
-  // Good only for calling.
+  // Makes credentials that can call a daemon, but cannot accept calls.
   static Result<Credentials> from_ticket(Ticket ticket);
 
   const std::string& identity() const { return own_.identity; }
@@ -50,16 +50,16 @@ class TlsSession {
   TlsSession& operator=(const TlsSession&) = delete;
   ~TlsSession();
 
-  // Takes bytes from the peer, and appends what they decrypt to. A caller starts by giving it none.
-  // Error::code is EKEYREJECTED if the two ends hold different keys.
+  // Takes bytes from the peer, and appends what they decrypt to. The calling side starts the handshake by
+  // passing no bytes. Error::code is EKEYREJECTED if the two ends hold different keys.
   Result<> receive(std::string_view ciphertext, std::string& plaintext);
-  // Only once established().
+  // Encrypts bytes for take_output(). The session must be established.
   Result<> send(std::string_view plaintext);
   // Moves the bytes for the peer to the end of `out`.
   void take_output(std::string& out);
 
   bool established() const { return established_; }
-  // On the callee: the identity whose key the caller used. Proven only once established().
+  // Returns, on the callee, the identity that the caller claims. It is proven once the session is established.
   const std::string& caller_identity() const { return caller_identity_; }
 
  private:

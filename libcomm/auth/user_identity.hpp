@@ -14,7 +14,7 @@ namespace sc {
 
 struct UserIdentity {
   std::string name;
-  WallTime expiry;  // for making connections; those that are open go on
+  WallTime expiry;  // New connections are refused after this. Those that are open stay open.
 
   std::string text() const { return fmt::format("user/{}/{}", to_unix_ms(expiry), name); }
 };

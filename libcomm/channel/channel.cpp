@@ -11,12 +11,12 @@
 namespace sc {
 namespace {
 
-// All that a peer may send before it has proved the key.
+// A peer may send this much before it has proved that it holds the key.
 constexpr std::size_t kMaxHandshakeBytes = 8 * kKiB;
 constexpr std::size_t kBatchBytes = 64 * kKiB;
 // A busy channel gives the loop back after this many reads or writes.
 constexpr int kBatchesPerTurn = 8;
-// A backlog that is no larger than a socket's buffer may wait for a stopped peer, such as a suspended `score`.
+// A backlog this small, like a socket's buffer, may wait for a stopped peer, such as a suspended `score`.
 constexpr std::size_t kHarmlessBacklog = 128 * kKiB;
 
 std::string why_refused(std::string_view caller) {
@@ -105,7 +105,7 @@ Result<> Channel::decrypt(std::string_view ciphertext) {
   plaintext.clear();
   auto received = tls_.receive(ciphertext, plaintext);
   decoder_.feed(plaintext);
-  // Even after a failure: the alert tells the peer why.
+  // Send TLS's output even after a failure, because its alert tells the peer why.
   tls_.take_output(ciphertext_);
   if (received && state_ == State::kHandshake) {
     handshake_bytes_ += ciphertext.size();
@@ -145,7 +145,7 @@ void Channel::deliver_frames() {
   }
 }
 
-// If it succeeds, a handler may have destroyed this channel.
+// Acts on one frame. When it succeeds, a handler may have destroyed this channel.
 Result<> Channel::take_frame(std::string_view frame, const Handlers& handlers) {
   const FrameKind kind = kind_of(frame);
   if (kind == FrameKind::kMessage) {
@@ -217,7 +217,8 @@ Result<> Channel::encrypt_more() {
   return {};
 }
 
-// The reader reports it, after it has delivered what the peer sent first. Not every failure reaches the reader.
+// Leaves a failed write for read() to report, after it has delivered what the peer sent first. The timer covers
+// the failures that a read never sees.
 void Channel::on_write_failure(const Error& error) {
   write_failure_ = error;
   deadline_.after(1s, [this, error] { close(error); });
@@ -248,7 +249,7 @@ void Channel::write() {
     if (!count) return on_write_failure(count.error());
     if (*count == 0) break;
     ciphertext_.erase(0, *count);
-    // The kernel takes urgent messages for a stopped peer too, so a backlog moves only with a receipt.
+    // The kernel accepts urgent messages even for a stopped peer, so only a receipt shows that a backlog moves.
     if (is_open() && !is_backed_up()) deadline_.cancel();
   }
   await_progress();

@@ -1,5 +1,5 @@
-// Authenticated, encrypted messages over one byte stream. However large they are, they do not hold up urgent
-// ones, on this channel or on any other that shares its link: pacer.hpp says how.
+// Carries authenticated, encrypted messages over one byte stream. Large messages do not hold up urgent ones, on
+// this channel or on any other that shares its link; pacer.hpp explains how.
 #pragma once
 
 #include "libcomm/auth/tls.hpp"
@@ -12,17 +12,17 @@ namespace sc {
 inline constexpr std::uint32_t kProtocol = 2;
 inline constexpr std::uint32_t kOldestProtocol = 2;
 
-// Passing a limit closes the channel with a report. Every protocol here repeats itself after a reconnect.
+// Passing a limit closes the channel with an error. That is safe, as every sender repeats after a reconnect.
 struct ChannelLimits {
   Duration handshake = 10s;
-  Duration write_stall = 30s;  // with bytes waiting and none taken
+  Duration write_stall = 30s;  // How long bytes may wait while the peer takes none.
   std::size_t queue_bytes = 2 * kMaxFrameBytes;
 };
 
-// Whether trying again is pointless until someone changes a key, a config or a program.
+// Returns whether trying again is pointless until someone changes a key, a config or a program.
 inline bool is_mismatch(const Error& error) { return error.code == EKEYREJECTED || error.code == EPROTO; }
 
-// Whether a message that need not keep its place may as well go as an urgent one.
+// Returns whether a message is small enough to be sent as an urgent one, if its order does not matter.
 bool is_small(const Message& message);
 
 class Channel {
@@ -30,32 +30,34 @@ class Channel {
   struct Handlers {
     Callback on_open;
     std::function<void(std::string_view)> on_message;
-    std::function<void(const Error&)> on_close;  // the last call, whether or not it opened
+    // It is the last call, and comes even if the channel never opened.
+    std::function<void(const Error&)> on_close;
   };
 
-  // A caller names the identity that it means to reach; a callee leaves that empty.
+  // The calling side names the identity that it wants to reach. The accepting side leaves `wanted_identity`
+  // empty.
   Channel(EventLoop& loop, std::unique_ptr<ByteStream> stream, const Credentials& credentials,
           std::string wanted_identity, ChannelLimits limits, Handlers handlers);
 
-  // Never blocks. Dropped unless the channel is open. Messages arrive in the order that they were sent.
+  // Queues a message without blocking, or drops it if the channel is not open. Messages arrive in order.
   void send(const Message& message);
-  // The same, for a message that is already serialized.
+  // Does the same for a message that is already serialized.
   void send(const MessageParts& message);
-  // For a small message that must not wait, such as a heartbeat. It overtakes what send() has queued, and is
-  // itself never overtaken.
+  // Sends a small message that must not wait, such as a heartbeat. It overtakes what send() has queued, and is
+  // never overtaken itself.
   void send_urgent(const Message& message);
-  // An empty frame, which the peer's host acknowledges and the peer ignores.
+  // Sends an empty frame, which the peer's host acknowledges and the peer's process ignores.
   void send_probe();
-  // Makes the peer's host owe an acknowledgement, for ByteStream::host_silence(). A stopped peer's buffers do
-  // not fill with these, or only over hours.
+  // Makes the peer's host owe an acknowledgement, so that ByteStream::host_silence() can notice a dead path.
+  // Pings take hours to fill the buffers of a stopped peer.
   void ping_host();
-  // Has the peer's host acknowledged everything?
+  // Returns whether the peer's host has acknowledged everything that was given to the channel.
   bool send_stable() const;
-  // Has it acknowledged everything but what waits for the peer's process to read on?
+  // Returns whether it has acknowledged all but the backlog, which waits for the peer's process to read on.
   bool is_acknowledged() const;
-  // The bytes of send() that have yet to leave.
+  // Returns how many bytes of the messages given to send() have yet to leave.
   std::size_t backlog() const { return outbox_.paced_bytes(); }
-  // When a piece of a large message last arrived, here or at the peer. A wait for an answer counts from then.
+  // Returns when a piece of a large message last arrived at either end. Time a wait for an answer from then.
   TimePoint last_progress() const { return last_progress_; }
   void close(Error why);
 
@@ -85,11 +87,11 @@ class Channel {
   std::string peer_identity_;
   Side side_;
   ChannelLimits limits_;
-  // Shared, so that a handler survives destroying the channel.
+  // The handlers are shared, so that one can destroy the channel while it runs.
   std::shared_ptr<const Handlers> handlers_;
   TlsSession tls_;
   FrameDecoder decoder_;
-  std::string arriving_;  // the pieces of a message so far
+  std::string arriving_;  // The pieces of a large message that have arrived so far.
   std::uint32_t unconfirmed_pieces_ = 0;
   Outbox outbox_;
   TimePoint created_;
@@ -99,7 +101,7 @@ class Channel {
   std::size_t handshake_bytes_ = 0;
   bool awaiting_room_ = false;
   std::optional<Error> write_failure_;
-  Timer deadline_;  // of the handshake, then of a stalled write
+  Timer deadline_;  // It times the handshake, and later a stalled write.
   Lifetime lifetime_;
 };
 

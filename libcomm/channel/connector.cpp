@@ -13,14 +13,14 @@ Connector::Connector(EventLoop& loop, Target target)
 void Connector::connect(Duration limit, StreamHandler done) {
   cancel();
   done_ = std::move(done);
-  // Spares a host without RDMA the lookup and its thread.
+  // Failing early spares a host without RDMA the name lookup and its thread.
   if (target_.via == Via::kExtraRdma && !may_have_rdma()) return fail_soon({"this host has no RDMA", ENODEV});
   deadline_.after(limit, [this, limit] {
     finish(fail(Error{found_.empty() ? fmt::format("the lookup of {} has not finished", target_.address.host)
                                      : fmt::format("no answer within {}", format_duration(limit)),
                       ETIMEDOUT}));
   });
-  // Known addresses are used at once, so a name server that is down keeps no node away.
+  // Addresses that are already known are used at once, so that a dead name server keeps no node away.
   if (found_.empty()) return refresh();
   dial();
 }
@@ -31,7 +31,7 @@ void Connector::cancel() {
   done_ = nullptr;
 }
 
-// Asio's own resolver is joined at exit, and a stuck lookup would hang it.
+// Looks the name up on a worker. Asio's resolver is joined at exit, so a stuck lookup would hang the process.
 void Connector::refresh() {
   if (resolving_) return;
   resolving_ = true;
@@ -56,8 +56,8 @@ Result<std::unique_ptr<Connecting>> Connector::begin(const SocketAddress& peer) 
   StreamHandler done = [this](Result<std::unique_ptr<ByteStream>> stream) { finish(std::move(stream)); };
   if (!target_.address.is_loopback() && peer.interface()) {
     if (target_.via == Via::kExtraRdma) return fail(Error{"the address is this host's own", EADDRNOTAVAIL});
-    // Loopback needs no cable. But a port that is forwarded, as into a container, answers only where it was
-    // named.
+    // This host's own address is tried on loopback, which needs no cable. But a forwarded port, as into a
+    // container, answers only at the address given, so the tries alternate between the two.
     const bool as_named = target_.via == Via::kTcp && failures_ / found_.size() % 2 == 1;
     if (!as_named) return connect_tcp(loop_, SocketAddress::loopback(target_.address.port), std::move(done));
   }

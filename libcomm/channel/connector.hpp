@@ -1,4 +1,4 @@
-// Makes streams to one target: looks its name up off the loop, picks the transport, and keeps the deadline.
+// Opens streams to one target. It looks the name up off the loop, picks the transport, and enforces a deadline.
 #pragma once
 
 #include "libcomm/channel/transport.hpp"
@@ -11,7 +11,7 @@ class Connector {
  public:
   Connector(EventLoop& loop, Target target);
 
-  // Calls `done` once, within `limit`. Replaces a call that has not finished.
+  // Calls `done` once, within `limit`. It replaces an earlier call that has not finished.
   void connect(Duration limit, StreamHandler done);
   void cancel();
   const Target& target() const { return target_; }

@@ -8,9 +8,9 @@
 namespace sc {
 namespace {
 
-// Silence is counted in checks, so that a stall of this process is not taken for the path's.
+// Silence is counted in checks and not in time, so that a stall of this process is not taken for a dead path.
 constexpr unsigned kSilentChecks = 4;
-// A target that has connected will most likely open, so the next one waits this many head starts.
+// A target that has connected will probably finish its handshake, so the next waits this many head starts.
 constexpr int kHandshakeHeadStarts = 6;
 
 Error with_target(const Connector& connector, const Error& error) {
@@ -46,7 +46,7 @@ void Dialer::send_urgent(const Message& message) {
 
 void Dialer::redial(Error why) {
   if (current_ == nullptr) return;
-  // An old RDMA connection can keep a new one from a peer that has rebooted.
+  // Only a TCP connection is kept open meanwhile. An old RDMA one can block a new one to a rebooted peer.
   redialling_ = current_->channel->stream().transport() == "tcp";
   current_->channel->stream().discard_unsent();
   current_->channel->close(std::move(why));
@@ -79,7 +79,7 @@ void Dialer::dial(Candidate& candidate) {
 void Dialer::adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream) {
   Channel::Handlers handlers{
       .on_open = [this, &candidate] { on_open(candidate); },
-      // Only a message resets the backoff: a peer that accepts and then hangs up must not be hammered.
+      // Only a message resets the backoff, so that a peer that accepts and then hangs up is not hammered.
       .on_message =
           [&candidate, outer = handlers_](std::string_view message) {
             candidate.failures = 0;
@@ -92,8 +92,8 @@ void Dialer::adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream) {
     next_start_.after(policy_.head_start * kHandshakeHeadStarts, [this] { start_next(); });
 }
 
-// The old channel is closed only now. Any sooner, the peer might see the close long before our return, and
-// take us for dead.
+// Switches to the channel that opened first, and only then closes the old one. If the peer saw that close long
+// before our return, it would take this process for dead.
 void Dialer::on_open(Candidate& winner) {
   abandoned_.reset();
   redialling_ = false;
@@ -137,6 +137,7 @@ void Dialer::on_failure(Candidate& candidate, const Error& error) {
     handlers->on_close(with_target(candidate.connector, error));
 }
 
+// Returns whether a failed try says something about the peer, and not only about one of several paths to it.
 bool Dialer::is_worth_reporting(const Candidate& failed, const Error& error) const {
   if (current_ != nullptr) return false;
   if (candidates_.size() == 1 || is_mismatch(error)) return true;
@@ -160,7 +161,8 @@ void Dialer::end_race() {
   }
 }
 
-// A silent channel stays open during the race: it may yet recover, and there may be nothing better.
+// Starts a race if the open channel's path is silent. That channel stays open meanwhile, because it may recover
+// and there may be nothing better.
 void Dialer::check_path(unsigned silent_checks) {
   const Duration interval = policy_.path_silence / kSilentChecks;
   Channel& channel = *current_->channel;

@@ -1,5 +1,5 @@
-// Keeps a channel to one peer. It races the targets that lead there, retries each with its own backoff, and
-// moves to another when the open channel's path falls silent.
+// Keeps a channel open to one peer. It races the targets that lead there, retries each with its own backoff,
+// and moves to another when the open channel's path falls silent.
 #pragma once
 
 #include <list>
@@ -13,37 +13,37 @@ namespace sc {
 struct DialPolicy {
   Backoff backoff{2ms, 250ms};
   Duration connect_limit = 2s;
-  Duration head_start = 150ms;  // of each target over the next
-  Duration path_silence = 2s;   // with nothing acknowledged, before other targets are tried
+  Duration head_start = 150ms;  // How long each target is tried before the next one joins the race.
+  Duration path_silence = 2s;   // How long nothing may be acknowledged before other targets are tried.
   ChannelLimits channel;
 };
 
 class Dialer {
  public:
-  // on_close is called for failed tries too, and the error names the target. It is spared those that say
-  // nothing about the peer, such as one of several addresses having no route. A move is an on_close and then
-  // an on_open.
+  // Starts dialling. on_close is also called for a failed try, with an error that names the target, unless the
+  // failure says nothing about the peer, as when one of several addresses has no route. A move to another
+  // target calls on_close and then on_open.
   Dialer(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,
          std::string wanted_identity, DialPolicy policy, Channel::Handlers handlers);
 
   bool is_open() const { return current_ != nullptr && current_->channel->is_open(); }
-  // Only while it is open.
+  // Returns the channel's stream. The channel must be open.
   const ByteStream& stream() const { return current_->channel->stream(); }
-  // Dropped unless open: on_open is the time to say everything again.
+  // These drop the message unless the channel is open, so send everything again from on_open.
   void send(const Message& message);
   void send_urgent(const Message& message);
-  // As Channel's, and long ago unless it is open.
+  // Returns Channel::last_progress(), or a time long ago if no channel is open.
   TimePoint last_progress() const { return is_open() ? current_->channel->last_progress() : TimePoint(); }
   bool send_stable() const { return !is_open() || current_->channel->send_stable(); }
-  // Gives up on a channel that seems open but is of no use. The peer sees it close only when the next has
-  // opened, for a close would tell it that this process has exited.
+  // Gives up on a channel that seems open but is of no use. The peer sees it close only when the next one has
+  // opened, because a close would suggest that this process has exited.
   void redial(Error why);
   void set_policy(const DialPolicy& policy) { policy_ = policy; }
   // Cuts short any pause between tries.
   void hurry();
 
  private:
-  // The later, the more it says about the peer.
+  // How a try failed. Each value says more about the peer than the one before it.
   enum class Trouble : std::uint8_t { kNone, kUnreachable, kRefused };
 
   struct Candidate {
@@ -54,7 +54,7 @@ class Dialer {
     Timer pause;
     unsigned failures = 0;
     bool racing = false;
-    Trouble trouble = Trouble::kNone;  // in this race
+    Trouble trouble = Trouble::kNone;  // How its last try in the current race failed.
   };
 
   void start_next();
@@ -71,10 +71,10 @@ class Dialer {
   std::string wanted_identity_;
   DialPolicy policy_;
   std::shared_ptr<const Channel::Handlers> handlers_;
-  std::list<Candidate> candidates_;  // the last good one first
+  std::list<Candidate> candidates_;  // The one that worked last comes first.
   Candidate* current_ = nullptr;
   bool redialling_ = false;
-  std::unique_ptr<Channel> abandoned_;  // closed, but its connection is not
+  std::unique_ptr<Channel> abandoned_;  // A channel that redial() closed, whose connection is still open.
   Timer next_start_;
   Timer path_check_;
   Lifetime lifetime_;

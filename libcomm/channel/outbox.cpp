@@ -18,7 +18,7 @@ bool Outbox::push(const MessageParts& message) {
   const std::size_t size = size_of(message);
   if (size > kMaxFrameBytes || paced_bytes_ + size > max_bytes_) return false;
   if (size == 0) return true;
-  // Most messages are small, and a receipt for each would double the traffic.
+  // Most messages are small, and skip the pacer, because a receipt for each would double the traffic.
   if (paced_.empty() && unpaced_bytes_ + size <= Pacer::kLeastWindow) {
     unpaced_bytes_ += size;
     std::string frame;

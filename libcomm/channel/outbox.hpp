@@ -1,4 +1,4 @@
-// What a channel has yet to send, and in which order. Knows no socket or clock.
+// Holds what a channel has yet to send, and decides the order. It uses no socket and reads no clock.
 //
 // Urgent frames go first. Ordinary messages keep their order among themselves, and are cut into pieces that
 // leave as the Pacer allows.
@@ -18,20 +18,21 @@ using MessageParts = std::vector<MessagePart>;
 
 class Outbox {
  public:
-  // The limit holds for each of the two kinds, so that ordinary messages leave room for urgent ones.
+  // Urgent frames and ordinary messages may each take `max_bytes`, so ordinary ones cannot crowd urgent ones
+  // out.
   explicit Outbox(std::size_t max_bytes) : max_bytes_(max_bytes), frames_(max_bytes) {}
 
-  // These take nothing, and return false, if the message is too large or the limit would be passed.
+  // These queue nothing and return false if the message is too large, or if the limit would be passed.
   [[nodiscard]] bool push_urgent(std::string frame);
   [[nodiscard]] bool push(const MessageParts& message);
 
-  // Up to `most` of the next bytes for the stream, or none if all must wait. consume() takes them.
+  // Returns up to `most` of the next bytes to send, or none if all must wait. consume() removes them.
   std::string_view peek(std::size_t most, TimePoint now);
   void consume(std::size_t count) { frames_.consume(count); }
 
   Pacer& pacer() { return pacer_; }
   std::size_t size() const { return frames_.size() + paced_bytes_; }
-  // Those that wait for the pacer.
+  // Returns how many of the queued bytes wait for the pacer.
   std::size_t paced_bytes() const { return paced_bytes_; }
 
  private:
@@ -47,7 +48,7 @@ class Outbox {
   SendQueue frames_;
   std::deque<Part> paced_;
   std::size_t paced_bytes_ = 0;
-  std::size_t unpaced_bytes_ = 0;  // of ordinary messages, since the last piece
+  std::size_t unpaced_bytes_ = 0;  // Bytes of ordinary messages that skipped the pacer since the last piece.
   Pacer pacer_;
 };
 

@@ -10,13 +10,13 @@ constexpr std::size_t kMaxPieceBytes = 64 * kKiB;
 
 }  // namespace
 
-// A channel that opens during a transfer takes the queue for part of its path. The small margin keeps such
-// latecomers from lengthening the queue by much.
+// A channel that opens during another's transfer mistakes the link's queue for the length of its path. The
+// margin is small, so that such a channel adds little to the queue.
 Duration Pacer::allowed_round_trip() const { return std::max(kTargetRoundTrip, least_round_trip_ * 9 / 8); }
 
 std::size_t Pacer::room(TimePoint now) {
   if (in_flight_.empty()) {
-    // The window was measured beside the transfers of its time, so it fades while the channel is idle.
+    // The window suited the traffic of its time, so it shrinks while the channel is idle.
     const auto halvings = std::min<std::int64_t>((now - last_receipt_) / (2 * allowed_round_trip()), 16);
     window_ = std::max(window_ >> halvings, kLeastWindow);
   }
@@ -45,7 +45,7 @@ bool Pacer::on_receipt(std::size_t pieces, TimePoint now) {
   const Duration round_trip = now - newest.sent;
   on_round_trip(round_trip);
   if (round_trip > allowed_round_trip()) {
-    // This is what the path delivers in the time allowed.
+    // Shrink the window to what the path delivers in the time allowed.
     const auto fitting = static_cast<std::int64_t>(newest.window) * allowed_round_trip() / round_trip;
     window_ = std::clamp<std::size_t>(static_cast<std::size_t>(fitting), kLeastWindow, window_);
   } else if (was_used) {

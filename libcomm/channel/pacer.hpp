@@ -1,9 +1,9 @@
-// Decides how much of a channel's large messages may be on its way. Knows no socket or clock.
+// Decides how much of a channel's large messages may be in flight. It uses no socket and reads no clock.
 //
-// TCP fills the queue in front of the slowest link, and a heartbeat that shares that link then waits behind all
-// of it, whichever connection it is on. So large messages travel in pieces, the peer confirms each, and a piece
-// that took too long shrinks the window. Every channel that shares the queue sees the same delay and yields
-// too, so they need not know of each other, nor be in one process.
+// TCP fills the queue in front of the slowest link, and a heartbeat that shares that link waits behind all of
+// it, whichever connection it is on. So large messages travel in pieces, the peer confirms each with a receipt,
+// and a piece that took too long shrinks the window. Every channel that shares the queue sees the same delay
+// and yields too, so the channels need not know of each other, or be in one process.
 #pragma once
 
 #include <deque>
@@ -15,22 +15,23 @@ namespace sc {
 
 class Pacer {
  public:
-  // What a channel may always have on its way, so that a transfer ends on a link that others keep full.
+  // A channel may always have this much in flight, so that a transfer ends even on a link that others keep
+  // full.
   static constexpr std::size_t kLeastWindow = 4 * kKiB;
-  // The round trip that transfers aim for, unless the path itself is longer.
+  // Transfers aim for this round trip, unless the path itself takes longer.
   static constexpr Duration kTargetRoundTrip = 20ms;
 
   void on_round_trip(Duration length) { least_round_trip_ = std::min(least_round_trip_, length); }
-  // The size of the next piece, or 0 if it must wait for a receipt.
+  // Returns the size of the next piece, or 0 if it must wait for a receipt.
   std::size_t room(TimePoint now);
   void on_sent(std::size_t bytes, TimePoint now);
-  // The peer has read the oldest `pieces`. Returns false if that many were not on their way.
+  // Notes that the peer has read the oldest `pieces`. Returns false if that many were not in flight.
   [[nodiscard]] bool on_receipt(std::size_t pieces, TimePoint now);
 
  private:
   struct Piece {
     std::size_t bytes;
-    std::size_t window;  // when it was sent
+    std::size_t window;  // The window at the time when the piece was sent.
     TimePoint sent;
   };
 

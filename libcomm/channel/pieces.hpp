@@ -11,11 +11,11 @@ namespace sc {
 enum class FrameKind : std::uint8_t {
   kPiece,
   kLastPiece,
-  kReceipt,  // followed by the number of pieces that were read since the last receipt, in four bytes
+  kReceipt,  // Its four bytes count the pieces that were read since the last receipt.
   kMessage,
 };
 
-// `frame` is not empty.
+// Returns the kind of a frame, which must not be empty.
 inline FrameKind kind_of(std::string_view frame) {
   return std::min(static_cast<FrameKind>(frame.front()), FrameKind::kMessage);
 }

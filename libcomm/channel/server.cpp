@@ -37,7 +37,7 @@ void Server::admit(std::unique_ptr<ByteStream> stream) {
   in_handshake_.insert(peer);
   channels_[peer] = std::make_unique<Channel>(loop_, std::move(stream), credentials_, "", limits_.channel,
                                               std::move(handlers));
-  // Last, for the report may destroy this server.
+  // This comes last, because the handler that it calls may destroy this server.
   if (in_handshake_.size() > limits_.handshakes) {
     on_closed(*in_handshake_.begin(), {fmt::format("{} newer handshakes are waiting", limits_.handshakes)});
   }
@@ -66,7 +66,7 @@ void Server::on_closed(PeerId peer, const Error& error) {
     return handlers_.on_close(peer,
                               {fmt::format("{} at {}: {}", identity, address, error.message), error.code});
   }
-  // A caller that only hangs up, as a port check does, was not refused.
+  // A caller that only hangs up, as a port scan does, is not reported as refused.
   if (error.code != ECONNRESET) refuse(fmt::format("refused {}: {}", address, error.message));
 }
 

@@ -12,9 +12,10 @@
 namespace sc {
 
 struct ServerLimits {
-  std::size_t handshakes = 512;  // beyond it the oldest is dropped, so idle strangers cannot lock callers out
+  // Past this the oldest is dropped, so idle connections cannot lock callers out.
+  std::size_t handshakes = 512;
   std::size_t channels = 16384;
-  std::size_t channels_per_user = 1024;  // so that one cannot crowd out the nodes, or the others
+  std::size_t channels_per_user = 1024;  // It keeps one user from crowding out the nodes or other users.
   ChannelLimits channel;
 };
 
@@ -23,8 +24,8 @@ class Server {
   struct Handlers {
     std::function<void(PeerId, const Channel&)> on_open;
     std::function<void(PeerId, std::string_view)> on_message;
-    std::function<void(PeerId, const Error&)> on_close;  // only after on_open
-    // A caller was turned away. Reports come at most once in 10 s, with a count of those left out.
+    std::function<void(PeerId, const Error&)> on_close;  // It comes only after on_open.
+    // Reports that a caller was refused. It is called at most once in 10 s, with a count of those left out.
     std::function<void(const std::string&)> on_refusal;
   };
 
@@ -36,14 +37,14 @@ class Server {
   // These ignore a peer that has gone.
   void send(PeerId peer, const Message& message);
   void send(PeerId peer, const MessageParts& message);
-  // The peers share one copy.
+  // Sends to several peers, which share one copy of the message.
   void send(const std::vector<PeerId>& peers, const Message& message);
   void send_urgent(PeerId peer, const Message& message);
   void close(PeerId peer, Error why);
   Channel* find(PeerId peer);
 
   bool has_peer(std::string_view identity) const;
-  // The open channels whose peers have not acknowledged everything.
+  // Names the peers of open channels whose hosts have not acknowledged everything.
   Words unstable_peers() const;
 
  private:

@@ -8,11 +8,11 @@ namespace sc {
 
 enum class Via : std::uint8_t {
   kTcp,
-  kRdma,       // but TCP on loopback, if the address is this host's own
-  kExtraRdma,  // beside TCP to the same address, so its absence is no news
+  kRdma,       // It falls back to TCP on loopback if the address is this host's own.
+  kExtraRdma,  // It is tried beside TCP to the same address, so its failure is not reported.
 };
 
-// One way that may lead to a peer.
+// An address and a transport that may lead to a peer.
 struct Target {
   Address address;
   Via via = Via::kTcp;
@@ -20,14 +20,14 @@ struct Target {
   std::string text() const { return via == Via::kTcp ? address.text() : address.text() + " over RDMA"; }
 };
 
-// In the order in which to try them.
+// Returns the targets in the order in which to try them.
 std::vector<Target> targets_for(const std::vector<Address>& addresses, Transport transport);
 
-// Not yet started. A port of 0 is chosen by the kernel, and is that of the first listener.
+// Returns listeners that are bound but not started. For port 0 the kernel chooses; the first listener has it.
 Result<std::vector<std::unique_ptr<Listener>>> listen_on(EventLoop& loop, const std::vector<Address>& addresses,
                                                          Transport transport);
 
-// Fails if a port that `wanted` has and `held` lacks cannot be listened on. Any thread may call it.
+// Checks that each port that is in `wanted` but not in `held` can be listened on. Any thread may call it.
 Result<> check_new_ports(const std::vector<Address>& held, const std::vector<Address>& wanted);
 
 }  // namespace sc

@@ -1,4 +1,4 @@
-// Asks the watcher, and asks again after each reconnect until it answers.
+// Sends requests to the watcher, and repeats each after every reconnect until it is answered.
 #pragma once
 
 #include <list>
@@ -14,17 +14,18 @@ class WatcherClient {
 
   struct Handlers {
     Callback on_contact;
-    std::function<void(const Error&)> on_trouble;  // each failed try; the owner decides when to give up
+    // It reports each failed try. The owner decides when to give up.
+    std::function<void(const Error&)> on_trouble;
     Callback on_cluster_shutdown;
   };
 
   WatcherClient(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,
                 Handlers handlers);
 
-  // Gives the request its id, which makes a repeat harmless.
+  // Sends a request under a new id, by which the watcher recognizes a repeat.
   void ask(pb::Request request, ReplyHandler on_reply);
   bool connected() const { return dialer_.is_open(); }
-  // When a large request or reply last moved on. A wait for the reply should count from then.
+  // Returns when a large request or reply last made progress. Time a wait for the reply from then.
   TimePoint last_progress() const { return dialer_.last_progress(); }
 
  private:

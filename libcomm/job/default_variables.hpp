@@ -1,6 +1,6 @@
-// The variables that the runtime fills in, and how they give way to a setting that the user made elsewhere: in
-// a library's own file, or in an image. Libraries let the environment beat their files, so ours must be left
-// out. It is all inline, because scentry is linked without our libraries.
+// Sets default environment variables for a job, and withdraws those that the user has set elsewhere, in a
+// library's own file or in an image. Libraries prefer the environment to their files, so a default of ours
+// would override the user's choice. Everything is inline, because scentry is linked without our libraries.
 #pragma once
 
 #include <algorithm>
@@ -15,24 +15,25 @@ namespace sc {
 
 using Variables = std::map<std::string, std::string>;
 
-// Names the variables that the runtime filled in, so that neither a container nor a job that is started from
+// This variable lists the defaults that were set, so that neither a container nor a job that is started from
 // within a job takes them for its user's choice.
 inline constexpr const char* kChosenVariable = "SCORE_CHOSEN";
 
-// Empty if it is not set.
+// Returns a variable's value, which is empty if it is not set.
 inline std::string value_of(const Variables& variables, const std::string& name) {
   const auto found = variables.find(name);
   return found == variables.end() ? "" : found->second;
 }
 
-// From NAME=value.
+// Sets a variable from an entry of the form NAME=value.
 inline void set_entry(Variables& variables, std::string_view entry) {
   const auto equals = entry.find('=');
   if (equals != std::string_view::npos)
     variables[std::string(entry.substr(0, equals))] = entry.substr(equals + 1);
 }
 
-// Open MPI refuses a list of interfaces to include beside a list to exclude, so either decides both.
+// Returns whether `settings` leave no room for a default of `name`. Open MPI refuses a list of interfaces to
+// include beside a list to exclude, so a list to exclude counts too.
 inline bool decides(const Variables& settings, const std::string& name) {
   constexpr std::string_view kInclude = "_if_include";
   if (settings.contains(name)) return true;
@@ -51,7 +52,7 @@ inline void set_default(Variables& variables, const std::string& name, const std
   mark_as_chosen(variables, name);
 }
 
-// Removes each default that `settings` decide.
+// Removes each default for which `settings` have the user's own choice.
 inline void withdraw_defaults(Variables& variables, const Variables& settings) {
   const std::string chosen = value_of(variables, kChosenVariable);
   variables.erase(kChosenVariable);
@@ -68,7 +69,7 @@ inline void withdraw_defaults(Variables& variables, const Variables& settings) {
   }
 }
 
-// The lines `name = value` of a file, or nothing if it cannot be read. It can block on a disk.
+// Reads a file's lines of the form `name = value`, or none if it cannot be read. It can block on a disk.
 inline Variables read_settings(const std::string& path) {
   constexpr int kMaxLines = 10000;
   const auto bare = [](std::string_view text) {
@@ -90,7 +91,7 @@ inline Variables read_settings(const std::string& path) {
   return settings;
 }
 
-// What NCCL will read. It takes `home` from the account, not from $HOME.
+// Returns the settings in NCCL's files. `home` must come from the account and not from $HOME, as NCCL's does.
 inline Variables read_nccl_settings(const Variables& variables, const std::string& home) {
   const std::string named = value_of(variables, "NCCL_CONF_FILE");
   Variables settings = read_settings(named.empty() ? home + "/.nccl.conf" : named);
@@ -99,13 +100,13 @@ inline Variables read_nccl_settings(const Variables& variables, const std::strin
   return settings;
 }
 
-// What Open MPI will read, under the names of its variables. `prefix` is where it is installed, if known.
+// Returns the settings in Open MPI's files, named as variables. `prefix` is where it is installed, if known.
 inline Variables read_open_mpi_settings(const Variables& variables, std::string prefix) {
   if (variables.contains("OPAL_PREFIX")) prefix = value_of(variables, "OPAL_PREFIX");
   const bool is_packaged = prefix.empty() || prefix == "/usr" || prefix == "/";
   Variables found =
       read_settings((is_packaged ? "/etc/openmpi" : prefix + "/etc") + "/openmpi-mca-params.conf");
-  // A package's own lines are nobody's choice. Debian's name transports, and later ones loopback too.
+  // Ignore what a package ships, which is nobody's choice. Debian's lines name transports, or loopback.
   std::erase_if(found, [](const auto& entry) {
     const auto& [name, value] = entry;
     const bool is_loopback = value == "lo" || value.starts_with("127.");

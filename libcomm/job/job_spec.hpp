@@ -1,4 +1,4 @@
-// Questions about jobs that several programs ask.
+// Small functions on a job's messages that several programs need.
 #pragma once
 
 #include <cstdint>
@@ -11,14 +11,14 @@ namespace sc {
 
 inline constexpr std::uint32_t kRestartAlways = std::numeric_limits<std::uint32_t>::max();
 
-// A job that can never have a second attempt has nothing to overlap with.
+// Returns whether the job may restart. One that has no second attempt has nothing to overlap with.
 inline bool needs_lease(const pb::JobSpec& spec) { return spec.max_restarts() > 0; }
 
 inline bool watches_progress(const pb::JobSpec& spec) {
   return spec.hang_timeout() > 0 || spec.startup_timeout() > 0;
 }
 
-// How long the first progress may take, in nanoseconds.
+// Returns how long the job may take to show its first progress, in nanoseconds.
 inline std::int64_t startup_limit(const pb::JobSpec& spec) {
   return spec.startup_timeout() > 0 ? spec.startup_timeout() : spec.hang_timeout();
 }
@@ -34,7 +34,7 @@ inline pb::Failure make_failure(pb::Failure::Kind kind, int exit_code, std::stri
   return failure;
 }
 
-// The lite runtime has no comparison of its own.
+// Compares two messages, which Protobuf's lite runtime cannot do by itself.
 template <typename Message>
 bool same_message(const Message& left, const Message& right) {
   return left.SerializeAsString() == right.SerializeAsString();

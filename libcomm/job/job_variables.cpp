@@ -7,10 +7,10 @@
 namespace sc {
 namespace {
 
-// These would point the ranks at whatever started `score`.
+// Returns whether a variable would point the ranks at the launcher or service manager that started `score`.
 bool is_launcher_variable(const std::string& name, const std::string& value) {
   if (name.starts_with("PMIX_")) return !name.starts_with("PMIX_MCA_") && name != "PMIX_INSTALL_PREFIX";
-  // An enclosing attempt's folder goes when that attempt ends.
+  // The folder of an enclosing attempt is removed when that attempt ends.
   const bool names_attempt_folder = name.starts_with("OMPI_MCA_") && value.starts_with("/dev/shm/score-");
   return names_attempt_folder || name.starts_with("PMI_") || name.starts_with("OMPI_COMM_WORLD_") ||
          is_service_variable(name);

@@ -1,4 +1,4 @@
-// The caller's environment as a job gets it on one node, with the network settings that the caller left open.
+// Builds a job's environment on one node from the submitter's variables and the default network settings.
 #pragma once
 
 #include "libbase/text/text.hpp"
@@ -7,24 +7,24 @@
 
 namespace sc {
 
-// Where the job's variables come from.
+// These name the host and the user that the job's environment comes from.
 inline constexpr const char* kSubmitHostVariable = "SCORE_SUBMIT_HOST";
 inline constexpr const char* kSubmitUserVariable = "SCORE_SUBMIT_USER";
 
-// From and to entries of the form NAME=value.
+// These convert from and to entries of the form NAME=value.
 Variables parse_variables(const google::protobuf::RepeatedPtrField<std::string>& entries);
 Words to_entries(const Variables& variables);
 
-// What the user has set, without what an enclosing launcher set for its own ranks.
+// Returns what the user has set, without what an enclosing launcher set for its own ranks.
 Variables users_variables(const pb::JobSpec& spec);
-// What the runtime would choose. An empty `master_port` is left out.
+// Returns the default network settings. An empty `master_port` is left out.
 Variables network_variables(const pb::Launch& launch, std::string_view master_port);
-// Both; the user's win.
+// Returns the user's variables, and the defaults for those that the user has not set.
 Variables job_variables(const pb::Launch& launch, std::string_view master_port);
 
-// As under --local.
+// Returns whether all of the job's nodes are on one machine, as under --local.
 bool is_on_one_machine(const pb::Launch& launch);
-// How many of the job's ranks share this node's CPUs.
+// Returns how many of the job's ranks share this node's CPUs.
 std::uint32_t ranks_on_machine(const pb::Launch& launch);
 
 }  // namespace sc

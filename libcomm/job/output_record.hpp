@@ -1,5 +1,5 @@
-// One piece of a rank's output, as the keeper stores it and `score` reads it: a frame that holds
-// rank * 2 + (1 for standard error) in four bytes, then the text.
+// One piece of a rank's output, as the keeper stores it and `score` reads it. It is a frame whose first four
+// bytes hold twice the rank, plus 1 for standard error. The text follows them.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,4 @@
-// Reads an attempt's plan from a Launch. Only the watcher numbers the ranks; everything else looks them up
-// here.
+// Reads an attempt's plan from a Launch. Only the watcher numbers ranks; all other code looks them up here.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +24,7 @@ inline RankRange ranks_in_row(const pb::Launch& launch, int row) {
   return {launch.first_ranks(row), launch.ranks_per_node(row)};
 }
 
-// The ranks that run on the node that this Launch was sent to.
+// Returns the ranks that run on the node that this Launch was sent to.
 inline RankRange own_ranks(const pb::Launch& launch) {
   return ranks_in_row(launch, static_cast<int>(launch.position()));
 }

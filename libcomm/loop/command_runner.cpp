@@ -32,7 +32,7 @@ void keep_end(std::string& text) { text.erase(0, text.size() - std::min(text.siz
 
 CommandRunner::CommandRunner(EventLoop& loop)
     : loop_(loop), spawner_(loop), exits_(loop, {SIGCHLD}, [this](int /*signal*/) { reap(); }) {
-  // Children of the program that this one replaced.
+  // Reap the children that this process had before it was reloaded.
   reap();
 }
 
@@ -135,7 +135,7 @@ void CommandRunner::on_exit(const Entry& child, int status) {
 }
 
 void CommandRunner::abandon(const Entry& child, const std::string& why) {
-  // It leads its own process group. It is not waited for, as it may be past killing.
+  // Kill the command's whole process group. Do not wait for it, because it may be impossible to kill.
   if (child->pid > 0) kill(-child->pid, SIGKILL);
   finish(child, why);
 }

@@ -1,5 +1,5 @@
-// Runs commands beside an event loop, each with a deadline, and a bounded number at once.
-// It reaps every child of the process, so a process has one at most, and waits for no child in another way.
+// Runs commands without blocking the event loop, each with a deadline, and a bounded number at once. It reaps
+// every child of the process, so a process may have only one runner, and must not wait for children itself.
 #pragma once
 
 #include <deque>
@@ -14,14 +14,14 @@ namespace sc {
 struct Command {
   Words words;
   Duration limit{};
-  std::string limit_name;           // the setting behind the limit, if there is one to name
-  std::size_t max_output = 0;       // 0: standard output is only kept for a failure's message
-  std::shared_ptr<const Fd> input;  // its standard input, if it is to have one
+  std::string limit_name;           // The setting that an error names as the limit's source, if any.
+  std::size_t max_output = 0;       // 0 means that standard output is kept only for a failure's message.
+  std::shared_ptr<const Fd> input;  // The command's standard input. Null means /dev/null.
 };
 
 struct CommandOutcome {
-  Result<> result;               // a failure says how the command ended, with the last of what it said
-  std::optional<int> exit_code;  // absent if it did not start, or did not end in time
+  Result<> result;               // A failure says how the command ended, and quotes its last messages.
+  std::optional<int> exit_code;  // It is unset if the command did not start or did not end in time.
   std::string output;
 };
 
@@ -31,9 +31,10 @@ class CommandRunner {
 
   explicit CommandRunner(EventLoop& loop);
 
-  // The queue has no limit of its own: each caller bounds what it has waiting.
+  // Queues a command. The queue has no limit, so each caller must bound how many it has waiting.
   void run(Command command, Done done);
-  // Before the process exits or replaces itself: nobody would hold these to their deadline.
+  // Kills the running commands. Call it before an exit or a reload, after which nothing enforces their
+  // deadlines.
   void kill_all();
 
  private:
@@ -68,10 +69,10 @@ class CommandRunner {
   SignalWatch exits_;
   std::deque<std::pair<Command, Done>> waiting_;
   std::list<Entry> running_;
-  // Ended, but a daemon that it started still writes to its pipe, and would die of SIGPIPE if we closed it.
+  // These commands have ended, but a daemon that one started would die of SIGPIPE if its pipe were closed.
   std::list<Entry> draining_;
   std::size_t spawning_ = 0;
-  std::map<pid_t, int> early_exits_;  // reaped before the spawner could say whose they were
+  std::map<pid_t, int> early_exits_;  // Wait statuses that were reaped before the spawner returned their pids.
 };
 
 }  // namespace sc

@@ -38,7 +38,7 @@ auto as_wait_handler(Callback callback, CallSite origin) {
 }  // namespace
 
 EventLoop::EventLoop() : context_(std::make_shared<asio::io_context>(1)) {
-  // The loop must not run dry while it waits for another thread's post().
+  // Keep run() from returning when nothing is pending, since another thread may still post.
   context_->get_executor().on_work_started();
 }
 
@@ -66,7 +66,7 @@ void Timer::at(TimePoint when, Callback callback, CallSite origin) {
 }
 
 void Timer::after(Duration delay, Callback callback, CallSite origin) {
-  // Asio cannot cancel a wait that has expired but not yet run.
+  // Asio cannot cancel a wait that has expired but not yet run, so the old callback is disarmed instead.
   wait_.renew();
   pending_ = true;
   asio_->expires_after(delay);
@@ -119,7 +119,7 @@ SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& signals, std::
   for (const int signal : signals) {
     asio_->add(signal);
     sigaddset(&set, signal);
-    // Asio's handler would interrupt other threads' system calls.
+    // Without SA_RESTART, Asio's handler would make other threads' system calls fail with EINTR.
     struct sigaction action{};
     sigaction(signal, nullptr, &action);
     action.sa_flags |= SA_RESTART;

@@ -37,6 +37,7 @@ class Lifetime {
   // Disarms every callback guarded so far.
   void renew() { token_ = std::make_shared<char>(); }
 
+  // Wraps `function` so that it does nothing once this object has been destroyed or renewed.
   template <typename Function>
   auto guard(Function function) const {
     return [alive = watch(), function = std::move(function)](auto&&... args) mutable {
@@ -52,14 +53,15 @@ class EventLoop {
  public:
   EventLoop();
 
-  // Until stop().
+  // Runs handlers until stop() is called.
   void run();
   // Runs one handler, or none if `wait` passes first.
   void run_one(Duration wait);
   // These two may be called from any thread.
   void stop();
   void post(Callback callback, CallSite origin = CallSite::current());
-  // A post() for a thread that may outlive the loop.
+  // Returns a function that posts, for a thread that may outlive the loop. Once the loop is gone it does
+  // nothing.
   std::function<void(Callback)> remote(CallSite origin = CallSite::current()) const;
 
   boost::asio::io_context& context() { return *context_; }
@@ -73,7 +75,7 @@ class Timer {
   explicit Timer(EventLoop& loop);
   ~Timer();
 
-  // Each replaces the wait before it. kNever cancels.
+  // Each of these replaces any earlier wait. A time of kNever only cancels it.
   void at(TimePoint when, Callback callback, CallSite origin = CallSite::current());
   void after(Duration delay, Callback callback, CallSite origin = CallSite::current());
   void cancel();
@@ -86,7 +88,7 @@ class Timer {
   Lifetime wait_;
 };
 
-// Owns a non-blocking descriptor, and says when it is ready. Each wait fires once.
+// Owns a descriptor, makes it non-blocking, and reports when it is ready. Each wait fires once.
 class FdWatch {
  public:
   FdWatch(EventLoop& loop, Fd fd);
@@ -102,7 +104,7 @@ class FdWatch {
   Lifetime lifetime_;
 };
 
-// Also unblocks the signals in the calling thread.
+// Calls `on_signal` from the loop for each of the signals. It also unblocks them in the calling thread.
 class SignalWatch {
  public:
   SignalWatch(EventLoop& loop, const std::vector<int>& signals, std::function<void(int)> on_signal,

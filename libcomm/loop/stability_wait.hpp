@@ -1,4 +1,4 @@
-// Runs a StabilityPoller on the loop's timers.
+// Waits for a condition on an event loop, by running a StabilityPoller on a timer.
 #pragma once
 
 #include "libbase/time/stability_poller.hpp"
@@ -13,7 +13,7 @@ class StabilityWait {
  public:
   explicit StabilityWait(EventLoop& loop) : timer_(loop) {}
 
-  // Calls `done` once, from the loop, with whether `is_stable` came true in time. Replaces an earlier wait.
+  // Calls `done` once, from the loop, with whether `is_stable` came true in time. It replaces an earlier wait.
   void start(Duration limit, std::function<bool()> is_stable, std::function<void(bool)> done);
 
  private:

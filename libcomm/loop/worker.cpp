@@ -16,7 +16,7 @@ struct Worker::Queue {
   bool started = false;
   bool closed = false;
 
-  // Empty once closed.
+  // Waits for the next job and returns it, or returns null once the queue is closed.
   Callback take() {
     std::unique_lock lock(mutex);
     changed.wait(lock, [this] { return closed || !jobs.empty(); });
@@ -53,7 +53,8 @@ void Worker::run(Callback job) {
     }).detach();
     queue_->started = true;
   } catch (const std::system_error&) {
-    // The host is out of threads. The job keeps its place, and the next one tries again.
+    // The host is out of threads. The job stays in the queue, and the next call tries to start the thread
+    // again.
     return;
   }
 }

@@ -1,8 +1,8 @@
-// A thread for calls that can block: disks, name lookups, exec, a terminal.
+// A thread for calls that can block, such as those to a disk, a name server, exec or a terminal.
 //
-// Jobs run in order. The queue has no limit of its own, so each caller bounds what it has waiting, usually to
-// one job for each attempt or connection. The thread starts with the first job and is never joined, as it may
-// be stuck: a job owns all that it touches.
+// Jobs run in order. The queue has no limit, so each caller must bound what it has waiting, usually to one job
+// for each attempt or connection. The thread starts with the first job. It is never joined, because it may be
+// stuck, so a job must own everything that it touches.
 #pragma once
 
 #include <memory>
@@ -29,7 +29,7 @@ class Worker {
 
   void run(Callback job);
 
-  // Calls `done` on the loop with what `job` returned.
+  // Runs `job` on the thread, and then calls `done` on the loop with what the job returned.
   template <typename Job, typename Done>
   void run(Job job, Done done, CallSite origin = CallSite::current()) {
     run(then_post(std::move(job), lifetime_.guard(std::move(done)), loop_.remote(origin)));

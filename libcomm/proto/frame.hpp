@@ -24,7 +24,7 @@ void append_u32(std::string& out, std::uint32_t value);
 std::uint32_t read_u32(std::string_view bytes);
 
 std::string encode_frame(const Message& message);
-// Unlike the message's own parser, this never writes to standard error, which can block.
+// Parses a message. Unlike Protobuf's own parser, it never writes to standard error, which can block.
 bool parse_message(std::string_view bytes, Message& message);
 
 class FrameDecoder {
@@ -32,8 +32,8 @@ class FrameDecoder {
   explicit FrameDecoder(std::size_t max_frame_bytes = kMaxFrameBytes) : max_frame_bytes_(max_frame_bytes) {}
 
   void feed(std::string_view bytes);
-  // The next whole frame, valid until the next call. The caller takes all of them before it feeds again:
-  // that, with the check of each length, is what bounds the buffer.
+  // Returns the next whole frame, if there is one. It is valid until the next call. Take every frame before
+  // feeding more: that, with the check of each frame's length, is what bounds the buffer.
   Result<std::optional<std::string_view>> next();
 
  private:

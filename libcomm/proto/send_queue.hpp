@@ -1,4 +1,4 @@
-// Bytes that wait for a descriptor to take them, up to a limit.
+// A bounded queue of bytes that wait to be written to a descriptor.
 #pragma once
 
 #include <deque>
@@ -11,7 +11,7 @@ class SendQueue {
  public:
   explicit SendQueue(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  // Takes all of `bytes`, or none if that would pass the limit. What then happens is the owner's rule.
+  // Takes all of `bytes`, or returns false and takes none if that would pass the limit.
   [[nodiscard]] bool push(std::string bytes) {
     if (size_ + bytes.size() > max_bytes_) return false;
     size_ += bytes.size();
@@ -21,7 +21,7 @@ class SendQueue {
 
   std::string_view front() const { return std::string_view(pieces_.front()).substr(sent_of_front_); }
 
-  // `count` is at most front().size().
+  // Removes `count` bytes, which must be at most front().size().
   void consume(std::size_t count) {
     size_ -= count;
     sent_of_front_ += count;

@@ -23,7 +23,7 @@ Json cause_or_null(pb::LossCause cause) { return or_null(cause != pb::NO_LOSS, n
 Json time_or_null(std::int64_t unix_ms) { return or_null(unix_ms != 0, format_rfc3339(from_unix_ms(unix_ms))); }
 double to_ms(std::int64_t nanoseconds) { return std::round(static_cast<double>(nanoseconds) / 1e3) / 1e3; }
 
-// Users' text need not be UTF-8.
+// Returns the JSON on one line. Invalid bytes are replaced, because users' text need not be UTF-8.
 std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json node_json(const pb::NodeView& node) {

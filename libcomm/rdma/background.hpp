@@ -12,12 +12,13 @@
 
 namespace sc::rdma {
 
-// Jobs run in order. Each listener and each try at a connection has at most one waiting.
+// Queues a job for the setup thread. Each listener and each connection in progress has at most one waiting.
 void run_setup_job(EventLoop& loop, Callback job);
-// Tries that were given up leave their jobs behind while the thread is stuck. If this is true, start no more.
+// Returns whether to start no more connections. Abandoned ones leave their jobs queued while the thread is
+// stuck.
 bool is_setup_overloaded();
 
-// Calls `done` on the loop with what `job` returned.
+// Runs `job` on the setup thread, and then calls `done` on the loop with what the job returned.
 template <typename Job, typename Done>
 void run_setup_job(EventLoop& loop, Job job, Done done, CallSite origin = CallSite::current()) {
   run_setup_job(loop, then_post(std::move(job), std::move(done), loop.remote(origin)));

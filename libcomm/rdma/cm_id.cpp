@@ -48,8 +48,7 @@ Result<> CmId::open_channel() {
                                   kManagerFile),
                       ENODEV});
   }
-  // It must come before any memory is registered. Kernels since 5.12 do without, so a failure is no reason to
-  // stop.
+  // This must precede any registration of memory. Kernels since 5.12 do not need it, so a failure is ignored.
   [[maybe_unused]] static const int fork_safety = ibv_fork_init();
   channel_.reset(rdma_create_event_channel());
   if (!channel_ && errno == ENODEV) {

@@ -1,4 +1,4 @@
-// An id of the RDMA connection manager, which is what a socket is to TCP, with its events.
+// An id of the RDMA connection manager, with its events. An id is to RDMA what a socket is to TCP.
 #pragma once
 
 #include <optional>
@@ -8,33 +8,33 @@
 
 namespace sc::rdma {
 
-// A copy, for the event itself is acknowledged at once: destroying an id would wait for that.
+// A copy of an event. The original is acknowledged at once, because destroying an id would wait for that.
 struct CmEvent {
   rdma_cm_event_type type = RDMA_CM_EVENT_CONNECT_ERROR;
   int status = 0;
   std::string private_data;
-  IdHandle caller;  // of a connect request
+  IdHandle caller;  // It is set only for a request to connect.
 
-  // For an event that ends a connection, or an attempt at one.
+  // Describes an event that ends a connection, or a try at one.
   Error error() const;
 };
 
-// The private data with which a listener turns a caller away.
+// A listener refuses a caller with one of these as the private data.
 inline constexpr std::string_view kNoMemoryRefusal = "M";
 inline constexpr std::string_view kVersionRefusal = "V";
 
 class CmId {
  public:
-  // Both can block. The error says what this host lacks.
+  // Makes a new id. Like adopt(), it can block. An error says what this host lacks.
   static Result<CmId> make();
-  // Gives a caller's id events of its own, so that it can outlive the listener.
+  // Gives a caller's id an event channel of its own, so that it can outlive the listener.
   static Result<CmId> adopt(IdHandle caller);
 
   rdma_cm_id* get() const { return id_.get(); }
-  // It is readable when take_event() may have something.
+  // Returns a descriptor that is readable when take_event() may have something.
   int event_fd() const { return channel_->fd; }
-  // Never waits for an event. But until a connection is established, the library acts on the event first, by
-  // opening the device or changing the queues' state, and that can block.
+  // Returns the next event without waiting for one. Until a connection is established it can still block,
+  // because the library first acts on the event, by opening the device or changing the queues' state.
   std::optional<CmEvent> take_event() const;
 
  private:

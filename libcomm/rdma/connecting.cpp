@@ -1,5 +1,5 @@
-// The caller's steps to a stream: find the device, find the route, make the queues, connect. The loop only
-// waits for each event; the setup thread takes it and acts on it.
+// Opens an RDMA connection in steps: find the device, find the route, make the queues, connect. The loop only
+// waits for each event, and the setup thread takes the event and acts on it.
 #include "libcomm/loop/worker.hpp"
 #include "libcomm/rdma/background.hpp"
 #include "libcomm/rdma/rdma.hpp"
@@ -11,10 +11,10 @@ namespace {
 
 constexpr int kResolveLimitMs = 2000;
 
-// What a step leaves to the loop. With neither field set, that is to wait for the next event.
+// Tells the loop what to do after a step. If neither field is set, it waits for the next event.
 struct Progress {
   bool needs_route = false;
-  std::optional<Greeting> peer;  // once the connection is established
+  std::optional<Greeting> peer;  // It is set once the connection is established.
 };
 
 Result<Progress> find_device(Endpoint& endpoint, SocketAddress peer) {
@@ -70,7 +70,7 @@ class RdmaConnecting : public Connecting {
  private:
   using Step = std::function<Result<Progress>(Endpoint&)>;
 
-  // A step that has not begun when we give up is skipped. One that has begun keeps the endpoint until it ends.
+  // Wraps a step so that it is skipped if we give up first. A step that has begun keeps the endpoint alive.
   auto as_job(Step step) const {
     return [weak = std::weak_ptr(endpoint_), step = std::move(step)] {
       const auto endpoint = weak.lock();
@@ -90,7 +90,7 @@ class RdmaConnecting : public Connecting {
       return finish(make_stream(loop_, std::move(endpoint_), *progress->peer, Confirmed::kYes));
     }
     if (progress->needs_route) {
-      // Where ibacm runs, the library waits for its answer, which must not hold up other connections.
+      // The library may wait for ibacm here, so this step has its own thread, and holds up no other connection.
       return router_.run(as_job(find_route), [this](const Result<Progress>& asked) { go_on(asked); });
     }
     if (!events_) {
@@ -107,7 +107,8 @@ class RdmaConnecting : public Connecting {
   }
 
   EventLoop& loop_;
-  std::shared_ptr<Endpoint> endpoint_ = std::make_shared<Endpoint>();  // the loop leaves it alone during a step
+  // The loop must not touch the endpoint during a step.
+  std::shared_ptr<Endpoint> endpoint_ = std::make_shared<Endpoint>();
   std::unique_ptr<FdWatch> events_;
   Worker router_;
   StreamHandler done_;

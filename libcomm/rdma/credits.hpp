@@ -1,8 +1,9 @@
-// Flow control for one end of a connection: no message is sent unless a receive buffer waits for it.
+// Flow control for one end of an RDMA connection. No message is sent unless a receive buffer waits for it.
 //
-// A message with data costs a credit, which comes back once the peer's reader has taken the data. Credits ride
-// on data, or else on an empty message, which is free. That is only sent for half a window, and its credits
-// cannot be spent before its buffer is posted again, so two spare buffers are enough for all empty messages.
+// A message with data costs a credit, which comes back once the peer's reader has taken the data. Credits
+// return with data, or else in an empty message, which costs none. An empty message is sent only when half a
+// window is owed, and its credits cannot be spent before its buffer is posted again. So two spare buffers are
+// enough for all empty messages.
 #pragma once
 
 #include <cassert>
@@ -30,7 +31,7 @@ class Credits {
     return std::exchange(owed_, 0);
   }
 
-  // False if the peer broke the rules.
+  // Notes a message from the peer. Returns false if the peer broke the rules.
   [[nodiscard]] bool on_received(bool has_data, std::uint32_t credits) {
     if (credits > kWindow - available_ || (has_data ? unread_ + owed_ == kWindow : credits == 0)) return false;
     available_ += credits;
@@ -38,7 +39,7 @@ class Credits {
     return true;
   }
 
-  // The reader has taken all of one message.
+  // Notes that the reader has taken all of one message.
   void on_read() {
     assert(unread_ > 0);
     --unread_;

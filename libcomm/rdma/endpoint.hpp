@@ -9,7 +9,7 @@ namespace sc::rdma {
 
 struct Endpoint {
   CmId id;
-  std::unique_ptr<QueuePair> queues;  // null until the id knows its device, and the first to go
+  std::unique_ptr<QueuePair> queues;  // It is null until the id knows its device, and is destroyed first.
 };
 
 }  // namespace sc::rdma

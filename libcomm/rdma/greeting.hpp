@@ -1,4 +1,4 @@
-// What each end tells the other while they connect, and the terms that both ask of the connection.
+// What each end of an RDMA connection tells the other while they connect, and the settings that both use.
 #pragma once
 
 #include <endian.h>
@@ -15,7 +15,7 @@ class Greeting {
  public:
   explicit Greeting(std::uint32_t pulse_key) : pulse_key_(htobe32(pulse_key)) {}
 
-  // The fabric pads private data, so it may be longer than was sent.
+  // Parses a greeting. The fabric pads private data, so there may be more bytes than were sent.
   static std::optional<Greeting> parse(std::string_view private_data) {
     Greeting greeting(0);
     if (private_data.size() < sizeof greeting) return {};
@@ -26,7 +26,7 @@ class Greeting {
 
   std::uint32_t pulse_key() const { return be32toh(pulse_key_); }
 
-  // It points to this greeting. Seven retries would mean for ever.
+  // Returns the connection's parameters, which point to this object. Seven retries would mean without end.
   rdma_conn_param parameters() const {
     return {.private_data = this,
             .private_data_len = sizeof *this,
@@ -37,15 +37,15 @@ class Greeting {
   }
 
  private:
-  // It changes with the window and the size of a message.
+  // The version must change whenever the window or the size of a message does.
   static constexpr std::array kVersion{'S', 'C', 'W', '1'};
 
   std::array<char, 4> version_ = kVersion;
   std::uint32_t pulse_key_;
 };
 
-// A packet is sent again after 4.096 us * 2^17, about half a second, so a dead path fails in about four. Where
-// the kernel lacks the option, the keepalive's own limit does that later.
+// Makes a packet be sent again after 4.096 us * 2^17, about half a second, so that a dead path fails in about
+// four seconds. If the kernel lacks the option, the stream's keepalive notices later.
 inline void set_ack_timeout(rdma_cm_id* id) {
   std::uint8_t exponent = 17;
   rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &exponent, sizeof exponent);

@@ -1,4 +1,4 @@
-// Owners of rdma-core's objects.
+// Smart pointers for rdma-core's objects, and a way to wait for its descriptors.
 #pragma once
 
 #include <fcntl.h>
@@ -20,7 +20,7 @@ using Handle = std::unique_ptr<Object, Destroyer<destroy>>;
 
 using IdHandle = Handle<rdma_cm_id, rdma_destroy_id>;
 
-// Watches a copy, since the library closes `fd` itself. Both become non-blocking.
+// Watches a copy of `fd`, because the library closes the original itself. Both become non-blocking.
 inline Result<std::unique_ptr<FdWatch>> watch_copy(EventLoop& loop, int fd) {
   Fd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
   if (!copy) return fail_errno("cannot watch for RDMA events");

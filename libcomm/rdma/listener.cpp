@@ -1,4 +1,4 @@
-// Accepts RDMA connections. It is bound to no device, so the kernel carries it across their coming and going.
+// Accepts RDMA connections. The listener is bound to no device, so it keeps working as devices come and go.
 #include "libcomm/rdma/background.hpp"
 #include "libcomm/rdma/rdma.hpp"
 #include "libcomm/rdma/stream.hpp"
@@ -7,8 +7,8 @@ namespace sc {
 namespace rdma {
 namespace {
 
-// Short, as each caller costs milliseconds on a real adapter: at the end of a long one, they would have given
-// up.
+// The backlog is short. Each caller takes milliseconds on a real adapter, so in a long one the last would have
+// given up before their turn.
 constexpr int kBacklog = 128;
 constexpr Duration kRetryPause = 5s;
 
@@ -33,7 +33,8 @@ void reject(rdma_cm_id* caller, std::string_view why) {
   rdma_reject(caller, why.data(), static_cast<std::uint8_t>(why.size()));
 }
 
-// The kernel has no settings for the queues of a request that was withdrawn.
+// Returns whether the caller has withdrawn its request, in which case the kernel has no settings for its
+// queues.
 bool has_given_up(rdma_cm_id* caller) {
   // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the kernel reads only the state
   ibv_qp_attr settings{.qp_state = IBV_QPS_INIT};
@@ -47,7 +48,7 @@ struct Accepted {
 };
 
 Result<Accepted> accept(CmEvent request) {
-  // After a stall the backlog may be full of these, and queues for each would prolong it.
+  // After a stall the backlog may be full of withdrawn requests, and making queues for each would prolong it.
   if (has_given_up(request.caller.get())) return fail("it gave up waiting, as this daemon was busy or stopped");
   const auto peer = Greeting::parse(request.private_data);
   if (!peer) {
@@ -68,10 +69,10 @@ Result<Accepted> accept(CmEvent request) {
   return Accepted{std::make_shared<Endpoint>(Endpoint{std::move(*id), std::move(*queues)}), *peer};
 }
 
-// What came of one event on the listening id.
+// The result of one event on the listening id.
 struct Call {
   bool listener_failed = false;
-  std::optional<Result<Accepted>> outcome;  // none if nobody called
+  std::optional<Result<Accepted>> outcome;  // It is unset if nobody called.
 };
 
 Call answer(const CmId& listening) {
@@ -115,7 +116,7 @@ class RdmaListener : public Listener {
 
  private:
   void bind() {
-    // Most hosts have no RDMA, and need no thread to find that out.
+    // Most hosts have no RDMA, and should not start a thread to find that out.
     if (!may_have_rdma()) return bind_later();
     run_setup_job(
         loop_, [port = port_] { return listen_at(port); }, lifetime_.guard([this](Result<CmId> id) {

@@ -16,17 +16,17 @@
 namespace sc::rdma {
 namespace {
 
-// The buffers, in order: to receive, to send, and a short one for the peer's pulse. A request's id is the
-// number of its buffer.
+// The receive buffers come first, then the send buffers, then a short one for the peer's pulse. A work
+// request's id is the number of its buffer.
 constexpr std::size_t kFirstSendBuffer = Credits::kReceiveBuffers;
 constexpr std::size_t kPulseBuffer = kFirstSendBuffer + Credits::kWindow;
 constexpr std::size_t kNoBuffer = kPulseBuffer + 1;
 constexpr std::size_t kMemoryBytes = kPulseBuffer * QueuePair::kMessageBytes + sizeof(std::uint64_t);
 
-constexpr std::uint32_t kSendDepth = Credits::kWindow + 2;  // and an empty message, and a read
+constexpr std::uint32_t kSendDepth = Credits::kWindow + 2;  // The 2 are for an empty message and a read.
 constexpr int kCompletionDepth = kSendDepth + Credits::kReceiveBuffers;
 
-// On a real adapter the queues are locked memory too. A limit of 0 gives EPERM.
+// Explains a failure to lock memory, which a real adapter also does for its queues. A limit of 0 gives EPERM.
 tl::unexpected<Error> fail_to_lock(std::string_view what) {
   const int code = errno;
   rlimit limit{};
@@ -41,7 +41,7 @@ tl::unexpected<Error> fail_to_lock(std::string_view what) {
             ENOMEM});
 }
 
-// Never ECONNRESET: none of these shows that the peer's host closed anything.
+// Describes a failed request. The code is never ECONNRESET, since no status shows that the peer closed.
 Error failure_of(ibv_wc_status status) {
   if (status == IBV_WC_RETRY_EXC_ERR) return {"its host stopped acknowledging", ETIMEDOUT};
   return {fmt::format("the RDMA connection broke ({})", ibv_wc_status_str(status)), EIO};
@@ -58,7 +58,7 @@ void QueuePair::Unmap::operator()(char* memory) const { munmap(memory, kMemoryBy
 
 Result<std::unique_ptr<QueuePair>> QueuePair::make(rdma_cm_id* id) {
   auto made = std::make_unique<QueuePair>();
-  // A domain of its own, so that no peer can use another's keys.
+  // Each connection has its own protection domain, so that no peer can use another's keys.
   made->domain_.reset(ibv_alloc_pd(id->verbs));
   if (!made->domain_) return fail_errno("cannot use the RDMA device");
   auto ready = made->register_memory().and_then([&] { return made->make_queues(id); });
@@ -73,7 +73,7 @@ Result<> QueuePair::register_memory() {
   memory_.reset(static_cast<char*>(memory));
   region_.reset(ibv_reg_mr(domain_.get(), memory, kMemoryBytes, IBV_ACCESS_LOCAL_WRITE));
   if (!region_) return fail_to_lock("register RDMA buffers");
-  // The peer knows it as address 0, and so learns nothing of this process's layout.
+  // The peer reads the pulse at address 0, and so learns nothing of this process's memory layout.
   const auto pulse = pulse_memory();
   pulse_region_.reset(ibv_reg_mr_iova(domain_.get(), pulse.data(), pulse.size(), 0, IBV_ACCESS_REMOTE_READ));
   if (!pulse_region_) return fail_to_lock("register RDMA buffers");
@@ -137,7 +137,7 @@ Result<> QueuePair::read_pulse(std::uint32_t peer_key) {
   return post(request).map([this] { reading_ = true; });
 }
 
-// Armed before it is polled, so whatever this poll misses raises a new event.
+// The queue's event is armed before the queue is polled, so whatever this poll misses raises a new event.
 Completions QueuePair::take_completions() {
   const Error broken{"the RDMA device has failed or was removed", ENODEV};
   ibv_cq* queue = nullptr;
@@ -166,7 +166,7 @@ Result<> QueuePair::complete(const ibv_wc& work, Completions& completions) {
   if (work.wr_id < kFirstSendBuffer) {
     const bool has_credits = work.opcode == IBV_WC_RECV && (work.wc_flags & IBV_WC_WITH_IMM) != 0;
     if (!has_credits) return fail(Error{"the other end is not a Scorewatch program", EPROTO});
-    // A copy, so that what has arrived outlives the device.
+    // The data is copied, so that what has arrived outlives the device.
     completions.received.push_back({{buffer, work.byte_len}, be32toh(work.imm_data)});
     return post_receive(work.wr_id);
   }

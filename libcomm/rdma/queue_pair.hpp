@@ -1,4 +1,5 @@
-// The verbs objects of one connection: its queues, and its registered buffers, all posted in advance.
+// The verbs objects of one RDMA connection: its queues and its registered buffers. All receives are posted
+// ahead.
 #pragma once
 
 #include <deque>
@@ -11,7 +12,7 @@
 
 namespace sc::rdma {
 
-// What the device has finished.
+// The work that the device has finished since the last look.
 struct Completions {
   struct Message {
     std::string data;
@@ -20,28 +21,28 @@ struct Completions {
 
   std::vector<Message> received;
   std::optional<std::uint64_t> pulse;
-  std::optional<Error> failure;  // it came after the rest
+  std::optional<Error> failure;  // It happened after everything else here.
 };
 
 class QueuePair {
  public:
-  // A little under a page, which leaves room in the last one for the peer's pulse.
+  // This is a little under a page, which leaves room in the last page for the peer's pulse.
   static constexpr std::size_t kMessageBytes = 4032;
 
-  // `id` knows its device, and must outlive the result. This can block.
+  // Makes the queues, which can block. `id` must know its device, and must outlive the result.
   static Result<std::unique_ptr<QueuePair>> make(rdma_cm_id* id);
 
-  // What lets the peer read this process's pulse, and nothing else.
+  // Returns the key that lets the peer read this process's pulse, and nothing else.
   std::uint32_t pulse_key() const { return pulse_region_->rkey; }
 
-  // The caller owes the checks, and at most one empty message and one read at a time.
+  // Check these three first: data needs a buffer, and only one empty message and one read may be in flight.
   bool has_send_buffer() const { return unacknowledged_.size() < Credits::kWindow; }
   bool is_sending_empty() const { return sending_empty_; }
   bool is_reading() const { return reading_; }
   Result<> send(std::string_view data, std::uint32_t credits);
   Result<> read_pulse(std::uint32_t peer_key);
 
-  // It is readable when take_completions() may have something. The caller makes it non-blocking.
+  // Returns a descriptor that is readable when there may be completions. The caller makes it non-blocking.
   int completion_fd() const { return channel_->fd; }
   Completions take_completions();
 
@@ -61,7 +62,7 @@ class QueuePair {
   Result<> complete(const ibv_wc& work, Completions& completions);
   bool is_waiting() const { return !unacknowledged_.empty() || sending_empty_ || reading_; }
 
-  // In the order of making: the queue pair is the first to go.
+  // These are in the order in which they are made, so the queue pair is destroyed first.
   std::unique_ptr<char, Unmap> memory_;
   Handle<ibv_pd, ibv_dealloc_pd> domain_;
   Handle<ibv_mr, ibv_dereg_mr> region_;
@@ -70,7 +71,7 @@ class QueuePair {
   Handle<ibv_cq, ibv_destroy_cq> completions_;
   Handle<rdma_cm_id, rdma_destroy_qp> holder_;
 
-  std::deque<std::size_t> unacknowledged_;  // the size of each message, oldest first
+  std::deque<std::size_t> unacknowledged_;  // The size of each message in flight, oldest first.
   std::size_t sent_ = 0;
   bool sending_empty_ = false;
   bool reading_ = false;

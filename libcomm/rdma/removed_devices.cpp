@@ -18,7 +18,7 @@ void watch(const Fd& deletions) {
   }
 }
 
-// A failure only delays a removal, so it is no reason to refuse a connection.
+// Starts the thread. A failure only delays a device's removal, so it is no reason to refuse a connection.
 bool start_watching() {
   Fd deletions(inotify_init1(IN_CLOEXEC));
   if (inotify_add_watch(deletions.get(), "/dev/infiniband", IN_DELETE) < 0) return false;

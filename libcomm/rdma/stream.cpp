@@ -8,7 +8,7 @@ namespace sc::rdma {
 namespace {
 
 constexpr Duration kKeepalive = 10s;
-// The device gives up sooner, unless the kernel ignored our timeout.
+// The device gives up sooner than this, unless the kernel ignored set_ack_timeout().
 constexpr Duration kSilenceLimit = 15s;
 constexpr Duration kLingerLimit = 5s;
 
@@ -17,7 +17,7 @@ struct Watches {
   std::unique_ptr<FdWatch> completions;
 };
 
-// The state behind a stream. It outlives the stream while written bytes are on their way, as a socket's does.
+// The state of a stream. Like a socket's, it outlives the stream while written bytes are still in flight.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(EventLoop& loop, std::shared_ptr<Endpoint> endpoint, Watches watches, const Greeting& peer,
@@ -79,7 +79,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::size_t unacknowledged_bytes() const { return queues_ ? queues_->unacknowledged_bytes() : lost_bytes_; }
   Duration host_silence() const { return queues_ ? queues_->host_silence() : Duration(); }
 
-  // The stream is gone. The timer's callback is what keeps this alive.
+  // Notes that the stream was destroyed. While this object lingers, only the timer's callback keeps it alive.
   void disown(bool linger) {
     owner_.renew();
     on_readable_ = on_writable_ = nullptr;
@@ -106,9 +106,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (event.type == RDMA_CM_EVENT_ESTABLISHED) confirm();
       return wake();
     }
-    // A caller that gave up while we accepted has hung up like any other.
+    // A caller that gave up while we accepted it is treated as any other that hung up.
     const bool hung_up = event.type == RDMA_CM_EVENT_REJECTED;
-    // What came before the close is in the queue by now. Any failure there is only the close's echo.
+    // Take what arrived before the close. Any failure in the queue is only a result of that close.
     (void)take(queues_->take_completions());
     end(hung_up ? CmEvent{RDMA_CM_EVENT_DISCONNECTED}.error() : event.error());
   }
@@ -140,7 +140,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     if (completions.failure) return fail(*completions.failure);
     if (!completions.received.empty() && !confirmed_) {
-      // Data has overtaken the caller's confirmation, or that was lost.
+      // Data proves the connection, although the caller's confirmation is late or lost.
       rdma_notify(endpoint_->id.get(), IBV_EVENT_COMM_EST);
       confirmed_ = true;
     }
@@ -157,11 +157,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
     check(queues_->send({}, credits_.on_send_empty()));
   }
 
-  // A read needs neither a credit nor the peer's CPU, so a peer that is only stopped passes.
+  // Checks the path with an RDMA read. That needs no credit and none of the peer's CPU, so a stopped peer
+  // passes.
   void keep_alive() {
     timer_.after(kKeepalive, [this] {
       keep_alive();
-      // This process may have been stopped itself, with the answer waiting.
+      // This process may have been stopped itself, so first take any answer that is waiting.
       poll();
       if (host_silence() > kSilenceLimit) {
         return end(
@@ -171,7 +172,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     });
   }
 
-  // Through the loop, so that no callback can destroy this while it is at work.
+  // Posts the callbacks that are due. Calling them here would let one destroy this object while it is in use.
   void wake() {
     if (on_readable_ && (failure_ || !inbox_.empty()))
       loop_.post(owner_.guard(std::exchange(on_readable_, nullptr)));
@@ -183,7 +184,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (!outcome) end(outcome.error());
   }
 
-  // Lets go of the device at once, for its removal waits for that. Destroying the id tells the peer.
+  // Ends the connection, and releases the device at once, since its removal would wait. The peer finds out when
+  // the id is destroyed.
   void end(Error why) {
     if (failure_) return;
     failure_ = std::move(why);
@@ -196,7 +198,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   EventLoop& loop_;
-  std::shared_ptr<Endpoint> endpoint_;  // these three last until the failure
+  std::shared_ptr<Endpoint> endpoint_;  // This and the next two are cleared by end().
   QueuePair* queues_;
   Watches watches_;
   std::uint32_t peer_key_;
@@ -210,7 +212,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Callback on_readable_;
   Callback on_writable_;
   PulseHandler on_pulse_;
-  Timer timer_;  // of the keepalive, then of lingering
+  Timer timer_;  // It times the keepalive, and later the lingering.
   Lifetime owner_;
 };
 

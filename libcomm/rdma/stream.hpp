@@ -1,4 +1,4 @@
-// A byte stream on a queue pair.
+// Implements ByteStream on an RDMA queue pair.
 #pragma once
 
 #include "libcomm/rdma/endpoint.hpp"
@@ -7,8 +7,8 @@
 
 namespace sc::rdma {
 
-// A listener's stream is handed over before the caller has confirmed it, so that the server's bounds on
-// handshakes cover that wait too.
+// Whether the caller has confirmed the connection. A listener hands its stream over before that, so that the
+// server's limits on handshakes cover this wait too.
 enum class Confirmed : std::uint8_t { kNotYet, kYes };
 
 Result<std::unique_ptr<ByteStream>> make_stream(EventLoop& loop, std::shared_ptr<Endpoint> endpoint,

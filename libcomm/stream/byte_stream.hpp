@@ -1,4 +1,4 @@
-// What a transport provides: reliable, ordered bytes, with no call that blocks.
+// The interface that each transport implements: reliable, ordered bytes, with no call that blocks.
 #pragma once
 
 #include <memory>
@@ -14,7 +14,7 @@ using PulseHandler = std::function<void(std::uint64_t)>;
 
 class ByteStream {
  public:
-  // What was written is still delivered, unless discard_unsent() was called.
+  // Closes the stream. What was written is still delivered, unless discard_unsent() was called.
   virtual ~ByteStream() = default;
 
   // Both return 0 when they would block. Error::code is ECONNRESET if the peer's host closed the stream. A
@@ -24,13 +24,13 @@ class ByteStream {
   // Each fires once, and also when the stream fails.
   virtual void when_readable(Callback callback) = 0;
   virtual void when_writable(Callback callback) = 0;
-  // For a stream that is about to be given up, so that stale bytes do not arrive once its path heals.
+  // Makes the close drop unsent bytes, so that stale ones do not arrive when a broken path heals.
   virtual void discard_unsent() = 0;
 
-  // Written, but not yet acknowledged by the peer's host. That host answers even if its process is stopped.
+  // Returns how many written bytes the peer's host has not acknowledged. It does so even for a stopped process.
   virtual std::size_t unacknowledged_bytes() const = 0;
-  // For how long that host has acknowledged nothing. Zero unless it owes an acknowledgement, which it does not
-  // for bytes that only wait for a slow reader.
+  // Returns for how long the peer's host has acknowledged nothing. It is zero unless that host owes an
+  // acknowledgement, which it does not for bytes that only wait for a slow reader.
   virtual Duration host_silence() const = 0;
   // Reads the peer's pulse (pulse.hpp) without its CPU, or returns false if the transport cannot. `done` may be
   // null, and is not called if the stream fails first or a later `done` replaces it.
@@ -38,13 +38,13 @@ class ByteStream {
 
   virtual std::string peer_address() const = 0;
   virtual std::string_view transport() const = 0;
-  // The network interface or verbs device at this end. Empty if unknown.
+  // Returns the network interface or verbs device at this end, or an empty string if it is unknown.
   virtual std::string local_device() const = 0;
 };
 
 using StreamHandler = std::function<void(Result<std::unique_ptr<ByteStream>>)>;
 
-// One try at making a stream, with no deadline. Destroying it gives up.
+// One try at making a stream. It has no deadline, and destroying it cancels the try.
 class Connecting {
  public:
   virtual ~Connecting() = default;

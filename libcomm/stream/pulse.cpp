@@ -7,7 +7,7 @@
 namespace sc {
 namespace {
 
-// A registered page is withheld from forked children, so it must be the counter's alone at any page size.
+// Forked children do not get a page that is registered for RDMA, so the counter fills one, at any page size.
 struct alignas(65536) Page {
   std::atomic<std::uint64_t> count;
 };

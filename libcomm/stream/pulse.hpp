@@ -1,5 +1,5 @@
-// A counter that this process's loop advances, and that a peer's NIC can read over RDMA. It tells a daemon that
-// hangs from a host that is gone.
+// The pulse is a counter that this process's loop advances, and that a peer can read over RDMA without this
+// host's CPU. It lets the peer tell a daemon that hangs from a host that is gone.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +7,9 @@
 
 namespace sc {
 
-// Only one thread may call it.
+// Adds one to the counter. Only one thread may call it.
 void advance_pulse();
-// The counter, big-endian, at the start of a page that holds nothing else.
+// Returns the counter's bytes, which are big-endian, and start a page that holds nothing else.
 std::span<std::byte> pulse_memory();
 
 }  // namespace sc

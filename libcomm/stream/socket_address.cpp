@@ -59,7 +59,7 @@ SocketAddress SocketAddress::loopback(std::uint16_t port) {
 
 SocketAddress SocketAddress::any(sa_family_t family, std::uint16_t port) {
   SocketAddress made;
-  // Both families keep these two in the same place.
+  // IPv4 and IPv6 addresses keep the family and the port in the same place.
   made.address_.v6 = {family, htons(port)};
   return made;
 }
@@ -70,7 +70,7 @@ std::string SocketAddress::host() const {
   return text.data();
 }
 
-// getifaddrs() waits for a lock that a driver holds while it resets a port. A route lookup does not.
+// This asks for a route, because getifaddrs() waits for a lock that a driver holds while it resets a port.
 std::optional<std::string> SocketAddress::interface() const {
   const std::size_t bytes = is_v4() ? sizeof(in_addr) : sizeof(in6_addr);
   RouteQuestion question{

@@ -1,4 +1,4 @@
-// An IP address and port as the kernel takes them, and what this host knows of one.
+// An IP address and port in the kernel's form, and the lookup that finds one for a name.
 #pragma once
 
 #include <netinet/in.h>
@@ -13,7 +13,7 @@ namespace sc {
 
 class SocketAddress {
  public:
-  // An IPv4 address that is mapped into IPv6 becomes plain IPv4.
+  // Copies an address. An IPv4 address that is mapped into IPv6 becomes plain IPv4.
   explicit SocketAddress(const sockaddr& address);
   static SocketAddress loopback(std::uint16_t port);
   static SocketAddress any(sa_family_t family, std::uint16_t port);
@@ -24,7 +24,7 @@ class SocketAddress {
   bool is_v4() const { return address_.plain.sa_family == AF_INET; }
   std::string host() const;
 
-  // The interface of this host that holds the address, if one does. It never blocks.
+  // Returns the interface of this host that has the address, if one does. It never blocks.
   std::optional<std::string> interface() const;
 
  private:
@@ -37,7 +37,7 @@ class SocketAddress {
   } address_{};
 };
 
-// IPv4 first. It blocks, unless the address is numeric.
+// Returns a host's addresses, with IPv4 first. It blocks unless the host is numeric.
 Result<std::vector<SocketAddress>> look_up(const Address& address);
 
 }  // namespace sc

@@ -28,7 +28,7 @@ class TcpStream : public ByteStream {
     set_option(IPPROTO_TCP, TCP_NODELAY, 1);
     // Retransmit at a steady pace, so that a heartbeat gets through soon after a short cut.
     set_option(IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, 1);
-    // The kernel notices a vanished host, and puts up with a peer that is only stopped.
+    // With keepalives, the kernel notices a host that has vanished, but tolerates a peer that is only stopped.
     set_option(SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(IPPROTO_TCP, TCP_KEEPIDLE, 5);
     set_option(IPPROTO_TCP, TCP_KEEPINTVL, 5);
@@ -142,7 +142,7 @@ class TcpListener : public Listener {
     acceptor_.async_accept(lifetime_.guard([this](error_code error, tcp::socket socket) {
       const Handling handling("TCP accept");
       if (error) {
-        // With no descriptor free, the connection stays pending and the loop would spin.
+        // Pause, because with no descriptor free the connection stays pending, and the loop would spin.
         pause_.after(100ms, [this] { accept(); });
         return on_stream_(fail("cannot accept a connection: {}", error.message()));
       }

@@ -6,13 +6,13 @@
 
 namespace sc {
 
-// Calls `done` once.
+// Starts to connect, and calls `done` once with the outcome.
 std::unique_ptr<Connecting> connect_tcp(EventLoop& loop, const SocketAddress& peer, StreamHandler done);
 
-// A loopback address is bound as written. Any other is bound on every interface: its name may resolve
-// differently here than on the other hosts, and its link may not be up yet.
+// Binds a loopback address as written, and any other on every interface. Its name may resolve differently here
+// than on other hosts, and its link may not be up yet.
 Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const Address& address);
-// The fewest of `addresses` whose listeners cover them all.
+// Returns the fewest of `addresses` whose listeners cover them all.
 std::vector<Address> distinct_bindings(const std::vector<Address>& addresses);
 
 }  // namespace sc

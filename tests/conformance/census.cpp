@@ -22,7 +22,7 @@ std::ptrdiff_t count_verbs_objects(const std::string& kind) {
   const std::string listing = must(read_to_end(pipe.read_end.get(), 16 * kMiB));
   waitpid(tool, nullptr, 0);
   std::ptrdiff_t count = 0;
-  // What the tool calls a pid is the thread that made the object.
+  // What the tool calls a pid is really the id of the thread that made the object.
   for (const auto& thread : list_folder("/proc/self/task")) {
     const std::string ours = fmt::format(" pid {} ", thread);
     count +=

@@ -1,4 +1,4 @@
-// What a process holds, and how much it may lock.
+// Counts the resources that this process holds, and limits how much memory it may lock.
 #pragma once
 
 #include <sys/resource.h>
@@ -9,15 +9,15 @@
 
 namespace sc::conformance {
 
-// "descriptors=9 pinned=76kB qp=1 mr=2 cm_id=1". The last three are the kernel's counts, from iproute2's
-// `rdma`.
+// Returns counts such as "descriptors=9 pinned=76kB qp=1 mr=2 cm_id=1". The last three come from `rdma
+// resource`.
 std::string take_census(Transport transport);
 
-// Binds even root by RLIMIT_MEMLOCK. Call it first: a verbs device refuses a process whose privileges have
-// changed since it was opened.
+// Makes RLIMIT_MEMLOCK apply even to root. Call it first, because a verbs device refuses a process whose
+// privileges have changed since it opened the device.
 void drop_locking_privilege();
 
-// Sets RLIMIT_MEMLOCK while it lasts.
+// Lowers RLIMIT_MEMLOCK for as long as the object lives.
 class LockedMemoryLimit {
  public:
   explicit LockedMemoryLimit(std::size_t bytes);

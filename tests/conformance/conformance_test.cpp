@@ -1,4 +1,4 @@
-// What byte_stream.hpp promises, on whichever transport the command line names.
+// Tests what byte_stream.hpp promises, on whichever transport the command line names.
 #include "libbase/time/clock.hpp"
 #include "libcomm/channel/channel.hpp"
 #include "libcomm/proto/hello.pb.h"
@@ -27,7 +27,7 @@ TEST_F(Conformance, ALargeTransferArrivesInOrderBothWays) {
 
 TEST_F(Conformance, TinyWritesArriveInOrderBothWays) {
   const Stream stream = open("echo");
-  // Bursts of every length up to a window, so that credits come back at every phase.
+  // Send bursts of every length up to a window, so that credits come back at every point in one.
   for (std::size_t length = 1; length <= 8; ++length) {
     for (int round = 0; round < 5; ++round) {
       const std::string burst = std::string("abcdefgh").substr(0, length);
@@ -69,7 +69,7 @@ TEST_F(Conformance, WhatWasWrittenBeforeACloseIsDelivered) {
 TEST_F(Conformance, BytesThatAreUnreadAtThePeersDeathComeBeforeTheReset) {
   const Stream control = open("control");
   const Stream stream = open("echo", start_child(*control));
-  // Written as one, so the rest has arrived with the first byte.
+  // The text is written at once, so the rest has arrived when its first byte has.
   EXPECT_EQ(exchange(*stream, "last words", 1), "l");
   command(*control, "kill");
   await("a write to fail", [&] { return !stream->write_some("x"); });
@@ -101,7 +101,7 @@ TEST_F(Conformance, AStoppedPeerIsNoFailure) {
   ASSERT_TRUE(echoes(*stream, "awake"));
   command(*control, "stop");
   const std::string taken = fill(*stream);
-  // Longer than RDMA's retries, and than its keepalive's interval.
+  // Wait for longer than RDMA's retries take, and than its keepalive's interval.
   const TimePoint until = boot_now() + (on_rdma() ? 12s : 1s);
   await("the peer's host to answer still", [&] { return boot_now() > until && stream->host_silence() == 0s; });
   command(*control, "cont");
@@ -109,7 +109,7 @@ TEST_F(Conformance, AStoppedPeerIsNoFailure) {
 }
 
 TEST_F(Conformance, AHundredReconnectsLeakNothing) {
-  // A child, for it holds nothing from other tests.
+  // Use a new child server, which holds nothing from other tests.
   const Stream parent = open("control");
   const std::uint16_t port = start_child(*parent);
   const Stream control = open("control", port);

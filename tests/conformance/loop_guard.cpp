@@ -1,6 +1,5 @@
-// Ends the program if a call that waits for the adapter is made on the loop, which is the main thread here.
-// Each function stands in front of rdma-core's own, so every test over RDMA checks both ends of its
-// connections.
+// Aborts if a call that waits for the adapter is made on the event loop, which is the main thread here. Each
+// function wraps rdma-core's own, so every test over RDMA checks both ends of its connections.
 #include <dlfcn.h>
 #include <rdma/rdma_cma.h>
 #include <unistd.h>

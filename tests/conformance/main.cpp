@@ -1,4 +1,4 @@
-// transport_conformance: one suite for both transports, on one host or two.
+// The program transport_conformance, which runs one suite of tests on either transport, on one host or two.
 #include <sys/prctl.h>
 
 #include <csignal>

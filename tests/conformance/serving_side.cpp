@@ -30,12 +30,12 @@ struct Host {
   std::string trouble;
 };
 
-// One accepted stream.
+// Serves one accepted stream.
 class Service {
  public:
   Service(Host& host, std::unique_ptr<ByteStream> stream) : host_(host), stream_(std::move(stream)) {}
 
-  // `on_end` destroys the service.
+  // Starts serving. `on_end` must destroy the service.
   void start(Callback on_end) {
     on_end_ = std::move(on_end);
     advance();
@@ -44,7 +44,7 @@ class Service {
  private:
   enum class Mode : std::uint8_t { kUnknown, kEcho, kSendAndClose, kControl };
 
-  // It reads only while it has nothing to write, so a caller that stops reading stops it too.
+  // Reads only while there is nothing to write, so a caller that stops reading stops this side too.
   void advance() {
     if (!unsent_.empty()) return write();
     if (mode_ == Mode::kSendAndClose) return end();
@@ -66,7 +66,7 @@ class Service {
     stream_->when_readable([this] { advance(); });
   }
 
-  // A byte at a time, for what follows may be a channel's.
+  // Reads one byte at a time, because what follows the line may belong to a channel.
   void read_line() {
     for (char letter = 0; line_.size() < kMaxLineBytes; line_ += letter) {
       const auto count = stream_->read_some({&letter, 1});

@@ -1,14 +1,15 @@
-// The far end of the suite. A stream's first line says what it is for:
-//   echo      every byte comes back
-//   tls       a channel, on which every message comes back
-//   send N    N bytes of the pattern, and the stream is closed as soon as the last is written
-//   control   each further line is an order, and gets one line in reply:
-//     census        what this process holds
-//     limit N       lock at most N bytes, until this stream ends
-//     trouble       the listener's last complaint
-//     beat          advance the pulse
-//     stop, cont    this process's child, which serves the same way and is killed when this stream ends
-//     child, kill    start it, and say its port; kill it
+// The server that the suite tests against. The first line on a stream says what the server does with it:
+//   echo      Sends every byte back.
+//   tls       Opens a channel, and sends every message back.
+//   send N    Sends N bytes of the pattern, and closes the stream as soon as the last is written.
+//   control   Takes each further line as a command, and answers it with one line:
+//     census        Reports the resources that this process holds.
+//     limit N       Locks at most N bytes of memory, until this stream ends.
+//     trouble       Reports the listener's last error.
+//     pulse         Advances the pulse.
+//     child         Starts a child server, which is killed when this stream ends, and reports its port.
+//     stop, cont    Stops or resumes the child server.
+//     kill          Kills the child server.
 #pragma once
 
 #include "libbase/config/config.hpp"
@@ -17,10 +18,10 @@
 
 namespace sc::conformance {
 
-// Prints "serving on port N" once it does, and runs until it is killed.
+// Prints "serving on port N" once it listens, and runs until it is killed.
 [[noreturn]] void serve(Transport transport, const Address& address);
 
-// A serving side in a child process, on a port that the kernel chooses.
+// A server in a child process, on a port that the kernel chooses.
 class ChildServer {
  public:
   ChildServer(Transport transport, const std::string& host);
@@ -29,7 +30,7 @@ class ChildServer {
   ~ChildServer();
 
   std::uint16_t port() const { return port_; }
-  // Returns once it has stopped.
+  // Sends SIGSTOP, and returns once the process has stopped.
   void stop() const;
   void resume() const;
 
@@ -39,7 +40,7 @@ class ChildServer {
 };
 
 std::string_view name_of(Transport transport);
-// Bytes in which a loss, a repeat or a swap shows.
+// Returns bytes in which any loss, repeat or swap shows.
 std::string pattern(std::size_t size);
 Credentials credentials_of(std::string_view identity);
 

@@ -9,7 +9,7 @@ namespace {
 
 using checks::must;
 
-// Emulated hosts are slow.
+// The deadline is long because emulated hosts are slow.
 constexpr Duration kDeadline = 90s;
 
 }  // namespace
@@ -73,7 +73,7 @@ std::string Conformance::exchange(ByteStream& stream, std::string_view bytes, st
 }
 
 std::string Conformance::fill(ByteStream& stream) {
-  // More than the buffers of any transport hold.
+  // This is more than the transport's buffers hold.
   std::string bytes = pattern(on_rdma() ? kMiB : 128 * kMiB);
   std::size_t taken = 0;
   TimePoint last_taken = boot_now();

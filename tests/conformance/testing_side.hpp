@@ -1,4 +1,5 @@
-// The near end of the suite: streams to the serving side, driven by waits that read as plain steps.
+// The suite's fixture. It opens streams to the server, and hides the event loop so that tests read as plain
+// steps.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -11,7 +12,7 @@ using Stream = std::unique_ptr<ByteStream>;
 
 class Conformance : public testing::Test {
  public:
-  // From the command line.
+  // main() sets these from the command line.
   inline static Transport transport = Transport::kTcp;
   inline static Address address;
 
@@ -22,12 +23,12 @@ class Conformance : public testing::Test {
   void await(std::string_view what, const std::function<bool()>& done);
 
   Result<Stream> connect(std::uint16_t port = address.port);
-  // See serving_side.hpp for the purposes and orders.
+  // serving_side.hpp lists the purposes and the commands.
   Stream open(std::string_view purpose, std::uint16_t port = address.port);
   std::string command(ByteStream& control, std::string_view line);
   std::uint16_t start_child(ByteStream& control);
 
-  // Writes `bytes` while it reads `wanted` bytes. It moves only when the stream says that it can.
+  // Writes `bytes` while it reads `wanted` bytes. It tries again only when the stream reports that it is ready.
   std::string exchange(ByteStream& stream, std::string_view bytes, std::size_t wanted);
   bool echoes(ByteStream& stream, std::string_view bytes) {
     return exchange(stream, bytes, bytes.size()) == bytes;

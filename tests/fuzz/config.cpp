@@ -1,4 +1,5 @@
-// cluster.toml: an error says where, and a config that is accepted is one that the daemons can rely on.
+// Fuzzes cluster.toml. An error must name its place, and the daemons must be able to rely on an accepted
+// config.
 #include "libbase/config/config.hpp"
 
 #include <set>

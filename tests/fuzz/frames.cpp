@@ -1,4 +1,5 @@
-// Frames, and the output records and messages in them. The first byte says how the stream is cut.
+// Fuzzes frames, and the output records and messages in them. The input's first byte says how the stream is
+// cut.
 #include "libcomm/job/output_record.hpp"
 #include "libcomm/proto/job.pb.h"
 #include "tests/fuzz/target.hpp"
@@ -6,7 +7,7 @@
 namespace sc::fuzz {
 namespace {
 
-// Low, so that inputs fall on both sides of it.
+// The limit is low, so that inputs fall on both sides of it.
 constexpr std::size_t kLimit = 1024;
 
 std::string with_header(std::string_view frame) {

@@ -1,4 +1,4 @@
-// Host lists: the names stay within their bounds, and folding them loses nothing.
+// Fuzzes host lists. The names must stay within their bounds, and folding them must lose nothing.
 #include "libbase/text/hostlist.hpp"
 
 #include "tests/fuzz/target.hpp"

@@ -1,3 +1,4 @@
+// A new, empty folder for one test, which is removed with all its content afterwards.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -6,7 +7,6 @@
 
 namespace sc::test {
 
-// A new, empty folder that goes with the test.
 class ScratchFolder {
  public:
   ScratchFolder() {

@@ -1,4 +1,4 @@
-// Property tests: the same made-up cases on every run, each from a seed that a failure prints.
+// Tools for property tests. Every run makes the same random cases, each from a seed that a failure prints.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace sc {
 
-// Uses no distribution of the standard library, whose numbers differ from one library to the next.
+// A source of random choices. It avoids the standard distributions, whose numbers differ between libraries.
 class Dice {
  public:
   explicit Dice(std::uint32_t seed) : engine_(seed) {}
@@ -31,7 +31,7 @@ class Dice {
   std::mt19937 engine_;
 };
 
-// Stops at the first seed that fails.
+// Runs `check` with the seeds from 1 to `count`, and stops at the first that fails.
 inline void for_each_seed(std::uint32_t count, void (*check)(Dice&)) {
   for (std::uint32_t seed = 1; seed <= count && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));

@@ -1,3 +1,4 @@
+// Tests how addresses are parsed and expanded.
 #include "libbase/text/address.hpp"
 
 #include "libbase/text/text.hpp"

@@ -21,7 +21,7 @@ testing::AssertionResult fails_with(const Result<T>& result, std::string_view pa
   return says(result.error().message, part);
 }
 
-// The value, or an exception that fails the test with the error's message.
+// Returns the value, or throws the error's message, which fails the test.
 template <typename T>
 T must(Result<T> result) {
   if (!result) throw std::runtime_error(result.error().message);

@@ -1,3 +1,4 @@
+// Tests how cluster.toml is read, and what its errors say.
 #include "libbase/config/config.hpp"
 
 #include "libbase/os/process.hpp"
@@ -16,7 +17,7 @@ name = "n[1-2]"
 
 Result<Config> parsed_config(std::string_view text) { return parse_config(text, "/etc/sc/cluster.toml"); }
 
-// The smallest config, with `lines` at the top of one section: from line 2, 4 or 6.
+// Parses the smallest config with `lines` at the top of one section, which is line 2, 4 or 6.
 Result<Config> with(const std::string& section, const std::string& lines) {
   const std::string header = section + (section == "node" ? "]]\n" : "]\n");
   return parsed_config(replace_all(std::string(kSmallest), header, header + lines + "\n"));
@@ -26,7 +27,7 @@ Result<Config> changed(std::string_view from, std::string_view to) {
   return parsed_config(replace_all(std::string(kSmallest), from, to));
 }
 
-// The tests run from a build folder somewhere inside the checkout.
+// Finds a file of the checkout. The tests run from a build folder somewhere inside it.
 Path in_checkout(const Path& file) {
   Path folder = own_program();
   while (folder.has_relative_path() && !exists(folder / file)) folder = folder.parent_path();

@@ -1,3 +1,4 @@
+// Tests the flight record's format, and that a stall and a crash are recorded.
 #include <csignal>
 #include <cstring>
 #include <thread>

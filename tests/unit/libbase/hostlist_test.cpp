@@ -1,3 +1,4 @@
+// Tests how host lists are expanded and folded.
 #include "libbase/text/hostlist.hpp"
 
 #include "tests/unit/libbase/checks.hpp"
@@ -54,7 +55,7 @@ TEST(Hostlist, FoldingReversesExpansion) {
   EXPECT_EQ(fold_hostlist({}), "");
 }
 
-// Runs of names, which cross a power of ten or the largest number, skip, repeat and change their padding.
+// Returns runs of names that cross a power of ten or the largest number, skip, repeat and change their padding.
 Words made_up_names(Dice& dice) {
   const Words texts{"", "n", "r2n", "-ib", ".0"};
   const std::vector<std::uint64_t> starts{0, 7, 97, 998, 4'294'967'293};

@@ -1,3 +1,4 @@
+// Tests the search for a regular expression in a stream of lines.
 #include "libbase/text/line_pattern.hpp"
 
 #include <gmock/gmock.h>

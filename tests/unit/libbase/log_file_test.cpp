@@ -1,3 +1,4 @@
+// Tests the rotation of the log's file.
 #include "libbase/log/log_file.hpp"
 
 #include <gmock/gmock.h>
@@ -13,7 +14,7 @@ class LogFileTest : public testing::Test {
   Path path(const char* name) const { return folder.path() / name; }
   std::string contents(const char* name) const { return read_file(path(name)).value_or("(none)"); }
 
-  // The failures that were reported.
+  // Writes the lines, and returns how many failures were reported.
   int write(LogFile& file, const Words& lines) {
     int failures = 0;
     for (const auto& line : lines) {

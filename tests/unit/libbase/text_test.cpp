@@ -1,4 +1,4 @@
-// Text, and the encodings that it arrives in.
+// Tests the tools for text, and the encodings that a file may have.
 #include "libbase/text/text.hpp"
 
 #include "libbase/text/encoding.hpp"

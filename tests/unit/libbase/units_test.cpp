@@ -1,3 +1,4 @@
+// Tests how durations and sizes are parsed and written.
 #include "libbase/text/units.hpp"
 
 #include "tests/unit/libbase/checks.hpp"

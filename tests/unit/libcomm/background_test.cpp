@@ -1,3 +1,4 @@
+// Tests the thread that destroys closed RDMA connections.
 #include "libcomm/rdma/background.hpp"
 
 #include <future>

@@ -16,14 +16,14 @@
 
 namespace sc::checks {
 
-// Longer than any test, for the limits that a test is not about.
+// This is longer than any test runs. It turns off the limits that a test is not about.
 inline constexpr Duration kForever = 1h;
 
 inline Credentials credentials(std::string_view identity, const std::string& secret = "the key") {
   return must(Credentials::make(ClusterKey(secret), identity));
 }
 
-// Any message with a bytes field would do.
+// Wraps a text in a message. Any type with a bytes field would do.
 inline pb::Hello note(std::string text) {
   pb::Hello message;
   message.set_identity(std::move(text));
@@ -49,7 +49,7 @@ class BareSocket {
     EXPECT_EQ(send(fd_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), std::ssize(bytes));
   }
 
-  // What has arrived, without waiting.
+  // Returns what has arrived, without waiting.
   std::string read() {
     std::array<char, 4096> buffer{};
     const ssize_t count = recv(fd_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);

@@ -1,4 +1,4 @@
-// What an open channel carries, and its bounds.
+// Tests what an open channel carries, and its limits.
 #include "tests/unit/libcomm/channel_fixture.hpp"
 
 namespace sc::checks {
@@ -24,7 +24,7 @@ TEST_F(ChannelTest, CarriesTheLargestMessageBothWaysAtOnceAndReportsALargerOne) 
   open();
   std::string large;
   while (large.size() < kMaxFrameBytes) large += std::to_string(large.size()) + std::string(1000, 'x');
-  large.resize(kMaxFrameBytes - 5);  // for the field's tag and length
+  large.resize(kMaxFrameBytes - 5);  // The field's tag and length take 5 bytes.
   dialer_->send(note(large));
   server_->send(peer_, note(large));
   await([&] { return !caller_.messages.empty() && !callee_.messages.empty(); });
@@ -83,7 +83,7 @@ TEST_F(ChannelTest, SendStableComesOnceThePeerHasEverything) {
 
 TEST_F(ChannelTest, SendStableTimesOutAndNamesThePeer) {
   const BareSocket stopped = open_to_stopped_peer();
-  // Small enough for our kernel to take it all, so only the missing acknowledgement tells.
+  // Our kernel accepts all of this, so only the missing acknowledgement shows that the peer is stopped.
   server_->send(peer_, note(std::string(32 * kKiB, 'x')));
   const TimePoint start = boot_now();
   EXPECT_FALSE(becomes_send_stable(100ms));

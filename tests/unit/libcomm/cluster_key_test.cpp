@@ -1,3 +1,4 @@
+// Tests the cluster key's file, and the keys that are derived from it.
 #include "libcomm/auth/cluster_key.hpp"
 
 #include <sys/stat.h>

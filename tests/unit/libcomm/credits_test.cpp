@@ -1,4 +1,4 @@
-// Two ends of the RDMA flow control, with the messages between them delayed at random.
+// Tests both ends of the RDMA flow control, with the messages between them delayed at random.
 #include "libcomm/rdma/credits.hpp"
 
 #include <array>
@@ -46,7 +46,7 @@ struct End {
   }
 
   Credits credits;
-  std::deque<Message> buffers;  // filled, and not yet posted again
+  std::deque<Message> buffers;  // The receive buffers that are filled and not yet posted again.
   int unwritten = 0;
   int unread = 0;
 };

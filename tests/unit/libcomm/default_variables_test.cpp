@@ -1,3 +1,4 @@
+// Tests when a default variable gives way to the user's own settings.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -16,7 +17,7 @@ class DefaultVariables : public testing::Test {
     ASSERT_TRUE(replace_file(folder_.path() / name, text));
   }
 
-  // What a rank gets for kInclude, where the runtime would choose eth0.
+  // Returns the value of kInclude that a rank gets when the default is eth0.
   std::string outcome(const Words& environment = {}) const {
     pb::Launch launch;
     launch.add_network_settings(std::string(kInclude) + "=eth0");

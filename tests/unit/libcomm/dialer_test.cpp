@@ -1,4 +1,4 @@
-// Finding a peer, and finding it again.
+// Tests how a Dialer reaches a peer, and reaches it again after a failure.
 #include <linux/filter.h>
 
 #include "libcomm/stream/socket_address.hpp"
@@ -99,7 +99,7 @@ TEST_F(ChannelTest, ADialerMovesOffASilentPathAndThenPrefersTheNewOne) {
 TEST_F(ChannelTest, ADialerStaysWithAPeerThatOnlyStopsReading) {
   policy_.path_silence = 1s;
   policy_.head_start = kForever;
-  // A loop that does not run is a stopped process.
+  // A loop that does not run behaves like a stopped process.
   EventLoop stopped;
   Server peer(stopped, watcher_, {[](auto&&...) {}, [](auto&&...) {}, [](auto&&...) {}, [](auto&&...) {}});
   must(peer.listen({{"127.0.0.2", 0}}, Transport::kTcp));

@@ -1,4 +1,4 @@
-// Frames, and the queue that they wait in.
+// Tests frames, and the queue that they wait in.
 #include "libcomm/proto/frame.hpp"
 
 #include "libbase/text/text.hpp"

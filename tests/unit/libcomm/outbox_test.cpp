@@ -1,4 +1,4 @@
-// The order and the pace at which a channel's messages leave.
+// Tests the order and the pace at which a channel's messages leave.
 #include "libcomm/channel/outbox.hpp"
 
 #include <map>
@@ -12,7 +12,7 @@ namespace {
 
 MessageParts message_of(std::size_t bytes) { return {std::make_shared<const std::string>(bytes, 'x')}; }
 
-// The frames that may leave now, without their lengths.
+// Returns the frames that may leave now, without their lengths.
 std::vector<std::string> drain(Outbox& outbox, TimePoint now) {
   std::vector<std::string> frames;
   for (auto frame = outbox.peek(kMiB, now); !frame.empty(); frame = outbox.peek(kMiB, now)) {
@@ -50,7 +50,7 @@ TEST(Outbox, AFullQueueStillTakesUrgentFrames) {
 struct SharedLink {
   int channels;
   std::int64_t bits_per_second;
-  Duration path;  // the round trip when nothing is queued
+  Duration path;  // The round trip when nothing is queued.
   Duration longest_wait;
 };
 

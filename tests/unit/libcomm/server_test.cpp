@@ -1,4 +1,4 @@
-// Who is let in, and what the others are told.
+// Tests whom a Server lets in, and what it tells the others.
 #include "libcomm/auth/user_identity.hpp"
 #include "tests/unit/libcomm/channel_fixture.hpp"
 
@@ -88,7 +88,7 @@ TEST_F(ChannelTest, GarbageIsRefusedAndDoesNotFloodTheLog) {
 TEST_F(ChannelTest, AnOverlongHandshakeIsCutOff) {
   serve();
   const BareSocket stranger(port_);
-  // The header of a 16 KiB TLS record, and most of its body.
+  // Send the header of a 16 KiB TLS record, and most of its body.
   stranger.write(std::string("\x16\x03\x01\x40\x00", 5) + std::string(12 * kKiB, '\1'));
   EXPECT_TRUE(says(first_refusal(), "without proving the key"));
 }

@@ -1,3 +1,4 @@
+// Tests the choice between TCP and RDMA.
 #include "libcomm/channel/transport.hpp"
 
 #include "libcomm/rdma/rdma.hpp"

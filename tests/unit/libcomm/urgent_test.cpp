@@ -1,4 +1,4 @@
-// Urgent and large messages on a real channel, and what a peer sees of a redial.
+// Tests urgent and large messages on a real channel, and what a peer sees of a redial.
 #include "tests/unit/libcomm/channel_fixture.hpp"
 
 namespace sc::checks {
@@ -16,7 +16,7 @@ TEST_F(ChannelTest, AnUrgentMessageArrivesBeforeALargeOneThatWasSentFirst) {
 
 TEST_F(ChannelTest, AStoppedPeersHostAcknowledgesAProbeThoughAMessageWaits) {
   open();
-  // Only the kernel runs from here on.
+  // The loop does not run from here on, so only the kernel can answer.
   server_->send(peer_, note(std::string(kMiB, 'x')));
   Channel& channel = *server_->find(peer_);
   channel.send_probe();
@@ -30,7 +30,7 @@ TEST_F(ChannelTest, ThePeerSeesNoCloseUntilARedialHasGotThrough) {
   open();
   dialer_->redial({"no answer"});
   first_close(caller_);
-  // A connection that had been closed would be reset by this.
+  // If the connection had been closed, this probe would get a reset.
   Channel& channel = *server_->find(peer_);
   channel.send_probe();
   await([&] { return !callee_.closes.empty() || channel.is_acknowledged(); });

@@ -1,3 +1,4 @@
+// Tests the schedule of a StabilityPoller's polls, and the backoff behind it.
 #include "libbase/time/stability_poller.hpp"
 
 #include <gtest/gtest.h>
