@@ -13,7 +13,7 @@ namespace sc {
 namespace {
 
 constexpr std::string_view kSystemConfig = "/etc/scorewatch/cluster.toml";
-constexpr std::size_t kMaxDotsInLine = 1000;
+constexpr std::size_t kMaxDotsInLine = 500;
 constexpr std::size_t kMaxNetworks = 16;
 // Each node gets its own copy of its section's settings, so a small file can take a lot of memory.
 constexpr std::size_t kMaxNodeSettingBytes = 64 * kMiB;

@@ -218,14 +218,14 @@ TEST(Config, TheExampleParsesWithAndWithoutItsCommentedKeys) {
 }
 
 TEST(Config, BoundsTheDotsOfEachLine) {
-  const std::string dots(1000, '.');
+  const std::string dots(500, '.');
   EXPECT_TRUE(with("node", fmt::format("health_command = ['{0}',\n'{0}']", dots)));
   EXPECT_TRUE(fails_with(with("node", replace_all(dots, ".", R"("=".)") + "a.a = 1"),
-                         ":6: the line has more than 1000 dots"));
+                         ":6: the line has more than 500 dots"));
 }
 
 TEST(Config, TheDeepestNestingWithinTheLimitsFitsOnTheStack) {
-  const std::string key = replace_all(std::string(999, '.'), ".", "a.") + "a";
+  const std::string key = replace_all(std::string(499, '.'), ".", "a.") + "a";
   // A string with a line end in it lets each inline table have a line of its own.
   const auto nested = [&](int tables) {
     std::string value = "1";
