@@ -13,10 +13,9 @@ namespace sc {
 namespace {
 
 constexpr std::string_view kSystemConfig = "/etc/scorewatch/cluster.toml";
-constexpr std::size_t kMaxConfigBytes = 4 * kMiB;
-constexpr std::size_t kMaxKeyParts = 16;
+constexpr std::size_t kMaxDotsInLine = 500;
 constexpr std::size_t kMaxNetworks = 16;
-// Each node gets its own copy of its section's settings.
+// Each node gets its own copy of its section's settings, so a small file can take a lot of memory.
 constexpr std::size_t kMaxNodeSettingBytes = 64 * kMiB;
 
 Path home() { return environment_value("HOME"); }
@@ -27,7 +26,8 @@ Path default_state_dir() {
   return (state_home.empty() ? home() / ".local/state" : state_home) / "scorewatch";
 }
 
-Path beside(const Path& file, const std::string& path) {
+// Resolves a path from the config, which may start at the home folder or at the folder of `file`.
+Path resolve_path(const Path& file, const std::string& path) {
   if (path.starts_with("~/")) return home() / path.substr(2);
   std::error_code ignored;
   return (std::filesystem::absolute(file, ignored).parent_path() / path).lexically_normal();
@@ -39,12 +39,13 @@ void read_path(ConfigTable& table, const std::string& key, const Path& file, Pat
     if (path.starts_with('$') || (path.starts_with('~') && !path.starts_with("~/"))) {
       return fail("needs a shell to expand it; write the path out, or start it with ~/");
     }
-    target = beside(file, path);
+    target = resolve_path(file, path);
     return {};
   });
 }
 
-// Braces may also belong to a script, so only near misses count: {Host} or {nodename}, but not ${HOST}.
+// Returns true for a near miss of a placeholder, such as {Host} or {nodename}. Other braces, as in ${HOST}, may
+// belong to a script.
 bool has_misspelled_placeholder(std::string_view word) {
   for (auto open = word.find('{'); open != std::string_view::npos; open = word.find('{', open + 1)) {
     const auto name = word.substr(open + 1, word.find('}', open) - open - 1);
@@ -55,7 +56,7 @@ bool has_misspelled_placeholder(std::string_view word) {
   return false;
 }
 
-// These commands first run when a node has failed, which is too late to find a slip in one.
+// Reads a command and checks it strictly, because most first run when a node has already failed.
 void read_command(ConfigTable& table, const std::string& key, const Path& file, Words& target) {
   table.command(key, target);
   if (target.empty()) return;
@@ -67,7 +68,7 @@ void read_command(ConfigTable& table, const std::string& key, const Path& file, 
   if (std::ranges::any_of(target, has_misspelled_placeholder)) {
     table.reject(key, "has an unknown placeholder; only {node} and {host} are filled in");
   }
-  if (is_path) program = beside(file, program);
+  if (is_path) program = resolve_path(file, program);
 }
 
 void read_cluster(ConfigTable table, Config& config) {
@@ -182,7 +183,8 @@ Result<> add_names(const std::string& list, std::set<std::string>& taken, std::v
   if (taken.size() + names->size() > kMaxHosts) return fail("makes more than {} nodes in all", kMaxHosts);
   for (const auto& name : *names) {
     if (!is_host_name(name)) return fail("is not a node name; use letters, digits, '.', '-' and '_'");
-    if (!taken.insert(name).second) return fail("names {} a second time; each node needs its own name", name);
+    if (taken.contains(name)) return fail("names {} a second time; each node needs its own name", name);
+    taken.insert(name);
     group.emplace_back().name = name;
   }
   return {};
@@ -206,11 +208,11 @@ std::size_t bytes_of(const Words& words) {
   return bytes;
 }
 
-// What the [[node]] sections have used so far.
+// What the [[node]] sections that were read so far have used of the limits.
 struct NodeTotals {
   std::set<std::string> names;
   std::size_t setting_bytes = 0;
-  bool has_problem = false;  // only one is reported, so no more host lists are worth expanding
+  bool has_problem = false;  // Only one problem is reported, so later host lists are not worth expanding.
 };
 
 void read_nodes(ConfigTable table, NodeTotals& totals, Config& config) {
@@ -259,28 +261,20 @@ void read_nodes(ConfigTable table, NodeTotals& totals, Config& config) {
   }
 }
 
-// The position of the last character of the TOML string that opens at `at`.
-std::size_t end_of_string(std::string_view text, std::size_t at) {
-  const char quote = text[at];
-  const std::string fence(text.substr(at, 3) == std::string(3, quote) ? 3 : 1, quote);
-  for (at += fence.size(); at < text.size() && !text.substr(at).starts_with(fence);)
-    at += quote == '"' && text[at] == '\\' ? 2 : 1;
-  return std::min(text.find_first_not_of(quote, at), text.size()) - 1;
-}
-
-// toml++ bounds the nesting of values, but a key with thousands of dots overflows its stack.
-Result<> check_key_depth(std::string_view text, const Path& file) {
+// Refuses a line that could hold a key of so many parts that toml++ would overflow its stack. Each part of a
+// dotted key nests one more table, and a key cannot span lines. toml_parser.cpp bounds all other nesting.
+Result<> check_dots(std::string_view text, const Path& file) {
+  std::size_t line = 1;
   std::size_t dots = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '"' || text[at] == '\'') {
-      at = end_of_string(text, at);
-    } else if (text[at] == '#') {
-      at = std::min(text.find('\n', at), text.size()) - 1;
-    } else if (text[at] == '\n' || text[at] == '=' || text[at] == ',') {
+  for (const char letter : text) {
+    if (letter == '.') ++dots;
+    if (dots > kMaxDotsInLine) {
+      return fail("{}:{}: the line has more than {} dots; use a range such as 10.0.0.[1-200], or more lines",
+                  file.native(), line, kMaxDotsInLine);
+    }
+    if (letter == '\n') {
+      ++line;
       dots = 0;
-    } else if (text[at] == '.' && ++dots == kMaxKeyParts) {
-      return fail("{}:{}: a key has more than {} parts; if it is a value, put it in quotes", file.native(),
-                  std::ranges::count(text.substr(0, at), '\n') + 1, kMaxKeyParts);
     }
   }
   return {};
@@ -289,7 +283,7 @@ Result<> check_key_depth(std::string_view text, const Path& file) {
 Result<toml::table> parse_toml(std::string_view bytes, const Path& file) {
   const auto text = decode_text(bytes);
   if (!text) return fail("{} {}", file.native(), text.error().message);
-  if (const auto shallow = check_key_depth(*text, file); !shallow) return fail(shallow.error());
+  if (const auto shallow = check_dots(*text, file); !shallow) return fail(shallow.error());
   try {
     return toml::parse(*text);
   } catch (const toml::parse_error& error) {

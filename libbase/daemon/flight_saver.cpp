@@ -17,7 +17,7 @@ namespace {
 using flight::Ring;
 
 constexpr Duration kQuietInterval = 1s;
-// While notable entries keep coming.
+// This interval applies while notable entries keep coming.
 constexpr Duration kBusyInterval = 50ms;
 constexpr Duration kRetryInterval = 10s;
 constexpr Duration kCrashWait = 200ms;
@@ -40,8 +40,10 @@ class Saver {
     keep_previous();
     for (std::uint64_t notable = 0;;) {
       const std::uint64_t asked = asked_;
-      const bool is_busy = std::exchange(notable, written(Ring::kNotable)) != notable;
-      const bool saved = save_or_complain();
+      const std::uint64_t notable_before = notable;
+      notable = written(Ring::kNotable);
+      const bool is_busy = notable != notable_before;
+      const bool saved = save_or_warn();
       served_ = asked;
       if (saved && !is_busy) ring_at_next_notable(bell_);
       const Duration interval = is_busy || written(Ring::kNotable) != notable ? kBusyInterval : kQuietInterval;
@@ -60,21 +62,22 @@ class Saver {
  private:
   std::uint64_t written(Ring ring) const { return std::atomic_ref(memory_.header->written[index_of(ring)]); }
 
+  // Renames the previous run's file, and loads it into the memory file behind this run's record.
   void keep_previous() const {
-    // A run that could save nothing must not replace the one before it.
+    // A run that saved nothing must not replace the record of the run before it.
     if (read_file(folder_ / flight::kFile).value_or("").starts_with(flight::kMagic))
       (void)rename((folder_ / flight::kFile).c_str(), (folder_ / flight::kPreviousFile).c_str());
     if (const auto previous = read_file(folder_ / flight::kPreviousFile))
       (void)write_at(memory_.fd, *previous, memory_.header->record_size());
   }
 
-  bool save_or_complain() {
+  bool save_or_warn() {
     const auto saved = save();
-    if (!saved && !complained_) {
+    if (!saved && !warned_) {
       log(Level::kWarning, "the flight record is kept in memory only, until it can be saved in {}: {}",
           folder_.native(), saved.error().message);
     }
-    complained_ = !saved;
+    warned_ = !saved;
     return saved.has_value();
   }
 
@@ -89,7 +92,7 @@ class Saver {
         .and_then([this] { return save_ring(Ring::kNotable); });
   }
 
-  // Each entry is copied twice, for its writer may not have finished the first time.
+  // Saves a ring's new entries. Each is copied twice, because its writer may not have finished the first time.
   Result<> save_ring(Ring ring) {
     auto& [twice, once] = copied_[index_of(ring)];
     const std::uint64_t slots = memory_.header->slots[index_of(ring)];
@@ -100,11 +103,13 @@ class Saver {
         return done;
       next += count;
     }
-    twice = std::exchange(once, end);
+    twice = once;
+    once = end;
     return {};
   }
 
-  // Through the file, like every other reader: to read the mapping while threads write it would be a data race.
+  // Copies bytes to the disk. It reads the memory file, because reading the mapping would race with the
+  // writers.
   Result<> copy(std::size_t offset, std::size_t size) const {
     std::string bytes(size, '\0');
     if (pread(memory_.fd, bytes.data(), size, static_cast<off_t>(offset)) != std::ssize(bytes))
@@ -119,10 +124,10 @@ class Saver {
   std::array<std::pair<std::uint64_t, std::uint64_t>, flight::kRings.size()> copied_{};
   std::atomic<std::uint64_t> asked_ = 0;
   std::atomic<std::uint64_t> served_ = 0;
-  bool complained_ = false;
+  bool warned_ = false;
 };
 
-// Never destroyed: its thread may be stuck on the disk when the program ends.
+// The saver is never destroyed, because its thread may be stuck on the disk when the program ends.
 std::atomic<Saver*> saver = nullptr;
 
 struct Crash {
@@ -145,7 +150,7 @@ void catch_crashes() {
   for (const Crash& crash : kCrashes) {
     struct sigaction action{};
     sigaction(crash.signal, nullptr, &action);
-    // A sanitizer's handler has more to say.
+    // A sanitizer's handler stays, because its report says more than ours.
     if (action.sa_handler != SIG_DFL) continue;
     action.sa_handler = on_crash;
     action.sa_flags = static_cast<int>(SA_RESETHAND);

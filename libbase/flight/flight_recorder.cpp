@@ -5,10 +5,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <unordered_map>
 
 #include "libbase/flight/flight_memory.hpp"
-#include "libbase/flight/handler_name.hpp"
 #include "libbase/time/clock.hpp"
 
 namespace sc {
@@ -17,9 +15,9 @@ namespace {
 using flight::Kind;
 using flight::Ring;
 
-// A quicker handler only counts as busy time.
+// A handler that is quicker than this gets no entry, and only counts as busy time.
 constexpr Duration kWorthRecording = 1ms;
-// A handler, a span or a timer's delay of this length is notable.
+// A handler, a span or a timer's delay that is this long goes into the notable ring.
 constexpr Duration kSlow = 50ms;
 
 struct GaugeState {
@@ -35,7 +33,7 @@ struct Recorder {
   std::atomic<const Doorbell*> bell = nullptr;
   std::atomic<std::size_t> loops = 0;
   std::atomic<std::int64_t> busy_ns = 0;
-  // In the order of enum Gauge.
+  // These are in the order of enum Gauge.
   std::array<GaugeState, 5> gauges{{{"loop delay (us)"},
                                     {"posted handlers"},
                                     {"worker jobs"},
@@ -46,8 +44,7 @@ constinit Recorder recorder;
 
 struct ThisLoop {
   std::size_t number = recorder.loops++;
-  std::string_view handler;  // empty between handlers
-  std::unordered_map<const std::type_info*, std::string> names;
+  std::string_view handler;  // It is empty between handlers.
 
   bool is_watched() const { return number < flight::kMaxLoops; }
   flight::LoopState& state() const { return recorder.header.load()->loops[number]; }
@@ -63,7 +60,8 @@ void record(Ring ring, const flight::Entry& entry, std::string_view text) {
   if (header == nullptr) return;
   flight::append(*header, ring, entry, text);
   if (ring != Ring::kNotable) return;
-  if (const Doorbell* bell = recorder.bell.exchange(nullptr)) bell->ring();
+  const Doorbell* const bell = recorder.bell.exchange(nullptr);
+  if (bell != nullptr) bell->ring();
 }
 
 Ring ring_for(Duration length) { return length >= kSlow ? Ring::kNotable : Ring::kRoutine; }
@@ -103,12 +101,13 @@ void record_timer(TimePoint due) {
 
 void note_peak(Gauge gauge, std::int64_t value) {
   auto& peak = recorder.gauges[static_cast<std::size_t>(gauge)].peak;
-  // Of two threads' peaks in the same instant, the lower may win.
+  // If two threads race here, the lower value may win, which is good enough for a gauge.
   if (value > peak) peak = value;
 }
 
 void note_change(Gauge gauge, std::int64_t change) {
-  note_peak(gauge, recorder.gauges[static_cast<std::size_t>(gauge)].level += change);
+  const std::int64_t before = recorder.gauges[static_cast<std::size_t>(gauge)].level.fetch_add(change);
+  note_peak(gauge, before + change);
 }
 
 void record_gauges() {
@@ -116,28 +115,29 @@ void record_gauges() {
   record(Ring::kRoutine, {Kind::kGauge, now, recorder.busy_ns.exchange(0) / 1000}, "time in handlers (us)");
   for (GaugeState& gauge : recorder.gauges) {
     const std::int64_t peak = gauge.peak.exchange(gauge.level);
-    if (std::exchange(gauge.recorded, peak) != peak)
-      record(Ring::kRoutine, {Kind::kGauge, now, peak}, gauge.name);
+    if (peak != gauge.recorded) record(Ring::kRoutine, {Kind::kGauge, now, peak}, gauge.name);
+    gauge.recorded = peak;
   }
 }
 
-Handling::Handling(const std::type_info& callback) {
+Handling::Handling(std::source_location origin) {
   if (recorder.header == nullptr) return;
-  const auto [known, is_new] = this_loop().names.try_emplace(&callback);
-  if (is_new) known->second = handler_name(callback);
-  begin(known->second);
+  const std::string_view path = origin.file_name();
+  begin(fmt::format("{}:{}", path.substr(path.rfind('/') + 1), origin.line()));
 }
 
 Handling::Handling(const char* name) {
   if (recorder.header != nullptr) begin(name);
 }
 
-void Handling::begin(std::string_view name) {
+void Handling::begin(std::string name) {
   ThisLoop& loop = this_loop();
   if (!loop.is_watched()) return;
   began_ = boot_now();
-  outer_name_ = std::exchange(loop.handler, name);
-  loop.state().set_handler(name);
+  name_ = std::move(name);
+  outer_name_ = loop.handler;
+  loop.handler = name_;
+  loop.state().set_handler(name_);
   if (outer_name_.empty())
     std::atomic_ref(loop.state().busy_since).store(to_stamp(began_), std::memory_order_release);
 }
@@ -165,7 +165,7 @@ std::string flight_records() {
   std::string bytes(static_cast<std::size_t>(info.st_size), '\0');
   bytes.resize(
       static_cast<std::size_t>(std::max<ssize_t>(pread(recorder.fd, bytes.data(), bytes.size(), 0), 0)));
-  // The caller's own handler would look like one that never returned.
+  // Hide the caller's own handler, which would look like one that never returned.
   if (const ThisLoop& loop = this_loop(); loop.is_watched() && bytes.size() >= sizeof(flight::Header)) {
     const std::size_t offset = offsetof(flight::Header, loops) + loop.number * sizeof(flight::LoopState);
     bytes.replace(offset, sizeof(flight::LoopState), sizeof(flight::LoopState), '\0');

@@ -15,27 +15,24 @@ constexpr std::size_t kEntryBytes = 16 * kKiB;
 constexpr gid_t kNoGroup = 65534;
 constexpr int kMaxGroups = 65536;
 
-}  // namespace
-
-std::string user_name(uid_t uid) {
-  std::vector<char> buffer(kEntryBytes);
-  passwd entry{};
-  passwd* found = nullptr;
-  getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : std::to_string(uid);
-}
-
-std::optional<std::string> login_shell(uid_t uid) {
+// Returns one text field of a user's entry in the password database.
+std::optional<std::string> passwd_field(uid_t uid, char* passwd::* field) {
   std::vector<char> buffer(kEntryBytes);
   passwd entry{};
   passwd* found = nullptr;
   getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
   if (found == nullptr) return {};
-  return found->pw_shell;
+  return found->*field;
 }
 
+}  // namespace
+
+std::string user_name(uid_t uid) { return passwd_field(uid, &passwd::pw_name).value_or(std::to_string(uid)); }
+
+std::optional<std::string> login_shell(uid_t uid) { return passwd_field(uid, &passwd::pw_shell); }
+
 std::optional<gid_t> find_group(const std::string& name) {
-  // A group's entry lists all its members.
+  // The buffer is large because a group's entry lists all its members.
   std::vector<char> buffer(kMiB);
   group entry{};
   group* found = nullptr;
@@ -53,7 +50,7 @@ Result<Account> find_account(const std::string& name) {
   }
   if (found == nullptr) {
     const auto uid = parse_number<uid_t>(name);
-    // To the kernel, the largest means "stay who you are".
+    // The largest number is refused, because the kernel reads it as "keep the current user".
     if (uid && *uid != std::numeric_limits<uid_t>::max() && user_name(*uid) == name)
       return Account{*uid, kNoGroup, {}};
     return fail("there is no user {}; make that account on every node", printable(name));

@@ -1,5 +1,5 @@
-// The layout of every --help. The man pages and bash completion read it, and CLI11's own changes between
-// versions.
+// The layout of every --help. The man pages and bash completion parse it, so we cannot use CLI11's own layout,
+// which changes between versions.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -17,7 +17,8 @@ class HelpLayout : public CLI::Formatter {
     for (const CLI::Option* option : app->get_options()) {
       const bool is_positional = !option->nonpositional();
       if (is_positional) usage += " " + make_option_usage(option);
-      (is_positional ? positionals : options) +=
+      std::string& rows = is_positional ? positionals : options;
+      rows +=
           row(make_option_name(option, is_positional) + make_option_opts(option), option->get_description());
     }
     for (const CLI::App* command : app->get_subcommands({}))
@@ -41,7 +42,7 @@ class HelpLayout : public CLI::Formatter {
   }
 };
 
-// Call it before adding subcommands, which inherit it.
+// Gives `app` the layout. Call it before adding subcommands, which inherit it.
 inline void use_help_layout(CLI::App& app) { app.formatter(std::make_shared<HelpLayout>()); }
 
 }  // namespace sc

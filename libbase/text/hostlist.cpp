@@ -18,11 +18,12 @@ struct Range {
   std::size_t width;
 };
 
-// A pattern is measured before any name is built, for a short one can stand for a great deal of text.
+// One entry of a host list, such as "r[1-2]n[1-4]". It is measured before any name is built, because a short
+// pattern can stand for a great deal of text.
 struct Pattern {
   struct Part {
     std::vector<Range> ranges;
-    std::string text;  // follows the number
+    std::string text;  // The text that follows the number.
   };
 
   std::string head;
@@ -31,12 +32,13 @@ struct Pattern {
   std::size_t longest = 0;
 
   void add_text(std::string_view text) {
-    (parts.empty() ? head : parts.back().text) += text;
+    std::string& last_text = parts.empty() ? head : parts.back().text;
+    last_text += text;
     longest += text.size();
   }
 };
 
-// The inside of one pair of brackets.
+// Adds the ranges that `text`, the inside of one pair of brackets, lists.
 Result<> add_ranges(std::string_view text, Pattern& pattern) {
   std::vector<Range> ranges;
   std::uint64_t count = 0;
@@ -82,17 +84,19 @@ Result<Pattern> take_pattern(std::string_view& list) {
 Words names_of(const Pattern& pattern) {
   Words names{pattern.head};
   for (const auto& [ranges, text] : pattern.parts) {
-    for (const std::string& start : std::exchange(names, {})) {
+    Words longer;
+    for (const std::string& start : names) {
       for (const Range& range : ranges) {
         for (std::uint64_t n = range.first; n <= range.last; ++n)
-          names.push_back(fmt::format("{}{:0{}}{}", start, n, range.width, text));
+          longer.push_back(fmt::format("{}{:0{}}{}", start, n, range.width, text));
       }
     }
+    names = std::move(longer);
   }
   return names;
 }
 
-// A name around its last number.
+// A name, split into its last number and the text before and after that.
 struct Numbered {
   std::string_view prefix, digits, suffix;
 };
@@ -100,7 +104,7 @@ struct Numbered {
 Numbered split_number(std::string_view name) {
   const auto last = name.find_last_of(kDigits);
   if (last == std::string_view::npos) return {name, {}, {}};
-  const auto first = name.find_last_not_of(kDigits, last) + 1;  // npos wraps to 0
+  const auto first = name.find_last_not_of(kDigits, last) + 1;  // npos + 1 wraps around to 0.
   const auto digits = name.substr(first, last + 1 - first);
   if (!parse_number<std::uint32_t>(digits)) return {name, {}, {}};
   return {name.substr(0, first), digits, name.substr(last + 1)};

@@ -8,12 +8,12 @@
 namespace sc {
 namespace {
 
-// Silence is counted in checks, so that a stall of this process is not taken for the path's.
+// Silence is counted in checks and not in time, so that a stall of this process is not taken for a dead path.
 constexpr unsigned kSilentChecks = 4;
-// A target that has connected will most likely open, so the next one waits this many head starts.
+// A target that has connected will probably finish its handshake, so the next waits this many head starts.
 constexpr int kHandshakeHeadStarts = 6;
 
-Error placed(const Connector& connector, const Error& error) {
+Error with_target(const Connector& connector, const Error& error) {
   return {fmt::format("{}: {}", connector.target().text(), error.message), error.code};
 }
 
@@ -46,7 +46,7 @@ void Dialer::send_urgent(const Message& message) {
 
 void Dialer::redial(Error why) {
   if (current_ == nullptr) return;
-  // An old RDMA connection can keep a new one from a peer that has rebooted.
+  // Only a TCP connection is kept open meanwhile. An old RDMA one can block a new one to a rebooted peer.
   redialling_ = current_->channel->stream().transport() == "tcp";
   current_->channel->stream().discard_unsent();
   current_->channel->close(std::move(why));
@@ -69,16 +69,17 @@ void Dialer::start_next() {
 
 void Dialer::dial(Candidate& candidate) {
   candidate.pause.cancel();
-  candidate.connector.connect(
-      policy_.connect_limit, [this, &candidate](Result<std::unique_ptr<ByteStream>> stream) {
-        stream ? adopt(candidate, std::move(*stream)) : on_failure(candidate, stream.error());
-      });
+  candidate.connector.connect(policy_.connect_limit,
+                              [this, &candidate](Result<std::unique_ptr<ByteStream>> stream) {
+                                if (!stream) return on_failure(candidate, stream.error());
+                                adopt(candidate, std::move(*stream));
+                              });
 }
 
 void Dialer::adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream) {
   Channel::Handlers handlers{
       .on_open = [this, &candidate] { on_open(candidate); },
-      // Only a message resets the backoff: a peer that accepts and then hangs up must not be hammered.
+      // Only a message resets the backoff, so that a peer that accepts and then hangs up is not hammered.
       .on_message =
           [&candidate, outer = handlers_](std::string_view message) {
             candidate.failures = 0;
@@ -91,17 +92,17 @@ void Dialer::adopt(Candidate& candidate, std::unique_ptr<ByteStream> stream) {
     next_start_.after(policy_.head_start * kHandshakeHeadStarts, [this] { start_next(); });
 }
 
-// The old channel is closed only now. Any sooner, the peer might see the close long before our return, and
-// take us for dead.
+// Switches to the channel that opened first, and only then closes the old one. If the peer saw that close long
+// before our return, it would take this process for dead.
 void Dialer::on_open(Candidate& winner) {
-  given_up_.reset();
+  abandoned_.reset();
   redialling_ = false;
   Candidate* const left = std::exchange(current_, nullptr);
   if (left != nullptr) left->channel->stream().discard_unsent();
   const auto alive = lifetime_.watch();
   const auto handlers = handlers_;
   if (left != nullptr) {
-    handlers->on_close(placed(left->connector, {"its host stopped answering on this path", ETIMEDOUT}));
+    handlers->on_close(with_target(left->connector, {"its host stopped answering on this path", ETIMEDOUT}));
     if (alive.expired()) return;
   }
   current_ = &winner;
@@ -116,10 +117,10 @@ void Dialer::on_open(Candidate& winner) {
 void Dialer::on_failure(Candidate& candidate, const Error& error) {
   const bool was_open = &candidate == current_;
   const bool was_answered = candidate.channel || error.code == ECONNREFUSED || error.code == ENOMEM;
-  if (was_open && redialling_) given_up_ = std::move(candidate.channel);
+  if (was_open && redialling_) abandoned_ = std::move(candidate.channel);
   candidate.channel.reset();
   candidate.racing = true;
-  candidate.trouble = was_answered && !was_open ? Trouble::kTurnedAway : Trouble::kNoWay;
+  candidate.trouble = was_answered && !was_open ? Trouble::kRefused : Trouble::kUnreachable;
   const Duration delay = policy_.backoff.jittered(candidate.failures++, random_id());
   candidate.pause.after(is_mismatch(error) ? std::max<Duration>(delay, 1s) : delay,
                         [this, &candidate] { dial(candidate); });
@@ -132,16 +133,20 @@ void Dialer::on_failure(Candidate& candidate, const Error& error) {
     start_next();
   }
   const auto handlers = handlers_;
-  if (was_open || is_news(candidate, error)) handlers->on_close(placed(candidate.connector, error));
+  if (was_open || is_worth_reporting(candidate, error))
+    handlers->on_close(with_target(candidate.connector, error));
 }
 
-bool Dialer::is_news(const Candidate& failed, const Error& error) const {
+// Returns whether a failed try says something about the peer, and not only about one of several paths to it.
+bool Dialer::is_worth_reporting(const Candidate& failed, const Error& error) const {
   if (current_ != nullptr) return false;
   if (candidates_.size() == 1 || is_mismatch(error)) return true;
   const auto is_extra = [](const Candidate& one) { return one.connector.target().via == Via::kExtraRdma; };
-  const auto has_no_way = [&](const Candidate& one) { return is_extra(one) || one.trouble == Trouble::kNoWay; };
+  const auto is_unreachable = [&](const Candidate& one) {
+    return is_extra(one) || one.trouble == Trouble::kUnreachable;
+  };
   return !is_extra(failed) &&
-         (failed.trouble == Trouble::kTurnedAway || std::ranges::all_of(candidates_, has_no_way));
+         (failed.trouble == Trouble::kRefused || std::ranges::all_of(candidates_, is_unreachable));
 }
 
 void Dialer::end_race() {
@@ -156,7 +161,8 @@ void Dialer::end_race() {
   }
 }
 
-// A silent channel stays open during the race: it may yet recover, and there may be nothing better.
+// Starts a race if the open channel's path is silent. That channel stays open meanwhile, because it may recover
+// and there may be nothing better.
 void Dialer::check_path(unsigned silent_checks) {
   const Duration interval = policy_.path_silence / kSilentChecks;
   Channel& channel = *current_->channel;

@@ -18,7 +18,8 @@ Result<> Server::listen(const std::vector<Address>& addresses, Transport transpo
   for (auto& listener : *listeners) {
     listeners_.push_back(std::move(listener));
     listeners_.back()->start([this](Result<std::unique_ptr<ByteStream>> stream) {
-      stream ? admit(std::move(*stream)) : refuse(stream.error().message);
+      if (!stream) return refuse(stream.error().message);
+      admit(std::move(*stream));
     });
   }
   return {};
@@ -36,7 +37,7 @@ void Server::admit(std::unique_ptr<ByteStream> stream) {
   in_handshake_.insert(peer);
   channels_[peer] = std::make_unique<Channel>(loop_, std::move(stream), credentials_, "", limits_.channel,
                                               std::move(handlers));
-  // Last, for the report may destroy this server.
+  // This comes last, because the handler that it calls may destroy this server.
   if (in_handshake_.size() > limits_.handshakes) {
     on_closed(*in_handshake_.begin(), {fmt::format("{} newer handshakes are waiting", limits_.handshakes)});
   }
@@ -58,12 +59,14 @@ void Server::on_closed(PeerId peer, const Error& error) {
   const std::string address = channels_.at(peer)->stream().peer_address();
   const std::string identity = channels_.at(peer)->peer_identity();
   channels_.erase(peer);
-  if (in_handshake_.erase(peer) == 0) {
+  const bool was_open = !in_handshake_.contains(peer);
+  in_handshake_.erase(peer);
+  if (was_open) {
     if (const auto user = user_named_by(identity)) --channels_by_user_[user->name];
     return handlers_.on_close(peer,
                               {fmt::format("{} at {}: {}", identity, address, error.message), error.code});
   }
-  // A caller that only hangs up, as a port check does, was not refused.
+  // A caller that only hangs up, as a port scan does, is not reported as refused.
   if (error.code != ECONNRESET) refuse(fmt::format("refused {}: {}", address, error.message));
 }
 
@@ -74,9 +77,9 @@ void Server::refuse(std::string why) {
     return;
   }
   quiet_until_ = now + 10s;
-  if (const auto more = std::exchange(unreported_refusals_, 0); more > 0) {
-    why += fmt::format(" (and {} more since the last such line)", more);
-  }
+  if (unreported_refusals_ > 0)
+    why += fmt::format(" (and {} more since the last such line)", unreported_refusals_);
+  unreported_refusals_ = 0;
   handlers_.on_refusal(why);
 }
 

@@ -28,7 +28,7 @@ class TcpStream : public ByteStream {
     set_option(IPPROTO_TCP, TCP_NODELAY, 1);
     // Retransmit at a steady pace, so that a heartbeat gets through soon after a short cut.
     set_option(IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, 1);
-    // The kernel notices a vanished host, and puts up with a peer that is only stopped.
+    // With keepalives, the kernel notices a host that has vanished, but tolerates a peer that is only stopped.
     set_option(SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(IPPROTO_TCP, TCP_KEEPIDLE, 5);
     set_option(IPPROTO_TCP, TCP_KEEPINTVL, 5);
@@ -86,8 +86,10 @@ class TcpStream : public ByteStream {
   void set_option(int level, int name, int value) const { setsockopt(fd_, level, name, &value, sizeof value); }
 
   void wait(tcp::socket::wait_type type, Callback callback) {
-    socket_.async_wait(
-        type, lifetime_.guard([callback = std::move(callback)](error_code) { run_handler(callback); }));
+    socket_.async_wait(type, lifetime_.guard([type, callback = std::move(callback)](error_code /*error*/) {
+      const Handling handling(type == tcp::socket::wait_read ? "TCP read" : "TCP write");
+      callback();
+    }));
   }
 
   tcp::socket socket_;
@@ -102,7 +104,7 @@ class TcpConnecting : public Connecting {
     tcp::endpoint endpoint;
     std::memcpy(endpoint.data(), peer.get(), peer.size());
     socket_.async_connect(endpoint, lifetime_.guard([this, done = std::move(done)](error_code error) {
-      const Handling handling(done.target_type());
+      const Handling handling("TCP connect");
       if (error) return done(fail(Error{error.message(), error.value()}));
       done(std::make_unique<TcpStream>(std::move(socket_)));
     }));
@@ -138,9 +140,9 @@ class TcpListener : public Listener {
  private:
   void accept() {
     acceptor_.async_accept(lifetime_.guard([this](error_code error, tcp::socket socket) {
-      const Handling handling(on_stream_.target_type());
+      const Handling handling("TCP accept");
       if (error) {
-        // With no descriptor free, the connection stays pending and the loop would spin.
+        // Pause, because with no descriptor free the connection stays pending, and the loop would spin.
         pause_.after(100ms, [this] { accept(); });
         return on_stream_(fail("cannot accept a connection: {}", error.message()));
       }

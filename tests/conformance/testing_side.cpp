@@ -9,7 +9,7 @@ namespace {
 
 using checks::must;
 
-// Emulated hosts are slow.
+// The deadline is long because emulated hosts are slow.
 constexpr Duration kDeadline = 90s;
 
 }  // namespace
@@ -39,15 +39,15 @@ Stream Conformance::open(std::string_view purpose, std::uint16_t port) {
   return stream;
 }
 
-std::string Conformance::order(ByteStream& control, std::string_view line) {
+std::string Conformance::command(ByteStream& control, std::string_view line) {
   std::string reply = exchange(control, fmt::format("{}\n", line), 1);
   while (!reply.ends_with('\n')) reply += exchange(control, {}, 1);
   reply.pop_back();
   return reply;
 }
 
-std::uint16_t Conformance::start_twin(ByteStream& control) {
-  return parse_number<std::uint16_t>(order(control, "twin")).value();
+std::uint16_t Conformance::start_child(ByteStream& control) {
+  return parse_number<std::uint16_t>(command(control, "child")).value();
 }
 
 std::string Conformance::exchange(ByteStream& stream, std::string_view bytes, std::size_t wanted) {
@@ -57,11 +57,13 @@ std::string Conformance::exchange(ByteStream& stream, std::string_view bytes, st
   bool writable = true;
   const Lifetime waits;
   await("an exchange of bytes", [&] {
-    if (!bytes.empty() && std::exchange(writable, false)) {
+    if (!bytes.empty() && writable) {
+      writable = false;
       bytes.remove_prefix(must(stream.write_some(bytes)));
       if (!bytes.empty()) stream.when_writable(waits.guard([&] { writable = true; }));
     }
-    if (!room.empty() && std::exchange(readable, false)) {
+    if (!room.empty() && readable) {
+      readable = false;
       room = room.subspan(must(stream.read_some(room)));
       if (!room.empty()) stream.when_readable(waits.guard([&] { readable = true; }));
     }
@@ -71,7 +73,7 @@ std::string Conformance::exchange(ByteStream& stream, std::string_view bytes, st
 }
 
 std::string Conformance::fill(ByteStream& stream) {
-  // More than the buffers of any transport hold.
+  // This is more than the transport's buffers hold.
   std::string bytes = pattern(on_rdma() ? kMiB : 128 * kMiB);
   std::size_t taken = 0;
   TimePoint last_taken = boot_now();

@@ -1,3 +1,4 @@
+// Tests how cluster.toml is read, and what its errors say.
 #include "libbase/config/config.hpp"
 
 #include "libbase/os/process.hpp"
@@ -16,7 +17,7 @@ name = "n[1-2]"
 
 Result<Config> parsed_config(std::string_view text) { return parse_config(text, "/etc/sc/cluster.toml"); }
 
-// The smallest config, with `lines` at the top of one section: from line 2, 4 or 6.
+// Parses the smallest config with `lines` at the top of one section, which is line 2, 4 or 6.
 Result<Config> with(const std::string& section, const std::string& lines) {
   const std::string header = section + (section == "node" ? "]]\n" : "]\n");
   return parsed_config(replace_all(std::string(kSmallest), header, header + lines + "\n"));
@@ -26,7 +27,7 @@ Result<Config> changed(std::string_view from, std::string_view to) {
   return parsed_config(replace_all(std::string(kSmallest), from, to));
 }
 
-// The tests run from a build folder somewhere inside the checkout.
+// Finds a file of the checkout. The tests run from a build folder somewhere inside it.
 Path in_checkout(const Path& file) {
   Path folder = own_program();
   while (folder.has_relative_path() && !exists(folder / file)) folder = folder.parent_path();
@@ -216,13 +217,23 @@ TEST(Config, TheExampleParsesWithAndWithoutItsCommentedKeys) {
   EXPECT_FALSE(must(parse_config(all_keys, file)).watch.fence_command.empty());
 }
 
-TEST(Config, DotsInStringsAndCommentsAreNoPartsOfAKey) {
-  const std::string dots(100, '.');
-  for (const char* form :
-       {R"(["a\"{0}", '{0}\', "", "{0}"] # it's {0})", R"(["""a"{0}"""", '''a'{0}''', "{0}"])"})
-    EXPECT_TRUE(with("node", "health_command = " + replace_all(form, "{0}", dots))) << form;
-  EXPECT_TRUE(
-      fails_with(with("node", replace_all(dots, ".", R"("=".)") + "a = 1"), ":6: a key has more than 16"));
+TEST(Config, BoundsTheDotsOfEachLine) {
+  const std::string dots(500, '.');
+  EXPECT_TRUE(with("node", fmt::format("health_command = ['{0}',\n'{0}']", dots)));
+  EXPECT_TRUE(fails_with(with("node", replace_all(dots, ".", R"("=".)") + "a.a = 1"),
+                         ":6: the line has more than 500 dots"));
+}
+
+TEST(Config, TheDeepestNestingWithinTheLimitsFitsOnTheStack) {
+  const std::string key = replace_all(std::string(499, '.'), ".", "a.") + "a";
+  // A string with a line end in it lets each inline table have a line of its own.
+  const auto nested = [&](int tables) {
+    std::string value = "1";
+    for (int level = 0; level < tables; ++level) value = fmt::format("{{s = '''\n''', {} = {}}}", key, value);
+    return fmt::format("{0}[watch.timeout.{1}]\n{2} = {3}\n", kSmallest, key.substr(2), key, value);
+  };
+  EXPECT_TRUE(fails_with(parsed_config(nested(7)), "must be a string in quotes"));
+  EXPECT_TRUE(fails_with(parsed_config(nested(8)), "nested value depth of 8"));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-#include "libcomm/rdma/disposal.hpp"
+// Tests the thread that destroys closed RDMA connections.
+#include "libcomm/rdma/background.hpp"
 
 #include <future>
 #include <thread>
