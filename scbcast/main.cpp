@@ -1,4 +1,7 @@
-// scbcast: serves the cluster's status to anyone who connects, so that they never load the watcher.
+// scbcast serves the cluster's status to anyone who connects, so that observers put no load on the watcher.
+//
+// It has two threads. One pulls updates from the watcher (feed/) and sends alerts (alerts/). It passes the
+// updates through a mailbox to the other, which keeps them (state/) and serves the clients (server/, http/).
 #include <csignal>
 #include <latch>
 #include <thread>
@@ -26,7 +29,7 @@ DaemonOption address_option(std::string name, std::string help, Address BcastCon
           }};
 }
 
-// Every host has the same config, so what differs between two scbcast is on their command lines.
+// Returns scbcast's own options. Every host has the same config, so two instances can differ only by these.
 std::vector<DaemonOption> own_options() {
   const auto no_notify = [](const std::string& /*value*/, Config& config) -> Result<> {
     config.bcast.notify_command.clear();
@@ -40,7 +43,7 @@ std::vector<DaemonOption> own_options() {
 constexpr std::string_view kStreamSetting = "bcast.listen or --listen";
 constexpr std::string_view kHttpSetting = "bcast.http or --http";
 
-// A port that this process holds cannot be tried.
+// Checks that the wanted address can be listened on. A port that this process already holds cannot be tested.
 Result<> check_listener(const BcastConfig& running, const Address& wanted, std::string_view setting) {
   if (wanted.port == running.listen.port || wanted.port == running.http.port) return {};
   return listen_exactly(wanted, setting).map([](const Fd& /*trial*/) {});
@@ -63,7 +66,7 @@ void reload(const Result<>& checked, Notifier& notifier) {
   log(Level::kError, "cannot reload, so carrying on as before: {}", error.message);
 }
 
-// The watcher's side also takes the signals.
+// Runs the thread that talks to the watcher, which also handles the signals.
 void run_watcher_side(EventLoop& loop, const Config& config, Notifier& notifier, std::latch& ready) {
   Worker disk(loop);
   bool reloading = false;
@@ -95,21 +98,21 @@ void run_watcher_side(EventLoop& loop, const Config& config, Notifier& notifier,
   auto http = listen_exactly(config.bcast.http, kHttpSetting);
   if (!http) abort_start(http.error(), kExitFailure);
 
-  // An observer may well run as a user who cannot make this folder. Its record is then only in memory.
+  // scbcast may well run as a user who cannot make this folder. Its flight record then stays in memory.
   const Path folder = config.state_dir / fmt::format("scbcast-{}-{}", host_name(), config.bcast.listen.port);
   const auto lock = claim_state_folder(folder);
   if (lock || lock.error().code != EWOULDBLOCK) start_flight_recorder(folder, config.watch.timeout);
 
   EventLoop loop;
   Mailbox mailbox;
-  AlertTally alerts;
+  AlertCounters alerts;
   Notifier notifier(loop, config, alerts);
   WatcherFeed feed(loop, *credentials, targets_for(config.watch.addresses, config.transport), mailbox,
                    notifier);
   finish_start();
   std::latch ready(1);
   std::thread([&] { run_watcher_side(loop, config, notifier, ready); }).detach();
-  // Whoever has been served may count on signals being handled.
+  // No client is served before the signal handlers are in place, so one that got an answer may send a signal.
   ready.wait();
   log(Level::kInfo, "serving the status stream on {}, and the dashboard on http://{}/",
       config.bcast.listen.text(), config.bcast.http.text());

@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// Snapshots come every second, so this is reached only if they stop.
+// Snapshots come every second, so this limit is reached only if they stop.
 constexpr std::size_t kMaxEndedJobs = 4096;
 
 Words events_that_mean_trouble() {
@@ -47,10 +47,10 @@ Alerts::Alerts(const BcastConfig& config, Duration watcher_patience)
       interval_(config.notify_interval),
       watcher_patience_(watcher_patience) {}
 
-void Alerts::on_news(const News& news, TimePoint now, WallTime wall) {
-  if (const pb::Event* event = new_events_.pick(news)) on_event(*event);
-  if (const auto* snapshot = std::get_if<Snapshot>(&news)) on_snapshot(snapshot->status, wall);
-  if (std::holds_alternative<WatcherAway>(news) && !watcher_lost_) {
+void Alerts::on_update(const Update& update, TimePoint now, WallTime wall) {
+  if (const pb::Event* event = new_events_.pick(update)) on_event(*event);
+  if (const auto* snapshot = std::get_if<Snapshot>(&update)) on_snapshot(snapshot->status, wall);
+  if (std::holds_alternative<WatcherAway>(update) && !watcher_lost_) {
     watcher_lost_at_ = std::min(watcher_lost_at_, now + watcher_patience_);
   }
 }
@@ -67,7 +67,8 @@ std::optional<AlertBatch> Alerts::take_batch(TimePoint now, WallTime wall) {
   running_ = true;
   next_run_ = now + interval_;
   if (waiting_.held_back > 0) {
-    waiting_.lines += held_back_json(std::exchange(held_back_, {}), waiting_.held_back, wall) + "\n";
+    waiting_.lines += held_back_json(held_back_, waiting_.held_back, wall) + "\n";
+    held_back_.clear();
   }
   return std::exchange(waiting_, {});
 }
@@ -89,10 +90,11 @@ void Alerts::on_event(const pb::Event& event) {
 
 void Alerts::on_snapshot(const pb::Status& status, WallTime wall) {
   watcher_lost_at_ = kNever;
-  if (std::exchange(watcher_lost_, false)) raise_own("watcher.up", "the watcher answers scbcast again", wall);
+  if (watcher_lost_) raise_own("watcher.up", "the watcher answers scbcast again", wall);
+  watcher_lost_ = false;
   for (pb::Event& event : std::exchange(ended_jobs_, {})) {
     const auto job = std::ranges::find(status.jobs(), event.job(), &pb::JobView::id);
-    // One that is no longer listed may have failed, and is passed on as it came.
+    // A job that is no longer listed may have failed, so its event is passed on unchanged.
     const bool listed = job != status.jobs().end();
     if (listed && job->state() != pb::FAILED) continue;
     if (listed) event.set_type("job.failed");
@@ -104,7 +106,7 @@ void Alerts::raise_own(const std::string& type, const std::string& message, Wall
   if (is_chosen(type)) raise(own_event(type, message, wall));
 }
 
-// The first of a flood are kept, as they are the likeliest to be its cause.
+// Queues an event. Of a flood, the first events are kept, as they are the likeliest to be its cause.
 void Alerts::raise(const pb::Event& event) {
   if (waiting_.events < kEventsInRun) {
     ++waiting_.events;

@@ -1,4 +1,4 @@
-// Decides what notify_command is told, and when. Knows no process or clock: the caller supplies the time.
+// Decides which events notify_command gets, and when. The caller runs the command and supplies the time.
 #pragma once
 
 #include <map>
@@ -8,28 +8,28 @@
 
 namespace sc {
 
-// The standard input of one run.
+// This is the standard input for one run of the command.
 struct AlertBatch {
   std::string lines;
   std::size_t events = 0;
-  std::size_t held_back = 0;  // only counted, in the last line
+  std::size_t held_back = 0;  // Events that are only counted, in the last line.
 };
 
 class Alerts {
  public:
   static constexpr std::size_t kEventsInRun = 100;
 
-  // The watcher is lost once it has been away for `watcher_patience`, so that its restart alerts nobody.
+  // The watcher counts as lost once it has been away for `watcher_patience`, so that its restart alerts nobody.
   Alerts(const BcastConfig& config, Duration watcher_patience);
 
-  void on_news(const News& news, TimePoint now, WallTime wall);
+  void on_update(const Update& update, TimePoint now, WallTime wall);
   void on_timer(TimePoint now, WallTime wall);
-  // What the command is to be run with now, if anything. The caller owes on_run_ended().
+  // Returns the input for a run that is due now, if one is. The caller must then call on_run_ended().
   std::optional<AlertBatch> take_batch(TimePoint now, WallTime wall);
   void on_run_ended() { running_ = false; }
   TimePoint next_deadline() const;
 
-  // Before an exit: what waits need not wait for the interval.
+  // Lets the waiting events go out without waiting for the interval. Call it before an exit.
   void hurry() { next_run_ = {}; }
   bool is_running() const { return running_; }
   std::size_t waiting() const { return waiting_.events + waiting_.held_back; }
@@ -45,9 +45,9 @@ class Alerts {
   Duration interval_;
   Duration watcher_patience_;
   NewEvents new_events_;
-  std::vector<pb::Event> ended_jobs_;  // until a snapshot tells which of them failed
+  std::vector<pb::Event> ended_jobs_;  // Held until a snapshot tells which of these jobs failed.
   AlertBatch waiting_;
-  std::map<std::string, std::size_t> held_back_;  // by type
+  std::map<std::string, std::size_t> held_back_;  // By event type.
   TimePoint next_run_;
   bool running_ = false;
   TimePoint watcher_lost_at_ = kNever;

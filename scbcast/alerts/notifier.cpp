@@ -6,16 +6,16 @@
 
 namespace sc {
 
-Notifier::Notifier(EventLoop& loop, const Config& config, AlertTally& tally)
+Notifier::Notifier(EventLoop& loop, const Config& config, AlertCounters& counters)
     : command_{config.bcast.notify_command, config.bcast.notify_timeout, "bcast.notify_timeout"},
-      tally_(tally),
+      counters_(counters),
       alerts_(config.bcast, config.watch.timeout),
       runner_(loop),
       timer_(loop) {}
 
-void Notifier::on_news(const NewsList& news) {
+void Notifier::on_updates(const Updates& updates) {
   if (command_.words.empty()) return;
-  for (const News& item : news) alerts_.on_news(item, boot_now(), wall_now());
+  for (const Update& update : updates) alerts_.on_update(update, boot_now(), wall_now());
   advance();
 }
 
@@ -37,17 +37,19 @@ void Notifier::advance() {
   alerts_.on_timer(boot_now(), wall_now());
   if (const auto batch = alerts_.take_batch(boot_now(), wall_now())) run(*batch);
   timer_.at(alerts_.next_deadline(), [this] { advance(); });
-  if (on_finished_ && !alerts_.is_running()) std::exchange(on_finished_, nullptr)();
+  if (!on_finished_ || alerts_.is_running()) return;
+  const Callback done = std::exchange(on_finished_, nullptr);
+  done();
 }
 
 void Notifier::run(const AlertBatch& batch) {
-  ++tally_.runs;
-  tally_.held_back += batch.held_back;
+  ++counters_.runs;
+  counters_.held_back += batch.held_back;
   if (batch.held_back > 0) {
     log(Level::kWarning, "bcast.notify_command gets {} and only a count of {} more",
         count_of(batch.events, "event"), batch.held_back);
   }
-  // A pipe would fill if the command did not read.
+  // The input is a memory file, because a pipe would fill up if the command did not read it.
   auto input = memory_file("alerts", batch.lines);
   if (!input) return on_run_ended(batch.events, fail(input.error()));
   Command command = command_;
@@ -61,7 +63,7 @@ void Notifier::run(const AlertBatch& batch) {
 void Notifier::on_run_ended(std::size_t events, const Result<>& result) {
   alerts_.on_run_ended();
   if (result) return;
-  ++tally_.failures;
+  ++counters_.failures;
   log(Level::kError, "bcast.notify_command failed, so {} may not have reached anyone: {}",
       count_of(events, "event"), printable(result.error().message));
 }

@@ -1,4 +1,4 @@
-// Runs notify_command with the alerts that are due. It lives on the watcher's thread, and never waits.
+// Runs notify_command with the alerts that are due, on the thread that talks to the watcher. It never waits.
 #pragma once
 
 #include "libcomm/loop/command_runner.hpp"
@@ -9,13 +9,13 @@ namespace sc {
 
 class Notifier {
  public:
-  // With no notify_command, it does nothing.
-  Notifier(EventLoop& loop, const Config& config, AlertTally& tally);
+  // Makes a notifier, which does nothing if the config has no notify_command.
+  Notifier(EventLoop& loop, const Config& config, AlertCounters& counters);
 
-  void on_news(const NewsList& news);
-  // Delivers what waits without regard to the rate limit, and then calls `done`.
+  void on_updates(const Updates& updates);
+  // Delivers the waiting alerts without regard to the rate limit, and then calls `done`.
   void finish(Callback done);
-  // Before the process exits or replaces itself.
+  // Kills a running command, and logs what is lost. Call it before the process exits or replaces itself.
   void abandon();
 
  private:
@@ -24,7 +24,7 @@ class Notifier {
   void on_run_ended(std::size_t events, const Result<>& result);
 
   Command command_;
-  AlertTally& tally_;
+  AlertCounters& counters_;
   Alerts alerts_;
   CommandRunner runner_;
   Timer timer_;

@@ -8,10 +8,11 @@ namespace sc {
 namespace {
 
 constexpr Duration kSilenceLimit = 1s;
-// Load and heartbeat delay change without events, and only a question shows up a watcher that has hung.
+// Snapshots are polled, because load and heartbeat delay change without events, and because only a request
+// reveals a watcher that has hung.
 constexpr Duration kRefreshInterval = 1s;
 constexpr Duration kSnapshotSpacing = 250ms;
-// After a reply that was of no use, so that a watcher which keeps giving it is not asked in a tight loop.
+// This pause follows a useless reply, so that a watcher that keeps giving it is not asked in a tight loop.
 constexpr Duration kRetryPause = 250ms;
 
 }  // namespace
@@ -45,10 +46,10 @@ void WatcherFeed::on_mailbox_emptied() {
   loop_.post([this] { advance(); });
 }
 
-void WatcherFeed::publish(NewsList news) {
+void WatcherFeed::publish(Updates updates) {
   if (shut_down_) return;
-  notifier_.on_news(news);
-  mailbox_.put(std::move(news));
+  notifier_.on_updates(updates);
+  mailbox_.put(std::move(updates));
 }
 
 void WatcherFeed::advance() {
@@ -73,7 +74,7 @@ void WatcherFeed::ask_for_snapshot() {
                [this, ticket = ticket_](const pb::Reply& reply) { on_snapshot(ticket, reply); });
 }
 
-// A large snapshot that is still arriving is no silence.
+// Reports the watcher as away, unless a large snapshot is still arriving.
 void WatcherFeed::on_silence() {
   const TimePoint due = watcher_.last_progress() + kSilenceLimit;
   if (boot_now() < due) return silence_.at(due, [this] { on_silence(); });
@@ -113,14 +114,16 @@ void WatcherFeed::on_contact() {
 }
 
 void WatcherFeed::on_trouble(const Error& error) {
-  // The watcher has said that it would go.
+  // After a shutdown the watcher is expected to go away.
   if (shut_down_) return;
-  // A wrong key is news even if the watcher was already missing.
-  if (std::exchange(logged_mismatch_, is_mismatch(error)) != is_mismatch(error)) {
+  // A wrong key is worth a line even if the watcher was already logged as unreachable.
+  if (logged_mismatch_ != is_mismatch(error)) {
+    logged_mismatch_ = is_mismatch(error);
     log(Level::kWarning, "cannot reach the watcher at {}; snapshots are stale until it answers", error.message);
   }
-  // One snapshot settles the debt, however often the connection breaks before it comes.
-  if (std::exchange(interrupted_, true)) return;
+  // The interruption is published once, however often the connection breaks before the next snapshot.
+  if (interrupted_) return;
+  interrupted_ = true;
   publish({WatcherInterrupted{}});
   wants_snapshot_ = true;
   advance();

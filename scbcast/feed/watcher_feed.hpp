@@ -1,6 +1,6 @@
 // Pulls snapshots and events from the watcher into the mailbox.
 //
-// The watcher is asked for one snapshot a second, and for four at most however many clients want a newer one.
+// It asks for one snapshot a second, and for at most four however many clients want a newer one.
 #pragma once
 
 #include "libcomm/channel/watcher_client.hpp"
@@ -20,7 +20,7 @@ class WatcherFeed {
   void on_mailbox_emptied();
 
  private:
-  void publish(NewsList news);
+  void publish(Updates updates);
   void advance();
   void ask_for_snapshot();
   void on_silence();
@@ -41,7 +41,8 @@ class WatcherFeed {
   std::optional<std::uint64_t> asking_after_;
   bool interrupted_ = false;
   bool shut_down_ = false;
-  std::optional<bool> logged_mismatch_;  // the kind of trouble last logged; none while connected
+  // This says whether the last logged trouble was a mismatch, such as a wrong key. It is empty while connected.
+  std::optional<bool> logged_mismatch_;
   Timer silence_;
   Timer refresh_;
   Timer spacing_;

@@ -15,7 +15,7 @@ class Exposition {
 
   static constexpr std::size_t kMaxLabelBytes = 255;
 
-  // Each starts a family, to which the samples that follow belong.
+  // Each of these starts a metric family, to which the samples that follow belong.
   Exposition& gauge(std::string_view name, std::string_view help) { return family("gauge", name, help); }
   Exposition& counter(std::string_view name, std::string_view help) { return family("counter", name, help); }
   Exposition& histogram(std::string_view name, std::string_view help) {
@@ -27,7 +27,8 @@ class Exposition {
     text_ += name_;
     text_ += suffix;
     for (char before = '{'; const auto& [label, text] : labels) {
-      text_ += fmt::format(R"({}{}="{}")", std::exchange(before, ','), label, escaped(text));
+      text_ += fmt::format(R"({}{}="{}")", before, label, escaped(text));
+      before = ',';
     }
     text_ += fmt::format("{} {}\n", std::empty(labels) ? "" : "}", +value);
   }
@@ -35,7 +36,7 @@ class Exposition {
   std::string take() { return std::move(text_); }
 
  private:
-  // One stray byte in a job's name would fail the whole scrape.
+  // Makes a label's value safe, because one stray byte in a job's name would fail the whole scrape.
   static std::string escaped(std::string_view text) {
     return replace_all(replace_all(printable(text, kMaxLabelBytes), "\\", "\\\\"), "\"", "\\\"");
   }

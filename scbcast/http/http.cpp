@@ -49,7 +49,7 @@ std::optional<std::string_view> query_value(std::string_view query, std::string_
 }
 
 HttpResponse text_response(HttpStatus status, std::string_view text) {
-  return {.status = status, .body = {share(fmt::format("{}\n", text))}};
+  return {.status = status, .body = {make_shared_bytes(fmt::format("{}\n", text))}};
 }
 
 std::string format_head(const HttpResponse& response) {
@@ -65,7 +65,7 @@ std::string format_head(const HttpResponse& response) {
       code, std::string(http::obsolete_reason(http::int_to_status(code))), response.type);
   std::size_t length = 0;
   for (const SharedBytes& piece : response.body) length += piece.view.size();
-  // nginx would otherwise hold a stream's events back.
+  // Without X-Accel-Buffering, nginx would hold a stream's events back.
   head += response.body.empty() ? "X-Accel-Buffering: no\r\n" : fmt::format("Content-Length: {}\r\n", length);
   if (response.status == HttpStatus::kMethodNotAllowed) head += "Allow: GET, HEAD\r\n";
   if (response.status == HttpStatus::kUnavailable) head += "Retry-After: 5\r\n";

@@ -1,4 +1,4 @@
-// The little of HTTP/1.1 that scbcast speaks: one request on a connection, with no body.
+// Parses and writes the small part of HTTP/1.1 that scbcast needs: one request on a connection, with no body.
 //
 // libevent's own HTTP server cannot limit connections, or the time that a request takes in all, so Boost.Beast
 // parses the request and libevent only moves the bytes.
@@ -32,17 +32,17 @@ struct HttpRequest {
 struct HttpResponse {
   HttpStatus status = HttpStatus::kOk;
   std::string_view type = "text/plain; charset=utf-8";
-  Batch body;  // empty: a stream follows, until the connection closes
+  Batch body;  // If empty, a stream follows until the connection closes.
 };
 
-// The length of the request line and headers, with the empty line; nothing if they have yet to end.
+// Returns the length of the request line, headers and empty line, or nothing if they have not all arrived.
 std::optional<std::size_t> find_end_of_head(std::string_view bytes);
-// Nothing if it is not HTTP/1.
+// Parses the request line and headers. Returns nothing if they are not HTTP/1.
 std::optional<HttpRequest> parse_request(std::string_view head);
-// As it is written: no %XX is decoded.
+// Returns the value of a query parameter as it is written, without decoding %XX.
 std::optional<std::string_view> query_value(std::string_view query, std::string_view name);
 
-// A line of plain text.
+// Returns a response whose body is one line of plain text.
 HttpResponse text_response(HttpStatus status, std::string_view text);
 std::string format_head(const HttpResponse& response);
 

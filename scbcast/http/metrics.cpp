@@ -12,7 +12,7 @@ constexpr std::array kNodeStates{pb::ABSENT, pb::UP, pb::LOST, pb::UNSTABLE, pb:
 constexpr std::array kJobStates{pb::QUEUED, pb::RUNNING, pb::PAUSED,   pb::STOPPING,
                                 pb::DONE,   pb::FAILED,  pb::CANCELLED};
 
-// Nothing leaves the series out: an unknown value is not 0.
+// An empty Value leaves the series out, because an unknown value must not look like 0.
 using Value = std::optional<double>;
 
 double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
@@ -90,7 +90,8 @@ void write_links(Exposition& out, const pb::Status& status) {
 
 using Jobs = std::vector<const pb::JobView*>;
 
-// A long queue would crowd out the jobs that run, so one that has never started has no series.
+// Returns the jobs that get series of their own. One that has never started gets none, because a long queue
+// would crowd out the jobs that run.
 Jobs jobs_with_series(const pb::Status& status) {
   Jobs jobs;
   for (const auto& job : status.jobs()) {
@@ -102,7 +103,7 @@ Jobs jobs_with_series(const pb::Status& status) {
   return jobs;
 }
 
-Value running_share(const pb::JobView& job, std::int64_t now_unix_ms) {
+Value running_ratio(const pb::JobView& job, std::int64_t now_unix_ms) {
   const std::int64_t end = has_ended(job.state()) ? job.ended_unix_ms() : now_unix_ms;
   const Duration wall = from_unix_ms(end) - from_unix_ms(job.first_started_unix_ms());
   if (job.first_started_unix_ms() == 0 || wall <= 0s) return {};
@@ -116,7 +117,7 @@ Value last_recovery(const pb::JobView& job) {
   return {};
 }
 
-// Prometheus sets the label "job" itself.
+// Writes a sample for each job. The label is "job_id", because Prometheus sets "job" itself.
 template <typename Read>
 void for_jobs(Exposition& out, const Jobs& jobs, Read read) {
   for (const pb::JobView* job : jobs) {
@@ -142,15 +143,15 @@ void write_jobs(Exposition& out, const pb::Status& status) {
   for_jobs(out.counter("job_running_seconds_total", "How long the job has run, without pauses and waits."),
            jobs, [](const auto& job) { return seconds(Duration(job.run_time())); });
   for_jobs(out.gauge("job_running_ratio", "The share of wall time that the job has run since its first start."),
-           jobs, [&](const auto& job) { return running_share(job, status.unix_ms()); });
+           jobs, [&](const auto& job) { return running_ratio(job, status.unix_ms()); });
   for_jobs(out.gauge("job_last_recovery_seconds", "From the job's last fault until its ranks ran again."), jobs,
            last_recovery);
 }
 
-void write_tally(Exposition& out, const ClusterTally& tally) {
+void write_counters(Exposition& out, const ClusterCounters& counters) {
   out.counter("events_total", "Events of each type since scbcast started.");
-  for (const auto& [type, count] : tally.events()) out.sample(count, {{"type", type}});
-  const RecoveryHistogram& recoveries = tally.recoveries();
+  for (const auto& [type, count] : counters.events()) out.sample(count, {{"type", type}});
+  const RecoveryHistogram& recoveries = counters.recoveries();
   out.histogram("recovery_seconds", "From a fault until every rank of the next attempt ran.");
   for (std::size_t index = 0; index < RecoveryHistogram::kBounds.size(); ++index) {
     out.sample(recoveries.at_most[index], {{"le", fmt::format("{}", RecoveryHistogram::kBounds[index])}},
@@ -163,16 +164,16 @@ void write_tally(Exposition& out, const ClusterTally& tally) {
 
 }  // namespace
 
-std::string cluster_metrics(const pb::Status& status, const ClusterTally& tally) {
+std::string cluster_metrics(const pb::Status& status, const ClusterCounters& counters) {
   Exposition out;
   write_nodes(out, status);
   write_links(out, status);
   write_jobs(out, status);
-  write_tally(out, tally);
+  write_counters(out, counters);
   return out.take();
 }
 
-std::string own_metrics(const OwnState& state, const AlertTally& alerts) {
+std::string own_metrics(const OwnState& state, const AlertCounters& alerts) {
   Exposition out;
   out.gauge("stale", "1 if the watcher is away, so that the cluster's metrics are old.").sample(state.stale);
   out.gauge("snapshot_age_seconds", "Since the watcher last gave its status, or scbcast started.")

@@ -1,4 +1,4 @@
-// The metrics, in Prometheus's text format. Dashboards and alert rules rely on the names.
+// Writes the metrics in Prometheus's text format. Dashboards and alert rules rely on their names.
 #pragma once
 
 #include <string>
@@ -9,19 +9,19 @@
 namespace sc {
 
 inline constexpr std::string_view kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
-// Jobs that have series of their own. Those that have not ended come first, and then the newest.
+// At most this many jobs have series of their own. Those that have not ended come first, and then the newest.
 inline constexpr std::size_t kJobsInMetrics = 500;
 
-// These change only with the watcher's news.
-std::string cluster_metrics(const pb::Status& status, const ClusterTally& tally);
+// Returns the cluster's metrics. They change only with an update, so the caller may cache them.
+std::string cluster_metrics(const pb::Status& status, const ClusterCounters& counters);
 
 struct OwnState {
   bool stale = false;
   Duration snapshot_age{};
   std::uint64_t snapshots = 0;
-  ClientTally clients;
+  ClientCounters clients;
 };
 
-std::string own_metrics(const OwnState& state, const AlertTally& alerts);
+std::string own_metrics(const OwnState& state, const AlertCounters& alerts);
 
 }  // namespace sc

@@ -1,4 +1,4 @@
-// The answers to /api/status, /metrics and /healthz. Each is written out once, however many ask for it.
+// Makes the answers to /api/status, /metrics and /healthz. Large ones are serialized once for all clients.
 #pragma once
 
 #include "scbcast/http/metrics.hpp"
@@ -9,16 +9,16 @@ namespace sc {
 
 class Reports {
  public:
-  Reports(Picture& picture, const AlertTally& alerts, TimePoint now)
-      : picture_(picture), alerts_(alerts), snapshot_time_(now) {}
+  Reports(ClusterView& view, const AlertCounters& alerts, TimePoint now)
+      : view_(view), alerts_(alerts), snapshot_time_(now) {}
 
-  void on_news(const News& news, TimePoint now);
-  HttpResponse make(Report report, const ClientTally& clients, TimePoint now);
+  void on_update(const Update& update, TimePoint now);
+  HttpResponse make(Report report, const ClientCounters& clients, TimePoint now);
 
  private:
-  Picture& picture_;
-  const AlertTally& alerts_;
-  ClusterTally tally_;
+  ClusterView& view_;
+  const AlertCounters& alerts_;
+  ClusterCounters counters_;
   TimePoint snapshot_time_;
   std::optional<SharedBytes> cluster_metrics_;
 };

@@ -6,15 +6,17 @@
 namespace sc {
 namespace {
 
-// A web page from anywhere can make its own name resolve to 127.0.0.1, and then read what is served there (DNS
-// rebinding). Its requests still carry that name. Any port will do, for the sake of ssh tunnels.
+// Returns whether the request may come from DNS rebinding, in which a foreign web page makes its own name
+// resolve to 127.0.0.1 to read what is served there. Such a request still carries that name. The port is
+// ignored, so that ssh tunnels work.
 bool may_be_rebound(const std::string& host_header) {
   if (host_header.empty()) return false;
   const auto address = parse_address(host_header, 1);
   return !address || !(address->is_numeric() || address->is_loopback());
 }
 
-// A browser that reconnects repeats the URL that it began with, so the header is the newer of the two.
+// Finds the event to resume after. A browser that reconnects repeats its first URL, so the header is newer than
+// the query, and wins.
 Route subscription(const HttpRequest& request) {
   const auto after =
       request.last_event_id.empty() ? query_value(request.query, "after") : request.last_event_id;

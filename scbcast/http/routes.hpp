@@ -8,7 +8,7 @@
 
 namespace sc {
 
-// These are made from the cluster's present state.
+// A report is a response that is made from the cluster's present state.
 enum class Report : std::uint8_t { kStatus, kMetrics, kHealth };
 
 struct Subscription {
@@ -17,7 +17,7 @@ struct Subscription {
 
 using Route = std::variant<HttpResponse, Report, Subscription>;
 
-// `own` is where scbcast listens.
+// Decides how to answer a request. `own` is the address that scbcast listens on.
 Route route(const HttpRequest& request, const Address& own);
 
 }  // namespace sc

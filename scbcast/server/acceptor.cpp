@@ -8,11 +8,11 @@
 namespace sc {
 namespace {
 
-// So that a crowd of newcomers does not hold up those who are being served.
+// Accepts are bounded, so that a crowd of new clients does not hold up those that are being served.
 constexpr int kAcceptsInTurn = 16;
 constexpr timeval kAcceptPause = to_timeval(100ms);
 
-// IPv4 first, as the cluster's own channels choose.
+// Picks an IPv4 address if there is one, as the cluster's own channels do.
 const addrinfo* preferred(const addrinfo* first) {
   for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
     if (entry->ai_family == AF_INET) return entry;
@@ -64,7 +64,7 @@ void Acceptor::accept_some() {
     }
     if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED) return;
     on_client_(fail_errno("cannot accept a client"));
-    // With no descriptor free, the connection stays pending and the loop would spin.
+    // With no descriptor free, the connection stays pending, and without a pause the loop would spin.
     event_del(pending_.get());
     event_add(pause_.get(), &kAcceptPause);
     return;

@@ -9,8 +9,8 @@
 
 namespace sc {
 
-// Non-blocking. These ports need no key, so unlike the cluster's own they are bound only where the config says.
-// Blocks while it looks a name up. An error tells the user to change `setting`.
+// Returns a non-blocking listener. scbcast's ports need no key, so unlike the cluster's own they are bound only
+// to the given address. It blocks while it looks a name up. An error tells the user to change `setting`.
 Result<Fd> listen_exactly(const Address& address, std::string_view setting);
 
 class Acceptor {
@@ -22,7 +22,7 @@ class Acceptor {
   Acceptor& operator=(const Acceptor&) = delete;
   ~Acceptor() = default;
 
-  // False if the kernel or libevent is out of memory.
+  // Starts accepting. Returns false if the kernel or libevent is out of memory.
   bool start();
 
  private:

@@ -7,23 +7,23 @@
 namespace sc {
 namespace {
 
-// For the last events to reach the subscribers.
-constexpr timeval kFarewell = to_timeval(100ms);
+// After a shutdown the loop runs on for this long, so that the last events reach the subscribers.
+constexpr timeval kShutdownDelay = to_timeval(100ms);
 
-struct Postman {
+struct MailboxReader {
   event_base& base;
   Mailbox& mailbox;
   WatcherFeed& feed;
   StatusServer& server;
 
   void deliver() const {
-    NewsList news = mailbox.take();
-    // Before the subscribers are served, so that the next events are fetched meanwhile.
+    Updates updates = mailbox.take();
+    // The feed is told before the subscribers are served, so that it fetches the next events meanwhile.
     feed.on_mailbox_emptied();
-    if (!news.empty() && std::holds_alternative<ClusterShutDown>(news.back())) {
-      event_base_loopexit(&base, &kFarewell);
+    if (!updates.empty() && std::holds_alternative<ClusterShutDown>(updates.back())) {
+      event_base_loopexit(&base, &kShutdownDelay);
     }
-    server.on_news(std::move(news));
+    server.on_updates(std::move(updates));
   }
 };
 
@@ -40,7 +40,7 @@ ClientLimits choose_limits() {
 
 }  // namespace
 
-Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, const AlertTally& alerts) {
+Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, const AlertCounters& alerts) {
   // libevent's own logging writes to standard error, which can block.
   event_set_log_callback(
       [](int /*severity*/, const char* text) { log(Level::kWarning, "libevent: {}", text); });
@@ -51,8 +51,8 @@ Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, const A
   StatusServer server(*base, {ports.http_address, choose_limits(), request_snapshot}, alerts);
   if (auto started = server.start(std::move(ports.stream), std::move(ports.http)); !started) return started;
 
-  Postman postman{*base, mailbox, feed, server};
-  const auto mail = make_event<&Postman::deliver>(*base, mailbox.fd(), EV_READ | EV_PERSIST, &postman);
+  MailboxReader reader{*base, mailbox, feed, server};
+  const auto mail = make_event<&MailboxReader::deliver>(*base, mailbox.fd(), EV_READ | EV_PERSIST, &reader);
   if (!mail || event_add(mail.get(), nullptr) != 0) return fail_errno("cannot start libevent");
   if (event_base_dispatch(base.get()) < 0) return fail("libevent's loop failed");
   return {};

@@ -1,4 +1,4 @@
-// The clients' thread: libevent's loop, with the server and the mailbox on it.
+// Runs the thread that serves clients. Its libevent loop passes updates from the mailbox to the StatusServer.
 #pragma once
 
 #include "scbcast/feed/watcher_feed.hpp"
@@ -12,7 +12,7 @@ struct Ports {
   Address http_address;
 };
 
-// Returns when the cluster has shut down.
-Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, const AlertTally& alerts);
+// Serves clients until the cluster has shut down.
+Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, const AlertCounters& alerts);
 
 }  // namespace sc

@@ -11,13 +11,13 @@
 namespace sc {
 namespace {
 
-// Left alone, the kernel would buffer megabytes for each client that does not read. It doubles this figure.
+// By default the kernel would buffer megabytes for each client that does not read. It doubles this size.
 constexpr int kSocketBuffer = 32 * kKiB;
 constexpr std::size_t kMaxPieces = 64;
 
 bool is_transient(int error) { return error == EAGAIN || error == EINTR; }
 
-// How many bytes the socket took; nothing if it is broken.
+// Writes without blocking. Returns how many bytes the socket took, or nothing if it is broken.
 std::optional<std::size_t> write_some(int socket, const Batch& batch) {
   std::array<iovec, kMaxPieces> pieces;  // NOLINT(*-member-init): filled as far as it is used
   msghdr message{.msg_iov = pieces.data(), .msg_iovlen = std::min(batch.size(), kMaxPieces)};
@@ -62,7 +62,7 @@ bool Connection::start() {
 }
 
 std::size_t Connection::begin_send(const Batch& batch) const {
-  // A broken socket counts as writable, so on_writable() reports it.
+  // An error can be ignored here: a broken socket polls as writable, so on_writable() reports it.
   return write_some(socket_.get(), batch).value_or(0);
 }
 

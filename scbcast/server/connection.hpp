@@ -1,6 +1,6 @@
-// One client's socket, on libevent. It writes straight from shared buffers, and keeps only references to them.
-//
-// A bufferevent would copy each event for each subscriber, or spend a kilobyte on each reference.
+// Handles one client's socket on libevent. It writes straight from shared buffers, and keeps only references to
+// them. libevent's bufferevent would copy each event for each subscriber, or spend a kilobyte on each
+// reference.
 #pragma once
 
 #include <unordered_map>
@@ -12,14 +12,18 @@
 
 namespace sc {
 
-// The memory that slow clients keep in use. A buffer that waits for several of them counts once.
+// Counts the memory that slow clients keep in use. A buffer that waits for several of them counts once.
 class WaitingBytes {
  public:
   void hold(const SharedBytes& bytes) {
-    if (bytes.owner && holders_[bytes.owner.get()]++ == 0) total_ += bytes.owner->size();
+    if (!bytes.owner) return;
+    const std::size_t holders = ++holders_[bytes.owner.get()];
+    if (holders == 1) total_ += bytes.owner->size();
   }
   void release(const SharedBytes& bytes) {
-    if (!bytes.owner || --holders_[bytes.owner.get()] > 0) return;
+    if (!bytes.owner) return;
+    const std::size_t holders = --holders_[bytes.owner.get()];
+    if (holders > 0) return;
     holders_.erase(bytes.owner.get());
     total_ -= bytes.owner->size();
   }
@@ -32,7 +36,7 @@ class WaitingBytes {
 
 class Connection {
  public:
-  // Called from the loop, never from inside a call to the connection. Each may destroy the connection.
+  // The loop calls these methods, never from inside a call to the connection. Each may destroy the connection.
   class Owner {
    public:
     virtual ~Owner() = default;
@@ -47,18 +51,19 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
-  // False if the kernel or libevent is out of memory.
+  // Starts reading. Returns false if the kernel or libevent is out of memory.
   bool start();
-  // Sending takes these two steps, and may begin only while it is not busy. The first, which any thread may
-  // take, returns how much the socket took at once. If the rest has to wait, on_drained() follows.
+  // These two steps send a batch, and may be taken only while the connection is not busy. The first may run on
+  // any thread, and returns how much the socket took at once. The second keeps the rest, if there is any, and
+  // on_drained() follows when that has been written.
   std::size_t begin_send(const Batch& batch) const;
   void finish_send(const Batch& batch, std::size_t written);
   void end_output() const;
 
   bool is_busy() const { return !waiting_.empty(); }
-  // When it last became busy.
+  // Returns when the connection last became busy.
   TimePoint busy_since() const { return busy_since_; }
-  // When the socket last took any bytes, or was first asked to.
+  // Returns when the socket last took any bytes, or was last given a new batch.
   TimePoint last_progress() const { return last_progress_; }
 
  private:

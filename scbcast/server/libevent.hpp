@@ -1,4 +1,4 @@
-// Owners for libevent's objects.
+// Wraps libevent's objects in owning pointers.
 #pragma once
 
 #include <memory>
@@ -18,7 +18,7 @@ struct LibeventFree {
 template <typename Object>
 using Owned = std::unique_ptr<Object, LibeventFree>;
 
-// An event that calls `object->Method()`. A timer's `fd` is -1. Null if memory has run out.
+// Makes an event that calls `object->Method()`. For a timer, `fd` is -1. Returns null if memory has run out.
 template <auto Method, typename Object>
 Owned<event> make_event(event_base& base, int fd, short what, Object* object) {
   const auto call = [](int /*fd*/, short /*what*/, void* self) {

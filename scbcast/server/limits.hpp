@@ -1,4 +1,4 @@
-// What scbcast lets its clients use. Anyone who can reach a port is a client, so each resource has a bound.
+// Limits what scbcast's clients may use. Anyone who can reach a port is a client, so each resource is bounded.
 #pragma once
 
 #include <algorithm>
@@ -9,23 +9,23 @@ namespace sc {
 
 struct ClientLimits {
   std::size_t connections = 10'256;
-  // Fewer, so that a crowd of subscribers leaves room for /metrics and /healthz.
+  // This is lower, so that a crowd of subscribers leaves room for /metrics and /healthz.
   std::size_t subscribers = 10'000;
   std::size_t request_bytes = 16 * kKiB;
-  // Of all the requests that have arrived only in part.
+  // This bounds the total of all requests that have arrived only in part.
   std::size_t partial_request_bytes = 4 * kMiB;
-  // Of all the buffers that wait for slow clients. One that waits for several counts once.
+  // This bounds the total of all buffers that wait for slow clients. One that waits for several counts once.
   std::size_t waiting_bytes = 24 * kMiB;
-  // To send the request, and again to close after the response.
+  // A client has this long to send its request, and as long again to close after the response.
   Duration request_time = 10s;
-  // Without reading, while bytes wait.
+  // A client is dropped if it reads nothing for this long while bytes wait for it.
   Duration stall_time = 60s;
   Duration keep_alive = 15s;
 };
 
-// The limits for a process that may have `descriptors` files open.
+// Returns the limits for a process that may have `descriptors` files open.
 constexpr ClientLimits limits_within(std::size_t descriptors) {
-  // For the log, the watcher's connections and notify_command, which clients must not crowd out.
+  // These are reserved for the log, the connections to the watcher and notify_command.
   constexpr std::size_t kOwnDescriptors = 48;
   constexpr std::size_t kLeastConnections = 4;
   ClientLimits limits;

@@ -1,4 +1,4 @@
-// Shares a long loop of short system calls among the cores.
+// Spreads a long loop of short system calls over the cores.
 //
 // A write to a TCP socket costs the kernel some microseconds, so one thread would take tens of milliseconds to
 // reach thousands of subscribers. Starting a thread costs about as much as ten writes, so none is kept.
@@ -12,7 +12,7 @@
 
 namespace sc {
 
-// Calls `work` once with each index below `count`, and returns when all calls have. It must not block or throw.
+// Calls `work` once with each index below `count`, and waits for all the calls. `work` must not block or throw.
 template <typename Work>
 void for_each_in_parallel(std::size_t count, const Work& work) {
   constexpr std::size_t kCallsWorthAThread = 500;

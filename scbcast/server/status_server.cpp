@@ -9,18 +9,19 @@
 namespace sc {
 namespace {
 
-// Anyone can connect, and so must not be able to fill the log.
+// Warnings are rate-limited, because anyone can connect and must not be able to fill the log.
 constexpr Duration kWarningInterval = 10s;
-// A comment, which keeps a proxy from closing a quiet stream, and shows up a client that has vanished.
+// This is a comment in a server-sent event stream. It keeps a proxy from closing a quiet stream, and reveals a
+// client that has vanished.
 constexpr std::string_view kKeepAlive = ": keep-alive\n\n";
 
 }  // namespace
 
-StatusServer::StatusServer(event_base& base, Settings settings, const AlertTally& alerts)
+StatusServer::StatusServer(event_base& base, Settings settings, const AlertCounters& alerts)
     : base_(base),
       settings_(std::move(settings)),
-      reports_(picture_, alerts, boot_now()),
-      clock_(make_event<&StatusServer::check_clocks>(base, -1, EV_PERSIST, this)),
+      reports_(view_, alerts, boot_now()),
+      tick_(make_event<&StatusServer::check_timeouts>(base, -1, EV_PERSIST, this)),
       over_budget_(make_event<&StatusServer::shed_waiting_bytes>(base, -1, 0, this)) {}
 
 Result<> StatusServer::start(Fd stream_socket, Fd http_socket) {
@@ -30,22 +31,22 @@ Result<> StatusServer::start(Fd stream_socket, Fd http_socket) {
   };
   const ClientLimits& limits = settings_.limits;
   const timeval tick = to_timeval(std::min({limits.request_time, limits.stall_time, limits.keep_alive}) / 10);
-  if (listen(Port::kStream, std::move(stream_socket)) && listen(Port::kHttp, std::move(http_socket)) &&
-      clock_ && over_budget_ && event_add(clock_.get(), &tick) == 0) {
+  if (listen(Port::kStream, std::move(stream_socket)) && listen(Port::kHttp, std::move(http_socket)) && tick_ &&
+      over_budget_ && event_add(tick_.get(), &tick) == 0) {
     return {};
   }
   return fail_errno("cannot start libevent");
 }
 
-void StatusServer::on_news(NewsList news) {
-  for (News& item : news) {
-    audience_.on_news(item);
-    reports_.on_news(item, boot_now());
-    picture_.on_news(std::move(item));
+void StatusServer::on_updates(Updates updates) {
+  for (Update& update : updates) {
+    subscribers_.on_update(update);
+    reports_.on_update(update, boot_now());
+    view_.on_update(std::move(update));
   }
-  audience_.serve_all();
+  subscribers_.serve_all();
   for (const auto& [id, wanted] : std::exchange(awaiting_snapshot_, {})) {
-    if (picture_.is_stale() || picture_.answers(wanted.second)) {
+    if (view_.is_stale() || view_.answers(wanted.second)) {
       report(id, wanted.first);
     } else {
       awaiting_snapshot_.emplace(id, wanted);
@@ -61,7 +62,7 @@ void StatusServer::deliver(const std::vector<Delivery>& deliveries) {
   for (std::size_t index = 0; const Delivery& one : deliveries) {
     clients_.at(one.to).connection->finish_send(one.batch, written[index++]);
   }
-  // Not here: the caller may be in the middle of the clients.
+  // Clients are dropped later, from the loop, because the caller may be iterating over them.
   if (waiting_bytes_.total() > settings_.limits.waiting_bytes) event_active(over_budget_.get(), 0, 0);
 }
 
@@ -77,7 +78,8 @@ void StatusServer::on_input(PeerId id, std::string_view bytes) {
   if (client.stage == Stage::kRequest) read_request(id, client, bytes);
 }
 
-// `nc < /dev/null` closes its sending side and reads on, so the end of input need not mean that it has left.
+// Handles the end of a client's input. The client may still be there: `nc < /dev/null` closes its sending side
+// and reads on.
 void StatusServer::on_input_ended(PeerId id) {
   Client& client = clients_.at(id);
   client.input_ended = true;
@@ -91,7 +93,7 @@ void StatusServer::on_input_ended(PeerId id) {
 void StatusServer::on_drained(PeerId id) {
   Client& client = clients_.at(id);
   if (client.stage == Stage::kResponse) return finish_response(id, client);
-  audience_.on_drained(id);
+  subscribers_.on_drained(id);
 }
 
 void StatusServer::admit(Port port, Result<Fd> socket) {
@@ -104,13 +106,14 @@ void StatusServer::admit(Port port, Result<Fd> socket) {
   Client& client = clients_[id] = {.connection = std::move(connection), .port = port};
   if (port == Port::kStream) {
     client.stage = Stage::kSubscribed;
-    audience_.join(id, Framing::kLine);
+    subscribers_.join(id, Framing::kLine);
   } else {
     unsubscribed_.insert(id);
   }
 }
 
-// An ordinary request is over in a moment, so the oldest is the likeliest to be idle.
+// Returns whether a new client can be admitted, and closes the oldest request if that makes room. An ordinary
+// request is over in a moment, so the oldest is the likeliest to be idle.
 bool StatusServer::make_room(Port port) {
   if (port == Port::kStream && !has_room_for_subscriber()) return false;
   if (clients_.size() < settings_.limits.connections) return true;
@@ -120,25 +123,26 @@ bool StatusServer::make_room(Port port) {
   return true;
 }
 
-// A subscriber of the stream that has left looks like one that has only closed its sending side, until the next
-// write. On a quiet cluster those would take every place, so the oldest of them gives way.
+// Returns whether another subscriber fits, and drops the oldest half-closed one if that makes room. Until the
+// next write, a subscriber that has left looks like one that has only closed its sending side, and on a quiet
+// cluster those would fill every place.
 bool StatusServer::has_room_for_subscriber() {
-  if (audience_.size() < settings_.limits.subscribers) return true;
+  if (subscribers_.size() < settings_.limits.subscribers) return true;
   if (half_closed_.empty()) {
-    refuse(Refusal::kFull, fmt::format("turned a subscriber away: there are already {}", audience_.size()));
+    refuse(Refusal::kFull, fmt::format("turned a subscriber away: there are already {}", subscribers_.size()));
     return false;
   }
   drop(*half_closed_.begin());
   return true;
 }
 
-void StatusServer::check_clocks() {
+void StatusServer::check_timeouts() {
   const ClientLimits& limits = settings_.limits;
   const TimePoint now = boot_now();
   std::vector<PeerId> late;
   std::vector<PeerId> done;
   for (auto& [id, client] : clients_) {
-    // Input is no progress, or a request could be dripped in for ever.
+    // Input does not count as progress, or a client could trickle in a request for ever.
     const Duration idle = now - client.connection->last_progress();
     if (client.connection->is_busy()) {
       if (idle < limits.stall_time) continue;
@@ -146,8 +150,10 @@ void StatusServer::check_clocks() {
       done.push_back(id);
     } else if (client.stage == Stage::kSubscribed) {
       if (client.port == Port::kHttp && idle >= limits.keep_alive) send(id, {SharedBytes{kKeepAlive}});
+    } else if (idle >= limits.request_time && client.stage == Stage::kClosing) {
+      done.push_back(id);
     } else if (idle >= limits.request_time) {
-      (client.stage == Stage::kClosing ? done : late).push_back(id);
+      late.push_back(id);
     }
   }
   for (const PeerId id : done) drop(id);
@@ -157,13 +163,14 @@ void StatusServer::check_clocks() {
       continue;
     }
     // Browsers open connections ahead of need, so this is not worth a warning.
-    ++tally_.refusals[raw(Refusal::kSlowRequest)];
+    ++counters_.refusals[raw(Refusal::kSlowRequest)];
     respond(id, text_response(HttpStatus::kRequestTimeout,
                               "send the whole request within " + format_duration(limits.request_time)));
   }
 }
 
-// Clients that stalled at different times each hold a different snapshot. Those that have waited longest go.
+// Drops the clients that have waited longest, until the waiting bytes fit their limit. Clients that stalled at
+// different times each keep a different snapshot in memory.
 void StatusServer::shed_waiting_bytes() {
   std::vector<std::pair<TimePoint, PeerId>> busy;
   for (const auto& [id, client] : clients_) {
@@ -180,7 +187,7 @@ void StatusServer::shed_waiting_bytes() {
 }
 
 void StatusServer::refuse(Refusal refusal, std::string_view what) {
-  ++tally_.refusals[raw(refusal)];
+  ++counters_.refusals[raw(refusal)];
   warn(what);
 }
 
@@ -192,7 +199,7 @@ void StatusServer::warn(std::string_view message) {
 }
 
 void StatusServer::drop(PeerId id) {
-  audience_.leave(id);
+  subscribers_.leave(id);
   unsubscribed_.erase(id);
   half_closed_.erase(id);
   awaiting_snapshot_.erase(id);

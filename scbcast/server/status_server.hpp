@@ -12,7 +12,7 @@
 
 namespace sc {
 
-class StatusServer : private Audience::Outlet, private Connection::Owner {
+class StatusServer : private Subscribers::Sink, private Connection::Owner {
  public:
   struct Settings {
     Address http;
@@ -20,10 +20,10 @@ class StatusServer : private Audience::Outlet, private Connection::Owner {
     std::function<void(SnapshotTicket)> request_snapshot;
   };
 
-  StatusServer(event_base& base, Settings settings, const AlertTally& alerts);
+  StatusServer(event_base& base, Settings settings, const AlertCounters& alerts);
 
   Result<> start(Fd stream_socket, Fd http_socket);
-  void on_news(NewsList news);
+  void on_updates(Updates updates);
 
  private:
   enum class Port : std::uint8_t { kStream, kHttp };
@@ -31,7 +31,8 @@ class StatusServer : private Audience::Outlet, private Connection::Owner {
     kRequest,
     kAwaitingSnapshot,
     kResponse,
-    // The response is written. To close before the client does could reset the connection, and so cut it short.
+    // The response is written, and we wait for the client to close. Closing first could reset the connection,
+    // and cut the response short.
     kClosing,
     kSubscribed,
   };
@@ -39,7 +40,7 @@ class StatusServer : private Audience::Outlet, private Connection::Owner {
     std::unique_ptr<Connection> connection;
     Port port = Port::kHttp;
     Stage stage = Stage::kRequest;
-    std::string request;  // while only a part has come
+    std::string request;  // The part that has arrived, while the request is incomplete.
     bool wants_body = true;
     bool input_ended = false;
   };
@@ -54,17 +55,17 @@ class StatusServer : private Audience::Outlet, private Connection::Owner {
   void on_drained(PeerId id) override;
   void on_broken(PeerId id) override { drop(id); }
 
-  // In status_server.cpp: who gets a place, and who loses it.
+  // These are in status_server.cpp, and decide which clients are admitted and which are dropped.
   void admit(Port port, Result<Fd> socket);
   bool make_room(Port port);
   bool has_room_for_subscriber();
-  void check_clocks();
+  void check_timeouts();
   void shed_waiting_bytes();
   void refuse(Refusal refusal, std::string_view what);
   void warn(std::string_view message);
   void drop(PeerId id);
 
-  // In status_server_http.cpp: from a request to its response.
+  // These are in status_server_http.cpp, and take a client from its request to its response.
   void read_request(PeerId id, Client& client, std::string_view bytes);
   void handle(PeerId id, Client& client, const HttpRequest& request);
   void subscribe(PeerId id, Client& client, const Subscription& subscription);
@@ -74,8 +75,8 @@ class StatusServer : private Audience::Outlet, private Connection::Owner {
 
   event_base& base_;
   Settings settings_;
-  Picture picture_;
-  Audience audience_{picture_, *this};
+  ClusterView view_;
+  Subscribers subscribers_{view_, *this};
   Reports reports_;
   SnapshotTicket last_ticket_ = 0;
 
@@ -83,15 +84,15 @@ class StatusServer : private Audience::Outlet, private Connection::Owner {
   std::size_t partial_request_bytes_ = 0;
   std::unordered_map<PeerId, Client> clients_;
   std::uint64_t admitted_ = 0;
-  // These are ordered by age.
+  // These are ordered by age, because a PeerId counts up.
   std::set<PeerId> unsubscribed_;
-  std::set<PeerId> half_closed_;  // subscribers of the stream
+  std::set<PeerId> half_closed_;  // Subscribers on the stream port whose input has ended.
   std::map<PeerId, std::pair<Report, SnapshotTicket>> awaiting_snapshot_;
 
   std::list<Acceptor> acceptors_;
-  Owned<event> clock_;
+  Owned<event> tick_;
   Owned<event> over_budget_;
-  ClientTally tally_;
+  ClientCounters counters_;
   TimePoint quiet_until_;
 };
 

@@ -36,8 +36,8 @@ void StatusServer::handle(PeerId id, Client& client, const HttpRequest& request)
   std::visit(Overloaded{[&](const HttpResponse& response) { respond(id, response); },
                         [&](const Subscription& subscription) { subscribe(id, client, subscription); },
                         [&](Report wanted) {
-                          if (picture_.is_current() || picture_.is_stale()) return report(id, wanted);
-                          // Whoever has heard of an event must find it reflected.
+                          if (view_.is_current() || view_.is_stale()) return report(id, wanted);
+                          // The answer must reflect every event that was sent, so it waits for a snapshot.
                           client.stage = Stage::kAwaitingSnapshot;
                           awaiting_snapshot_[id] = {wanted, request_snapshot()};
                         }},
@@ -51,23 +51,23 @@ void StatusServer::subscribe(PeerId id, Client& client, const Subscription& subs
   }
   client.stage = Stage::kSubscribed;
   unsubscribed_.erase(id);
-  static const SharedBytes kHead = share(format_head(event_stream()));
+  static const SharedBytes kHead = make_shared_bytes(format_head(event_stream()));
   send(id, {kHead});
-  audience_.join(id, Framing::kServerSent, subscription.after);
+  subscribers_.join(id, Framing::kServerSent, subscription.after);
 }
 
 void StatusServer::report(PeerId id, Report wanted) {
-  tally_.connections = clients_.size();
-  tally_.subscribers = audience_.size();
-  tally_.waiting_bytes = waiting_bytes_.total();
-  respond(id, reports_.make(wanted, tally_, boot_now()));
+  counters_.connections = clients_.size();
+  counters_.subscribers = subscribers_.size();
+  counters_.waiting_bytes = waiting_bytes_.total();
+  respond(id, reports_.make(wanted, counters_, boot_now()));
 }
 
 void StatusServer::respond(PeerId id, const HttpResponse& response) {
   Client& client = clients_.at(id);
   client.stage = Stage::kResponse;
   partial_request_bytes_ -= std::exchange(client.request, {}).size();
-  Batch batch{share(format_head(response))};
+  Batch batch{make_shared_bytes(format_head(response))};
   if (client.wants_body) batch.insert(batch.end(), response.body.begin(), response.body.end());
   send(id, std::move(batch));
   if (!client.connection->is_busy()) finish_response(id, client);

@@ -6,88 +6,84 @@
 
 namespace sc {
 
-void Audience::join(PeerId id, Framing framing, std::optional<std::uint64_t> after) {
-  subscribers_[id] = {.framing = framing, .place = after, .owed = outlet_.request_snapshot()};
+void Subscribers::join(PeerId id, Framing framing, std::optional<std::uint64_t> after) {
+  by_id_[id] = {.framing = framing, .cursor = after, .owed = sink_.request_snapshot()};
   on_drained(id);
 }
 
-void Audience::on_drained(PeerId id) { serve(subscribers_.lower_bound(id), subscribers_.upper_bound(id)); }
+void Subscribers::on_drained(PeerId id) { serve(by_id_.lower_bound(id), by_id_.upper_bound(id)); }
 
-void Audience::on_news(const News& news) {
-  if (std::holds_alternative<EventsMissed>(news)) {
-    // Their places may look good, and yet belong to a history that the watcher has lost.
-    for (auto& [id, subscriber] : subscribers_) subscriber.missed_events = subscriber.place.has_value();
+void Subscribers::on_update(const Update& update) {
+  if (std::holds_alternative<EventsMissed>(update)) {
+    // Their cursors may look valid, and yet belong to a history that the watcher has lost.
+    for (auto& [id, subscriber] : by_id_) subscriber.missed_events = subscriber.cursor.has_value();
   }
-  if (std::holds_alternative<WatcherInterrupted>(news) || std::holds_alternative<WatcherAway>(news)) {
-    owe_everyone_a_snapshot();
+  if (std::holds_alternative<WatcherInterrupted>(update) || std::holds_alternative<WatcherAway>(update)) {
+    const SnapshotTicket ticket = sink_.request_snapshot();
+    for (auto& [id, subscriber] : by_id_) subscriber.owed = ticket;
   }
 }
 
-void Audience::serve_all() { serve(subscribers_.begin(), subscribers_.end()); }
+void Subscribers::serve_all() { serve(by_id_.begin(), by_id_.end()); }
 
-void Audience::owe_everyone_a_snapshot() {
-  const SnapshotTicket ticket = outlet_.request_snapshot();
-  for (auto& [id, subscriber] : subscribers_) subscriber.owed = ticket;
-}
-
-// In rounds, until each has had everything or its socket is full.
-void Audience::serve(Subscribers::iterator first, Subscribers::iterator last) {
+// Sends batches to these subscribers, until each has had everything or its socket is full.
+void Subscribers::serve(ById::iterator first, ById::iterator last) {
   for (;;) {
     std::vector<Delivery> round;
     for (auto& [id, subscriber] : std::ranges::subrange(first, last)) {
-      if (outlet_.is_busy(id)) continue;
+      if (sink_.is_busy(id)) continue;
       if (Batch batch = next_batch(subscriber); !batch.empty()) round.push_back({id, std::move(batch)});
     }
     if (round.empty()) return;
-    outlet_.deliver(round);
+    sink_.deliver(round);
   }
 }
 
-bool Audience::is_snapshot_due(const Subscriber& subscriber) const {
-  return subscriber.owed && picture_.answers(*subscriber.owed);
+bool Subscribers::is_snapshot_due(const Subscriber& subscriber) const {
+  return subscriber.owed && view_.answers(*subscriber.owed);
 }
 
-bool Audience::has_lost_its_place(const Subscriber& subscriber) const {
+bool Subscribers::has_gap(const Subscriber& subscriber) const {
   if (subscriber.missed_events) return true;
-  if (!subscriber.place || !picture_.is_whole() || picture_.history().continues(*subscriber.place))
-    return false;
-  // One that resumes from an event yet unknown here may have had it from a quicker scbcast. A snapshot tells.
-  return *subscriber.place < picture_.history().last() || is_snapshot_due(subscriber);
+  if (!subscriber.cursor || !view_.is_whole() || view_.history().continues(*subscriber.cursor)) return false;
+  // A subscriber that resumes from an event that is still unknown here may have had it from a quicker scbcast.
+  // Only a fresh snapshot can tell.
+  return *subscriber.cursor < view_.history().last() || is_snapshot_due(subscriber);
 }
 
-Batch Audience::next_batch(Subscriber& subscriber) {
+Batch Subscribers::next_batch(Subscriber& subscriber) {
   const Framing framing = subscriber.framing;
-  if (has_lost_its_place(subscriber)) {
-    const SharedMessage gap(gap_json(subscriber.place.value_or(0)));
-    subscriber = {.framing = framing, .owed = outlet_.request_snapshot()};
+  if (has_gap(subscriber)) {
+    const SharedMessage gap(gap_json(subscriber.cursor.value_or(0)));
+    subscriber = {.framing = framing, .owed = sink_.request_snapshot()};
     return {gap.framed(framing)};
   }
   const bool snapshot_due = is_snapshot_due(subscriber);
-  if (subscriber.place && picture_.is_whole()) {
+  if (subscriber.cursor && view_.is_whole()) {
     // A snapshot comes after the events that it reflects, and before the others.
-    const std::uint64_t end = snapshot_due ? picture_.status().last_event() : picture_.history().last();
+    const std::uint64_t end = snapshot_due ? view_.status().last_event() : view_.history().last();
     Batch events;
-    for (std::uint64_t& place = *subscriber.place; place < end && events.size() < kEventsInBatch;) {
-      events.push_back(picture_.history().at(++place).framed(framing));
+    for (std::uint64_t& cursor = *subscriber.cursor; cursor < end && events.size() < kEventsInBatch;) {
+      events.push_back(view_.history().at(++cursor).framed(framing));
     }
     if (!events.empty()) return events;
   }
   if (snapshot_due) return {take_snapshot(subscriber)};
-  if (!picture_.is_stale() || subscriber.knows_stale) return {};
-  if (!subscriber.place) return {take_snapshot(subscriber)};
+  if (!view_.is_stale() || subscriber.knows_stale) return {};
+  if (!subscriber.cursor) return {take_snapshot(subscriber)};
   static const SharedMessage kStale(R"({"type":"stale","stale":true})");
   subscriber.knows_stale = true;
   return {kStale.framed(framing)};
 }
 
-SharedBytes Audience::take_snapshot(Subscriber& subscriber) {
-  subscriber.knows_stale = picture_.is_stale();
-  if (!picture_.is_stale()) subscriber.owed.reset();
-  const std::uint64_t place = picture_.status().last_event();
-  if (!picture_.is_stale() || (picture_.is_whole() && picture_.history().continues(place))) {
-    subscriber.place = place;
+SharedBytes Subscribers::take_snapshot(Subscriber& subscriber) {
+  subscriber.knows_stale = view_.is_stale();
+  if (!view_.is_stale()) subscriber.owed.reset();
+  const std::uint64_t cursor = view_.status().last_event();
+  if (!view_.is_stale() || (view_.is_whole() && view_.history().continues(cursor))) {
+    subscriber.cursor = cursor;
   }
-  return picture_.snapshot().framed(subscriber.framing);
+  return view_.snapshot().framed(subscriber.framing);
 }
 
 }  // namespace sc

@@ -1,7 +1,7 @@
-// Decides which messages each subscriber gets. Knows no socket: it writes through an Outlet.
+// Decides which messages each subscriber gets. It does no I/O, and writes through a Sink.
 //
-// Nothing is queued for a subscriber. It has a place in the shared history, and is handed the next few messages
-// whenever it has taken the last. So one that never reads costs a few words, and delays nobody.
+// Nothing is queued for a subscriber. It has a cursor into the shared history, and is handed the next few
+// messages whenever it has taken the last. So one that never reads costs only a few bytes, and delays nobody.
 #pragma once
 
 #include <map>
@@ -16,15 +16,15 @@ struct Delivery {
   Batch batch;
 };
 
-class Audience {
+class Subscribers {
  public:
-  // None of these may call back into the Audience.
-  class Outlet {
+  // No method of a Sink may call back into Subscribers.
+  class Sink {
    public:
-    virtual ~Outlet() = default;
-    // Each goes to a different subscriber.
+    virtual ~Sink() = default;
+    // Sends the batches, each of which goes to a different subscriber.
     virtual void deliver(const std::vector<Delivery>& deliveries) = 0;
-    // Some of what it was sent is still waiting.
+    // Returns whether some of what the subscriber was sent is still waiting to be written.
     virtual bool is_busy(PeerId subscriber) const = 0;
     // Asks for a snapshot that is taken after this moment.
     virtual SnapshotTicket request_snapshot() = 0;
@@ -32,40 +32,39 @@ class Audience {
 
   static constexpr std::size_t kEventsInBatch = 32;
 
-  Audience(Picture& picture, Outlet& outlet) : picture_(picture), outlet_(outlet) {}
+  Subscribers(ClusterView& view, Sink& sink) : view_(view), sink_(sink) {}
 
-  // It starts with a snapshot; or else with the events that follow `after`, and then a snapshot.
+  // Adds a subscriber. It first gets the events that follow `after`, if that is given, and then a snapshot.
   void join(PeerId id, Framing framing, std::optional<std::uint64_t> after = {});
-  void leave(PeerId id) { subscribers_.erase(id); }
-  std::size_t size() const { return subscribers_.size(); }
+  void leave(PeerId id) { by_id_.erase(id); }
+  std::size_t size() const { return by_id_.size(); }
 
-  // All that was sent to it has been written.
+  // Sends the subscriber more, now that all that it was sent has been written.
   void on_drained(PeerId id);
-  // Only takes note, so that news which came together are sent together, by serve_all().
-  void on_news(const News& news);
+  // Notes an update and sends nothing, so that serve_all() can send together the updates that came together.
+  void on_update(const Update& update);
   void serve_all();
 
  private:
   struct Subscriber {
     Framing framing = Framing::kLine;
-    std::optional<std::uint64_t> place;  // the last event that it knows of; none until it has had a snapshot
-    std::optional<SnapshotTicket> owed;  // a snapshot at least this new
+    std::optional<std::uint64_t> cursor;  // The last event that it knows of; none before its first snapshot.
+    std::optional<SnapshotTicket> owed;   // It is owed a snapshot at least this new.
     bool missed_events = false;
     bool knows_stale = false;
   };
 
-  using Subscribers = std::map<PeerId, Subscriber>;
+  using ById = std::map<PeerId, Subscriber>;
 
-  void owe_everyone_a_snapshot();
-  void serve(Subscribers::iterator first, Subscribers::iterator last);
+  void serve(ById::iterator first, ById::iterator last);
   bool is_snapshot_due(const Subscriber& subscriber) const;
-  bool has_lost_its_place(const Subscriber& subscriber) const;
+  bool has_gap(const Subscriber& subscriber) const;
   Batch next_batch(Subscriber& subscriber);
   SharedBytes take_snapshot(Subscriber& subscriber);
 
-  Picture& picture_;
-  Outlet& outlet_;
-  Subscribers subscribers_;
+  ClusterView& view_;
+  Sink& sink_;
+  ById by_id_;
 };
 
 }  // namespace sc

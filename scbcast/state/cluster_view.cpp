@@ -5,7 +5,7 @@
 
 namespace sc {
 
-void Picture::on_news(News news) {
+void ClusterView::on_update(Update update) {
   std::visit(Overloaded{[this](const pb::Event& event) {
                           history_.add(event.seq(), SharedMessage(event_json(event), event.seq()));
                         },
@@ -21,10 +21,10 @@ void Picture::on_news(News news) {
                           written_.reset();
                         },
                         [](ClusterShutDown) {}},
-             std::move(news));
+             std::move(update));
 }
 
-void Picture::take(Snapshot snapshot) {
+void ClusterView::take(Snapshot snapshot) {
   snapshot_ = std::move(snapshot);
   written_.reset();
   if (history_.last() != status().last_event()) history_.restart_after(status().last_event());
@@ -33,7 +33,7 @@ void Picture::take(Snapshot snapshot) {
   stale_ = false;
 }
 
-const SharedMessage& Picture::snapshot() {
+const SharedMessage& ClusterView::snapshot() {
   if (!written_) {
     written_.emplace(snapshot_json(status(), stale_),
                      whole_ ? std::optional(status().last_event()) : std::nullopt);

@@ -1,5 +1,5 @@
-// What scbcast knows of the cluster: the last snapshot, the latest events, and whether they can be trusted.
-// Every client is served from here, and never by the watcher.
+// Holds what scbcast knows of the cluster: the last snapshot, the latest events, and whether they can be
+// trusted. Every client is served from here, and never by the watcher.
 #pragma once
 
 #include "scbcast/state/event_history.hpp"
@@ -7,21 +7,23 @@
 
 namespace sc {
 
-class Picture {
+class ClusterView {
  public:
-  void on_news(News news);
+  void on_update(Update update);
 
   const pb::Status& status() const { return snapshot_.status; }
-  // Written out when first asked for, since most snapshots are never read.
+  // Returns the snapshot as JSON. It is serialized on first use, since most snapshots are never read.
   const SharedMessage& snapshot();
   const EventHistory& history() const { return history_; }
 
-  // The watcher is away.
+  // Returns whether the watcher is away.
   bool is_stale() const { return stale_; }
-  // The snapshot and the history belong together. Not so at the start, or just after events were missed.
+  // Returns whether the snapshot and the history belong together. They do not at the start, or just after
+  // events were missed.
   bool is_whole() const { return whole_; }
-  // Nothing is known to have happened since the snapshot.
+  // Returns whether nothing is known to have happened since the snapshot.
   bool is_current() const { return whole_ && !interrupted_ && status().last_event() == history_.last(); }
+  // Returns whether the snapshot is new enough for the request that got this ticket.
   bool answers(SnapshotTicket ticket) const { return whole_ && !stale_ && snapshot_.ticket >= ticket; }
 
  private:

@@ -22,23 +22,23 @@ std::optional<double> recovery_seconds(const pb::Attempt& failed, const pb::Atte
          1e3;
 }
 
-ClusterTally::ClusterTally() {
+ClusterCounters::ClusterCounters() {
   for (const auto type : kWatcherEventTypes) events_.emplace(type, 0);
   events_.emplace("other", 0);
 }
 
-void ClusterTally::on_news(const News& news) {
-  if (const pb::Event* event = new_events_.pick(news)) {
+void ClusterCounters::on_update(const Update& update) {
+  if (const pb::Event* event = new_events_.pick(update)) {
     // A newer watcher may have more types.
     ++events_[events_.contains(event->type()) ? event->type() : "other"];
   }
-  if (const auto* snapshot = std::get_if<Snapshot>(&news)) {
+  if (const auto* snapshot = std::get_if<Snapshot>(&update)) {
     count_recoveries(snapshot->status);
     ++snapshots_;
   }
 }
 
-void ClusterTally::count_recoveries(const pb::Status& status) {
+void ClusterCounters::count_recoveries(const pb::Status& status) {
   std::map<std::uint64_t, std::uint32_t> counted;
   for (const auto& job : status.jobs()) {
     for (int index = 1; index < job.attempts_size(); ++index) {

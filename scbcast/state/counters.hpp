@@ -1,4 +1,4 @@
-// What scbcast has counted since it started, for the metrics.
+// The counters behind scbcast's metrics. They start at 0 when scbcast starts.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace sc {
 
-// From when a fault happened until every rank of the next attempt ran. Nothing while that is yet to come.
+// Returns the time from a fault until every rank of the next attempt ran, or nothing if they have not yet.
 std::optional<double> recovery_seconds(const pb::Attempt& failed, const pb::Attempt& next);
 
 struct RecoveryHistogram {
@@ -20,13 +20,13 @@ struct RecoveryHistogram {
   double sum = 0;
 };
 
-// What came before the first snapshot is history, and is not counted.
-class ClusterTally {
+// Counts events and recoveries. Those from before the first snapshot are history, and are left out.
+class ClusterCounters {
  public:
-  ClusterTally();
-  void on_news(const News& news);
+  ClusterCounters();
+  void on_update(const Update& update);
 
-  // Every type is there from the start, so that Prometheus sees the step from 0 to 1.
+  // Returns the count of each event type. Each starts at 0, so that Prometheus sees the step to 1.
   const std::map<std::string, std::uint64_t>& events() const { return events_; }
   const RecoveryHistogram& recoveries() const { return recoveries_; }
   std::uint64_t snapshots() const { return snapshots_; }
@@ -37,23 +37,23 @@ class ClusterTally {
   NewEvents new_events_;
   std::map<std::string, std::uint64_t> events_;
   RecoveryHistogram recoveries_;
-  std::map<std::uint64_t, std::uint32_t> counted_attempts_;  // by job: the last whose start is counted
+  std::map<std::uint64_t, std::uint32_t> counted_attempts_;  // By job: the last attempt whose start is counted.
   std::uint64_t snapshots_ = 0;
 };
 
-// Why a client was turned away or disconnected.
+// This says why a client was turned away or disconnected.
 enum class Refusal : std::uint8_t { kFull, kSlowRequest, kStalled, kMemory };
 inline constexpr std::array<std::string_view, 4> kRefusalNames{"full", "slow_request", "stalled", "memory"};
 
-struct ClientTally {
+struct ClientCounters {
   std::size_t connections = 0;
   std::size_t subscribers = 0;
   std::size_t waiting_bytes = 0;
   std::array<std::uint64_t, kRefusalNames.size()> refusals{};
 };
 
-// Written on the watcher's thread, and read on the clients'.
-struct AlertTally {
+// These are written on the thread that talks to the watcher, and read on the one that serves clients.
+struct AlertCounters {
   std::atomic<std::uint64_t> runs;
   std::atomic<std::uint64_t> failures;
   std::atomic<std::uint64_t> held_back;

@@ -1,4 +1,4 @@
-// The latest events, with none missing between them. Each subscriber reads them from its own place.
+// Keeps the latest events, with none missing between them. Each subscriber reads them from its own cursor.
 #pragma once
 
 #include <deque>
@@ -10,11 +10,11 @@ namespace sc {
 
 class EventHistory {
  public:
-  // Kept whatever their size. Beyond these, events are kept while they fit in kMaxBytes.
+  // This many events are kept whatever their size. More are kept while they fit in kMaxBytes.
   static constexpr std::size_t kLeastEvents = 2000;
   static constexpr std::size_t kMaxBytes = 2 * kMiB;
 
-  // Forgets all. The next event will be the one after `seq`.
+  // Forgets all events. The next one will be the one after `seq`.
   void restart_after(std::uint64_t seq) {
     events_.clear();
     bytes_ = 0;
@@ -33,7 +33,7 @@ class EventHistory {
   }
 
   std::uint64_t last() const { return last_; }
-  // Whether every event that has come after `seq` is here.
+  // Returns whether every event that has come after `seq` is still here.
   bool continues(std::uint64_t seq) const { return seq <= last_ && last_ - seq <= events_.size(); }
   const SharedMessage& at(std::uint64_t seq) const { return events_[events_.size() - 1 - (last_ - seq)]; }
 

@@ -1,7 +1,7 @@
-// Hands news from the watcher's thread to the subscribers' thread.
+// Hands updates from the thread that talks to the watcher to the thread that serves clients.
 //
-// The sender asks the watcher for more only while the box is empty, so it holds no more than the replies to the
-// requests that were already under way.
+// The sender asks the watcher for more only while the mailbox is empty, so the mailbox holds no more than the
+// replies to requests that were already under way.
 #pragma once
 
 #include <mutex>
@@ -13,29 +13,29 @@ namespace sc {
 
 class Mailbox {
  public:
-  // Readable while there may be news.
+  // Returns a descriptor that is readable while there may be updates.
   int fd() const { return bell_.fd(); }
 
-  void put(NewsList news) {
+  void put(Updates updates) {
     const std::scoped_lock lock(mutex_);
-    for (auto& item : news) news_.push_back(std::move(item));
-    if (!news_.empty()) bell_.ring();
+    for (auto& update : updates) updates_.push_back(std::move(update));
+    if (!updates_.empty()) bell_.ring();
   }
 
-  NewsList take() {
+  Updates take() {
     const std::scoped_lock lock(mutex_);
     bell_.clear();
-    return std::exchange(news_, {});
+    return std::exchange(updates_, {});
   }
 
   bool empty() const {
     const std::scoped_lock lock(mutex_);
-    return news_.empty();
+    return updates_.empty();
   }
 
  private:
   mutable std::mutex mutex_;
-  NewsList news_;
+  Updates updates_;
   Doorbell bell_;
 };
 

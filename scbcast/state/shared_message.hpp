@@ -1,4 +1,4 @@
-// Bytes that many clients share: an event or a snapshot is written out once, however many get it.
+// Holds bytes that go to many clients, so that an event or a snapshot is serialized once, however many get it.
 #pragma once
 
 #include <cstdint>
@@ -11,19 +11,19 @@ namespace sc {
 
 struct SharedBytes {
   std::string_view view;
-  std::shared_ptr<const std::string> owner;  // none for a constant
+  std::shared_ptr<const std::string> owner;  // Null for a constant.
 };
 
 using Batch = std::vector<SharedBytes>;
 
-SharedBytes share(std::string bytes);
+SharedBytes make_shared_bytes(std::string bytes);
 
 enum class Framing : std::uint8_t { kLine, kServerSent };
 
-// One JSON object. Its line is a part of its server-sent event, so one buffer serves as both.
+// Holds one JSON object. One buffer serves both framings, because the line is part of the server-sent event.
 class SharedMessage {
  public:
-  // A subscriber that has had a message with an `id` can resume from it.
+  // Frames `json`. A subscriber that has had a message with an `id` can resume from that message.
   explicit SharedMessage(std::string_view json, std::optional<std::uint64_t> id = {});
 
   const SharedBytes& framed(Framing framing) const { return framing == Framing::kLine ? line_ : server_sent_; }

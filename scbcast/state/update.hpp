@@ -1,4 +1,4 @@
-// What the watcher's side of scbcast tells the subscribers' side, in the order in which it must be served.
+// Declares the updates that scbcast derives from the watcher's replies. They must be served in order.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +10,10 @@
 
 namespace sc {
 
-// Numbers the requests for a snapshot. A snapshot that was asked for later answers the earlier ones too.
+// A ticket numbers a request for a snapshot. A snapshot answers its own request and all earlier ones.
 using SnapshotTicket = std::uint64_t;
 
-// Comes after every event that it reflects, and before every other.
+// A snapshot comes after every event that it reflects, and before every other event.
 struct Snapshot {
   pb::Status status;
   SnapshotTicket ticket = 0;
@@ -26,16 +26,17 @@ struct WatcherInterrupted {};
 struct WatcherAway {};
 struct ClusterShutDown {};
 
-using News = std::variant<pb::Event, Snapshot, EventsMissed, WatcherInterrupted, WatcherAway, ClusterShutDown>;
-using NewsList = std::vector<News>;
+using Update =
+    std::variant<pb::Event, Snapshot, EventsMissed, WatcherInterrupted, WatcherAway, ClusterShutDown>;
+using Updates = std::vector<Update>;
 
-// Tells the events that have just happened from the older ones, which come ahead of a first snapshot.
+// Tells the events that have just happened from the older ones that come ahead of a first snapshot.
 class NewEvents {
  public:
-  // Null if `news` is anything else. It must see all news.
-  const pb::Event* pick(const News& news) {
-    if (const auto* snapshot = std::get_if<Snapshot>(&news)) known_ = snapshot->status.last_event();
-    const auto* event = std::get_if<pb::Event>(&news);
+  // Returns the event if `update` is a new one, and null otherwise. The caller must pass it every update.
+  const pb::Event* pick(const Update& update) {
+    if (const auto* snapshot = std::get_if<Snapshot>(&update)) known_ = snapshot->status.last_event();
+    const auto* event = std::get_if<pb::Event>(&update);
     if (event == nullptr || !known_ || event->seq() <= *known_) return nullptr;
     known_ = event->seq();
     return event;

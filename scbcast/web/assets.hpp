@@ -1,4 +1,4 @@
-// The dashboard's files, which are built into the program.
+// Looks up the dashboard's files, which are built into the program.
 #pragma once
 
 #include <optional>
@@ -8,11 +8,11 @@ namespace sc {
 
 // Both views last as long as the program.
 struct Asset {
-  std::string_view type;  // for Content-Type
+  std::string_view type;  // For the Content-Type header.
   std::string_view body;
 };
 
-// `path` is a URL's, without the query: "/" or "/main.js".
+// Finds the file for a URL's path, which has no query: "/" or "/main.js".
 std::optional<Asset> find_asset(std::string_view path);
 
 }  // namespace sc

@@ -1,4 +1,4 @@
-// The files of page/. The build generates the definition: see cmake/Embed.cmake.
+// Lists the files of page/. The build generates the definition: see cmake/Embed.cmake.
 #pragma once
 
 #include <span>

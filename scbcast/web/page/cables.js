@@ -1,4 +1,4 @@
-// The panel of cables: a drawing if the cluster is small, then each faulty cable, then the rest.
+// Draws the panel of cables: a diagram if the cluster is small, then each faulty cable, then the rest.
 import { diagram } from './diagram.js';
 import { h } from './dom.js';
 import { counted, dotted, hostList } from './format.js';
@@ -40,7 +40,7 @@ function cableRow(cable) {
 }
 
 /**
- * Cables of one kind. A slow cable has its own rate, and so stands apart.
+ * Returns one row for a group of like cables. A slow cable has its own rate, and so gets its own row.
  * @param {Cable[]} group
  * @param {import('./types.js').ClusterNode[]} nodes
  */

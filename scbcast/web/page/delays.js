@@ -1,4 +1,4 @@
-// The heartbeat delays that this page has seen lately, and their plots.
+// Keeps and plots the heartbeat delays that this page has seen lately.
 import { h } from './dom.js';
 import { duration } from './format.js';
 
@@ -32,12 +32,12 @@ export class Delays {
     return this.samples.map(({ time, byNode }) => ({ time, delay: byNode.get(name) }));
   }
 
-  /** @type {(share: number) => Series} */
-  quantile(share) {
-    return this.samples.map(({ time, sorted }) => ({ time, delay: sorted[Math.ceil(share * sorted.length) - 1] }));
+  /** @type {(fraction: number) => Series} */
+  quantile(fraction) {
+    return this.samples.map(({ time, sorted }) => ({ time, delay: sorted[Math.ceil(fraction * sorted.length) - 1] }));
   }
 
-  /** The names of the nodes that answer now. They are ranked over all samples, so that the order holds still. */
+  /** Returns the names of the nodes that answer now, ranked over all samples so that the order is steady. */
   slowestFirst() {
     const total = (/** @type {string} */ name) => this.samples.reduce((sum, { byNode }) => sum + (byNode.get(name) ?? 0), 0);
     return [...(this.samples.at(-1)?.byNode.keys() ?? [])]
@@ -48,7 +48,7 @@ export class Delays {
 }
 
 /**
- * A line from zero to the series' own peak, with the latest value and that peak beside it.
+ * Plots a series on a scale from zero to its own peak, with the latest value and that peak beside it.
  * @param {Series} series
  */
 export function delayPlot(series) {
@@ -59,7 +59,7 @@ export function delayPlot(series) {
   const steps = series.map(({ time, delay }, index) => {
     if (delay === undefined) return '';
     const point = `${(WIDTH * (1 - (latest.time - time) / span)).toFixed(1)} ${(HEIGHT * (1 - delay / peak)).toFixed(1)}`;
-    // "h0" makes a lone sample a dot.
+    // The empty segment "h0" makes a lone sample show as a dot.
     return series[index - 1]?.delay === undefined ? `M${point}h0` : `L${point}`;
   });
   return h('span', { class: 'plot' },

@@ -17,7 +17,7 @@ const MIDDLE = { x: 0, y: 0 };
  * @param {Cable[]} cables With trouble first.
  */
 export function diagram(nodes, cables) {
-  // Beside direct cables, a management network would only hide the shape.
+  // If there are direct cables, the management network is left out, because it would hide their shape.
   const hasDirect = cables.some((cable) => cable.farNode);
   const drawn = cables.filter((cable) => cable.farNode || cable.needed || !hasDirect);
   const hasSwitch = drawn.some((cable) => !cable.farNode);
@@ -44,7 +44,7 @@ function placeOnCircle(names) {
 }
 
 /**
- * One line for all the cables between two places, which looks like the worst of them.
+ * Draws one line for all the cables between two points, in the style of the least healthy one.
  * @type {(bundle: Cable[], from: Point, to: Point) => View}
  */
 function wire(bundle, from, to) {
@@ -64,7 +64,7 @@ function wire(bundle, from, to) {
 /** @type {(node: import('./types.js').ClusterNode, place: Point) => View} */
 function box(node, { x, y }) {
   const { tone, label } = nodeHealth(node);
-  // The end of a name is what tells it from its neighbours.
+  // A long name keeps its end, which is what tells it from its neighbours.
   const name = node.name.length > BOX.letters ? `…${node.name.slice(1 - BOX.letters)}` : node.name;
   return h('g', { class: `box ${tone}`, transform: `translate(${x} ${y})` },
     h('title', {}, `${node.name}: ${label}`),

@@ -36,7 +36,7 @@ export function patch(parent, children) {
 function moveBefore(parent, node, next) {
   const focused = document.activeElement;
   parent.insertBefore(node, next);
-  // A move takes the focus away.
+  // Moving an element takes its focus away, so the focus is restored.
   if (focused instanceof HTMLElement && node.contains(focused)) focused.focus({ preventScroll: true });
 }
 
@@ -75,7 +75,7 @@ function update(node, view) {
   }
   const element = /** @type {Element} */ (node);
   for (const name of element.getAttributeNames()) {
-    // Whether a row is open is the reader's choice.
+    // The reader decides whether a row is open, so an update leaves that alone.
     if (view.attributes[name] === undefined && name !== 'open') element.removeAttribute(name);
   }
   for (const [name, value] of Object.entries(view.attributes)) {

@@ -1,4 +1,4 @@
-// The panel of events, with the newest first.
+// Draws the panel of events, with the newest first.
 import { h } from './dom.js';
 import { clock, counted } from './format.js';
 import { eventTone } from './health.js';

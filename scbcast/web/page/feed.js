@@ -32,7 +32,7 @@ export class Feed {
       if (this.state === 'gone' || document.hidden) this.closeStream();
       else if (this.state === 'live' && !this.stream) this.openStream();
       this.onChange();
-      // In steps, because an event or the reader's return shortens the pause.
+      // The wait is taken in steps, because an event, or the reader's return to the tab, shortens it.
       const polled = performance.now();
       while (performance.now() - polled < this.pause()) await new Promise((resolve) => setTimeout(resolve, STEP_MS));
     }
@@ -51,7 +51,7 @@ export class Feed {
       return;
     }
     this.state = status.stale ? 'stale' : 'live';
-    // An scbcast that has never reached the watcher knows less than this page.
+    // An scbcast that has never reached the watcher knows less than this page, so its status is ignored.
     if (status.stale && status.nodes.length === 0) return;
     // A watcher with a new state folder numbers its events from 1 again.
     if (this.status && status.seq < this.status.seq) {

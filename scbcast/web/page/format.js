@@ -1,4 +1,4 @@
-// Numbers, times and lists of names, as people read them.
+// Formats numbers, times and lists of names for people to read.
 
 const WHOLE = new Intl.NumberFormat('en');
 const CLOCK = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
@@ -37,7 +37,7 @@ export function gibibytes(bytes) {
 }
 
 /**
- * With its day, unless that is today.
+ * Formats a time of day, with its date unless that is today.
  * @param {string | number} time
  */
 export function clock(time) {

@@ -1,4 +1,4 @@
-// What the states of nodes, cables and jobs mean to a reader: a word, a tone, and an order with trouble first.
+// Gives each state of a node, cable or job a label, a colour tone, and a sort order that puts trouble first.
 import { counted, spaced } from './format.js';
 
 /** @typedef {import('./types.js').Tone} Tone */

@@ -1,4 +1,4 @@
-// The panel of heartbeat delay, for a cluster that is too big for a plot of each node.
+// Draws the panel of heartbeat delay, for a cluster that is too big for a plot of each node.
 import { delayPlot } from './delays.js';
 import { h } from './dom.js';
 import { note } from './parts.js';

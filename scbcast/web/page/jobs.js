@@ -1,4 +1,4 @@
-// The panel of jobs: those under way with trouble first, then the queue, then the latest to end.
+// Draws the panel of jobs: those under way with trouble first, then the queue, then the latest to end.
 import { h } from './dom.js';
 import { clock, dotted, duration, hostList, spaced } from './format.js';
 import { jobHealth, worstFirst } from './health.js';

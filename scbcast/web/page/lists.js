@@ -1,7 +1,7 @@
-// Grouping and searching.
+// Groups and searches lists.
 
 /**
- * The items with equal keys, in the order in which each key first appears.
+ * Groups the items that have equal keys, in the order in which each key first appears.
  * @template T
  * @param {T[]} items
  * @param {(item: T) => string} keyOf
@@ -18,7 +18,7 @@ export function groupBy(items, keyOf) {
 }
 
 /**
- * The items whose text holds every word of the query, in any case.
+ * Returns the items whose text holds every word of the query, in any case.
  * @template T
  * @param {T[]} items
  * @param {string} query

@@ -1,4 +1,4 @@
-// Joins the feed and the reader's controls to the panels.
+// Connects the feed and the reader's controls to the panels.
 import { cablesPanel } from './cables.js';
 import { Delays } from './delays.js';
 import { patch } from './dom.js';

@@ -1,4 +1,4 @@
-// The panel of nodes. A small cluster gets a row for each; a big one gets its trouble and a map.
+// Draws the panel of nodes. A small cluster gets a row for each; a big one gets rows for its trouble, and a map.
 import { delayPlot } from './delays.js';
 import { h } from './dom.js';
 import { counted, dotted, duration, gibibytes, hostList } from './format.js';
@@ -73,7 +73,7 @@ function nodeRow(node, delays) {
 }
 
 /**
- * Nodes with the same trouble.
+ * Returns one row for nodes that have the same trouble.
  * @param {JudgedNode[]} group
  */
 function foldedRow(group) {
@@ -92,7 +92,7 @@ function foldedRow(group) {
 }
 
 /**
- * A cell for each node, in the config's order, so that a rack's failure shows as a run.
+ * Draws a cell for each node, in the config's order, so that a failed rack shows as adjacent cells.
  * @param {JudgedNode[]} nodes
  * @param {JudgedNode[]} found
  */

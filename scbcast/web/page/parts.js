@@ -1,4 +1,4 @@
-// The small pieces that every panel uses.
+// Builds the small elements that every panel uses.
 import { h } from './dom.js';
 import { whole } from './format.js';
 
@@ -9,7 +9,7 @@ import { whole } from './format.js';
 const MORE_AT_ONCE = 50;
 
 /**
- * How many more items the reader has asked for, by the name of the list.
+ * Maps the name of a list to how many more of its items the reader has asked for.
  * @type {Map<string, number>}
  */
 const extraItems = new Map();
@@ -37,7 +37,7 @@ export const table = (headings, rows) =>
     h('tbody', {}, ...rows.map((cells) => h('tr', {}, ...cells.map((cell) => h('td', {}, cell))))));
 
 /**
- * The first few items, and buttons for more and for fewer.
+ * Shows the first few items, with buttons for more and for fewer.
  * @template T
  * @param {string} name
  * @param {T[]} items

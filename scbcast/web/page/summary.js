@@ -1,4 +1,4 @@
-// The top of the page: the cluster in a line, and whether that can be believed.
+// Draws the top of the page: a one-line summary of the cluster, and whether it is up to date.
 import { isFaulty } from './cables.js';
 import { h } from './dom.js';
 import { clock, counted, whole } from './format.js';
@@ -23,7 +23,7 @@ const CONNECTION = {
 export const connection = ({ state }) => badge(CONNECTION[state].tone, CONNECTION[state].label);
 
 /** @type {(healths: Health[]) => Health[]} */
-const tally = (healths) =>
+const countByHealth = (healths) =>
   groupBy(healths.sort(worstFirst), ({ label }) => label)
     .map((group) => ({ tone: group[0].tone, label: `${whole(group.length)} ${group[0].label}` }));
 
@@ -32,7 +32,7 @@ export function summary(status, cables) {
   /** @type {(title: string, healths: Health[]) => import('./dom.js').Child} */
   const link = (title, healths) =>
     healths.length > 0 && h('a', { 'data-key': title, href: `#${title.toLowerCase()}-panel` },
-      h('small', {}, title), ...tally(healths).map(({ tone, label }) => badge(tone, label)));
+      h('small', {}, title), ...countByHealth(healths).map(({ tone, label }) => badge(tone, label)));
   return [
     link('Nodes', status.nodes.map(nodeHealth)),
     link('Cables', cables.some(isFaulty) ? cables.filter(isFaulty) : [...cables]),
@@ -54,12 +54,12 @@ export function warnings({ state, status }) {
 }
 
 /**
- * For a tab in the background.
+ * Returns the page's title, which shows trouble even while the tab is in the background.
  * @type {(feed: Feed, cables: Cable[]) => string}
  */
 export function title({ state, status }, cables) {
   if (state !== 'live' || !status) return `${CONNECTION[state].label} · Scorewatch`;
-  const troubles = tally(status.nodes.map(nodeHealth)).filter(({ tone }) => tone === 'bad' || tone === 'warn');
+  const troubles = countByHealth(status.nodes.map(nodeHealth)).filter(({ tone }) => tone === 'bad' || tone === 'warn');
   const parts = troubles.map(({ label }) => label);
   if (cables.some(isFaulty)) parts.push(counted(cables.filter(isFaulty).length, 'faulty cable'));
   return parts.length > 0 ? `${parts.join(', ')} · Scorewatch` : 'Scorewatch';

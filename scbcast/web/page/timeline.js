@@ -1,4 +1,4 @@
-// Draws a job's attempts along its own time, from its submission to its end or to now.
+// Draws a job's attempts on a time axis that runs from its submission to its end or to now.
 import { h } from './dom.js';
 import { clock, duration } from './format.js';
 
@@ -19,10 +19,10 @@ export const hasFailed = ({ failed, ending }) => failed !== null && ending !== '
  */
 export function timeline(job, now) {
   const [oldest] = job.history;
-  // Status holds only the latest attempts, and the time of the others must not look like waiting.
+  // The status holds only the latest attempts, and the time of the others must not look like waiting.
   const start = timeOr(oldest?.number > 1 ? oldest.started : job.submitted, now);
   const end = Math.max(timeOr(job.ended, now), start + 1);
-  const share = (/** @type {number} */ time) => Math.min(Math.max((time - start) / (end - start), 0), 1);
+  const fraction = (/** @type {number} */ time) => Math.min(Math.max((time - start) / (end - start), 0), 1);
   const percent = (/** @type {number} */ part) => `${(100 * part).toFixed(2)}%`;
   /** @type {(look: string, from: number, to: number) => import('./dom.js').Child} */
   const bar = (look, from, to) =>
@@ -30,12 +30,12 @@ export function timeline(job, now) {
 
   const attempts = job.history.map((attempt) => {
     const ended = timeOr(attempt.ended, end);
-    const from = share(timeOr(attempt.running, ended));
-    const halted = share(timeOr(attempt.failed ?? attempt.stopping, ended));
+    const from = fraction(timeOr(attempt.running, ended));
+    const halted = fraction(timeOr(attempt.failed ?? attempt.stopping, ended));
     return h('g', {},
       h('title', {}, `Attempt ${attempt.number} on ${attempt.nodes}${attempt.cause ? `: ${attempt.cause}` : ''}`),
       bar('running', from, halted),
-      bar('stalled', halted, share(ended)),
+      bar('stalled', halted, fraction(ended)),
       job.attempts > 1 && halted - from > ROOM_FOR_NUMBER &&
         h('text', { x: percent((from + halted) / 2), y: 16 }, String(attempt.number)),
       hasFailed(attempt) && h('svg', { x: percent(halted) }, h('path', { class: 'failure', d: 'M-5 0h10l-5 9z' })));

@@ -1,4 +1,4 @@
-// The JSON that scbcast sends, as docs/status-stream.md describes it. Only the type checker reads this file.
+// Declares the JSON that scbcast sends, as docs/status-stream.md describes it. Only the type checker reads this file.
 
 /**
  * @typedef {object} Status

@@ -12,7 +12,7 @@ import { portHealth, worstFirst } from './health.js';
 /** @typedef {Ends & import('./health.js').Health} Cable */
 
 /**
- * Each cable once, as healthy as its worse end, with trouble first. A port that was never in use has none.
+ * Lists each cable once, with trouble first. It is as healthy as its worse end. A port never in use has no cable.
  * @param {import('./types.js').ClusterNode[]} nodes
  */
 export function findCables(nodes) {
@@ -44,7 +44,7 @@ export function findCables(nodes) {
 }
 
 /**
- * The names in the order of a walk along the cables, so that a ring drawn on a circle has no crossing.
+ * Orders the names by a walk along the cables, so that a ring drawn on a circle has no crossing.
  * @param {string[]} names
  * @param {Cable[]} cables
  */

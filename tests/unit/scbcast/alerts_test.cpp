@@ -1,9 +1,10 @@
+// Tests which events reach notify_command, and when.
 #include "scbcast/alerts/alerts.hpp"
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "tests/unit/scbcast/news.hpp"
+#include "tests/unit/scbcast/updates.hpp"
 
 namespace sc {
 namespace {
@@ -12,13 +13,13 @@ using testing::EndsWith;
 using testing::HasSubstr;
 
 struct AlertsTest : testing::Test {
-  void tell(const News& news) { alerts.on_news(news, now, {}); }
+  void tell(const Update& update) { alerts.on_update(update, now, {}); }
   void raise(const std::string& type, std::uint64_t job = 0) {
     pb::Event event = event_at(++seq, type);
     event.set_job(job);
     tell(event);
   }
-  // The types that the command gets now. It ends at once.
+  // Runs the command if that is due, lets it end at once, and returns the event types that it got.
   std::string run() {
     alerts.on_timer(now, {});
     const auto batch = alerts.take_batch(now, {});

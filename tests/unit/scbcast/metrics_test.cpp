@@ -1,9 +1,10 @@
+// Tests the metrics that are made from a status and the counters.
 #include "scbcast/http/metrics.hpp"
 
 #include <gmock/gmock.h>
 
 #include "libbase/text/text.hpp"
-#include "tests/unit/scbcast/news.hpp"
+#include "tests/unit/scbcast/updates.hpp"
 
 namespace sc {
 namespace {
@@ -14,8 +15,8 @@ using testing::IsSupersetOf;
 using testing::Not;
 using testing::StartsWith;
 
-Words samples(const pb::Status& status, const ClusterTally& tally = {}) {
-  const std::string text = replace_all(cluster_metrics(status, tally), "scorewatch_", "");
+Words samples(const pb::Status& status, const ClusterCounters& counters = {}) {
+  const std::string text = replace_all(cluster_metrics(status, counters), "scorewatch_", "");
   const auto lines = split(text, '\n');
   return {lines.begin(), lines.end()};
 }
@@ -54,7 +55,7 @@ TEST(Metrics, LeavesOutWhatIsNotKnown) {
   EXPECT_THAT(samples(status), Not(Contains(HasSubstr(R"(node="n2",port)"))));
 }
 
-TEST(Metrics, GivesAJobsRestartsRecoveryAndRunningShare) {
+TEST(Metrics, GivesAJobsRestartsRecoveryAndRunningRatio) {
   pb::Status status;
   status.set_unix_ms(21'000);
   for (const auto state : {pb::RUNNING, pb::DONE}) {
@@ -84,18 +85,18 @@ TEST(Metrics, BoundsTheJobsAndKeepsThoseThatRun) {
 }
 
 TEST(Metrics, CountsEachEventAndRecoveryOnceAndNoHistory) {
-  ClusterTally tally;
+  ClusterCounters counters;
   Snapshot snapshot = snapshot_at(1);
   pb::JobView& job = add_job(snapshot.status, pb::RUNNING);
   restart(job, 1000, 9000);
-  tally.on_news(event_at(1));
-  tally.on_news(snapshot);
-  tally.on_news(event_at(2));
-  tally.on_news(event_at(3, "rack.flooded"));
+  counters.on_update(event_at(1));
+  counters.on_update(snapshot);
+  counters.on_update(event_at(2));
+  counters.on_update(event_at(3, "rack.flooded"));
   restart(job, 10'000, 10'400);
-  tally.on_news(snapshot);
-  tally.on_news(snapshot);
-  EXPECT_THAT(samples({}, tally),
+  counters.on_update(snapshot);
+  counters.on_update(snapshot);
+  EXPECT_THAT(samples({}, counters),
               IsSupersetOf({R"(events_total{type="node.lost"} 1)", R"(events_total{type="other"} 1)",
                             R"(recovery_seconds_bucket{le="0.25"} 0)", R"(recovery_seconds_bucket{le="0.5"} 1)",
                             "recovery_seconds_sum 0.4", "recovery_seconds_count 1"}));

@@ -1,3 +1,4 @@
+// Tests the loop that spreads work over threads.
 #include "scbcast/server/parallel.hpp"
 
 #include <gtest/gtest.h>

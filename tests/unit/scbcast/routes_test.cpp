@@ -1,3 +1,4 @@
+// Tests how HTTP requests are parsed, routed and refused.
 #include "scbcast/http/routes.hpp"
 
 #include <gtest/gtest.h>

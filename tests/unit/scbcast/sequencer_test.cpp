@@ -1,10 +1,11 @@
+// Tests how snapshots are put in order among events.
 #include "scbcast/feed/sequencer.hpp"
 
 #include <gtest/gtest.h>
 
 #include "libbase/overloaded.hpp"
 #include "libbase/text/text.hpp"
-#include "tests/unit/scbcast/news.hpp"
+#include "tests/unit/scbcast/updates.hpp"
 
 namespace sc {
 namespace {
@@ -15,13 +16,13 @@ pb::Reply events(const std::vector<std::uint64_t>& numbers) {
   return reply;
 }
 
-std::string show(const NewsList& news) {
+std::string show(const Updates& updates) {
   const Overloaded name{
       [](const pb::Event& event) { return std::to_string(event.seq()); },
       [](const Snapshot& one) { return "snapshot@" + std::to_string(one.status.last_event()); },
       [](const auto&) { return std::string("gap"); }};
   Words words;
-  for (const auto& item : news) words.push_back(std::visit(name, item));
+  for (const auto& update : updates) words.push_back(std::visit(name, update));
   return join(words, " ");
 }
 

@@ -1,4 +1,5 @@
-// The server's limits, on real sockets. The test plays the watcher, and turns libevent's loop while it waits.
+// Tests the server's limits on real sockets. The test plays the watcher, and runs libevent's loop while it
+// waits.
 #include "scbcast/server/status_server.hpp"
 
 #include <netinet/in.h>
@@ -8,7 +9,7 @@
 
 #include "libbase/text/text.hpp"
 #include "libbase/time/clock.hpp"
-#include "tests/unit/scbcast/news.hpp"
+#include "tests/unit/scbcast/updates.hpp"
 
 namespace sc {
 namespace {
@@ -41,11 +42,12 @@ class StatusServerTest : public testing::Test {
   }
 
   void publish() {
-    Snapshot snapshot = snapshot_at(last_event_, answered_ = asked_);
+    answered_ = asked_;
+    Snapshot snapshot = snapshot_at(last_event_, answered_);
     snapshot.status.set_store_trouble(std::string(snapshot_bytes_, 'x'));
-    server_->on_news({snapshot});
+    server_->on_updates({snapshot});
   }
-  void raise_event() { server_->on_news({event_at(++last_event_)}); }
+  void raise_event() { server_->on_updates({event_at(++last_event_)}); }
 
   void await(const std::function<bool()>& happened) {
     for (const TimePoint deadline = boot_now() + 30s; !happened();) {
@@ -55,10 +57,16 @@ class StatusServerTest : public testing::Test {
     }
   }
   void await_text(Client& client, std::string_view text) {
-    await([&] { return client.read_some(), client.heard.find(text) != std::string::npos; });
+    await([&] {
+      client.read_some();
+      return client.heard.find(text) != std::string::npos;
+    });
   }
   std::string read_to_end(Client& client) {
-    await([&] { return client.read_some(), client.ended; });
+    await([&] {
+      client.read_some();
+      return client.ended;
+    });
     return client.heard;
   }
 
@@ -92,7 +100,7 @@ class StatusServerTest : public testing::Test {
   }
 
   Owned<event_base> base_{event_base_new()};
-  AlertTally alerts_;
+  AlertCounters alerts_;
   std::optional<StatusServer> server_;
   SnapshotTicket asked_ = 0;
   SnapshotTicket answered_ = 0;
@@ -128,7 +136,11 @@ TEST_F(StatusServerTest, RefusesLongHeadersBodiesAndNoise) {
 TEST_F(StatusServerTest, ARequestThatDripsInIsCutOffAndThenClosed) {
   start({.request_bytes = 64 * kMiB, .request_time = 300ms});
   Client client = request("GET /");
-  await([&] { return client.say("x"), client.read_some(), client.ended; });
+  await([&] {
+    client.say("x");
+    client.read_some();
+    return client.ended;
+  });
   EXPECT_THAT(client.heard, StartsWith("HTTP/1.1 408"));
   await_metric("connections 1");
 }

@@ -1,4 +1,4 @@
-// News from the watcher, for the tests of scbcast's parts.
+// Makes updates from the watcher, for the tests of scbcast's parts.
 #pragma once
 
 #include "scbcast/state/update.hpp"

@@ -1,9 +1,11 @@
+// Tests which messages each subscriber gets, through outages, gaps and slow reading.
+#include "scbcast/server/subscribers.hpp"
+
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
 #include "libbase/text/text.hpp"
-#include "scbcast/server/subscribers.hpp"
-#include "tests/unit/scbcast/news.hpp"
+#include "tests/unit/scbcast/updates.hpp"
 
 namespace sc {
 namespace {
@@ -19,7 +21,7 @@ std::string describe(std::string_view message) {
   return name + std::to_string(json.value(type == "gap" ? "after" : "seq", 0));
 }
 
-struct Recorder : Audience::Outlet {
+struct Recorder : Subscribers::Sink {
   void deliver(const std::vector<Delivery>& deliveries) override {
     for (const auto& [to, batch] : deliveries) sent[to].insert(sent[to].end(), batch.begin(), batch.end());
   }
@@ -31,13 +33,13 @@ struct Recorder : Audience::Outlet {
   SnapshotTicket ticket = 0;
 };
 
-struct AudienceTest : testing::Test {
-  void tell(const News& news) {
-    audience.on_news(news);
-    picture.on_news(news);
-    audience.serve_all();
+struct SubscribersTest : testing::Test {
+  void tell(const Update& update) {
+    subscribers.on_update(update);
+    view.on_update(update);
+    subscribers.serve_all();
   }
-  void snapshot(std::uint64_t seq) { tell(snapshot_at(seq, outlet.ticket)); }
+  void snapshot(std::uint64_t seq) { tell(snapshot_at(seq, sink.ticket)); }
   void events(std::uint64_t first, std::uint64_t last, std::size_t bytes = 0) {
     for (auto seq = first; seq <= last; ++seq) {
       pb::Event event = event_at(seq, "");
@@ -45,22 +47,22 @@ struct AudienceTest : testing::Test {
       tell(event);
     }
   }
-  void join(PeerId id, std::optional<std::uint64_t> after = {}) { audience.join(id, Framing::kLine, after); }
-  void drain() { audience.on_drained(std::exchange(outlet.stalled, {})); }
+  void join(PeerId id, std::optional<std::uint64_t> after = {}) { subscribers.join(id, Framing::kLine, after); }
+  void drain() { subscribers.on_drained(std::exchange(sink.stalled, {})); }
   std::string seen_by(PeerId subscriber) {
     Words seen;
-    for (const auto& message : outlet.sent[subscriber]) seen.push_back(describe(message.view));
+    for (const auto& message : sink.sent[subscriber]) seen.push_back(describe(message.view));
     return sc::join(seen, " ");
   }
 
-  Picture picture;
-  Recorder outlet;
-  Audience audience{picture, outlet};
+  ClusterView view;
+  Recorder sink;
+  Subscribers subscribers{view, sink};
 };
 
-TEST_F(AudienceTest, ANewcomerStartsFromASnapshotAskedForAfterItCame) {
+TEST_F(SubscribersTest, ANewcomerStartsFromASnapshotAskedForAfterItCame) {
   join(kFirst);
-  const SnapshotTicket earlier = outlet.ticket;
+  const SnapshotTicket earlier = sink.ticket;
   join(kSecond);
   tell(snapshot_at(5, earlier));
   events(6, 6);
@@ -70,23 +72,23 @@ TEST_F(AudienceTest, ANewcomerStartsFromASnapshotAskedForAfterItCame) {
   EXPECT_EQ(seen_by(kSecond), "snapshot6 7");
 }
 
-TEST_F(AudienceTest, BothKindsOfSubscriberShareOneBuffer) {
+TEST_F(SubscribersTest, BothKindsOfSubscriberShareOneBuffer) {
   join(kFirst);
-  audience.join(kSecond, Framing::kServerSent);
+  subscribers.join(kSecond, Framing::kServerSent);
   snapshot(5);
   events(6, 6);
-  const SharedBytes& line = outlet.sent[kFirst].at(1);
-  const SharedBytes& server_sent = outlet.sent[kSecond].at(1);
+  const SharedBytes& line = sink.sent[kFirst].at(1);
+  const SharedBytes& server_sent = sink.sent[kSecond].at(1);
   EXPECT_EQ(server_sent.view, fmt::format("id: 6\ndata: {}\n", line.view));
   EXPECT_EQ(line.owner, server_sent.owner);
-  EXPECT_EQ(outlet.sent[kFirst][0].owner, outlet.sent[kSecond][0].owner);
+  EXPECT_EQ(sink.sent[kFirst][0].owner, sink.sent[kSecond][0].owner);
 }
 
-TEST_F(AudienceTest, ASlowSubscriberCatchesUpAndDelaysNobody) {
+TEST_F(SubscribersTest, ASlowSubscriberCatchesUpAndDelaysNobody) {
   join(kFirst);
   join(kSecond);
   snapshot(5);
-  outlet.stalled = kFirst;
+  sink.stalled = kFirst;
   events(6, 7);
   EXPECT_EQ(seen_by(kFirst), "snapshot5");
   EXPECT_EQ(seen_by(kSecond), "snapshot5 6 7");
@@ -94,19 +96,19 @@ TEST_F(AudienceTest, ASlowSubscriberCatchesUpAndDelaysNobody) {
   EXPECT_EQ(seen_by(kFirst), "snapshot5 6 7");
 }
 
-TEST_F(AudienceTest, OneThatFallsOutOfTheHistoryIsToldOfItsGap) {
+TEST_F(SubscribersTest, OneThatFallsOutOfTheHistoryIsToldOfItsGap) {
   join(kFirst);
   snapshot(0);
-  outlet.stalled = kFirst;
+  sink.stalled = kFirst;
   constexpr std::uint64_t kLast = EventHistory::kLeastEvents + 1;
   events(1, kLast, EventHistory::kMaxBytes / EventHistory::kLeastEvents);
-  EXPECT_TRUE(picture.history().continues(1));
+  EXPECT_TRUE(view.history().continues(1));
   drain();
   snapshot(kLast);
   EXPECT_EQ(seen_by(kFirst), fmt::format("snapshot0 gap0 snapshot{}", kLast));
 }
 
-TEST_F(AudienceTest, AnOutageIsToldOnceAndEndsWithAFreshSnapshot) {
+TEST_F(SubscribersTest, AnOutageIsToldOnceAndEndsWithAFreshSnapshot) {
   join(kFirst);
   snapshot(5);
   events(6, 6);
@@ -118,16 +120,16 @@ TEST_F(AudienceTest, AnOutageIsToldOnceAndEndsWithAFreshSnapshot) {
   EXPECT_EQ(seen_by(kSecond), "old5 6 7 snapshot7");
 }
 
-TEST_F(AudienceTest, WithNoWatcherYetANewcomerGetsAnEmptySnapshotWithNoId) {
-  audience.join(kFirst, Framing::kServerSent);
+TEST_F(SubscribersTest, WithNoWatcherYetANewcomerGetsAnEmptySnapshotWithNoId) {
+  subscribers.join(kFirst, Framing::kServerSent);
   tell(WatcherAway{});
   events(1, 2);
   snapshot(2);
   EXPECT_EQ(seen_by(kFirst), "old0 snapshot2");
-  EXPECT_TRUE(outlet.sent[kFirst][0].view.starts_with("data: "));
+  EXPECT_TRUE(sink.sent[kFirst][0].view.starts_with("data: "));
 }
 
-TEST_F(AudienceTest, TheWatchersGapIsPassedOnEvenIfTheNumbersRepeat) {
+TEST_F(SubscribersTest, TheWatchersGapIsPassedOnEvenIfTheNumbersRepeat) {
   join(kFirst);
   snapshot(2);
   tell(EventsMissed{});
@@ -136,7 +138,7 @@ TEST_F(AudienceTest, TheWatchersGapIsPassedOnEvenIfTheNumbersRepeat) {
   EXPECT_EQ(seen_by(kFirst), "snapshot2 gap2 snapshot3");
 }
 
-TEST_F(AudienceTest, ResumesFromTheHistoryOrTellsOfAGap) {
+TEST_F(SubscribersTest, ResumesFromTheHistoryOrTellsOfAGap) {
   join(kFirst, 4);
   join(kSecond, 1);
   events(4, 6);
@@ -146,7 +148,7 @@ TEST_F(AudienceTest, ResumesFromTheHistoryOrTellsOfAGap) {
   EXPECT_EQ(seen_by(kSecond), "gap1 snapshot6");
 }
 
-TEST_F(AudienceTest, AnIdFromTheFutureIsAGapOnlyIfTheWatcherAgrees) {
+TEST_F(SubscribersTest, AnIdFromTheFutureIsAGapOnlyIfTheWatcherAgrees) {
   snapshot(5);
   join(kFirst, 6);
   join(kSecond, 99);
