@@ -44,6 +44,7 @@ target_link_libraries(sckeeper PRIVATE sc_keeper)
 add_library(sc_keeper STATIC)
 add_sources(sc_keeper keeper/*.cpp keeper/*/*.cpp)
 target_link_libraries(sc_keeper PUBLIC sc_attempt sc_container sc_keeper_core sc_pattern sc_pmix_proto)
+target_link_libraries(sc_keeper PRIVATE PkgConfig::libelf)
 set_source_files_properties(keeper/launch/open_mpi_settings.cpp PROPERTIES COMPILE_DEFINITIONS
   "SCOREWATCH_PMIX_VERSION=\"${pmix_VERSION}\"")
 

@@ -1,4 +1,4 @@
-// A process that the keeper runs for the job beside its ranks, such as a probe. It runs as the ranks do, and is
+// Runs a process for the job beside its ranks, such as a probe. It has the ranks' user and cgroup, and is
 // frozen and killed with them. Its output is kept only to explain a failure.
 #pragma once
 
@@ -9,23 +9,24 @@ namespace sc {
 
 class HelperProcess {
  public:
-  // If they are open, `link` becomes the aide's descriptor kRankPmiFd, and `input` its standard input.
+  // Starts the process. If open, `link` becomes its descriptor kRankPmiFd, and `input` its standard input.
   Result<> start(const RankLauncher& launcher, const Words& argv, const Words& environment, Fd link = {},
                  Fd input = {});
-  // 0 unless it has been started, and not yet reaped.
+  // Returns 0 before the process is started and after it is reaped.
   pid_t pid() const { return pid_; }
   void watch(PollSet& ready);
-  // With what it started.
+  // Kills the process and its process group.
   void kill() const;
-  // The keeper has reaped it. Returns how it failed, continuing "it ", or nothing if it succeeded.
+  // Notes that the keeper has reaped the process. Returns how it failed, in words that can follow "it ", or an
+  // empty string if it succeeded.
   std::string on_exit(int wait_status);
 
  private:
-  bool read_remarks();
+  bool read_output();
 
   pid_t pid_ = 0;
-  Fd remarks_;
-  std::string last_remarks_;
+  Fd output_;
+  std::string last_output_;
 };
 
 }  // namespace sc

@@ -16,15 +16,15 @@ bool describes_the_login(const std::string& name, const std::string& value) {
   const auto prefixes = {"SSH_", "SUDO_", "XDG_SESSION_", "DBUS_SESSION_", "TMUX"};
   const auto names = {"MAIL",     "STY",      "GPG_TTY",       "GPG_AGENT_INFO", "WAYLAND_DISPLAY",
                       "XDG_SEAT", "XDG_VTNR", "INVOCATION_ID", "JOURNAL_STREAM"};
-  // A display such as ":0" may well mean each node's own. This one is a tunnel of ssh's.
+  // A display such as ":0" may well mean each node's own screen, but one on localhost is an ssh tunnel.
   if (name == "DISPLAY") return value.starts_with("localhost:");
   return std::ranges::find(names, name) != names.end() ||
          std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-class Fitting {
+class VariableFitter {
  public:
-  Fitting(Variables& variables, const std::optional<Account>& account)
+  VariableFitter(Variables& variables, const std::optional<Account>& account)
       : variables_(variables), account_(account), uid_(account ? account->uid : geteuid()) {}
 
   void fit_user(const Login& login, bool same_user) {
@@ -64,7 +64,7 @@ class Fitting {
     struct stat about{};
     return stat(path.c_str(), &about) == 0 && about.st_uid == uid_;
   }
-  // A daemon that runs as the job's user has that user's login here.
+  // Returns the daemon's own value of a variable, but only if the daemon runs as the job's user.
   std::string own_value(const char* name) const { return account_ ? "" : environment_value(name); }
   void replace(const char* name, const std::string& value) {
     variables_.erase(name);
@@ -96,9 +96,9 @@ void fit_variables_to_host(pb::JobSpec& spec, const std::optional<Account>& acco
 
   std::erase_if(variables, [](const auto& entry) { return describes_the_login(entry.first, entry.second); });
   if (variables.contains("HOSTNAME")) variables["HOSTNAME"] = host_name();
-  Fitting fitting(variables, account);
-  fitting.fit_user(login, same_user);
-  fitting.fit_folders();
+  VariableFitter fitter(variables, account);
+  fitter.fit_user(login, same_user);
+  fitter.fit_folders();
   const Words entries = to_entries(variables);
   spec.mutable_environment()->Assign(entries.begin(), entries.end());
 }

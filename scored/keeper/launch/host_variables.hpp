@@ -1,5 +1,5 @@
-// A job's variables come from the shell that submitted it. Those that describe a host, a user or a login are
-// wrong anywhere else, so they are taken from where the ranks run. These calls can block.
+// Adapts a job's variables to this host. They come from the shell that submitted the job, so those that
+// describe a host, a user or a login session are wrong anywhere else. These calls can block.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ struct Login {
 };
 
 Login find_login(uid_t uid);
-// `account` is absent if the ranks stay who the keeper is.
+// Replaces or removes the variables that do not fit. `account` is absent if the ranks run as the keeper's user.
 void fit_variables_to_host(pb::JobSpec& spec, const std::optional<Account>& account);
 
 }  // namespace sc

@@ -13,7 +13,8 @@
 namespace sc {
 namespace {
 
-// The C library's calls would signal every thread, and after a raw clone it still believes in the parent's.
+// Sets the calling thread's groups by a raw system call. The C library's wrappers would signal every thread,
+// and after a raw clone the library still believes that the parent's threads exist.
 bool set_thread_groups(const Account& account) {
   return syscall(SYS_setgroups, account.groups.size(), account.groups.data()) == 0;
 }

@@ -1,4 +1,4 @@
-// Running a job as the user who submitted it.
+// Lets the keeper run a job, and look at its files, as the user who submitted it.
 #pragma once
 
 #include <optional>
@@ -8,17 +8,18 @@
 
 namespace sc {
 
-// The account that ranks must change to; nothing if they stay who the keeper is. It may block.
+// Returns the account that the ranks must change to, or nothing if they run as the keeper's user. It may block.
 Result<std::optional<Account>> account_for(const pb::User& user);
 
-// For a child between fork and exec, so it neither allocates nor locks. The standard streams become the user's
-// too, or opening /dev/stdout would be refused.
+// Changes the process to that user. It is for a child between fork and exec, so it neither allocates nor locks.
+// It also gives the user the standard streams, or opening /dev/stdout would be refused.
 bool become(const Account& account);
 
-// For the calling thread, and only for files: the user gets no right to signal it.
+// Gives the calling thread the user's file permissions. The user gains no right to signal the thread.
 void use_files_as(const Account& account);
 
-// 0 if the user may enter the folder, else errno. Root's own answer would be wrong both ways, as on NFS.
+// Returns 0 if the user may enter the folder, and otherwise the errno. A check as root could be wrong either
+// way, for example on NFS.
 int check_entry(const std::string& folder, const std::optional<Account>& account);
 
 }  // namespace sc

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "libcomm/job/job_variables.hpp"
 #include "scored/keeper/launch/host_variables.hpp"
 #include "scored/keeper/launch/job_account.hpp"
 

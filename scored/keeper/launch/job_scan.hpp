@@ -1,12 +1,12 @@
-// Reads what a job will meet on this node: its program, and its libraries' own settings. The files are read on
-// a thread that nobody waits for, since a hung file system must not keep the keeper from its lease.
+// Reads a job's program and its libraries' settings on this node, before the ranks start. It does so on a
+// thread that is never joined, because a hung file system must not keep the keeper from enforcing its lease.
 #pragma once
 
 #include <atomic>
 #include <memory>
 
 #include "scored/keeper/launch/rank_launcher.hpp"
-#include "scored/keeper/scan/linked_mpi.hpp"
+#include "scored/keeper/scan/command_scan.hpp"
 #include "scored/keeper/scan/script_check.hpp"
 
 namespace sc {
@@ -14,16 +14,16 @@ namespace sc {
 struct JobFindings {
   CommandFacts command;
   ScriptVerdict script;
-  Variables settings;  // from the files of NCCL and Open MPI
+  Variables settings;  // From the config files of NCCL and Open MPI.
 };
 
 class JobScan {
  public:
   JobScan(const pb::JobSpec& spec, const RankLauncher& launcher);
 
-  // Readable once it is done.
+  // Returns a descriptor that becomes readable when the scan is done.
   int fd() const { return shared_->bell.fd(); }
-  // Null until then.
+  // Returns null until the scan is done.
   const JobFindings* findings() const { return shared_->done ? &shared_->findings : nullptr; }
 
  private:

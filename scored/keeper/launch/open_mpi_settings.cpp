@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "libcomm/job/plan.hpp"
+
 namespace sc {
 
 pb::FromPmix::Variables promised_pmix_variables(const pb::PmixJob& job, std::uint32_t rank,
@@ -16,12 +18,12 @@ pb::FromPmix::Variables promised_pmix_variables(const pb::PmixJob& job, std::uin
   add("VERSION", SCOREWATCH_PMIX_VERSION);
   add("SECURITY_MODE", "native");
   add("GDS_MODULE", "hash");
-  // A client reads the one for the newest protocol that it knows.
+  // A client reads the variable for the newest protocol version that it knows.
   for (const char* version : {"2", "21", "3", "4", "41"}) {
     add(fmt::format("SERVER_URI{}", version),
         fmt::format("{}.servers.{};tcp4://127.0.0.1:{}", job.name(), job.position(), port));
   }
-  // Longer than the server may take to start. MPICH would take a silent server for none, and run alone.
+  // The wait outlasts the server's start, because MPICH would take a silent server for none, and run alone.
   add("MCA_ptl_base_handshake_wait_time", 120);
   return promised;
 }
@@ -29,7 +31,7 @@ pb::FromPmix::Variables promised_pmix_variables(const pb::PmixJob& job, std::uin
 void offer_pmix(Variables& variables, const pb::FromPmix::Variables& from_server, const pb::Launch& launch,
                 const std::string& folder, std::uint32_t cpus) {
   for (const auto& entry : from_server.entries()) set_entry(variables, entry);
-  // Or version 4, which knows only mpirun and the schedulers, would run each rank alone.
+  // Without this, Open MPI 4, which knows only mpirun and the batch schedulers, would run each rank alone.
   variables["OMPI_MCA_schizo"] = "^orte,slurm";
   // A rank's address must come with the first fence, as it cannot be fetched later.
   variables["OMPI_MCA_pmix_base_async_modex"] = "0";
@@ -40,12 +42,10 @@ void offer_pmix(Variables& variables, const pb::FromPmix::Variables& from_server
   }
 
   if (ranks_on_machine(launch) > cpus) set_default(variables, "OMPI_MCA_mpi_yield_when_idle", "1");
-  // Ranks in separate containers have the same pid, so each takes another's shared memory for its own, and
-  // crashes.
-  if (!launch.spec().container_image().empty() &&
-      launch.ranks_per_node(static_cast<int>(launch.position())) > 1)
+  // Ranks in separate containers have the same pid, so they would confuse their shared memory and crash.
+  if (!launch.spec().container_image().empty() && own_ranks(launch).count > 1)
     set_default(variables, "OMPI_MCA_btl", "^vader,sm,openib,uct,ofi");
-  if (is_on_one_machine(launch) && launch.ranks_per_node_size() > 1)
+  if (is_on_one_machine(launch) && row_count(launch) > 1)
     set_default(variables, "OMPI_MCA_btl_tcp_if_include", "lo");
 }
 

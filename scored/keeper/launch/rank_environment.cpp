@@ -2,21 +2,42 @@
 
 #include <sched.h>
 
-#include <numeric>
-
 #include "libbase/os/process.hpp"
 #include "libcomm/job/job_spec.hpp"
+#include "libcomm/job/plan.hpp"
 #include "scored/attempt/attempt_files.hpp"
-#include "scored/keeper/launch/jax_settings.hpp"
+#include "scored/keeper/launch/open_mpi_settings.hpp"
 
 namespace sc {
-
 namespace {
 
 std::size_t count_gpus() {
   if (access("/dev/kfd", F_OK) != 0) return list_folder("/proc/driver/nvidia/gpus").size();
   const auto is_gpu = [](const std::string& name) { return name.starts_with("renderD"); };
   return static_cast<std::size_t>(std::ranges::count_if(list_folder("/dev/dri"), is_gpu));
+}
+
+// Sets the variables by which a plain jax.distributed.initialize() finds its peers. JAX takes its rank and size
+// only from a launcher that it knows, so they imitate mpirun. That would mislead other libraries, so only a job
+// that uses JAX gets them.
+void offer_to_jax(Variables& variables) {
+  name_ranks_as_mpirun(variables);
+  // JAX only checks that this is set, and Open MPI treats an empty value as unset.
+  set_default(variables, "OMPI_MCA_orte_hnp_uri", "");
+  std::string host = value_of(variables, "MASTER_ADDR");
+  if (host.find(':') != std::string::npos) host = "[" + host + "]";
+  const char* port = variables.contains("JAX_COORDINATOR_PORT") ? "JAX_COORDINATOR_PORT" : "MASTER_PORT";
+  set_default(variables, "JAX_COORDINATOR_ADDRESS", host + ":" + value_of(variables, port));
+
+  // Under mpirun JAX takes one GPU for each rank, but a rank that is alone on its node should have them all.
+  std::size_t gpus = count_gpus();
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}) {
+    if (variables.contains(name)) gpus = split(variables[name], ',').size();
+  }
+  if (value_of(variables, "SCORE_LOCAL_SIZE") != "1" || gpus < 2) return;
+  Words ids;
+  for (std::size_t id = 0; id < gpus; ++id) ids.push_back(std::to_string(id));
+  set_default(variables, "JAX_LOCAL_DEVICE_IDS", join(ids, ","));
 }
 
 }  // namespace
@@ -34,9 +55,9 @@ Words aide_environment(const pb::Launch& launch, std::string_view master_port) {
 }
 
 void apply_findings(Variables& variables, const JobFindings& found, bool in_container) {
-  if (found.command.uses_jax) offer_to_jax(variables, count_gpus());
+  if (found.command.uses_jax) offer_to_jax(variables);
   withdraw_defaults(variables, found.settings);
-  // The host's files are out of sight in there.
+  // A container cannot see the host's config files, so their settings are passed as variables.
   if (!in_container) return;
   for (const auto& [name, value] : found.settings) set_default(variables, name, value);
 }
@@ -46,10 +67,9 @@ Variables rank_variables(const pb::Launch& launch, std::uint32_t local_rank, std
   const auto set = [&](std::initializer_list<std::string_view> names, const auto& value) {
     for (const auto name : names) variables[std::string(name)] = fmt::format("{}", value);
   };
-  const auto& counts = launch.ranks_per_node();
-  const std::uint32_t rank = std::accumulate(counts.begin(), counts.begin() + launch.position(), local_rank);
-  const std::uint32_t size = std::accumulate(counts.begin(), counts.end(), 0U);
-  const std::uint32_t local_size = counts[static_cast<int>(launch.position())];
+  const std::uint32_t rank = own_ranks(launch).first + local_rank;
+  const std::uint32_t size = world_size(launch);
+  const std::uint32_t local_size = own_ranks(launch).count;
 
   set({kMarkVariable}, attempt_mark(AttemptId{launch.attempt_id()}, launch.node()));
   set({"SCORE_NODE"}, launch.node());
@@ -60,21 +80,21 @@ Variables rank_variables(const pb::Launch& launch, std::uint32_t local_rank, std
   set({"SCORE_LOCAL_RANK", "LOCAL_RANK"}, local_rank);
   set({"SCORE_LOCAL_SIZE", "LOCAL_WORLD_SIZE"}, local_size);
   set({"GROUP_RANK"}, launch.position());
-  set({"GROUP_WORLD_SIZE"}, counts.size());
+  set({"GROUP_WORLD_SIZE"}, row_count(launch));
   set({"ROLE_NAME"}, "default");
   set({"TORCHELASTIC_MAX_RESTARTS"}, std::min(launch.spec().max_restarts(), kRestartAlways / 2));
-  // There is no agent: rank 0 serves the store.
+  // There is no torchrun agent, so rank 0 serves PyTorch's store.
   set({"TORCHELASTIC_USE_AGENT_STORE"}, "False");
-  // A private cluster's agent names what differs from host to host, such as the GPUs that Slurm gave it.
+  // A private cluster's agent lists the variables that differ by host, such as the GPUs that Slurm gave it.
   for (const std::string lent = environment_value("SCORE_LENT_VARIABLES"); const auto name : split(lent, ',')) {
     if (auto value = environment_value(std::string(name).c_str()); !value.empty())
       variables.emplace(name, value);
   }
   // torchrun starts Python with -u, and scripts count on it.
   set_default(variables, "PYTHONUNBUFFERED", "1");
-  // Otherwise each rank would start a thread for every core.
-  if (const std::uint32_t sharers = ranks_on_machine(launch); sharers > 1)
-    set_default(variables, "OMP_NUM_THREADS", std::to_string(std::max(usable_cpus() / sharers, 1U)));
+  // Without this, each rank would start a thread for every core.
+  if (const std::uint32_t rank_count = ranks_on_machine(launch); rank_count > 1)
+    set_default(variables, "OMP_NUM_THREADS", std::to_string(std::max(usable_cpus() / rank_count, 1U)));
   if (offers_pmi(launch)) {
     set({"PMI_FD"}, kRankPmiFd);
     set({"PMI_RANK"}, rank);

@@ -1,4 +1,4 @@
-// The variables that a rank starts with: the caller's, then ours, torchrun's and MPICH's.
+// Builds the variables that a rank starts with: the submitter's, then Scorewatch's, torchrun's and MPICH's.
 #pragma once
 
 #include "libcomm/job/job_variables.hpp"
@@ -6,20 +6,17 @@
 
 namespace sc {
 
-// Where a rank finds its PMI socket. High, for shell scripts use 3 to 9 as they please.
-inline constexpr int kRankPmiFd = 63;
-
 inline bool offers_pmi(const pb::Launch& launch) {
   return launch.spec().mpi() == pb::JobSpec::MPI_AUTO || launch.spec().mpi() == pb::JobSpec::MPI_PMI;
 }
 
-// How many CPUs the ranks may run on.
+// Returns the number of CPUs that the ranks may run on.
 std::uint32_t usable_cpus();
 
 Variables rank_variables(const pb::Launch& launch, std::uint32_t local_rank, std::string_view master_port);
-// Call it after every default has been set.
+// Adjusts the variables to what the scan of the job's files found. Call it after every default has been set.
 void apply_findings(Variables& variables, const JobFindings& found, bool in_container);
-// That of the node's first rank, without its link to MPI.
+// Returns the variables for a helper process, which are those of the node's first rank without its PMI socket.
 Words aide_environment(const pb::Launch& launch, std::string_view master_port);
 
 }  // namespace sc

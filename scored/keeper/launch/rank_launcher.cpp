@@ -13,7 +13,6 @@
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/attempt/cgroup_support.hpp"
 #include "scored/keeper/launch/job_account.hpp"
-#include "scored/keeper/launch/rank_environment.hpp"
 
 namespace sc {
 namespace {
@@ -29,14 +28,14 @@ bool place(const Fd& from, int to) {
 
 }  // namespace
 
-RankLauncher::RankLauncher(const pb::KeeperStart& start, std::string oom_score, Fd cgroup, Pipe setbacks)
+RankLauncher::RankLauncher(const pb::KeeperStart& start, std::string oom_score, Fd cgroup, Pipe error_pipe)
     : start_(&start),
       argv_(start.launch().spec().argv().begin(), start.launch().spec().argv().end()),
       rank_limits_(plan_limits(start.launch().spec(), start.open_file_limit())),
-      aide_limits_(plan_limits({}, start.open_file_limit())),
+      helper_limits_(plan_limits({}, start.open_file_limit())),
       oom_score_(std::move(oom_score)),
       cgroup_(std::move(cgroup)),
-      setbacks_(std::move(setbacks)) {}
+      error_pipe_(std::move(error_pipe)) {}
 
 Result<RankLauncher> RankLauncher::make(const pb::KeeperStart& start, std::string oom_score,
                                         std::optional<Account> account) {
@@ -46,49 +45,50 @@ Result<RankLauncher> RankLauncher::make(const pb::KeeperStart& start, std::strin
       cgroup.reset(open(start.cgroup().c_str(), O_RDONLY | O_CLOEXEC));
     if (!cgroup) return fail_errno("cannot make the cgroup {}", start.cgroup());
   }
-  auto setbacks = make_pipe();
-  if (!setbacks) return fail(setbacks.error());
-  // Clear of the numbers that the child assigns before it may need this one.
-  setbacks->write_end = Fd(fcntl(setbacks->write_end.get(), F_DUPFD_CLOEXEC, kRankPmiFd + 1));
-  if (!setbacks->write_end) return fail_errno("cannot make a pipe");
-  set_nonblocking(setbacks->read_end.get());
-  set_nonblocking(setbacks->write_end.get());
-  RankLauncher launcher(start, std::move(oom_score), std::move(cgroup), std::move(*setbacks));
+  auto error_pipe = make_pipe();
+  if (!error_pipe) return fail(error_pipe.error());
+  // The pipe is moved above the descriptor numbers that the child overwrites before it may need to report.
+  error_pipe->write_end = Fd(fcntl(error_pipe->write_end.get(), F_DUPFD_CLOEXEC, kRankPmiFd + 1));
+  if (!error_pipe->write_end) return fail_errno("cannot make a pipe");
+  set_nonblocking(error_pipe->read_end.get());
+  set_nonblocking(error_pipe->write_end.get());
+  RankLauncher launcher(start, std::move(oom_score), std::move(cgroup), std::move(*error_pipe));
   launcher.account_ = std::move(account);
   return launcher;
 }
 
 Result<pid_t> RankLauncher::start(const Words& environment, const RankStreams& streams) const {
-  return fork_child(argv_, environment, streams, setbacks_.write_end.get());
+  return fork_child(argv_, environment, streams, error_pipe_.write_end.get());
 }
 
-Result<pid_t> RankLauncher::start_aide(const Words& argv, const Words& environment,
-                                       const RankStreams& streams) const {
+Result<pid_t> RankLauncher::start_helper(const Words& argv, const Words& environment,
+                                         const RankStreams& streams) const {
   return fork_child(argv, environment, streams, -1);
 }
 
 Result<pid_t> RankLauncher::fork_child(const Words& argv, const Words& environment, const RankStreams& streams,
-                                       int setbacks) const {
+                                       int error_pipe) const {
   auto arguments = c_array(argv);
   auto variables = c_array(environment);
   pid_t pid = cgroup_ && start_->can_fork_into_cgroup() ? fork_into(cgroup_.get()) : -1;
   const bool join_cgroup = cgroup_ && pid < 0;
   if (pid < 0) pid = fork();
-  if (pid == 0) become_rank(arguments.data(), variables.data(), streams, join_cgroup, setbacks);
+  if (pid == 0) become_rank(arguments.data(), variables.data(), streams, join_cgroup, error_pipe);
   if (pid < 0) return fail_errno("cannot fork");
   return pid;
 }
 
-// The keeper has another thread, so nothing here may allocate or lock.
+// Turns the forked child into a rank, or into a helper process if `error_pipe` is -1. The keeper has other
+// threads, so nothing here may allocate or lock.
 void RankLauncher::become_rank(char** argv, char** environment, const RankStreams& streams, bool join_cgroup,
-                               int setbacks) const {
-  const auto check = [setbacks](bool succeeded, Step step) {
+                               int error_pipe) const {
+  const auto check = [error_pipe](bool succeeded, Step step) {
     if (succeeded) return;
-    const Setback setback{step, errno};
-    [[maybe_unused]] const ssize_t ignored = write(setbacks, &setback, sizeof setback);
+    const StartError failed{step, errno};
+    [[maybe_unused]] const ssize_t ignored = write(error_pipe, &failed, sizeof failed);
     _exit(kExitRuntime);
   };
-  // In the keeper's session, the keeper's death would send SIGCONT to stopped ranks.
+  // The rank gets its own session. In the keeper's, the keeper's death would send SIGCONT to stopped ranks.
   setsid();
 
   check(!join_cgroup || write_at(cgroup_.get(), "cgroup.procs", "0"), Step::kCgroup);
@@ -96,13 +96,14 @@ void RankLauncher::become_rank(char** argv, char** environment, const RankStream
   check(place(streams.input, STDIN_FILENO) && place(streams.output, STDOUT_FILENO) &&
             place(streams.errors, STDERR_FILENO) && place(streams.pmi, kRankPmiFd),
         Step::kStreams);
-  // Before anything that can block: a child that held the keeper's lock or socket would hide its death.
+  // These are closed before anything can block, because a child that held the keeper's lock or socket would
+  // hide the keeper's death.
   for (const int fd : {kKeeperLockFd, kKeeperListenerFd, kKeeperConnectionFd}) close(fd);
 
-  const bool is_aide = setbacks < 0;
-  apply_limits(is_aide ? aide_limits_ : rank_limits_);
+  const bool is_helper = error_pipe < 0;
+  apply_limits(is_helper ? helper_limits_ : rank_limits_);
   check(!account_ || become(*account_), Step::kUser);
-  // After the change of user, which would clear it.
+  // This must follow the change of user, which clears the setting.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != keeper_) _exit(kExitRuntime);
   sigset_t none;
@@ -111,7 +112,7 @@ void RankLauncher::become_rank(char** argv, char** environment, const RankStream
   const pb::JobSpec& spec = start_->launch().spec();
   umask(spec.umask());
   check(chdir(spec.directory().c_str()) == 0, Step::kDirectory);
-  // execvp searches the PATH in `environ`, which must be the caller's.
+  // execvp searches the PATH in `environ`, which must be the job's.
   environ = environment;
   execvp(argv[0], argv);
   const int error = errno;
@@ -123,9 +124,9 @@ void RankLauncher::become_rank(char** argv, char** environment, const RankStream
 }
 
 std::optional<pb::Failure> RankLauncher::take_failure(TimePoint now) const {
-  Setback setback{};
-  if (read(setbacks_.read_end.get(), &setback, sizeof setback) != sizeof setback) return {};
-  return explain(setback, now);
+  StartError failed{};
+  if (read(error_pipe_.read_end.get(), &failed, sizeof failed) != sizeof failed) return {};
+  return explain(failed, now);
 }
 
 std::optional<pb::Failure> RankLauncher::check_directory(TimePoint now) const {
@@ -134,32 +135,32 @@ std::optional<pb::Failure> RankLauncher::check_directory(TimePoint now) const {
   return explain({Step::kDirectory, error}, now);
 }
 
-pb::Failure RankLauncher::explain(Setback setback, TimePoint now) const {
+pb::Failure RankLauncher::explain(StartError failed, TimePoint now) const {
   const std::string& node = start_->launch().node();
-  const std::string why = errno_text(setback.error);
+  const std::string why = errno_text(failed.error);
   const auto failure = [&](pb::Failure::Kind kind, int code, std::string text) {
     return make_failure(kind, code, std::move(text), to_stamp(now));
   };
-  if (setback.step == Step::kDirectory) {
+  if (failed.step == Step::kDirectory) {
     return failure(
         pb::Failure::CANNOT_START, kExitRuntime,
         fmt::format("cannot enter the directory {} on {}: {}; start the job from one that every node has",
                     printable(start_->launch().spec().directory(), 500), node, why));
   }
-  if (setback.step == Step::kLoader) {
+  if (failed.step == Step::kLoader) {
     return failure(pb::Failure::CANNOT_START, kExitNotFound,
                    fmt::format("cannot run {} on {}: the file is there, but the loader or interpreter that it "
                                "names is not; build it for that system",
                                printable(argv_.front(), 500), node));
   }
-  if (setback.step == Step::kExec) {
-    const bool missing = setback.error == ENOENT;
+  if (failed.step == Step::kExec) {
+    const bool missing = failed.error == ENOENT;
     return failure(pb::Failure::CANNOT_START, missing ? kExitNotFound : kExitNotExecutable,
                    fmt::format("cannot run {} on {}: {}", printable(argv_.front(), 500), node,
                                missing ? "command not found" : why));
   }
-  const char* what = setback.step == Step::kCgroup ? "put a rank in its cgroup" : "connect a rank's streams";
-  if (setback.step == Step::kUser) what = "become the job's user";
+  const char* what = failed.step == Step::kCgroup ? "put a rank in its cgroup" : "connect a rank's streams";
+  if (failed.step == Step::kUser) what = "become the job's user";
   return failure(pb::Failure::NODE, kExitRuntime, fmt::format("cannot {} on {}: {}", what, node, why));
 }
 

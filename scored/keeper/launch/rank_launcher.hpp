@@ -10,52 +10,57 @@
 
 namespace sc {
 
-// The rank's ends of its pipes. `input` and `pmi` may be closed.
+// A rank finds its PMI socket at this descriptor. It is high because shell scripts use 3 to 9 as they please.
+inline constexpr int kRankPmiFd = 63;
+
+// These are the rank's ends of its pipes and socket. `input` and `pmi` may be closed.
 struct RankStreams {
   Fd input, output, errors, pmi;
 };
 
 class RankLauncher {
  public:
-  // Makes the cgroup, if `start` names one. `oom_score` is what ranks get back in place of the keeper's own.
+  // Makes a launcher, and the cgroup if `start` names one. Ranks get `oom_score` in place of the keeper's own.
   static Result<RankLauncher> make(const pb::KeeperStart& start, std::string oom_score,
                                    std::optional<Account> account);
 
-  // Asked before any node starts a rank, so that a job with a missing directory changes nothing anywhere.
+  // Returns a failure if the job's user cannot enter its directory. The keeper asks before any node starts a
+  // rank, so that such a job runs nowhere.
   std::optional<pb::Failure> check_directory(TimePoint now) const;
   Result<pid_t> start(const Words& environment, const RankStreams& streams) const;
-  // In the same surroundings as a rank. One that cannot start shows it only by its exit status.
-  Result<pid_t> start_aide(const Words& argv, const Words& environment, const RankStreams& streams) const;
-  // Of the ranks.
+  // Starts a helper process with the ranks' user, cgroup and directory. Only its exit status shows a failure.
+  Result<pid_t> start_helper(const Words& argv, const Words& environment, const RankStreams& streams) const;
+  // Returns the user that the ranks run as.
   uid_t uid() const { return account_ ? account_->uid : geteuid(); }
-  // Absent if they stay who the keeper is.
+  // Returns nothing if the ranks run as the keeper's user.
   const std::optional<Account>& account() const { return account_; }
-  // Why a child could not become a rank. It is there to read by the time that child is reaped.
+  // Returns why a child could not become a rank. The reason is available by the time that child is reaped.
   std::optional<pb::Failure> take_failure(TimePoint now) const;
 
  private:
   enum class Step : std::uint8_t { kCgroup, kStreams, kUser, kDirectory, kExec, kLoader };
-  struct Setback {
+  struct StartError {
     Step step;
     int error;
   };
 
-  RankLauncher(const pb::KeeperStart& start, std::string oom_score, Fd cgroup, Pipe setbacks);
-  pb::Failure explain(Setback setback, TimePoint now) const;
+  RankLauncher(const pb::KeeperStart& start, std::string oom_score, Fd cgroup, Pipe error_pipe);
+  pb::Failure explain(StartError failed, TimePoint now) const;
   Result<pid_t> fork_child(const Words& argv, const Words& environment, const RankStreams& streams,
-                           int setbacks) const;
+                           int error_pipe) const;
   [[noreturn]] void become_rank(char** argv, char** environment, const RankStreams& streams, bool join_cgroup,
-                                int setbacks) const;
+                                int error_pipe) const;
 
   const pb::KeeperStart* start_;
   Words argv_;
   std::vector<RankLimit> rank_limits_;
-  std::vector<RankLimit> aide_limits_;  // not the caller's, which were not chosen for a PMIx server or Docker
+  // Helpers do not get the submitter's limits, which were not chosen for a PMIx server or Docker.
+  std::vector<RankLimit> helper_limits_;
   std::string oom_score_;
   pid_t keeper_ = getpid();
   std::optional<Account> account_;
   Fd cgroup_;
-  Pipe setbacks_;
+  Pipe error_pipe_;
 };
 
 }  // namespace sc

@@ -14,7 +14,8 @@ std::vector<RankLimit> plan_limits(const pb::JobSpec& spec, rlim_t open_files) {
     for (const pb::ResourceLimit& limit : spec.resource_limits()) {
       if (limit.resource() == resource) wanted = {limit.soft(), limit.hard()};
     }
-    // RDMA pins its buffers, and a login's small limit, which nobody chose, would send the job to TCP.
+    // RDMA pins its buffers, so this limit is raised as far as possible. A login's small default would make the
+    // job fall back to TCP.
     if (resource == RLIMIT_MEMLOCK) {
       const rlim_t most = std::max(wanted.rlim_max, own.rlim_max);
       wanted = {most, most};

@@ -9,10 +9,10 @@ namespace sc {
 
 struct ElfLinks {
   Words needed;
-  Words search_path;  // RPATH and RUNPATH, with $ORIGIN as it stands
+  Words search_path;  // RPATH and RUNPATH, with $ORIGIN not expanded.
 };
 
-// Nothing unless the file is 64-bit ELF. It reads a few bounded pieces, whatever the headers claim.
+// Returns nothing unless the file is 64-bit ELF. It reads only bounded pieces, whatever the headers claim.
 std::optional<ElfLinks> read_elf_links(int fd);
 
 }  // namespace sc

@@ -1,22 +1,36 @@
-// Finds the MPI that a command will load, and whether it uses JAX, by reading files and running nothing. It can
-// block on a disk.
-//
-// A wrapper such as `env`, `numactl`, `sh -c` or a shell script names the real program among its words, so each
-// word is tried as one. A wrong guess is cheap: a program that does not use PMIx ignores it.
+// Finds the MPI library that a program links, directly or through other libraries, as the dynamic loader would.
+// It runs nothing, and can block on a disk.
 #pragma once
 
+#include <set>
+
 #include "libbase/os/files.hpp"
-#include "libcomm/job/job_variables.hpp"
 #include "scored/keeper/scan/mpi_choice.hpp"
 
 namespace sc {
 
-struct CommandFacts {
-  MpiKind mpi = MpiKind::kUnknown;
-  Path open_mpi_prefix;  // where the job's Open MPI is installed, if that could be told
-  bool uses_jax = false;
+struct MpiLibrary {
+  MpiKind kind = MpiKind::kUnknown;
+  Path file;  // Empty if it is not installed.
 };
 
-CommandFacts inspect_command(const Words& argv, const Path& directory, const Variables& variables);
+class MpiFinder {
+ public:
+  // `library_path` is the job's LD_LIBRARY_PATH, in which a relative folder starts at `directory`.
+  MpiFinder(Path directory, Words library_path)
+      : directory_(std::move(directory)), library_path_(std::move(library_path)) {}
+
+  // Returns the first MPI library that the ELF file `program` loads. A library that an earlier call has read
+  // is not read again, which bounds the work of all calls together.
+  MpiLibrary linked_by(const Path& program);
+
+ private:
+  Path find_library(const Words& folders, const std::string& name);
+
+  Path directory_;
+  Words library_path_;
+  std::set<std::string> seen_;
+  std::string loader_cache_;
+};
 
 }  // namespace sc

@@ -1,30 +1,18 @@
 #include "scored/keeper/scan/script_check.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "libbase/exit_codes.hpp"
+#include "scored/keeper/scan/job_files.hpp"
 
 namespace sc {
 namespace {
 
 using namespace std::string_view_literals;
 
-bool is_file(const Path& path) {
-  std::error_code none;
-  return std::filesystem::is_regular_file(path, none);
-}
+constexpr std::size_t kCheckedBytes = 1024;
 
-std::string start_of(const Path& path) {
-  if (!is_file(path)) return {};
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-  std::string start(1024, '\0');
-  start.resize(static_cast<std::size_t>(std::max<ssize_t>(read(file.get(), start.data(), start.size()), 0)));
-  return start;
-}
-
-// As execvp does.
+// Finds a program as execvp would.
 Path find_program(const Path& name, const Path& directory, const Variables& variables) {
   if (name.has_parent_path()) return directory / name;
   const std::string folders = variables.contains("PATH") ? value_of(variables, "PATH") : "/bin:/usr/bin";
@@ -42,15 +30,10 @@ bool is_shell(const Path& program) {
 
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
-std::string line_end_fault(const Path& path) {
-  return fmt::format(R"(it has Windows line ends (CRLF); convert it with `sed -i 's/\r$//' {}`)",
-                     printable(shell_quote(path.lexically_normal().native()), 500));
-}
-
 ScriptVerdict check_program(const std::string& name, const Path& path) {
-  const std::string start = start_of(path);
+  const std::string start = read_start(path, kCheckedBytes);
   const std::string shown = printable(shell_quote(path.lexically_normal().native()), 500);
-  // The kernel does not see the #!, so the shell would run the text, whatever its language.
+  // The kernel would not see the #!, so the shell would run the text, whatever its language.
   if (start.starts_with("\xEF\xBB\xBF#!")) {
     return {
         name,
@@ -62,13 +45,14 @@ ScriptVerdict check_program(const std::string& name, const Path& path) {
   if (start.starts_with("\xFF\xFE#\0!\0"sv) || start.starts_with("\xFE\xFF\0#\0!"sv))
     return {name, "it is saved as UTF-16; save it as UTF-8, with no byte-order mark", kExitNotExecutable};
   if (!first_line(start).ends_with('\r') || start.find('\0') != std::string::npos) return {};
-  // With no #!, or behind an option as in `#!/usr/bin/perl -w`, the stray byte may do no harm.
+  // If there is no #!, or it ends in an option as in `#!/usr/bin/perl -w`, the carriage return may do no harm.
   const bool is_certain = start.starts_with("#!") && first_line(start).find(" -") == std::string_view::npos;
-  return {name, line_end_fault(path), is_certain ? kExitNotFound : 0};
+  return {name, fmt::format(R"(it has Windows line ends (CRLF); convert it with `sed -i 's/\r$//' {}`)", shown),
+          is_certain ? kExitNotFound : 0};
 }
 
 ScriptVerdict check_interpreter(const std::string& name, const Path& path, const Path& directory) {
-  const std::string start = start_of(path);
+  const std::string start = read_start(path, kCheckedBytes);
   if (!start.starts_with("#!")) return {};
   const std::string_view line = trim(first_line(start).substr(2));
   const std::string_view interpreter = line.substr(0, line.find_first_of(" \t"));
@@ -88,16 +72,15 @@ ScriptVerdict check_script(const Words& argv, const Path& directory, const Varia
     if (!on_host) verdict.exit_code = 0;
     return verdict;
   }
-  // A wrapper or a shell runs the script, and says only that it found no command.
+  // The script may also be run by a wrapper or a shell, which would say only that it found no command.
   for (std::size_t at = 1; at < std::min<std::size_t>(argv.size(), 16); ++at) {
     const Path script = directory / argv[at];
     const bool is_run =
         is_shell(argv[at - 1]) || (access(script.c_str(), X_OK) == 0 && argv[at].starts_with("./"));
-    if (ScriptVerdict verdict = is_run ? check_program(argv[at], script) : ScriptVerdict();
-        !verdict.fault.empty()) {
-      verdict.exit_code = 0;
-      return verdict;
-    }
+    if (!is_run) continue;
+    ScriptVerdict verdict = check_program(argv[at], script);
+    verdict.exit_code = 0;
+    if (!verdict.fault.empty()) return verdict;
   }
   return on_host ? check_interpreter(name, path, directory) : ScriptVerdict();
 }
