@@ -1,34 +1,32 @@
 #include "scored/pmix/fence_queue.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "libbase/text/units.hpp"
 
 namespace sc {
 namespace {
 
-// The watcher's bound for a whole round. More would not even fit a frame.
+// This is the watcher's limit for a whole round. A larger part would not even fit in a frame.
 constexpr std::size_t kMaxPartBytes = 15 * kMiB;
 constexpr std::size_t kMaxWaitingFences = 64;
 
 }  // namespace
 
-FenceQueue::FenceQueue(const pb::PmixJob& job) {
-  std::partial_sum(job.ranks_per_node().begin(), job.ranks_per_node().end(), std::back_inserter(node_ends_));
-}
+FenceQueue::FenceQueue(const pb::PmixJob& job)
+    : first_ranks_(job.first_ranks().begin(), job.first_ranks().end()) {}
 
 void FenceQueue::add(const Ranks& members, std::string_view data, Done done) {
   std::set<std::ptrdiff_t> nodes;
   std::string label;
   for (const std::uint32_t rank : members) {
-    nodes.insert(std::ranges::upper_bound(node_ends_, rank) - node_ends_.begin());
+    nodes.insert(std::ranges::upper_bound(first_ranks_, rank) - first_ranks_.begin());
     label += std::to_string(rank) + ",";
   }
-  const std::size_t node_count = members.empty() ? node_ends_.size() : nodes.size();
+  const std::size_t node_count = members.empty() ? first_ranks_.size() : nodes.size();
   if (node_count == 1) return done(std::string(data));
-  if (node_count != node_ends_.size()) {
-    return done(fail("a fence among {} of the job's {} nodes is not offered", node_count, node_ends_.size()));
+  if (node_count != first_ranks_.size()) {
+    return done(fail("a fence among {} of the job's {} nodes is not offered", node_count, first_ranks_.size()));
   }
   if (label.size() + data.size() > kMaxPartBytes) {
     return done(fail("the ranks published more than {} for one fence", format_size(kMaxPartBytes)));
@@ -38,12 +36,14 @@ void FenceQueue::add(const Ranks& members, std::string_view data, Done done) {
 }
 
 std::optional<std::string> FenceQueue::take_part() {
-  if (fences_.empty() || std::exchange(gathering_, true)) return {};
+  if (fences_.empty() || gathering_) return {};
+  gathering_ = true;
   return fences_.front().label + fences_.front().data;
 }
 
 void FenceQueue::on_gathered(const pb::ToPmix::Gathered& everyone) {
-  if (!std::exchange(gathering_, false)) return;
+  if (!gathering_) return;
+  gathering_ = false;
   const Fence fence = std::move(fences_.front());
   fences_.pop_front();
   std::string data;

@@ -1,7 +1,9 @@
-// scpmix: the PMIx server, by which Open MPI's ranks find each other, for one attempt on one node. The library
-// has threads, plugins and a listening socket, so it gets a process of its own, which runs as the ranks do.
+// scpmix is the PMIx server for one attempt on one node. Open MPI's ranks find each other through it. The PMIx
+// library has threads, plugins and a listening socket, so it is kept out of the keeper, in a process that runs
+// as the ranks do.
 #include <csignal>
 #include <mutex>
+#include <numeric>
 #include <span>
 
 #include "libbase/exit_codes.hpp"
@@ -15,21 +17,22 @@
 namespace sc {
 namespace {
 
-// The library's threads outlive main(), so nothing may be destroyed.
+// Exits without running destructors, because the library's threads are still at work.
 [[noreturn]] void die(const std::string& why) {
   (void)write_all(STDERR_FILENO, why + "\n");
   _exit(kExitFailure);
 }
 
-// The library calls back on a thread of its own, and with no pointer of ours.
+// This state is global, because the callbacks, which run on the library's thread, get no pointer of ours.
 struct Shared {
   int keeper = -1;
   std::uint32_t first_rank = 0;
-  std::mutex mutex;  // for the queue, and for writes to the keeper
+  std::mutex mutex;  // Guards `fences` and the writes to the keeper.
   std::unique_ptr<FenceQueue> fences;
 } shared;
 
-// Written before the rank gets its answer, so the keeper knows by the time that the rank has exited.
+// Sends the message that `fill` builds, if it builds one. The write ends before the rank gets its answer, so
+// the keeper has the message by the time that the rank exits.
 template <typename Fill>
 pmix_status_t tell_keeper(Fill fill) {
   const std::scoped_lock lock(shared.mutex);
@@ -69,7 +72,7 @@ pmix_status_t on_fence(const pmix_proc_t* processes, std::size_t count, const pm
   return PMIX_SUCCESS;
 }
 
-// What is left out, such as spawning, the library refuses.
+// Returns the server's callbacks. The library refuses a request that has none, such as spawning.
 pmix_server_module_t make_callbacks() {
   pmix_server_module_t callbacks{};
   callbacks.client_connected = [](const pmix_proc_t* process, auto...) {
@@ -88,28 +91,37 @@ pmix_server_module_t make_callbacks() {
     return PMIX_SUCCESS;
   };
   callbacks.fence_nb = on_fence;
-  // What no fence has collected cannot be fetched, and the rank must not wait for it.
+  // Data that no fence has collected cannot be fetched, and the rank must not wait for it.
   callbacks.direct_modex = [](auto...) { return PMIX_ERR_NOT_FOUND; };
-  // Ranks ask here to have their files removed. The keeper removes the whole folder.
+  // Ranks use this to ask for their files to be removed. The keeper removes the whole folder anyway.
   callbacks.job_control = [](auto...) { return PMIX_OPERATION_SUCCEEDED; };
   return callbacks;
 }
 
-void obey(const pb::ToPmix& order) {
-  if (order.has_gathered())
-    return change_fences([&](FenceQueue& fences) { fences.on_gathered(order.gathered()); });
-  shared.first_rank = first_local_rank(order.job());
-  shared.fences = std::make_unique<FenceQueue>(order.job());
+void start_job(pb::PmixJob job) {
+  // A keeper of release 0.1.0 that runs across an upgrade starts this program, and sends only the counts.
+  if (job.first_ranks().empty()) {
+    std::exclusive_scan(job.ranks_per_node().begin(), job.ranks_per_node().end(),
+                        google::protobuf::RepeatedFieldBackInserter(job.mutable_first_ranks()), 0U);
+  }
+  shared.first_rank = first_local_rank(job);
+  shared.fences = std::make_unique<FenceQueue>(job);
   static pmix_server_module_t callbacks = make_callbacks();
-  const auto ready = start_pmix(order.job(), callbacks);
+  const auto ready = start_pmix(job, callbacks);
   if (!ready) die(ready.error().message);
   tell_keeper([&](pb::FromPmix& message) { *message.mutable_ready() = *ready; });
-  if (!order.job().on_demand()) return;
+  if (!job.on_demand()) return;
   if (const auto relayed = start_relay(STDIN_FILENO, *ready); !relayed) die(relayed.error().message);
 }
 
+void obey(const pb::ToPmix& order) {
+  if (order.has_job()) return start_job(order.job());
+  change_fences([&](FenceQueue& fences) { fences.on_gathered(order.gathered()); });
+}
+
 [[noreturn]] void serve(int keeper) {
-  // Ranks that get the stop signal may still finalize. The keeper kills us once they are gone.
+  // Signals are blocked, because ranks that get the stop signal may still call MPI_Finalize. The keeper kills
+  // this process once they are gone.
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);

@@ -1,15 +1,44 @@
 #include "scored/pmix/registration.hpp"
 
+#include <pmix.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <numeric>
-
 #include "libbase/text/text.hpp"
-#include "scored/pmix/info_list.hpp"
 
 namespace sc {
 namespace {
+
+// Owns a list of PMIx keys and values, in the form that the library's calls take.
+class InfoList {
+ public:
+  InfoList() = default;
+  InfoList(const InfoList&) = delete;
+  InfoList& operator=(const InfoList&) = delete;
+  ~InfoList() {
+    for (pmix_info_t& entry : entries_) PMIX_INFO_DESTRUCT(&entry);
+  }
+
+  // Each of these copies the value.
+  void add(const char* key, const void* value, pmix_data_type_t type) {
+    PMIx_Info_load(&entries_.emplace_back(), key, value, type);
+  }
+  void add_text(const char* key, const std::string& value) { add(key, value.c_str(), PMIX_STRING); }
+  void add_flag(const char* key, bool value) { add(key, &value, PMIX_BOOL); }
+  void add_u16(const char* key, std::uint16_t value) { add(key, &value, PMIX_UINT16); }
+  void add_u32(const char* key, std::uint32_t value) { add(key, &value, PMIX_UINT32); }
+  void add_rank(const char* key, pmix_rank_t value) { add(key, &value, PMIX_PROC_RANK); }
+  void add_list(const char* key, InfoList& list) {
+    const pmix_data_array_t array{PMIX_INFO, list.size(), list.data()};
+    add(key, &array, PMIX_DATA_ARRAY);
+  }
+
+  pmix_info_t* data() { return entries_.data(); }
+  std::size_t size() const { return entries_.size(); }
+
+ private:
+  std::vector<pmix_info_t> entries_;
+};
 
 Result<> check(pmix_status_t status, std::string_view step) {
   if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return {};
@@ -27,7 +56,7 @@ std::uint32_t local_size(const pb::PmixJob& job) {
 }
 
 Result<> start_server(const pb::PmixJob& job, pmix_server_module_t& callbacks) {
-  // An mpirun of the job's own may have made it, but one that is there could also be another user's.
+  // The folder may exist because the job ran an mpirun of its own, but it could also belong to another user.
   if (mkdir(job.folder().c_str(), 0700) != 0 && errno != EEXIST)
     return fail_errno("cannot make {}", job.folder());
   if (struct stat about{};
@@ -42,12 +71,11 @@ Result<> start_server(const pb::PmixJob& job, pmix_server_module_t& callbacks) {
   return check(PMIx_server_init(&callbacks, settings.data(), settings.size()), "start PMIx");
 }
 
-// Which nodes there are, and which ranks each has.
+// Adds the list of nodes, and the ranks that each node has.
 Result<> add_maps(const pb::PmixJob& job, InfoList& facts) {
   Words ranks;
-  for (std::uint32_t first = 0; const std::uint32_t count : job.ranks_per_node()) {
-    ranks.push_back(rank_list(std::exchange(first, first + count), count));
-  }
+  for (int node = 0; node < job.nodes_size(); ++node)
+    ranks.push_back(rank_list(job.first_ranks(node), job.ranks_per_node(node)));
   const auto add = [&](const char* key, auto* encode, const std::string& text) {
     char* encoded = nullptr;
     return check(encode(text.c_str(), &encoded), "encode the job's layout").map([&] {
@@ -60,9 +88,9 @@ Result<> add_maps(const pb::PmixJob& job, InfoList& facts) {
 }
 
 void add_ranks(const pb::PmixJob& job, InfoList& facts) {
-  pmix_rank_t rank = 0;
   for (int node = 0; node < job.nodes_size(); ++node) {
-    for (std::uint32_t local = 0; local < job.ranks_per_node(node); ++local, ++rank) {
+    for (std::uint32_t local = 0; local < job.ranks_per_node(node); ++local) {
+      const pmix_rank_t rank = job.first_ranks(node) + local;
       InfoList about;
       for (const char* key : {PMIX_RANK, PMIX_GLOBAL_RANK, PMIX_APP_RANK}) about.add_rank(key, rank);
       for (const char* key : {PMIX_LOCAL_RANK, PMIX_NODE_RANK})
@@ -76,7 +104,8 @@ void add_ranks(const pb::PmixJob& job, InfoList& facts) {
 }
 
 Result<> register_job(const pb::PmixJob& job) {
-  const std::uint32_t size = std::accumulate(job.ranks_per_node().begin(), job.ranks_per_node().end(), 0U);
+  const int last = job.nodes_size() - 1;
+  const std::uint32_t size = job.first_ranks(last) + job.ranks_per_node(last);
   InfoList facts;
   facts.add_text(PMIX_JOBID, job.name());
   for (const char* key : {PMIX_JOB_SIZE, PMIX_UNIV_SIZE, PMIX_MAX_PROCS}) facts.add_u32(key, size);
@@ -90,7 +119,7 @@ Result<> register_job(const pb::PmixJob& job) {
   facts.add_flag(PMIX_TDIR_RMCLEAN, true);
   if (auto mapped = add_maps(job, facts); !mapped) return mapped;
   add_ranks(job, facts);
-  // With no callback, the call waits.
+  // Without a callback, the call waits until the job is registered.
   return check(PMIx_server_register_nspace(job.name().c_str(), static_cast<int>(local_size(job)), facts.data(),
                                            facts.size(), nullptr, nullptr),
                "register the job");
@@ -116,7 +145,7 @@ Result<> register_rank(const pb::PmixJob& job, pmix_rank_t rank, pb::FromPmix::V
 }  // namespace
 
 std::uint32_t first_local_rank(const pb::PmixJob& job) {
-  return std::accumulate(job.ranks_per_node().begin(), job.ranks_per_node().begin() + job.position(), 0U);
+  return job.first_ranks(static_cast<int>(job.position()));
 }
 
 Result<pb::FromPmix::Ready> start_pmix(const pb::PmixJob& job, pmix_server_module_t& callbacks) {

@@ -10,7 +10,7 @@ namespace sc {
 
 std::uint32_t first_local_rank(const pb::PmixJob& job);
 
-// Returns the variables by which each local rank finds the server.
+// Starts the server, and returns the variables by which each local rank finds it.
 Result<pb::FromPmix::Ready> start_pmix(const pb::PmixJob& job, pmix_server_module_t& callbacks);
 
 }  // namespace sc

@@ -16,19 +16,19 @@
 namespace sc {
 namespace {
 
-// Beside one connection for each rank, for the programs that ranks start.
+// Each rank gets one connection, and these are for the programs that ranks start.
 constexpr int kSpareConnections = 64;
 
-using Places = std::counting_semaphore<>;
+using Slots = std::counting_semaphore<>;
 
-// Its end frees a place.
+// Joins a rank's socket to one of the library's. Destroying it makes room for another connection.
 class Connection {
  public:
-  Connection(Fd client, Fd server, std::shared_ptr<Places> places)
-      : ends_{std::move(client), std::move(server)}, places_(std::move(places)) {}
+  Connection(Fd client, Fd server, std::shared_ptr<Slots> slots)
+      : ends_{std::move(client), std::move(server)}, slots_(std::move(slots)) {}
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  ~Connection() { places_->release(); }
+  ~Connection() { slots_->release(); }
 
   void carry_from(std::size_t end) const {
     const int from = ends_.at(end).get();
@@ -45,23 +45,23 @@ class Connection {
 
  private:
   std::array<Fd, 2> ends_;
-  std::shared_ptr<Places> places_;
+  std::shared_ptr<Slots> slots_;
 };
 
 [[noreturn]] void relay_connections(int listener, std::uint16_t port, int limit) {
   const sockaddr_in library{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
-  const auto places = std::make_shared<Places>(limit);
+  const auto slots = std::make_shared<Slots>(limit);
   while (true) {
-    places->acquire();
-    // The socket comes first, so that no rank is accepted and then dropped for want of one.
+    slots->acquire();
+    // The outgoing socket is made first, so that no rank is accepted and dropped for lack of a descriptor.
     Fd server(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     Fd client(server ? accept4(listener, nullptr, nullptr, SOCK_CLOEXEC) : -1);
     if (!client || connect(server.get(), reinterpret_cast<const sockaddr*>(&library), sizeof library) != 0) {
-      places->release();
+      slots->release();
       std::this_thread::sleep_for(100ms);
       continue;
     }
-    const auto connection = std::make_shared<Connection>(std::move(client), std::move(server), places);
+    const auto connection = std::make_shared<Connection>(std::move(client), std::move(server), slots);
     for (const std::size_t end : {0U, 1U})
       std::thread([connection, end] { connection->carry_from(end); }).detach();
   }

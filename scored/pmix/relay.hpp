@@ -1,5 +1,5 @@
-// A server that starts on demand is too late to choose its port: the ranks already have the keeper's. The
-// library cannot adopt a socket, so each connection to that port is carried on to the library's own.
+// Forwards connections to the PMIx library's port. A server that starts on demand needs this, because the ranks
+// were already given a port that the keeper opened, and the library cannot adopt an existing socket.
 #pragma once
 
 #include "libbase/result.hpp"

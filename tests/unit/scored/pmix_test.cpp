@@ -1,6 +1,7 @@
 // The decisions behind PMIx: fences, who is at fault, which MPI a job gets, and its variables.
 #include <gmock/gmock.h>
 
+#include "libcomm/job/plan.hpp"
 #include "scored/keeper/launch/open_mpi_settings.hpp"
 #include "scored/keeper/mpi/pmix_roster.hpp"
 #include "scored/keeper/scan/mpi_choice.hpp"
@@ -13,12 +14,12 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-// Three nodes, with ranks 0-1, 2-3 and 4.
+// The job has three nodes, with ranks 0-1, 2-3 and 4.
 class Fences : public testing::Test {
  protected:
   static FenceQueue make_queue() {
     pb::PmixJob job;
-    for (const std::uint32_t ranks : {2U, 2U, 1U}) job.add_ranks_per_node(ranks);
+    for (const std::uint32_t first : {0U, 2U, 4U}) job.add_first_ranks(first);
     return FenceQueue(job);
   }
 
@@ -86,7 +87,7 @@ TEST(MpiChoice, ANodeThatFoundNothingFollowsTheOthers) {
 TEST(OpenMpiSettings, RanksYieldWhenTheyOutnumberTheCpusUnlessTheUserChose) {
   const auto yields = [](Variables variables, std::uint32_t cpus) {
     pb::Launch launch;
-    launch.add_ranks_per_node(4);
+    add_row(launch, {0, 4});
     offer_pmix(variables, {}, launch, "/folder", cpus);
     return value_of(variables, "OMPI_MCA_mpi_yield_when_idle");
   };
@@ -97,7 +98,7 @@ TEST(OpenMpiSettings, RanksYieldWhenTheyOutnumberTheCpusUnlessTheUserChose) {
 
 TEST(OpenMpiSettings, ContainersShareNoMemory) {
   pb::Launch launch;
-  launch.add_ranks_per_node(2);
+  add_row(launch, {0, 2});
   launch.mutable_spec()->set_container_image("box");
   Variables variables;
   offer_pmix(variables, {}, launch, "/folder", 2);
