@@ -1,4 +1,5 @@
-// Unix socket names that need no file, and go with the socket. Each network namespace has its own.
+// Names a Unix socket in the abstract namespace. Such a name needs no file, disappears with its socket, and is
+// visible only within one network namespace.
 #pragma once
 
 #include <sys/socket.h>
@@ -11,7 +12,7 @@ namespace sc {
 
 class AbstractName {
  public:
-  // `name` starts with '@', as ss shows it. A long one is cut.
+  // Takes a name that starts with '@', as ss shows it. A name that is too long is cut short.
   explicit AbstractName(std::string_view name)
       : size_(static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) +
                                      name.copy(address_.sun_path, sizeof address_.sun_path))) {

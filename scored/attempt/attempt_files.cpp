@@ -33,11 +33,11 @@ Result<AttemptFiles::Claim> AttemptFiles::claim(const Path& cgroup, const std::s
     mkdir(folder.parent_path().c_str(), 0700);
     if (mkdir(folder.c_str(), 0700) != 0) return fail_errno("cannot make {}", folder.native());
   }
-  // The next scored may run in another cgroup.
+  // The link records the attempt's cgroup, because the next scored may run in a different one.
   if (!cgroup.empty() && symlink(cgroup.c_str(), (folder_ / "cgroup").c_str()) != 0) {
     return fail_errno("cannot write in {}", folder_.native());
   }
-  // A short link takes no block, so it fits on a full disk.
+  // The owner is stored as a short symbolic link, which takes no disk block and so fits on a full disk.
   if (!owner.empty() && symlink(owner.c_str(), (output_ / "owner").c_str()) != 0)
     return fail_errno("cannot write in {}", output_.native());
   return claim_again();

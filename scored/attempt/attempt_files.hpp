@@ -1,8 +1,9 @@
-// Where one attempt lives in a node's state folder.
+// The files of one attempt in a node's state folder.
 //
-//   attempts/ID/   exists from before the fork until the watcher acknowledges the end, so that no scored ever
-//                  starts the attempt twice. It holds `lock`, `socket`, `cgroup` and, at the end, `exit`.
-//   output/ID/     the spool, which stays for `score logs`, and `owner`, who may read it.
+//   attempts/ID/   exists from before the keeper is forked until the watcher acknowledges the end, so that
+//   scored
+//                  never starts an attempt twice. It holds `lock`, `socket`, `cgroup` and, at the end, `exit`.
+//   output/ID/     holds the spool, which stays for `score logs`, and `owner`, the user who may read it.
 #pragma once
 
 #include <optional>
@@ -13,15 +14,16 @@
 
 namespace sc {
 
-// The descriptors that a keeper starts with.
+// A keeper starts with these descriptors open.
 inline constexpr int kKeeperLockFd = 3;
 inline constexpr int kKeeperListenerFd = 4;
 inline constexpr int kKeeperConnectionFd = 5;
 
-// Every rank inherits this variable, by which a later scored knows the processes that a dead keeper left.
+// Every rank inherits the attempt's mark in this variable. scored finds a dead keeper's processes by it.
 inline constexpr std::string_view kMarkVariable = "SCORE_ATTEMPT";
+// Returns the mark, a text that identifies one attempt on one node.
 std::string attempt_mark(AttemptId attempt, std::string_view node);
-// Where the PMIx server and Open MPI keep their files and shared memory. It is removed after the attempt.
+// Returns the folder for the files and shared memory of PMIx and Open MPI. It is removed after the attempt.
 Path mpi_folder(std::string_view mark);
 
 class AttemptFiles {
@@ -34,15 +36,15 @@ class AttemptFiles {
   AttemptFiles(const Path& state_folder, AttemptId attempt);
   static std::vector<AttemptId> find_all(const Path& state_folder);
 
-  // Notes the start. The keeper inherits the claim, so there is no moment when it runs and cannot be found.
-  // Fails for an attempt that was ever started here.
+  // Records that the attempt starts, and fails if it was ever started here before. The keeper inherits the
+  // returned lock and socket, so there is no moment at which it runs and cannot be found.
   Result<Claim> claim(const Path& cgroup, const std::string& owner = {}) const;
-  // For a keeper that tidies up after a dead one.
+  // Takes the lock and socket anew, for a keeper that cleans up after a dead one.
   Result<Claim> claim_again() const;
   bool is_locked() const;
   Result<Fd> connect() const;
   Path cgroup() const;
-  // The name of the job's user, if it has one.
+  // Returns the name of the job's user, or an empty string if the job has none.
   std::string owner() const;
 
   Result<> write_exit(const pb::AttemptReport& report) const;

@@ -13,7 +13,8 @@
 namespace sc {
 namespace {
 
-// The mount may be anywhere, as when cgroup2 sits beside v1, and may show only a part of the tree.
+// Returns the folder of this process's cgroup. The cgroup2 mount may be anywhere, as when it sits beside cgroup
+// v1, and may show only a part of the tree.
 Result<Path> own_cgroup() {
   const std::string memberships = "\n" + read_file("/proc/self/cgroup").value_or("");
   const auto at = memberships.find("\n0::");
@@ -31,8 +32,9 @@ Result<Path> own_cgroup() {
   return fail("cgroup2 is not mounted");
 }
 
-// Some kernels, Debian's 6.1.176 among them, kill such a child at birth if its parent's group has ever had
-// cgroup.kill written to it. One trial is enough, since the next such write ends us and our keepers too.
+// Tests whether a child can be started directly in `group`. Some kernels, Debian's 6.1.176 among them, kill
+// such a child at once if cgroup.kill was ever written in its parent's group. One test is enough, because a
+// later write to that file would kill this daemon and its keepers too.
 bool survives_a_fork_into(const Path& group) {
   const auto folder = open_file(group, O_RDONLY);
   const pid_t child = folder ? fork_into(folder->get()) : -1;
@@ -59,7 +61,7 @@ Result<CgroupSupport> find_cgroup_support() {
 
 pid_t fork_into(int cgroup) {
 #ifdef __SANITIZE_THREAD__
-  return -1;  // TSan follows only fork()
+  return -1;  // ThreadSanitizer can follow only fork().
 #endif
   clone_args arguments{};
   arguments.flags = CLONE_INTO_CGROUP;

@@ -1,4 +1,4 @@
-// What this host lets us do with cgroups, found by trying.
+// Finds out, by trying, what this host lets the daemon do with cgroups.
 #pragma once
 
 #include <sys/types.h>
@@ -8,14 +8,15 @@
 namespace sc {
 
 struct CgroupSupport {
-  Path folder;  // this process's own cgroup2 group, in which attempts' groups are made
+  Path folder;  // This process's own cgroup, in which the cgroups of attempts are made.
   bool can_fork_into = false;
 };
 
-// Fails unless groups that can be frozen may be made.
+// Fails unless this process may make cgroups and freeze them.
 Result<CgroupSupport> find_cgroup_support();
 
-// As fork(). Moving a process into a cgroup takes milliseconds; starting it there takes none.
+// Forks a child that starts in the given cgroup, and returns what fork() would. This saves the milliseconds
+// that it takes to move a process there.
 pid_t fork_into(int cgroup);
 
 }  // namespace sc

@@ -1,9 +1,9 @@
-// What passes between a keeper and scentry, the first process of a rank's container, one packet at a time:
+// The protocol between a keeper and scentry, the first process of a rank's container. Each step is a packet:
 //
-//   scentry   the token
-//   keeper    a Handover, with the rank's descriptors, and only under a live lease
-//   keeper    the number of a signal for the rank, as one byte, any number of times
-//   scentry   a RankNews when the command cannot be run, and one when the rank has ended
+//   1. scentry sends its token.
+//   2. The keeper sends a Handover with the rank's descriptors, but only while it holds a live lease.
+//   3. The keeper sends any number of signals for the rank, each as one byte.
+//   4. scentry sends a RankReport if the command cannot be run, and another when the rank has ended.
 #pragma once
 
 #include <array>
@@ -16,28 +16,31 @@ namespace sc {
 inline constexpr std::string_view kEntryProgram = "scentry";
 inline constexpr std::string_view kDockerProgram = "scdocker";
 
-// Where the folder that outlasts the container is mounted.
+// A folder of the host is mounted here, and outlasts the container.
 inline constexpr const char* kHomeInside = "/.score/home";
 
-// The only variables that Docker gets to see. scentry shows the token, and the keeper the proof.
+// These are the only variables that Docker passes into the container. scentry identifies itself with the token,
+// and the keeper with the proof.
 inline constexpr const char* kEntryProofVariable = "SCORE_ENTRY_PROOF";
 inline constexpr const char* kEntrySocketVariable = "SCORE_ENTRY_SOCKET";
 inline constexpr const char* kEntryTokenVariable = "SCORE_ENTRY_TOKEN";
 
-// A file of NAME=value entries, each ended by a zero byte; the rank's three streams; perhaps its PMI socket.
+// The descriptors are a file of NAME=value entries that each end in a zero byte, the rank's three standard
+// streams, and its PMI socket if it has one.
 inline constexpr std::size_t kMaxHandedDescriptors = 5;
 
 struct Handover {
   std::uint32_t umask = 0;
-  int pmi_number = 0;  // the descriptor that the rank expects
+  int pmi_number = 0;  // The descriptor number at which the rank expects its PMI socket.
   std::uint64_t proof = 0;
-  std::uint64_t open_files = 0;  // the least for the soft limit, like the next
+  // The rank's soft limits are raised to at least these values.
+  std::uint64_t open_files = 0;
   std::uint64_t stack_bytes = 0;
 };
 
-struct RankNews {
+struct RankReport {
   int wait_status = 0;
-  int exec_error = 0;  // if not 0, this is about `program`, and the rank has not yet ended
+  int exec_error = 0;  // An errno if `program` could not be run; 0 if this reports the rank's exit.
   bool program_exists = false;
   std::array<char, 256> program{};
 };

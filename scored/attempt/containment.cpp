@@ -12,7 +12,7 @@
 namespace sc {
 namespace {
 
-// The group and those that ranks made inside it, parents first.
+// Returns the cgroup `top` and those that ranks have made inside it, parents first.
 std::vector<Path> groups_from(const Path& top) {
   std::vector<Path> groups;
   if (top.empty()) return groups;
@@ -73,7 +73,7 @@ Pids Containment::processes() const {
 
 void Containment::freeze() const {
   const bool cgroup_is_frozen = write_cgroup("cgroup.freeze", "1");
-  // Parents first, so that none sees its child stop; and again until no new process turns up.
+  // Parents are stopped first, so that none sees its child stop. This repeats until no new process is found.
   constexpr int kMaxRounds = 100;
   std::set<pid_t> stopped;
   for (int round = 0; round < kMaxRounds; ++round) {
@@ -91,18 +91,18 @@ void Containment::thaw() const {
 }
 
 void Containment::signal_all(int signal) const {
-  // A container's first process would pass it on, and the rank would get it twice. So would Podman's conmon,
-  // which is that process's parent.
+  // A container's first process is spared, because it would forward the signal and the rank would get it twice.
+  // The same holds for Podman's conmon, which is the parent of that process.
   std::set<pid_t> spared(containers_.begin(), containers_.end());
   for (const pid_t pid : containers_) spared.insert(inspect_process(pid).value_or(ProcessInfo{}).parent);
-  // Parents first: a shell whose child died would go on to its next command.
+  // Parents get the signal first, because a shell whose child has died would go on to its next command.
   for (const pid_t pid : processes()) {
     if (!spared.contains(pid)) kill(pid, signal);
   }
 }
 
 void Containment::kill_all() const {
-  // cgroup.kill needs Linux 5.14, and misses a process that moved itself out.
+  // cgroup.kill alone is not enough: it needs Linux 5.14, and misses a process that left the cgroup.
   const Pids pids = processes();
   write_cgroup("cgroup.kill", "1");
   signal_processes(pids, SIGKILL);

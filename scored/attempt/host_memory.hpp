@@ -1,5 +1,5 @@
-// What the kernel says of the whole host's memory. Unlike a cgroup's figures, these include what a GPU with
-// unified memory has taken. Neither call waits for a disk.
+// Reads the kernel's figures for the memory of the whole host. Unlike a cgroup's figures, these include what a
+// GPU with unified memory has taken. Neither call waits for a disk.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ struct HostMemory {
 };
 
 std::optional<HostMemory> read_host_memory();
-// How many processes the kernel has killed for memory since boot, for a cgroup's limit too.
+// Returns how many processes the OOM killer has killed since boot, including those over a cgroup's limit.
 std::uint64_t count_oom_kills();
 
 }  // namespace sc

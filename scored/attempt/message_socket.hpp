@@ -1,4 +1,4 @@
-// Frames on a non-blocking Unix socket, for the caller's own poll loop. It does not own the descriptor.
+// Sends and receives frames on a Unix socket without blocking. The caller owns and polls the descriptor.
 #pragma once
 
 #include <functional>
@@ -12,12 +12,12 @@ class MessageSocket {
  public:
   explicit MessageSocket(int fd) : fd_(fd) {}
 
-  // Overflow shuts the socket down, which both ends then see in receive().
+  // Sends the message or queues it. A full queue shuts the socket down, which both ends then see in receive().
   void send(const Message& message);
   void flush();
   bool has_unsent() const { return !queue_.empty(); }
-  // Reads once. Fails when the other end has gone.
-  Result<> receive(const std::function<void(std::string_view)>& on_message);
+  // Passes on each whole message that up to `max_reads` reads of 64 KiB bring. Fails if the other end has gone.
+  Result<> receive(const std::function<void(std::string_view)>& on_message, int max_reads = 1);
 
  private:
   int fd_;

@@ -1,7 +1,6 @@
-// A stretch of an attempt's output in memory, addressed by the offsets of the whole stream.
+// Holds a range of an attempt's output in memory, addressed by offsets in the whole stream.
 //
-// It is kept in chunks of whole records, and only whole chunks are dropped, so start() is always where a record
-// begins.
+// It keeps and drops only chunks of whole records, so a record always begins at start().
 #pragma once
 
 #include <algorithm>
@@ -17,7 +16,7 @@ class OutputBuffer {
   std::uint64_t end() const { return end_; }
   std::uint64_t size() const { return end_ - start(); }
 
-  // Takes whole records.
+  // Appends `records`, which must not end in the middle of a record.
   void append(std::string_view records) {
     if (records.empty()) return;
     if (chunks_.empty() || chunks_.back().bytes.size() + records.size() > kChunkBytes)
@@ -37,7 +36,8 @@ class OutputBuffer {
       chunks_.pop_front();
   }
 
-  // The bytes from `offset` to the end of its chunk, valid until the next change. Empty if they are not here.
+  // Returns the bytes from `offset` to the end of its chunk, or none if they are not held. The view is valid
+  // until the buffer changes.
   std::string_view chunk_from(std::uint64_t offset) const {
     if (offset < start() || offset >= end_) return {};
     const Chunk& chunk = *std::prev(std::ranges::upper_bound(chunks_, offset, {}, &Chunk::offset));

@@ -13,9 +13,9 @@ constexpr std::uint64_t kLeastLimit = kMiB;
 constexpr std::uint64_t kLargestOwnLimit = 4096 * kMiB;
 // A reader decompresses a whole segment for each piece that it wants, so segments are small.
 constexpr std::uint64_t kLargestSegment = 2 * kMiB;
-// The newest output stays plain, so that a job that writes little pays nothing for compression.
+// The newest output stays uncompressed, so that a job that writes little pays nothing for compression.
 constexpr std::uint64_t kMostPlainBytes = 64 * kMiB;
-// A smaller file takes one block of the disk, compressed or not.
+// A file below this size takes one block of the disk, whether it is compressed or not.
 constexpr std::uint64_t kBlockBytes = 4 * kKiB;
 constexpr std::string_view kCompressedSuffix = ".zst";
 
@@ -23,7 +23,8 @@ Path file_at(const Path& folder, std::uint64_t start, bool compressed) {
   return folder / fmt::format("{}{}", start, compressed ? kCompressedSuffix : "");
 }
 
-// Returns the size of the new file, or nothing if the plain one stays.
+// Replaces a segment's file with a compressed one, and returns its size. Returns nothing if that failed, in
+// which case the uncompressed file stays.
 std::optional<std::uint64_t> compress_segment(const Path& folder, std::uint64_t start) {
   const auto plain = read_file(file_at(folder, start, false));
   if (!plain) return {};
@@ -40,7 +41,7 @@ std::optional<std::uint64_t> compress_segment(const Path& folder, std::uint64_t 
   return size;
 }
 
-// Empty if the file is missing or damaged, which a reader takes for a gap.
+// Returns the file's content. A missing or damaged file gives an empty string, which a reader takes for a gap.
 std::string decompress(const Path& file) {
   const std::string packed = read_file(file).value_or("");
   const auto size = ZSTD_getFrameContentSize(packed.data(), packed.size());
@@ -92,7 +93,7 @@ SpoolPiece read_listed(const Path& folder, std::uint64_t offset, std::size_t max
 
 std::uint64_t SpoolWriter::segment_bytes() const { return std::min(limit_ / 8, kLargestSegment); }
 
-// Others use the disk too, so the limit follows what they leave.
+// Fits the limit to the room that others have left on the disk.
 void SpoolWriter::update_limit() {
   const std::uint64_t room = free_disk_bytes(folder_) + disk_bytes_;
   if (configured_limit_ == 0) {
@@ -116,7 +117,7 @@ bool SpoolWriter::write(std::string_view records) {
   if (!file_) return false;
   Segment& last = segments_.back();
   if (!write_all(file_.get(), records)) {
-    // A part of a record would be of no use, and it holds room.
+    // A partly written record would be useless and take up room, so it is cut off.
     [[maybe_unused]] const int ignored = ftruncate(file_.get(), static_cast<off_t>(last.bytes));
     return false;
   }
@@ -137,7 +138,7 @@ void SpoolWriter::append(std::uint64_t offset, std::string_view records, std::ui
   }
   bool written = write(records);
   if (!written) {
-    // A limit on the size of files refuses only the file that has reached it.
+    // A new file may work, because a limit on file size refuses only the file that has reached it.
     begin_segment();
     delete_from_middle(keep_from);
     written = write(records);
@@ -156,7 +157,7 @@ void SpoolWriter::compress_old_segments() {
     if (end_ - (segment.start + segment.bytes) < plain_bytes) continue;
     const auto size = compress_segment(folder_, segment.start);
     if (!size) return;
-    // The least charge bounds the number of files, however well the output compresses.
+    // Each file is charged a minimum size, which bounds the number of files however well the output compresses.
     const std::uint64_t charge = std::max(*size, segment_bytes() / 16);
     disk_bytes_ = disk_bytes_ - segment.disk_bytes + charge;
     segment.disk_bytes = charge;
@@ -165,7 +166,7 @@ void SpoolWriter::compress_old_segments() {
 }
 
 void SpoolWriter::delete_from_middle(std::uint64_t keep_from) {
-  // The head is the first segment, and those after it that fit in a quarter of the limit.
+  // The head, which is always kept, is the first segment and those after it that fit in a quarter of the limit.
   std::size_t middle = 0;
   for (std::uint64_t head_bytes = 0; middle < segments_.size(); ++middle) {
     head_bytes += segments_[middle].disk_bytes;

@@ -1,9 +1,10 @@
-// An attempt's output on one node's disk: one stream of records, in files that are named by their offset in it.
+// The spool stores an attempt's output on one node's disk. It is one stream of records, cut into segment files
+// that are named by their offset in the stream. Each file starts with a record.
 //
 // Older files are compressed, and are then named OFFSET.zst. To stay within the limit, files are deleted from
-// the middle: the start of a run has its settings and its first error, and the end has its last. What the disk
-// refuses is skipped. Either way a reader finds a gap in the offsets, and so knows what is missing. Each file
-// starts with a record.
+// the middle, because the start of a run shows its settings and first error, and the end shows its last error.
+// Output that the disk refuses is skipped. In both cases a reader finds a gap in the offsets, and so knows what
+// is missing.
 #pragma once
 
 #include <deque>
@@ -14,23 +15,24 @@ namespace sc {
 
 class SpoolWriter {
  public:
-  // `limit` counts bytes on the disk. It is lowered to a share of the free disk, which alone decides if it is
-  // 0.
+  // `limit` counts bytes on the disk, and is lowered to a fraction of the free space. If it is 0, the free
+  // space alone sets the limit.
   SpoolWriter(Path folder, std::uint64_t limit) : folder_(std::move(folder)), configured_limit_(limit) {}
 
-  // Takes whole records. An `offset` past end() leaves a gap. Nothing at or past `keep_from` is deleted.
+  // Appends whole records, with a gap if `offset` is past end(). It deletes nothing at or past `keep_from`.
   void append(std::uint64_t offset, std::string_view records, std::uint64_t keep_from);
   std::uint64_t end() const { return end_; }
-  // Whether some output never reached the disk.
+  // Returns whether some output never reached the disk.
   bool has_skipped() const { return has_skipped_; }
-  // Whether a reader of the files can tell where the stream ends. After a refusal, that takes an empty file.
+  // Returns whether a reader of the files can tell where the stream ends. If the disk refused the last write,
+  // that depends on whether it still took an empty file to mark the end.
   bool shows_end() const { return static_cast<bool>(file_) || end_ == 0; }
 
  private:
   struct Segment {
     std::uint64_t start = 0;
-    std::uint64_t bytes = 0;       // of output
-    std::uint64_t disk_bytes = 0;  // counted against the limit
+    std::uint64_t bytes = 0;       // Of output, before compression.
+    std::uint64_t disk_bytes = 0;  // What counts against the limit.
     bool compressed = false;
   };
 
@@ -48,7 +50,7 @@ class SpoolWriter {
   std::uint64_t disk_bytes_ = 0;
   bool has_skipped_ = false;
   std::deque<Segment> segments_;
-  Fd file_;  // the last segment
+  Fd file_;  // The last segment's file.
 };
 
 struct SpoolPiece {
@@ -56,13 +58,13 @@ struct SpoolPiece {
   std::string data;
 };
 
-// Where a record starts, at least `bytes` before the end if that much is kept.
+// Returns an offset at which a record starts, at least `bytes` before the end if that much is kept.
 std::uint64_t find_spool_tail(const Path& folder, std::uint64_t bytes);
-// The next bytes at or after `offset`; none if the writer has got no further.
+// Returns the next bytes at or after `offset`, or none if the writer has got no further.
 SpoolPiece read_spool(const Path& folder, std::uint64_t offset, std::size_t max_bytes);
 // Compresses the files of a spool whose writer has ended.
 void compress_spool(const Path& folder);
-// What this user may still write on the folder's file system.
+// Returns how many bytes this user may still write on the folder's file system.
 std::uint64_t free_disk_bytes(const Path& folder);
 
 }  // namespace sc

@@ -63,7 +63,8 @@ bool make_own_folder(const Path& folder) {
          about.st_uid == getuid();
 }
 
-// dockerd is root, whom NFS may keep out of a home.
+// Makes the folder that containers keep their caches in, and returns it, or an empty string on failure. A home
+// on NFS is avoided, because dockerd runs as root, and NFS may keep root out.
 std::string make_home() {
   const Path home = environment_value("HOME");
   struct statfs system{};

@@ -1,4 +1,5 @@
-// Looks at the host for scdocker, as the job's user and with a rank's variables. All of it can block.
+// Finds out what the host offers a container. It runs in scdocker, as the job's user and with a rank's
+// variables. Every call can block.
 #pragma once
 
 #include "scored/container/docker_arguments.hpp"
@@ -10,9 +11,9 @@ struct EngineProgram {
   std::string name = "docker";
 };
 
-// `docker` from the job's PATH, which may be Podman under that name, or else `podman`.
+// Finds `docker` in the job's PATH, which may be Podman under that name, or else `podman`.
 EngineProgram find_engine();
-// It also makes the folder that is the containers' home.
+// Finds the host's GPUs and RDMA devices and the user's groups, and makes the containers' home folder.
 ContainerHost inspect_host(Engine engine);
 
 }  // namespace sc

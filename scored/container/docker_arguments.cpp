@@ -16,13 +16,14 @@ constexpr std::string_view kEntryInside = "/.score/scentry";
 
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
-// In each spelling: `--env A`, `--env=A`, `-e A`, `-e=A` and `-eA`.
+// Returns the values given to an option in any spelling: `--env A`, `--env=A`, `-e A`, `-e=A` or `-eA`.
 Words values_of(const Words& arguments, std::string_view option, std::string_view letter = {}) {
   Words values;
   for (std::size_t at = 0; at < arguments.size(); ++at) {
     const std::string& word = arguments[at];
     if (word == option || (!letter.empty() && word == letter)) {
-      if (++at < arguments.size()) values.push_back(arguments[at]);
+      ++at;
+      if (at < arguments.size()) values.push_back(arguments[at]);
     } else if (word.starts_with(std::string(option) + "=")) {
       values.push_back(word.substr(option.size() + 1));
     } else if (!letter.empty() && word.starts_with(letter)) {
@@ -32,13 +33,13 @@ Words values_of(const Words& arguments, std::string_view option, std::string_vie
   return values;
 }
 
-// Docker reads this option as CSV, which lets a path hold any character.
+// Returns a --mount option. Docker reads it as CSV, so with quoting a path may hold any character.
 std::string bind_mount(const std::string& source, std::string_view target) {
   return fmt::format(R"(--mount=type=bind,"source={}","target={}")", replace_all(source, "\"", "\"\""),
                      replace_all(std::string(target), "\"", "\"\""));
 }
 
-// Docker refuses two mounts in one place, and any over the root.
+// Returns whether Docker would refuse a mount on `folder`, as it is the root or has a mount of the user's.
 bool is_taken(std::string_view folder, const Words& extra_arguments) {
   const auto is_target = [&](std::string_view target) {
     return target == folder || target == std::string(folder) + "/";
@@ -61,7 +62,7 @@ bool asks_for_host_network(const Words& extra_arguments) {
          values_of(extra_arguments, "--net") == Words{"host"};
 }
 
-// Most guides tell users to ask for all GPUs, which here means all that the job may use.
+// Removes `--gpus all`, which most guides tell users to pass. It must mean only the GPUs that the job may use.
 Words without_all_gpus(const Words& arguments) {
   Words rest;
   for (const std::string& word : arguments) {
@@ -90,7 +91,8 @@ Words nvidia_arguments(const GpuGrant& grant, Engine engine) {
   }
   words.push_back(grant.names == Words{"all"} ? "--gpus=all"
                                               : fmt::format(R"(--gpus="device={}")", join(grant.names, ",")));
-  // --gpus opens the cgroup behind systemd's back, and a daemon-reload closes it again to all but these.
+  // The devices are also named one by one. --gpus opens the device cgroup without telling systemd, whose next
+  // daemon-reload would close it again.
   for (const std::string& device : grant.devices) words.push_back("--device=" + device);
   return words;
 }
@@ -102,9 +104,9 @@ Words device_arguments(const ContainerHost& host, const Words& extra_arguments) 
   if (host.nvidia && !chooses_gpus(extra_arguments)) words = nvidia_arguments(*host.nvidia, host.engine);
   if (!host.amd_gpus.empty()) words.emplace_back("--device=/dev/kfd");
   for (const std::string& device : host.amd_gpus) words.push_back("--device=" + device);
-  // Without these and the limit below, NCCL silently falls back to TCP.
+  // Without these options and the limit below, NCCL silently falls back to TCP.
   if (host.rdma) append(words, {"--device=/dev/infiniband", "--cap-add=IPC_LOCK"});
-  // A rootless container can raise no limit, and inherits a rank's.
+  // A rootless container cannot raise a limit, and inherits that of the rank.
   if ((host.nvidia || !host.amd_gpus.empty() || host.rdma) && !is_rootless(host))
     words.emplace_back("--ulimit=memlock=-1:-1");
   return words;
@@ -112,7 +114,7 @@ Words device_arguments(const ContainerHost& host, const Words& extra_arguments) 
 
 Words user_arguments(const ContainerHost& host) {
   Words words{fmt::format("--user={}:{}", host.uid, host.gid)};
-  // SELinux would refuse the mounts, and Podman would show the job's proxy settings to `inspect`.
+  // Without these, SELinux would refuse the mounts, and `podman inspect` would show the job's proxy settings.
   if (host.engine == Engine::kPodman) append(words, {"--security-opt=label=disable", "--http-proxy=false"});
   if (is_rootless(host)) {
     append(words, {"--userns=keep-id", "--group-add=keep-groups",
@@ -177,20 +179,18 @@ bool describes_the_host(std::string_view name) {
   return names.contains(name) || std::ranges::any_of(prefixes, starts_it);
 }
 
-std::string_view name_in(std::string_view entry) { return entry.substr(0, entry.find('=')); }
-
 }  // namespace
 
 Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host) {
-  // The host's IPC brings /dev/shm along, and with it the PMIx server's folder.
+  // --ipc=host brings the host's /dev/shm along, and with it the PMIx server's folder.
   Words words{"run", "--rm", "--pull=never", "--ipc=host",
-              // Every process must be below scentry, and open to the keeper's signals.
+              // Every process must be a descendant of scentry, and must accept the keeper's signals.
               "--init=false", "--no-healthcheck", "--security-opt=no-new-privileges", "--sig-proxy=false"};
-  // Docker refuses to hear this twice, and most guides tell users to say it.
+  // Docker refuses this option if it is given twice, and most guides tell users to pass it.
   if (!asks_for_host_network(plan.extra_arguments)) words.emplace_back("--network=host");
   words.push_back(fmt::format("--label={}={}", kContainerLabel, plan.mark));
   append(words, user_arguments(host));
-  // By name only: the client takes the values from its own environment.
+  // Only the names are passed, so that `ps` shows no secret. The client takes the values from its environment.
   for (const char* name : {kEntrySocketVariable, kEntryTokenVariable, kEntryProofVariable})
     words.push_back(fmt::format("--env={}", name));
   words.push_back(bind_mount(plan.entry_program, kEntryInside) + ",readonly");
@@ -217,7 +217,7 @@ Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host)
 Words container_variables(const Words& environment, const Words& extra_arguments) {
   Variables variables;
   for (const std::string& entry : environment) set_entry(variables, entry);
-  // These transports name a peer by its pid, which in another container is another process, or none.
+  // Shared-memory transports name a peer by its pid, which means nothing in another container.
   if (value_of(variables, "SCORE_LOCAL_SIZE") != "1") {
     set_default(variables, "UCX_TLS", "^sm");
     set_default(variables, "OMPI_MCA_btl_vader_single_copy_mechanism", "none");
@@ -226,23 +226,21 @@ Words container_variables(const Words& environment, const Words& extra_arguments
   const auto visible = variables.find("CUDA_VISIBLE_DEVICES");
   if (visible != variables.end() && variables.contains("SLURM_JOB_ID") && !chooses_gpus(extra_arguments))
     visible->second = renumber_gpus(visible->second);
+  for (const std::string& given : values_of(extra_arguments, "--env", "-e"))
+    variables.erase(given.substr(0, given.find('=')));
   Words entries;
-  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
-  const Words given = values_of(extra_arguments, "--env", "-e");
-  std::erase_if(entries, [&](const std::string& entry) {
-    const std::string_view name = name_in(entry);
-    return describes_the_host(name) ||
-           std::ranges::any_of(given, [&](const std::string& other) { return name_in(other) == name; });
-  });
+  for (const auto& [name, value] : variables) {
+    if (!describes_the_host(name)) entries.push_back(fmt::format("{}={}", name, value));
+  }
   return entries;
 }
 
-std::string docker_complaint(std::string_view output) {
+std::string docker_error(std::string_view output) {
   const auto lines = split(output, '\n');
   for (const std::string_view line : std::views::reverse(lines)) {
-    const bool is_aside = line.find("--help") != std::string_view::npos || line.starts_with("Usage:") ||
-                          line.starts_with("time=");
-    if (!trim(line).empty() && !is_aside) return std::string(trim(line));
+    const bool is_hint = line.find("--help") != std::string_view::npos || line.starts_with("Usage:") ||
+                         line.starts_with("time=");
+    if (!trim(line).empty() && !is_hint) return std::string(trim(line));
   }
   return "docker failed, and did not say why";
 }

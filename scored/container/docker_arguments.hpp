@@ -1,5 +1,4 @@
-// Decides how Docker or Podman runs a rank, and which of the job's variables belong in a container. Touches no
-// host.
+// Decides, without I/O, how Docker or Podman runs a rank, and which of the job's variables it gets.
 #pragma once
 
 #include <sys/types.h>
@@ -8,17 +7,17 @@
 
 namespace sc {
 
-// Its value is the attempt's mark.
+// Each container has this label, with the attempt's mark as its value.
 inline constexpr std::string_view kContainerLabel = "scorewatch.attempt";
 
 enum class Engine : std::uint8_t { kDocker, kPodman };
 
 struct ContainerHost {
   Engine engine = Engine::kDocker;
-  std::optional<GpuGrant> nvidia;  // where there is the driver, and the toolkit that passes it on
-  Words amd_gpus;                  // their device files
+  std::optional<GpuGrant> nvidia;  // Present if the host has NVIDIA's driver and container toolkit.
+  Words amd_gpus;                  // Their device files.
   bool rdma = false;
-  std::string home;  // a folder that outlasts the container; empty if none could be made
+  std::string home;  // A folder that outlasts the container; empty if none could be made.
   uid_t uid = 0;
   gid_t gid = 0;
   std::vector<gid_t> groups;
@@ -27,19 +26,19 @@ struct ContainerHost {
 struct ContainerPlan {
   std::string image;
   Words image_entrypoint;
-  Words extra_arguments;  // the user's
+  Words extra_arguments;  // From --container-arg.
   Words command;
   std::string mark;
-  std::string entry_program;  // on the host
+  std::string entry_program;  // The path of scentry on the host.
   std::string directory;
 };
 
-// What follows `docker` or `podman`.
+// Returns the words that follow `docker` or `podman` on the command line.
 Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host);
-// Without those that describe the host's own software, or that `extra_arguments` set; with what MPI needs
-// between containers on one node.
+// Returns the variables for a rank in a container. It leaves out those that describe the host's software or
+// that `extra_arguments` set, and adds what MPI needs between containers on one node.
 Words container_variables(const Words& environment, const Words& extra_arguments);
-// The line that says why the client failed.
-std::string docker_complaint(std::string_view output);
+// Returns the line of the client's output that says why it failed.
+std::string docker_error(std::string_view output);
 
 }  // namespace sc

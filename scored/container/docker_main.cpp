@@ -1,5 +1,6 @@
-// scdocker: talks to Docker or Podman for a keeper, as the job's user and with a rank's variables. All that it
-// does can block, so the keeper only starts it and holds it to a deadline. Its last line says why it failed.
+// scdocker talks to Docker or Podman for a keeper, as the job's user and with a rank's variables. Everything
+// that it does can block, so the keeper only starts it and holds it to a deadline. If it fails, its last line
+// says why.
 //
 //   scdocker run IMAGE COUNT ARGUMENT... COMMAND...   runs a rank's container, with COUNT arguments for Docker
 //   scdocker remove                                   removes the attempt's containers
@@ -18,15 +19,15 @@
 namespace sc {
 namespace {
 
-// The keeper keeps little more than this of what we print.
-constexpr std::size_t kMaxComplaintBytes = 280;
+// The keeper retains only a little more than this of what scdocker prints.
+constexpr std::size_t kMaxErrorBytes = 280;
 
 const EngineProgram& engine() {
   static const EngineProgram found = find_engine();
   return found;
 }
 
-// Returns what it printed, which includes its standard error unless `quiet`.
+// Runs the Docker or Podman client. Returns its standard output and, unless `quiet`, its standard error.
 Result<std::string> call_docker(Words arguments, bool quiet = false) {
   arguments.insert(arguments.begin(), engine().name);
   auto pipe = make_pipe();
@@ -40,11 +41,12 @@ Result<std::string> call_docker(Words arguments, bool quiet = false) {
   std::string output = read_to_end(pipe->read_end.get(), kMiB).value_or("");
   pipe->read_end.reset();
   int wait_status = 0;
-  if (waitpid(*client, &wait_status, 0) < 0 || wait_status != 0) return fail("{}", docker_complaint(output));
+  if (waitpid(*client, &wait_status, 0) < 0 || wait_status != 0) return fail("{}", docker_error(output));
   return output;
 }
 
-// Asks again to learn the cause of a failure, so that no warning is ever mistaken for the answer.
+// Returns the client's standard output alone, so that no warning is mistaken for the answer. After a failure it
+// runs the client again, with standard error, to learn the cause.
 Result<std::string> ask_docker(const Words& arguments) {
   auto answer = call_docker(arguments, true);
   if (answer) return answer;
@@ -56,9 +58,8 @@ Result<Words> entrypoint_of(const std::string& image) {
   const auto answer =
       ask_docker({"image", "inspect", R"(--format={{range .Config.Entrypoint}}{{printf "%s\x00" .}}{{end}})",
                   "--", image});
-  const std::string complaint = answer ? "" : to_lower(answer.error().message);
-  if (complaint.find("no such image") != std::string::npos ||
-      complaint.find("image not known") != std::string::npos)
+  const std::string error = answer ? "" : to_lower(answer.error().message);
+  if (error.find("no such image") != std::string::npos || error.find("image not known") != std::string::npos)
     return fail("{0} has no image {1} there; fetch it with `score exec -- {0} pull {1}`", engine().name, image);
   if (!answer) return fail(answer.error());
   const auto words = split(*answer, '\0');
@@ -67,7 +68,7 @@ Result<Words> entrypoint_of(const std::string& image) {
 
 std::string own_mark() { return environment_value(std::string(kMarkVariable).c_str()); }
 
-// By the name that the user knows it by, which may lead through a symbolic link.
+// Returns the working directory by the name that the user knows, which may lead through a symbolic link.
 std::string working_directory() {
   std::error_code error;
   const std::string named = environment_value("PWD");
@@ -104,7 +105,7 @@ Result<> remove_containers() {
     if (trim(*listed).empty()) return {};
     Words arguments{"rm", "--force", "--volumes"};
     for (const auto id : split(trim(*listed), '\n')) arguments.emplace_back(id);
-    // It fails while Docker is removing the same container by itself.
+    // The removal fails while Docker is removing the same container by itself, so it is tried again.
     removed = call_docker(arguments);
     if (!removed) std::this_thread::sleep_for(kPause.delay(tries));
   }
@@ -128,7 +129,7 @@ Result<> obey(const Words& words) {
 int main(int argc, char** argv) try {
   const auto outcome = sc::obey({argv + 1, argv + argc});
   if (outcome) return 0;
-  (void)sc::write_all(STDERR_FILENO, sc::printable(outcome.error().message, sc::kMaxComplaintBytes) + "\n");
+  (void)sc::write_all(STDERR_FILENO, sc::printable(outcome.error().message, sc::kMaxErrorBytes) + "\n");
   return sc::kExitRuntime;
 } catch (const std::exception&) {
   return sc::kExitRuntime;

@@ -1,6 +1,7 @@
-// scentry MARK COMMAND...: the first process of a rank's container. It runs nothing until the keeper hands the
-// rank over, and exits when the keeper's socket closes, upon which the kernel kills the whole container.
-// It is linked statically, to run in any image, and so uses only what our headers define inline.
+// scentry MARK COMMAND... is the first process of a rank's container. It runs nothing until the keeper hands
+// the rank over. It exits when the keeper's socket closes, and the kernel then kills the whole container.
+//
+// It is linked statically so that it runs in any image, and can use only what our headers define inline.
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -15,12 +16,12 @@
 
 #include "libbase/exit_codes.hpp"
 #include "scored/attempt/abstract_socket.hpp"
-#include "scored/container/entry_surroundings.hpp"
+#include "scored/container/entry_setup.hpp"
 
 namespace sc {
 namespace {
 
-// How a rootless container sees every user but its own.
+// A rootless container sees every user but its own under this id.
 constexpr uid_t kUnmappedUser = 65534;
 
 [[noreturn]] void quit(const char* why) {
@@ -54,7 +55,7 @@ std::vector<int> await_handover(int keeper, Handover& handover) {
       .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
   const cmsghdr* header = recvmsg(keeper, &message, MSG_CMSG_CLOEXEC) > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
   if (header == nullptr) quit("the keeper turned the container away; it must run as the job's user or as root");
-  // Once the keeper has gone, anyone may take its name.
+  // Once the keeper has gone, anyone can bind its socket's name, so the sender must know the proof.
   const char* proof = std::getenv(kEntryProofVariable);
   if (proof == nullptr || handover.proof != std::strtoull(proof, nullptr, 10))
     quit("the container's keeper has gone");
@@ -76,26 +77,27 @@ std::vector<int> await_handover(int keeper, Handover& handover) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   execvp(command[0], command);
-  RankNews news{.exec_error = errno};
-  news.program_exists = std::strchr(command[0], '/') != nullptr && access(command[0], F_OK) == 0;
-  std::string_view(command[0]).copy(news.program.data(), news.program.size() - 1);
-  send(keeper, &news, sizeof news, MSG_NOSIGNAL);
+  RankReport report{.exec_error = errno};
+  report.program_exists = std::strchr(command[0], '/') != nullptr && access(command[0], F_OK) == 0;
+  std::string_view(command[0]).copy(report.program.data(), report.program.size() - 1);
+  send(keeper, &report, sizeof report, MSG_NOSIGNAL);
   _exit(kExitRuntime);
 }
 
-// Returns whether any process is left. `rank` becomes 0 once it has ended.
+// Reaps the children that have ended, and returns whether any is left. Sets `rank` to 0 once it has ended.
 bool reap(pid_t& rank, int keeper) {
-  RankNews news;
+  RankReport report;
   pid_t ended = 0;
-  while ((ended = waitpid(-1, &news.wait_status, WNOHANG | __WALL)) > 0) {
+  while ((ended = waitpid(-1, &report.wait_status, WNOHANG | __WALL)) > 0) {
     if (ended != rank) continue;
     rank = 0;
-    send(keeper, &news, sizeof news, MSG_NOSIGNAL);
+    send(keeper, &report, sizeof report, MSG_NOSIGNAL);
   }
   return ended == 0;
 }
 
-// What the rank leaves behind may outlast it, as on the host, until the keeper ends the attempt.
+// Forwards signals to the rank until no process is left or the keeper has gone. As on the host, processes that
+// the rank leaves behind may run on until the keeper ends the attempt.
 void supervise(pid_t rank, int keeper, int signals) {
   const auto pass_on = [&rank](int signal) { return rank > 0 && kill(rank, signal) == 0; };
   while (reap(rank, keeper)) {
@@ -105,7 +107,7 @@ void supervise(pid_t rank, int keeper, int signals) {
       if (recv(keeper, &signal, 1, 0) != 1) return;
       pass_on(signal);
     }
-    // From `docker stop` or `docker kill`. A thaw reaches the rank by itself.
+    // These come from `docker stop` or `docker kill`. SIGCONT is left out, as a thaw reaches the rank directly.
     if (signalfd_siginfo info{}; ready[1].revents != 0 && read(signals, &info, sizeof info) > 0) {
       if (info.ssi_signo != SIGCHLD && info.ssi_signo != SIGCONT) pass_on(static_cast<int>(info.ssi_signo));
     }

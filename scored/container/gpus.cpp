@@ -23,8 +23,8 @@ std::vector<NvidiaGpu> list_nvidia_gpus(const Path& driver_folder) {
     const std::string information = read_file(driver_folder / "gpus" / address / "information").value_or("");
     NvidiaGpu gpu{field_in(information, "GPU UUID:"), "/dev/nvidia" + field_in(information, "Device Minor:")};
     if (gpu.uuid.find('?') != std::string::npos) gpu.uuid.clear();
-    // This asks the device cgroup too, and unlike an open it does not wake the GPU. The toolkit makes a missing
-    // file.
+    // access() consults the device cgroup too, and unlike open() it does not wake the GPU. A missing device
+    // file is no obstacle, because the toolkit makes it.
     gpu.is_usable = access(gpu.device.c_str(), R_OK | W_OK) == 0 || errno == ENOENT;
     gpus.push_back(std::move(gpu));
   }
@@ -48,7 +48,7 @@ GpuGrant grant_gpus(const std::vector<NvidiaGpu>& gpus, const std::optional<std:
     const bool is_granted = !allocated || std::ranges::any_of(entries, names_it);
     ++number;
     if (is_granted) grant.names.push_back(gpu.uuid.empty() ? std::to_string(index) : gpu.uuid);
-    // Which GPU holds a slice is not told here. Slurm's cgroup leaves only those usable.
+    // Nothing here tells which GPU holds a MIG slice, but Slurm's cgroup leaves only those GPUs usable.
     if (is_granted || has_slices) grant.devices.push_back(gpu.device);
   }
   if (!allocated && grant.names.size() == gpus.size()) grant.names = {"all"};

@@ -12,7 +12,7 @@ namespace sc {
 namespace {
 
 constexpr Duration kPollInterval = 1s;
-// A burst of events shares one sample, and the counters tell what happened in between.
+// A burst of events causes only one sample, and the counters tell what happened in between.
 constexpr Duration kLeastGap = 50ms;
 // Every heartbeat carries the interfaces, so their number is bounded.
 constexpr std::size_t kMaxInterfaces = 64;
@@ -28,7 +28,7 @@ std::vector<pb::Interface> read_interfaces(const Path& root, const InterfaceAddr
     interface.set_rate_mbps(static_cast<std::uint32_t>(sysfs::read_count(folder / "speed").value_or(0)));
     interface.set_wireless(sysfs::is_there(folder / "wireless"));
   }
-  // Containers can bring hundreds of bridges, so those with hardware beneath them come first.
+  // Containers can add hundreds of bridges, so interfaces that have a hardware device come first.
   std::ranges::stable_partition(interfaces, [&](const pb::Interface& interface) {
     return sysfs::is_there(root / "class/net" / interface.name() / "device");
   });
@@ -62,20 +62,21 @@ void LinkMonitor::start() {
 }
 
 void LinkMonitor::sample_soon() {
-  if (std::exchange(sample_wanted_, true) || sampling_) return;
-  next_sample_.at(last_sample_ + kLeastGap, [this] { sample(); });
+  const bool is_planned = sample_wanted_ || sampling_;
+  sample_wanted_ = true;
+  if (!is_planned) next_sample_.at(last_sample_ + kLeastGap, [this] { sample(); });
 }
 
 void LinkMonitor::sample() {
   sampling_ = true;
   sample_wanted_ = false;
   overdue_.after(settings_.stall_limit, [this] { on_stall(); });
-  const bool refresh = std::exchange(addresses_stale_, false) || !netlink_.is_listening();
+  const bool refresh = addresses_stale_ || !netlink_.is_listening();
+  addresses_stale_ = false;
   reader_.run(
       [root = settings_.sysfs_root, named = settings_.named, known = addresses_, refresh] {
         const auto addresses = refresh ? read_interface_addresses() : known;
-        return Reading{read_ports(root, named, addresses.value_or(known)),
-                       addresses ? std::optional(*addresses) : std::nullopt,
+        return Reading{read_ports(root, named, addresses.value_or(known)), addresses,
                        read_interfaces(root, addresses.value_or(known))};
       },
       [this](Reading reading) { on_reading(std::move(reading)); });
@@ -85,9 +86,10 @@ void LinkMonitor::on_reading(Reading reading) {
   sampling_ = false;
   last_sample_ = boot_now();
   overdue_.cancel();
-  if (std::exchange(stalled_, false)) {
+  if (stalled_) {
+    stalled_ = false;
     log(Level::kInfo, "the ports can be read again");
-    // Part of this reading is old.
+    // Part of this reading dates from before the stall, so another is taken soon.
     sample_wanted_ = true;
   }
   addresses_stale_ = addresses_stale_ || !reading.addresses;
@@ -99,8 +101,8 @@ void LinkMonitor::on_reading(Reading reading) {
   publish();
 }
 
-void LinkMonitor::describe(pb::Heartbeat& beat) const {
-  beat.mutable_interfaces()->Assign(interfaces_.begin(), interfaces_.end());
+void LinkMonitor::describe(pb::Heartbeat& heartbeat) const {
+  heartbeat.mutable_interfaces()->Assign(interfaces_.begin(), interfaces_.end());
 }
 
 void LinkMonitor::on_stall() {

@@ -9,10 +9,10 @@
 namespace sc {
 
 struct LinkMonitorSettings {
-  Words named;  // the config's `links`
-  // How long the first report may wait for sysfs.
+  Words named;  // The config's `links`.
+  // The first report waits at most this long for sysfs.
   Duration first_report_limit = 1s;
-  // A sample that takes longer makes every port "unknown".
+  // If a sample takes longer than this, every port becomes "unknown".
   Duration stall_limit = 3s;
   Path sysfs_root = "/sys";
 };
@@ -21,18 +21,18 @@ class LinkMonitor {
  public:
   using OnPorts = std::function<void(const std::vector<pb::Port>&)>;
 
-  // `on_ports` is called once soon after start(), and then whenever a report differs.
+  // `on_ports` is called once soon after start(), and then whenever a port's report changes.
   LinkMonitor(EventLoop& loop, LinkMonitorSettings settings, OnPorts on_ports);
 
   void start();
   bool has_read() const { return last_sample_ != TimePoint(); }
-  // Adds the interfaces, from which the watcher chooses a job's network.
-  void describe(pb::Heartbeat& beat) const;
+  // Adds the node's interfaces to a heartbeat. The watcher chooses a job's network from them.
+  void describe(pb::Heartbeat& heartbeat) const;
 
  private:
   struct Reading {
     std::vector<PortSample> ports;
-    std::optional<InterfaceAddresses> addresses;  // absent if they could not be read
+    Result<InterfaceAddresses> addresses;
     std::vector<pb::Interface> interfaces;
   };
 

@@ -1,4 +1,5 @@
-// Adds the subnet manager to the link monitor's reports. Asking for it blocks, so scfabric does that.
+// Adds each InfiniBand port's subnet manager to the link monitor's reports. The query for it can block, so it
+// runs in the helper program scfabric.
 #pragma once
 
 #include "libcomm/loop/command_runner.hpp"
@@ -10,7 +11,7 @@ class ManagerMonitor {
  public:
   using OnPorts = std::function<void(const std::vector<pb::Port>&)>;
 
-  // `on_ports` is called for each report of the link monitor, and whenever a port hears something new.
+  // `on_ports` is called for each report of the link monitor, and whenever a port's subnet manager changes.
   ManagerMonitor(EventLoop& loop, CommandRunner& commands, OnPorts on_ports);
 
   void on_ports(const std::vector<pb::Port>& ports);

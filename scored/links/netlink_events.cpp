@@ -33,7 +33,7 @@ void NetlinkEvents::drain() {
   for (int reads = 0; reads < kReadsPerTurn; ++reads) {
     if (mnl_socket_recvfrom(socket_.get(), message.data(), message.size()) >= 0) continue;
     if (errno == EAGAIN) break;
-    // Messages were lost, or one was cut short. The sample makes up for both.
+    // Messages were lost or cut short. That is harmless, because the next sample reads everything anew.
     if (errno == ENOBUFS || errno == ENOSPC || errno == EINTR) continue;
     log(Level::kWarning, "cannot read netlink: {}; links are only polled from now on", errno_text(errno));
     watch_.reset();

@@ -1,4 +1,4 @@
-// Says at once that some network device or address has changed. What changed is for the next sample to find.
+// Signals at once that a network device or address has changed. The next sample finds out what the change was.
 #pragma once
 
 #include <optional>

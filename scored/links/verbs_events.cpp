@@ -15,7 +15,7 @@ namespace {
 
 constexpr Duration kScanInterval = 1s;
 constexpr Backoff kReopen{500ms, 1min};
-// A new device's file may take udev a moment.
+// The first failures are not logged, because udev may take a moment to make a new device's file.
 constexpr unsigned kFailuresToLog = 3;
 constexpr int kEventsPerTurn = 64;
 
@@ -43,13 +43,14 @@ VerbsEvents::VerbsEvents(EventLoop& loop, const Path& sysfs_root, Callback on_ch
       worker_(loop) {}
 
 void VerbsEvents::start() {
-  if (std::exchange(started_, true)) return;
-  // Once a device is open, it would be too late for the transport to ask.
+  if (started_) return;
+  started_ = true;
+  // The RDMA transport needs this call too, and it works only before the first device is opened.
   ibv_fork_init();
   scan();
 }
 
-// One worker runs the jobs in order, so a scan's result never overtakes an open.
+// Lists the devices. One worker runs all jobs in order, so the result never overtakes that of an open().
 void VerbsEvents::scan() {
   worker_.run(
       [folder = folder_] {
@@ -90,7 +91,7 @@ void VerbsEvents::on_opened(const std::string& name, Result<Context> context) {
     return log(Level::kWarning, "an RDMA device's ports are only polled: {}", context.error().message);
   }
   device.context = std::move(*context);
-  // The copy shares the O_NONBLOCK that FdWatch sets.
+  // The duplicate descriptor has the same flags, so the O_NONBLOCK that FdWatch sets applies to both.
   Fd copy(fcntl(device.context->async_fd, F_DUPFD_CLOEXEC, 0));
   if (!copy) return close(device);
   device.watch.emplace(loop_, std::move(copy));
@@ -119,8 +120,12 @@ void VerbsEvents::drain(Device& device) {
 void VerbsEvents::close(Device& device) {
   device.watch.reset();
   if (!device.context) return;
+  // Closing a device can block, so the worker drops the last reference.
   worker_.run(
-      [context = std::move(device.context)]() mutable { return std::exchange(context, nullptr) != nullptr; },
+      [context = std::move(device.context)]() mutable {
+        context.reset();
+        return true;
+      },
       [this](bool /*closed*/) { on_change_(); });
 }
 

@@ -1,7 +1,8 @@
-// Says at once that some RDMA port has changed, which for InfiniBand netlink does not.
+// Signals at once that an RDMA port has changed, which netlink does not do for InfiniBand.
 //
-// It holds every device open, and looks for devices that have come or gone. A driver that cannot revoke an open
-// device makes its removal wait for us, and sends no event: only its entry in class/infiniband_verbs goes.
+// It holds every device open for its events, and polls for devices that have come or gone. The polling is
+// needed because some drivers cannot revoke an open device. Their removal waits until the device is closed, and
+// its only sign is that the entry in class/infiniband_verbs disappears.
 #pragma once
 
 #include <map>
@@ -18,12 +19,12 @@ class VerbsEvents {
  public:
   VerbsEvents(EventLoop& loop, const Path& sysfs_root, Callback on_change);
 
-  // Until the first call, it leaves libibverbs alone. Later calls do nothing.
+  // Starts watching; further calls do nothing. libibverbs is not touched before the first call.
   void start();
 
  private:
   using Context = std::shared_ptr<ibv_context>;
-  // From "uverbs0" to its device_instance().
+  // Maps a name such as "uverbs0" to its device_instance().
   using Instances = std::map<std::string, std::uint64_t>;
 
   struct Device {

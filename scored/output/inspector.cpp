@@ -68,7 +68,7 @@ void Inspector::follow_results(PeerId peer) {
     std::string result(kMaxResultBytes, '\0');
     const ssize_t count = recv(running_.at(peer)->fd(), result.data(), result.size(), MSG_DONTWAIT);
     if (count < 0 && errno == EAGAIN) return follow_results(peer);
-    // Its exit will say why.
+    // scfabric has closed its end. The reply follows when it exits, and says why.
     if (count <= 0) return on_close(peer);
     result.resize(static_cast<std::size_t>(count));
     follow_results(peer);

@@ -1,4 +1,5 @@
-// Runs scfabric for `score fabric`. Its calls can block or exit, so they stay out of the daemon.
+// Runs scfabric on behalf of a `score fabric` client. The fabric libraries can block or exit, so they must stay
+// out of the daemon's process.
 #pragma once
 
 #include "libcomm/channel/server.hpp"
@@ -15,19 +16,20 @@ class Inspector {
       : loop_(loop), commands_(commands), reply_(std::move(reply)) {}
 
   void on_request(PeerId peer, const pb::StreamRequest::Inspect& request);
-  // Hangs up on the peer's scfabric, which then ends.
+  // Closes the input of this client's scfabric, which makes it exit.
   void on_close(PeerId peer);
-  void reply(PeerId peer, Result<std::string> output);
 
  private:
   Result<> start(PeerId peer, const pb::StreamRequest::Inspect& request);
   Result<> pass_step(PeerId peer, const std::string& step);
   void follow_results(PeerId peer);
+  void reply(PeerId peer, Result<std::string> output);
 
   EventLoop& loop_;
   CommandRunner& commands_;
   Reply reply_;
-  // Each running scfabric, with our end of its standard input while there is a dialogue.
+  // Each running scfabric has an entry. It holds our end of scfabric's standard input while the client may send
+  // further steps, and is null otherwise.
   std::map<PeerId, std::unique_ptr<FdWatch>> running_;
   Lifetime lifetime_;
 };

@@ -2,16 +2,14 @@
 
 #include <sys/socket.h>
 
-#include <array>
-
 #include "libbase/os/socket_file.hpp"
 
 namespace sc {
 namespace {
 
 constexpr Duration kAcceptPause = 100ms;
-// A keeper runs no further ahead than its reader allows, so a turn ends long before this.
-constexpr std::size_t kMostBytesInTurn = 16 * kMiB;
+// This bounds a turn at 16 MiB. A keeper runs only a little ahead of its reader, so turns end much sooner.
+constexpr int kReadsPerTurn = 256;
 
 }  // namespace
 
@@ -25,7 +23,7 @@ Result<> OutputIntake::listen(const Path& state_folder) {
 void OutputIntake::await_callers() {
   listener_->when_readable([this] {
     if (accept_callers()) return await_callers();
-    // With no descriptor free, the caller stays pending and the loop would spin.
+    // With no descriptor free, the connection stays pending, and without a pause the loop would spin.
     pause_.after(kAcceptPause, [this] { await_callers(); });
   });
 }
@@ -49,21 +47,10 @@ void OutputIntake::await_bytes(Senders::iterator sender) {
 }
 
 bool OutputIntake::receive(Sender& sender) {
-  std::array<char, 64 * kKiB> buffer{};
-  for (std::size_t taken = 0; taken < kMostBytesInTurn;) {
-    const ssize_t count = recv(sender.watch.fd(), buffer.data(), buffer.size(), 0);
-    if (count <= 0) return count < 0 && errno == EAGAIN;
-    taken += static_cast<std::size_t>(count);
-    sender.decoder.feed({buffer.data(), static_cast<std::size_t>(count)});
-    while (true) {
-      const auto next = sender.decoder.next();
-      if (!next) return false;
-      const std::optional<std::string_view>& frame = *next;
-      if (!frame) break;
-      if (pb::OutputPiece piece; parse_message(*frame, piece)) on_piece_(piece);
-    }
-  }
-  return true;
+  const auto on_message = [this](std::string_view bytes) {
+    if (pb::OutputPiece piece; parse_message(bytes, piece)) on_piece_(piece);
+  };
+  return sender.messages.receive(on_message, kReadsPerTurn).has_value();
 }
 
 void OutputIntake::catch_up() {

@@ -1,12 +1,12 @@
-// The socket on which keepers hand over the output of jobs that have a reader.
+// Receives the output of jobs that have a reader. Their keepers connect to a socket in the state folder.
 #pragma once
 
 #include <list>
 
 #include "libbase/os/files.hpp"
 #include "libcomm/loop/event_loop.hpp"
-#include "libcomm/proto/frame.hpp"
 #include "scored/attempt/keeper.pb.h"
+#include "scored/attempt/message_socket.hpp"
 
 namespace sc {
 
@@ -16,7 +16,7 @@ class OutputIntake {
       : loop_(loop), on_piece_(std::move(on_piece)), pause_(loop) {}
 
   Result<> listen(const Path& state_folder);
-  // Takes all that has arrived. When a keeper has exited, that includes everything that it sent.
+  // Processes everything that has arrived. If a keeper has exited, that includes all that it sent.
   void catch_up();
 
  private:
@@ -24,15 +24,15 @@ class OutputIntake {
     Sender(EventLoop& loop, Fd socket) : watch(loop, std::move(socket)) {}
 
     FdWatch watch;
-    FrameDecoder decoder;
+    MessageSocket messages{watch.fd()};
   };
   using Senders = std::list<Sender>;
 
   void await_callers();
-  // Returns whether it got as far as an empty backlog.
+  // Accepts every pending connection, and returns false if an error stopped it.
   bool accept_callers();
   void await_bytes(Senders::iterator sender);
-  // Returns whether the sender is still there.
+  // Reads what the sender has sent, and returns whether it is still connected.
   bool receive(Sender& sender);
 
   EventLoop& loop_;

@@ -61,7 +61,7 @@ void StreamServer::on_close(PeerId peer) {
   if (!gone) return;
   const Reader& reader = gone.mapped();
   if (reader.inspects) handlers_.on_inspector_gone(peer);
-  if (!reader.question.as_owner() || live_stream(reader) == nullptr || has_job_reader(reader.attempt())) return;
+  if (!reader.request.as_owner() || live_stream(reader) == nullptr || has_job_reader(reader.attempt())) return;
   live_.on_reader_gone(reader.attempt(), boot_now());
   step_live_output();
 }
@@ -75,7 +75,7 @@ void StreamServer::on_request(PeerId peer, std::string_view bytes) {
     on_input(reader, request.input());
   } else if (request.has_read_output()) {
     if (reader.unanswered) return server_.close(peer, {"two reads at once"});
-    on_question(peer, reader, request.read_output());
+    on_read(peer, reader, request.read_output());
   } else if (request.has_inspect()) {
     reader.inspects = true;
     if (!reader.user) return handlers_.on_inspect(peer, request.inspect());
@@ -103,12 +103,12 @@ void StreamServer::on_input(Reader& reader, const pb::Input& input) {
   handlers_.to_keeper(attempt, std::move(message));
 }
 
-void StreamServer::on_question(PeerId peer, Reader& reader, const pb::StreamRequest::ReadOutput& question) {
-  reader.question = question;
+void StreamServer::on_read(PeerId peer, Reader& reader, const pb::StreamRequest::ReadOutput& request) {
+  reader.request = request;
   reader.unanswered = true;
-  if (question.as_owner()) {
-    if (live_stream(reader) != nullptr) live_.on_read(reader.attempt(), question.offset());
-    if (active_state(reader, reader.attempt()) != nullptr) send_receipt(reader.attempt(), question.offset());
+  if (request.as_owner()) {
+    if (live_stream(reader) != nullptr) live_.on_read(reader.attempt(), request.offset());
+    if (active_state(reader, reader.attempt()) != nullptr) send_receipt(reader.attempt(), request.offset());
   }
   serve(peer, reader);
 }
@@ -163,7 +163,7 @@ const LiveOutput::Stream* StreamServer::live_stream(const Reader& reader) const 
 
 bool StreamServer::has_job_reader(AttemptId attempt) const {
   return std::ranges::any_of(readers_, [attempt](const auto& entry) {
-    return entry.second.attempt() == attempt && entry.second.question.as_owner();
+    return entry.second.attempt() == attempt && entry.second.request.as_owner();
   });
 }
 
@@ -177,17 +177,17 @@ void StreamServer::confirm_input(PeerId peer, Reader& reader, const StreamState&
 
 void StreamServer::serve(PeerId peer, Reader& reader) {
   if (!serving_ || !reader.unanswered) return;
-  const auto& question = reader.question;
+  const auto& request = reader.request;
   const StreamState* state = active_state(reader, reader.attempt());
   if (state != nullptr && reader.missed_input) {
     // This answer makes the reader send its input again.
     reader.missed_input = false;
-    return answer(peer, reader, make_output(Output::UNKNOWN_ATTEMPT, question.offset()));
+    return answer(peer, reader, make_output(Output::UNKNOWN_ATTEMPT, request.offset()));
   }
   if (auto output = read_memory(reader)) return answer(peer, reader, std::move(*output));
   // The keeper reports each write, so there is no need to look at the disk before that.
-  const bool is_ahead = state != nullptr && state->output_written <= question.offset();
-  if (is_ahead && question.wait() && question.tail() == 0) return;
+  const bool is_ahead = state != nullptr && state->output_written <= request.offset();
+  if (is_ahead && request.wait() && request.tail() == 0) return;
   if (reader.reading) {
     reader.stale = true;
     return;
@@ -197,8 +197,8 @@ void StreamServer::serve(PeerId peer, Reader& reader) {
 
 std::optional<Output> StreamServer::read_memory(const Reader& reader) const {
   const LiveOutput::Stream* stream = live_stream(reader);
-  if (stream == nullptr || reader.question.tail() > 0) return {};
-  const std::uint64_t offset = reader.question.offset();
+  if (stream == nullptr || reader.request.tail() > 0) return {};
+  const std::uint64_t offset = reader.request.offset();
   if (offset == stream->unread.end() && stream->is_complete && !stream->is_active)
     return make_output(Output::COMPLETE, offset);
   std::string data;
@@ -214,57 +214,58 @@ std::optional<Output> StreamServer::read_memory(const Reader& reader) const {
 void StreamServer::read_disk(PeerId peer, Reader& reader) {
   reader.reading = true;
   reader.stale = false;
-  const auto read = [files = AttemptFiles(state_folder_, reader.attempt()), question = reader.question,
+  const auto read = [files = AttemptFiles(state_folder_, reader.attempt()), request = reader.request,
                      user = reader.user]() -> std::optional<SpoolPiece> {
     const Path& folder = files.output_folder();
     const bool exists = user ? files.owner() == *user : access(folder.c_str(), F_OK) == 0;
     if (!exists) return {};
-    const std::uint64_t tail = question.tail();
-    return read_spool(folder, tail > 0 ? find_spool_tail(folder, tail) : question.offset(), kMaxPieceBytes);
+    const std::uint64_t tail = request.tail();
+    return read_spool(folder, tail > 0 ? find_spool_tail(folder, tail) : request.offset(), kMaxPieceBytes);
   };
-  // The state is noted before the read: only a read that began after a write can prove that the write was lost.
+  // The state is noted first, because only a read that began after a write can prove that the write was lost.
   const StreamState* state = active_state(reader, reader.attempt());
   disk_.run(read, [this, peer, answers = reader.answers,
                    before = state != nullptr ? std::optional(*state)
                                              : std::nullopt](std::optional<SpoolPiece> piece) {
     const auto found = readers_.find(peer);
     if (found == readers_.end()) return;
-    Reader& asker = found->second;
-    asker.reading = false;
-    // Memory may have answered the question meanwhile.
-    auto output = asker.answers == answers ? explain_piece(asker, before, std::move(piece)) : std::nullopt;
+    Reader& waiting = found->second;
+    waiting.reading = false;
+    // The request may have been answered from memory while the disk was read.
+    auto output = waiting.answers == answers ? explain_piece(waiting, before, std::move(piece)) : std::nullopt;
     if (output) {
-      answer(peer, asker, std::move(*output));
-    } else if (asker.stale) {
-      serve(peer, asker);
+      answer(peer, waiting, std::move(*output));
+    } else if (waiting.stale) {
+      serve(peer, waiting);
     }
   });
 }
 
-// Nothing, if the reader has to wait. An offset past the one that was asked for tells the reader of a gap.
+// Turns what the disk gave into an answer, or returns nothing if the reader has to wait. `before` is the
+// attempt's state when the read began. An offset past the requested one tells the reader of a gap.
 std::optional<Output> StreamServer::explain_piece(const Reader& reader,
                                                   const std::optional<StreamState>& before,
                                                   std::optional<SpoolPiece> piece) const {
-  const std::uint64_t asked = reader.question.offset();
+  const std::uint64_t asked = reader.request.offset();
   const bool has_data = piece && !piece->data.empty();
-  if (has_data && (piece->offset == asked || reader.question.tail() > 0))
+  if (has_data && (piece->offset == asked || reader.request.tail() > 0))
     return make_output(Output::MORE, piece->offset, std::move(piece->data));
-  // An attempt that began during the read has a folder, and is far from complete.
+  // The attempt may have begun during the read, and then it is neither unknown nor complete.
   if (!before && reader.stale) return {};
   if (!before && !piece) return make_output(Output::UNKNOWN_ATTEMPT, asked);
   if (before && before->output_written <= asked) {
-    if (reader.question.wait()) return {};
+    if (reader.request.wait()) return {};
     return make_output(Output::CAUGHT_UP, asked);
   }
-  // The spool will never have what was asked for. The output goes on at the next place that has any.
+  // The spool will never have the requested bytes, so the output goes on at the next offset that has any.
   const LiveOutput::Stream* stream = live_stream(reader);
-  std::vector<std::uint64_t> places;
-  if (piece) places.push_back(piece->offset);
-  if (before) places.push_back(before->output_written);
-  if (stream != nullptr) places.push_back(stream->unread.start());
-  std::erase_if(places, [asked](std::uint64_t place) { return place <= asked; });
-  if (places.empty()) return make_output(Output::COMPLETE, asked);
-  return make_output(Output::MORE, std::ranges::min(places));
+  std::vector<std::uint64_t> offsets;
+  if (piece) offsets.push_back(piece->offset);
+  if (before) offsets.push_back(before->output_written);
+  if (stream != nullptr) offsets.push_back(stream->unread.start());
+  std::erase_if(offsets, [asked](std::uint64_t offset) { return offset <= asked; });
+  if (offsets.empty()) return make_output(Output::COMPLETE, asked);
+  return make_output(Output::MORE, std::ranges::min(offsets));
 }
 
 void StreamServer::answer(PeerId peer, Reader& reader, Output output) {

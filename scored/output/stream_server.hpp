@@ -1,5 +1,5 @@
-// Serves ranks' output to `score`, and takes its standard input. A reader has one question open at a time, so a
-// slow one costs this daemon nothing. All of it runs on StreamService's thread.
+// Serves the ranks' output to `score`, and takes its standard input. A reader has only one request open at a
+// time, so nothing piles up for a slow one. All of this runs on StreamService's thread.
 #pragma once
 
 #include "libcomm/channel/server.hpp"
@@ -11,9 +11,9 @@
 
 namespace sc {
 
-// What an attempt's keeper last said of its streams.
+// This is what an attempt's keeper last reported about its output and input.
 struct StreamState {
-  bool is_active = false;  // its output can still grow
+  bool is_active = false;  // Whether the output can still grow.
   std::string owner;
   std::uint64_t output_written = 0;
   std::uint64_t input_taken = 0;
@@ -23,7 +23,7 @@ class StreamServer {
  public:
   struct Handlers {
     std::function<void(AttemptId, pb::ToKeeper)> to_keeper;
-    // For `score fabric`, which calls on the same port.
+    // These two serve `score fabric`, which connects to the same port.
     std::function<void(PeerId, pb::StreamRequest::Inspect)> on_inspect;
     std::function<void(PeerId)> on_inspector_gone;
   };
@@ -31,30 +31,30 @@ class StreamServer {
   StreamServer(EventLoop& loop, const Credentials& credentials, Path state_folder, Handlers handlers);
 
   Result<> listen(const std::vector<Address>& addresses, Transport transport);
-  // Until then, an attempt whose keeper is not yet adopted would look complete.
+  // Starts answering reads. Call it once running keepers are adopted, or their attempts would look complete.
   void start_serving();
   void on_state(AttemptId attempt, StreamState state);
   void send(PeerId peer, const pb::StreamReply& reply) { server_.send(peer, reply); }
-  // Has every reader got the end of the attempts that have ended?
+  // Returns whether every reader of an attempt that has ended has received the end of its output.
   bool send_stable() const;
 
  private:
   using Output = pb::StreamReply::Output;
 
   struct Reader {
-    std::optional<std::string> user;  // absent for a key holder
-    pb::StreamRequest::ReadOutput question;
+    std::optional<std::string> user;  // Absent for a holder of the cluster key.
+    pb::StreamRequest::ReadOutput request;
     std::uint64_t answers = 0;
     bool unanswered = false;
-    bool reading = false;  // from the disk
-    bool stale = false;    // there was progress during the read
+    bool reading = false;  // A read from the disk is under way.
+    bool stale = false;    // Something changed during that read.
     bool has_end = false;
-    bool inspects = false;                         // it is `score fabric`, which waits for no output
-    bool missed_input = false;                     // it came before the attempt did
-    std::optional<std::uint64_t> input_confirmed;  // set once it has sent input
+    bool inspects = false;      // It is no reader of output, so nobody waits for it to finish.
+    bool missed_input = false;  // Its input arrived before the attempt did.
+    std::optional<std::uint64_t> input_confirmed;  // Set once it has sent input.
 
-    AttemptId attempt() const { return AttemptId{question.attempt_id()}; }
-    // To a user, another's attempt looks like one that is not here.
+    AttemptId attempt() const { return AttemptId{request.attempt_id()}; }
+    // Returns whether this reader may see an attempt of `owner`. One that it may not see is treated as absent.
     bool may_see(std::string_view owner) const { return !user || *user == owner; }
   };
 
@@ -62,13 +62,13 @@ class StreamServer {
   void on_close(PeerId peer);
   void on_request(PeerId peer, std::string_view bytes);
   void on_input(Reader& reader, const pb::Input& input);
-  void on_question(PeerId peer, Reader& reader, const pb::StreamRequest::ReadOutput& question);
+  void on_read(PeerId peer, Reader& reader, const pb::StreamRequest::ReadOutput& request);
   void on_piece(const pb::OutputPiece& piece);
   void step_live_output();
   void send_receipt(AttemptId attempt, std::uint64_t offset) const;
   void serve_readers_of(AttemptId attempt);
 
-  // These are null unless the attempt is there, and the reader may see it.
+  // These return null if the attempt is not there, or the reader may not see it.
   const StreamState* active_state(const Reader& reader, AttemptId attempt) const;
   const LiveOutput::Stream* live_stream(const Reader& reader) const;
   bool has_job_reader(AttemptId attempt) const;

@@ -48,18 +48,16 @@ void StreamService::on_progress(AttemptId attempt) {
   const pb::KeeperStatus& status = keepers_.status(attempt);
   const bool is_active = keepers_.is_active(attempt);
   if (!is_active) ++changes_;
-  const std::scoped_lock lock(news_mutex_);
-  if (news_.empty()) server_loop_.post([this] { deliver_news(); });
-  news_[attempt] = {is_active, status.owner(), status.output_written(), status.input_taken()};
+  const std::scoped_lock lock(pending_mutex_);
+  if (pending_.empty()) server_loop_.post([this] { deliver_states(); });
+  pending_[attempt] = {is_active, status.owner(), status.output_written(), status.input_taken()};
 }
 
-void StreamService::deliver_news() {
-  std::map<AttemptId, StreamState> news;
-  {
-    const std::scoped_lock lock(news_mutex_);
-    news.swap(news_);
-  }
-  for (auto& [attempt, state] : news) server_.on_state(attempt, std::move(state));
+void StreamService::deliver_states() {
+  std::unique_lock lock(pending_mutex_);
+  auto states = std::exchange(pending_, {});
+  lock.unlock();
+  for (auto& [attempt, state] : states) server_.on_state(attempt, std::move(state));
 }
 
 bool StreamService::send_stable() {

@@ -9,15 +9,15 @@ namespace sc {
 namespace {
 
 constexpr Duration kInterval = 5s;
-// A management query may be dropped, and a port that has just come up is not yet swept: one silence is no
-// proof.
-constexpr unsigned kSilencesBelieved = 3;
+// One unanswered query proves nothing: queries may be dropped, and the subnet manager may not yet have found a
+// port that has just come up.
+constexpr unsigned kSilencesUntilLost = 3;
 constexpr Duration kSoon = 1s;
 constexpr Backoff kAfterFailure{kInterval, 5min};
 
 bool has_link(const std::string& state) { return state == "active" || state == "armed" || state == "init"; }
 
-// "GUID LID DESCRIPTION" or "none"
+// Parses the output of `scfabric manager`, which is "GUID LID DESCRIPTION" or "none".
 Result<pb::SubnetManager> parse_reply(const std::string& reply) {
   pb::SubnetManager manager;
   if (trim(reply) == "none") return manager;
@@ -41,24 +41,25 @@ void ManagerPoll::on_ports(std::vector<pb::Port> ports, TimePoint now) {
     return port != ports_.end() && port->infiniband() ? port->state() : "";
   };
   for (const pb::Port& port : ports_) {
-    if (port.infiniband()) askers_.try_emplace(port.rdma_name());
+    if (port.infiniband()) polls_.try_emplace(port.rdma_name());
   }
-  for (auto& [name, asker] : askers_) {
+  for (auto& [name, poll] : polls_) {
     const std::string state = state_of(name);
-    if (std::exchange(asker.state, state) == state) continue;
-    asker.outdated = asker.asking;
-    asker.silences = 0;
-    if (asker.failures == 0) asker.next = now;
-    if (!has_link(state)) asker.heard.reset();
+    if (poll.state == state) continue;
+    poll.state = state;
+    poll.outdated = poll.asking;
+    poll.silences = 0;
+    if (poll.failures == 0) poll.next = now;
+    if (!has_link(state)) poll.heard.reset();
   }
-  std::erase_if(askers_, [](const auto& entry) { return entry.second.state.empty() && !entry.second.asking; });
+  std::erase_if(polls_, [](const auto& entry) { return entry.second.state.empty() && !entry.second.asking; });
 }
 
 Words ManagerPoll::take_due(TimePoint now) {
   Words due;
-  for (auto& [name, asker] : askers_) {
-    if (asker.asking || !has_link(asker.state) || now < asker.next) continue;
-    asker.asking = true;
+  for (auto& [name, poll] : polls_) {
+    if (poll.asking || !has_link(poll.state) || now < poll.next) continue;
+    poll.asking = true;
     due.push_back(name);
   }
   return due;
@@ -66,30 +67,34 @@ Words ManagerPoll::take_due(TimePoint now) {
 
 std::optional<LogLine> ManagerPoll::on_reply(const std::string& port, const Result<std::string>& reply,
                                              TimePoint now) {
-  Asker& asker = askers_.at(port);
-  asker.asking = false;
-  if (std::exchange(asker.outdated, false)) return {};
+  PortPoll& poll = polls_.at(port);
+  poll.asking = false;
+  if (poll.outdated) {
+    poll.outdated = false;
+    return {};
+  }
   const auto heard = reply.and_then(parse_reply);
   if (!heard) {
-    asker.heard.reset();
-    asker.next = now + kAfterFailure.delay(asker.failures);
-    if (asker.failures++ > 0) return {};
+    poll.heard.reset();
+    poll.next = now + kAfterFailure.delay(poll.failures);
+    ++poll.failures;
+    if (poll.failures > 1) return {};
     return LogLine{Level::kWarning,
                    {},
                    fmt::format("port {} cannot watch its subnet manager: {}", port, heard.error().message)};
   }
-  asker.failures = 0;
-  asker.silences = heard->answers() ? 0 : asker.silences + 1;
-  const bool is_sure = heard->answers() || asker.silences >= kSilencesBelieved;
-  if (is_sure) asker.heard = *heard;
-  asker.next = now + (is_sure ? kInterval : kSoon);
+  poll.failures = 0;
+  poll.silences = heard->answers() ? 0 : poll.silences + 1;
+  const bool is_sure = heard->answers() || poll.silences >= kSilencesUntilLost;
+  if (is_sure) poll.heard = *heard;
+  poll.next = now + (is_sure ? kInterval : kSoon);
   return {};
 }
 
 TimePoint ManagerPoll::next_deadline() const {
   TimePoint next = kNever;
-  for (const Asker& asker : askers_ | std::views::values) {
-    if (!asker.asking && has_link(asker.state)) next = std::min(next, asker.next);
+  for (const PortPoll& poll : polls_ | std::views::values) {
+    if (!poll.asking && has_link(poll.state)) next = std::min(next, poll.next);
   }
   return next;
 }
@@ -97,9 +102,9 @@ TimePoint ManagerPoll::next_deadline() const {
 std::vector<pb::Port> ManagerPoll::reports() const {
   std::vector<pb::Port> reports = ports_;
   for (pb::Port& port : reports) {
-    const auto asker = askers_.find(port.rdma_name());
-    if (asker == askers_.end()) continue;
-    if (const auto& heard = asker->second.heard) *port.mutable_manager() = *heard;
+    const auto poll = polls_.find(port.rdma_name());
+    if (poll == polls_.end()) continue;
+    if (const auto& heard = poll->second.heard) *port.mutable_manager() = *heard;
   }
   return reports;
 }

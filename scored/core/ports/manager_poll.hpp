@@ -1,5 +1,5 @@
-// Decides when each InfiniBand port asks for its subnet manager, and when silence means that there is none.
-// Knows no process or clock.
+// Decides when each InfiniBand port queries its subnet manager, and when silence means that there is none. It
+// does no I/O: the caller runs the queries and supplies the time.
 #pragma once
 
 #include <map>
@@ -17,28 +17,28 @@ namespace sc {
 class ManagerPoll {
  public:
   void on_ports(std::vector<pb::Port> ports, TimePoint now);
-  // The ports that should ask now. The caller owes on_reply() for each.
+  // Returns the ports that are due for a query. The caller must call on_reply() for each.
   Words take_due(TimePoint now);
-  // `reply` is what `scfabric manager` printed, or why it failed.
+  // Takes what `scfabric manager` printed, or why it failed. Returns a warning for the first failure in a row.
   std::optional<LogLine> on_reply(const std::string& port, const Result<std::string>& reply, TimePoint now);
   TimePoint next_deadline() const;
 
-  // The latest ports, each with what it heard.
+  // Returns the latest port reports, each with the subnet manager that the port last heard from.
   std::vector<pb::Port> reports() const;
 
  private:
-  struct Asker {
-    std::string state;  // the port's
+  struct PortPoll {
+    std::string state;  // The state of the port, such as "active".
     std::optional<pb::SubnetManager> heard;
     TimePoint next;
     bool asking = false;
-    bool outdated = false;  // the state changed while it asked
+    bool outdated = false;  // The port's state changed while a query was under way.
     unsigned silences = 0;
     unsigned failures = 0;
   };
 
   std::vector<pb::Port> ports_;
-  std::map<std::string, Asker> askers_;
+  std::map<std::string, PortPoll> polls_;
 };
 
 }  // namespace sc

@@ -38,7 +38,7 @@ std::string describe_change(PortState from, PortState to) {
   return "came up";
 }
 
-// Counters go backwards when someone clears them.
+// Returns how much a counter rose. One that went backwards was cleared by somebody, and counts as unchanged.
 std::uint64_t rise(std::optional<std::uint64_t> before, std::optional<std::uint64_t> after) {
   return before && after && *after > *before ? *after - *before : 0;
 }
@@ -47,7 +47,7 @@ bool is_replaced(std::uint64_t before, std::uint64_t after) {
   return before != 0 && after != 0 && before != after;
 }
 
-// The flaps that came and went between two samples, beyond a change of state that the samples show themselves.
+// Counts the flaps between two samples, leaving out a change of state that the samples show themselves.
 std::uint64_t count_flaps(const PortSample& before, const PortSample& after) {
   const bool was_up = before.state == PortState::kActive;
   const bool is_up = after.state == PortState::kActive;
@@ -70,7 +70,7 @@ void PortHistory::note_state() {
 }
 
 void PortHistory::on_sample(PortSample sample, TimePoint now) {
-  // Its network device is left, but RDMA cannot use it.
+  // If the RDMA device has gone, the port counts as missing even though its network device is still there.
   if (sample.rdma_name.empty() && last_.rdma_instance != 0) return on_absence(PortState::kMissing, now);
   if (last_.state == PortState::kUnknown && !has_existed_) {
     quiet_since_ = now;
@@ -79,7 +79,7 @@ void PortHistory::on_sample(PortSample sample, TimePoint now) {
   }
   if (sample.state != PortState::kActive && sample.addresses.empty()) sample.addresses = last_.addresses;
   if (sample.state == PortState::kActive && last_.state == PortState::kActive) {
-    // What could not be read this time is compared the next time.
+    // A value that could not be read keeps its old reading, so that the next sample is compared with that.
     sample.errors.merge(last_.errors);
     if (sample.rate_mbps == 0) sample.rate_mbps = last_.rate_mbps;
   }
@@ -89,7 +89,7 @@ void PortHistory::on_sample(PortSample sample, TimePoint now) {
 
 void PortHistory::on_absence(PortState state, TimePoint now) {
   if (has_existed_ && state != last_.state) disturb(describe_change(last_.state, state), 1, now);
-  // The tracker has one line for all the ports that it cannot read.
+  // A stall of sysfs is logged once for all ports, so no port logs a line of its own.
   if (state == PortState::kUnknown) unlogged_ = 0;
   last_.state = state;
 }
@@ -128,7 +128,7 @@ void PortHistory::judge_errors(const PortSample& sample, TimePoint now) {
       double& excess = excess_errors_[counter];
       excess += static_cast<double>(added) - allowed;
       is_too_many = excess > kErrorBurst;
-      // What overflows is forgotten, so that a link is stable soon after its errors stop.
+      // Errors that overflow the bucket are forgotten, so that a link is stable soon after its errors stop.
       excess = std::clamp(excess, 0.0, kErrorBurst);
     }
     if (is_too_many) rises.push_back(fmt::format("{} more {}", added, counter));
@@ -136,10 +136,12 @@ void PortHistory::judge_errors(const PortSample& sample, TimePoint now) {
   if (!rises.empty()) disturb("counted " + join(rises, " and "), 1, now);
 }
 
-// Each is told once. The errors may be long past, so they do not keep the port from becoming stable.
+// Reports each counter that has reached its maximum, but only once. The errors may be long past, so they must
+// not keep the port from becoming stable.
 void PortHistory::note_saturation(const PortSample& sample, TimePoint now) {
   auto counters = sample.errors;
-  // Ethernet's flaps show in carrier_changes, and some drivers' link_downed is wider.
+  // Only InfiniBand's link_downed is checked: Ethernet shows flaps in carrier_changes, and some of its drivers
+  // have a wider counter.
   if (sample.infiniband && sample.link_downed) counters["link_downed"] = *sample.link_downed;
   Words full;
   for (const auto& [counter, count] : counters) {
@@ -174,11 +176,10 @@ std::optional<LogLine> PortHistory::take_log_line(TimePoint now) {
   const bool has_two_names = !last_.rdma_name.empty() && last_.rdma_name != last_.name;
   std::string message = fmt::format("port {}{} {}", last_.name,
                                     has_two_names ? " (" + last_.rdma_name + ")" : "", last_disturbance_);
-  if (const std::size_t skipped = std::exchange(unlogged_, 0) - 1; skipped > 0) {
-    message += fmt::format(", after {} not logged", count_of(skipped, "change"));
-  }
-  const bool is_good_news = last_disturbance_ == describe_change(PortState::kDown, PortState::kActive);
-  return LogLine{is_good_news ? Level::kInfo : Level::kWarning, {}, std::move(message)};
+  if (unlogged_ > 1) message += fmt::format(", after {} not logged", count_of(unlogged_ - 1, "change"));
+  unlogged_ = 0;
+  const bool came_up = last_disturbance_ == describe_change(PortState::kDown, PortState::kActive);
+  return LogLine{came_up ? Level::kInfo : Level::kWarning, {}, std::move(message)};
 }
 
 pb::Port PortHistory::report() const {

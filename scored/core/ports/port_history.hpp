@@ -1,4 +1,5 @@
-// One port's samples over time: which differences between them are disturbances, and which are worth a line.
+// Follows one port's samples over time. It decides which changes are disturbances, which make the port
+// unstable, and which of those are logged.
 #pragma once
 
 #include <set>
@@ -15,9 +16,9 @@ class PortHistory {
   PortHistory(PortSample first, TimePoint now);
 
   void on_sample(PortSample sample, TimePoint now);
-  // There is no sample of it: the state is kMissing or kUnknown.
+  // Notes that the latest reading had no sample of this port. `state` is kMissing or kUnknown.
   void on_absence(PortState state, TimePoint now);
-  // The latest change, if it is not yet logged and the port has not used up its share of the log.
+  // Returns a line about the latest change, unless it is already logged or the port has reached its rate limit.
   std::optional<LogLine> take_log_line(TimePoint now);
 
   pb::Port report() const;
@@ -39,10 +40,10 @@ class PortHistory {
   bool has_existed_ = false;
   bool has_had_cable_ = false;
 
-  // A leaky bucket for each counter of bit errors. Errors fill it, and it drains at the link's allowed rate.
+  // Each counter of bit errors has a leaky bucket. Errors fill it, and it drains at the link's allowed rate.
   std::map<std::string, double> excess_errors_;
   TimePoint drained_at_;
-  std::set<std::string> saturated_;  // the counters that have been reported as such
+  std::set<std::string> saturated_;  // The counters that have been reported as saturated.
 
   std::size_t unlogged_ = 0;
   TimePoint log_window_end_;

@@ -15,8 +15,8 @@ const std::string& name_of(const PortHistory& port) { return port.last().name; }
 }  // namespace
 
 PortTracker::PortTracker(Words named, TimePoint now) : named_(std::move(named)) {
-  stand_in_for_named_ports(PortState::kUnknown, now);
-  keep_the_most_wanted();
+  add_placeholders(PortState::kUnknown, now);
+  keep_most_important();
 }
 
 std::vector<LogLine> PortTracker::on_samples(std::vector<PortSample> samples, TimePoint now) {
@@ -31,8 +31,8 @@ std::vector<LogLine> PortTracker::on_samples(std::vector<PortSample> samples, Ti
     }
   }
   for (auto& sample : samples) ports_.emplace_back(std::move(sample), now);
-  stand_in_for_named_ports(PortState::kMissing, now);
-  keep_the_most_wanted();
+  add_placeholders(PortState::kMissing, now);
+  keep_most_important();
 
   std::vector<LogLine> lines;
   for (auto& port : ports_) {
@@ -45,7 +45,8 @@ void PortTracker::on_stall(TimePoint now) {
   for (auto& port : ports_) port.on_absence(PortState::kUnknown, now);
 }
 
-// Neither a renamed device nor a stand-in may be left behind as a port that is missing for ever.
+// Drops the entries that describe this port under another name. Otherwise a renamed device, or a placeholder
+// for a configured port, would be reported as missing for ever.
 void PortTracker::forget_former_names(const PortSample& sample) {
   std::erase_if(ports_, [&](const PortHistory& port) {
     const PortSample& known = port.last();
@@ -56,7 +57,7 @@ void PortTracker::forget_former_names(const PortSample& sample) {
   });
 }
 
-void PortTracker::stand_in_for_named_ports(PortState state, TimePoint now) {
+void PortTracker::add_placeholders(PortState state, TimePoint now) {
   for (const auto& name : named_) {
     if (std::ranges::any_of(ports_, [&](const PortHistory& port) { return answers_to(port.last(), name); })) {
       continue;
@@ -66,8 +67,9 @@ void PortTracker::stand_in_for_named_ports(PortState state, TimePoint now) {
   }
 }
 
-// The sort is stable, so a newcomer displaces only a port that matters less.
-void PortTracker::keep_the_most_wanted() {
+// Sorts the ports by importance and keeps the first kMaxPorts. The sort is stable, so a new port displaces only
+// one that matters less.
+void PortTracker::keep_most_important() {
   std::ranges::stable_sort(ports_, std::greater{}, [this](const PortHistory& port) {
     const PortSample& last = port.last();
     const bool is_named = std::ranges::any_of(named_, [&](const auto& name) { return answers_to(last, name); });

@@ -1,4 +1,4 @@
-// Turns samples of a node's ports into the reports that its heartbeats carry. Knows no file or clock.
+// Turns samples of a node's ports into the reports that its heartbeats carry. It reads no file or clock.
 #pragma once
 
 #include <vector>
@@ -11,23 +11,23 @@ inline constexpr std::size_t kMaxPorts = 64;
 
 class PortTracker {
  public:
-  // `named` is the config's `links`: "eth1", "mlx5_0:1" or "mlx5_0". These are reported even if they do not
-  // exist, and as "unknown" until the first sample.
+  // `named` is the config's `links`, such as "eth1", "mlx5_0:1" or "mlx5_0". These ports are reported even if
+  // they do not exist, and are "unknown" until the first sample.
   PortTracker(Words named, TimePoint now);
 
-  // Every port that there is, each name once. The caller samples often, changes or not: a line that was held
-  // back comes with a later sample.
+  // Takes one sample of every port, and returns the lines to log. Call it regularly even if nothing has
+  // changed, because a line that the rate limit held back is returned by a later call.
   std::vector<LogLine> on_samples(std::vector<PortSample> samples, TimePoint now);
-  // A sample is overdue, so no port can be vouched for.
+  // Marks every port as unknown, because a sample is overdue.
   void on_stall(TimePoint now);
 
-  // The named ones first.
+  // Returns a report for each port, the configured ones first.
   std::vector<pb::Port> reports() const;
 
  private:
   void forget_former_names(const PortSample& sample);
-  void stand_in_for_named_ports(PortState state, TimePoint now);
-  void keep_the_most_wanted();
+  void add_placeholders(PortState state, TimePoint now);
+  void keep_most_important();
 
   Words named_;
   std::vector<PortHistory> ports_;

@@ -1,5 +1,6 @@
-// What a node does once an attempt's processes are gone, and before it says so: it removes the attempt's
-// containers, and runs the job's --cleanup. Each chore has a deadline, and none can change the job's result.
+// Cleans up once an attempt's processes are gone, and before the node reports that they are. It removes the
+// attempt's containers, and runs the job's --cleanup. Each task has a deadline, and none can change the job's
+// result.
 #pragma once
 
 #include <deque>
@@ -16,32 +17,33 @@ class Cleanup {
 
   void step(TimePoint now);
   TimePoint next_deadline() const { return deadline_; }
-  void watch(PollSet& ready) { aide_.watch(ready); }
-  // Returns what a failed --cleanup printed last. That is for the job's own output: everyone can read events.
+  void watch(PollSet& ready) { helper_.watch(ready); }
+  // Notes that a child was reaped. If that was a failed --cleanup, returns a message with its last line of
+  // output. The message belongs in the job's own output, because everyone can read events.
   std::optional<std::string> on_child_exit(pid_t pid, int wait_status);
 
-  bool done() const { return chores_.empty(); }
-  // In words; empty if all went well.
+  bool done() const { return tasks_.empty(); }
+  // Returns a description of the tasks that failed, which is empty if all went well.
   std::string failures() const { return join(failures_, "; "); }
 
  private:
-  struct Chore {
+  struct Task {
     std::string name;
     Words argv;
     Duration limit;
-    bool is_users = false;
+    bool output_is_private = false;
   };
 
-  // `how` it failed, or nothing.
-  void end_chore(const std::string& how);
+  // Kills what is left of the first task, and removes it. `how` says how it failed, or is empty.
+  void end_task(const std::string& how);
 
   const pb::Launch& launch_;
   const RankLauncher& launcher_;
   const Containment& containment_;
   Words environment_;
-  std::deque<Chore> chores_;
-  HelperProcess aide_;
-  TimePoint deadline_ = kNever;  // of the first chore, once it has started
+  std::deque<Task> tasks_;
+  HelperProcess helper_;
+  TimePoint deadline_ = kNever;  // Of the first task, once it has started.
   Words failures_;
 };
 

@@ -22,7 +22,7 @@ namespace {
 // Some storage drivers copy the whole image for each container.
 constexpr Duration kStartLimit = 5min;
 constexpr std::size_t kMaxWaitingSignals = 64;
-// What NVIDIA asks for its images.
+// NVIDIA recommends this stack size for its images.
 constexpr std::uint64_t kLeastStackBytes = 64 * kMiB;
 
 std::uint64_t callers_limit(const pb::JobSpec& spec, int resource) {
@@ -39,7 +39,8 @@ ucred peer_of(const Fd& socket) {
   return peer;
 }
 
-// The kernel remembers who connected, even once that process has gone and another user's has its pid.
+// Returns whether the peer's pid still belongs to the peer's user. The kernel remembers who connected even
+// after that process has gone and another user's process has taken its pid.
 bool still_has_its_user(const ucred& peer) {
   struct stat process{};
   return stat(fmt::format("/proc/{}", peer.pid).c_str(), &process) == 0 && process.st_uid == peer.uid;
@@ -66,11 +67,11 @@ Result<> send_handover(const Fd& socket, Handover handover, const std::vector<in
   return {};
 }
 
-// `how` scdocker ended, as an HelperProcess tells it.
-std::string complaint_in(const std::string& how) {
+// Extracts the cause of a failure from `how`, which is what HelperProcess::on_exit() said of scdocker.
+std::string cause_in(const std::string& how) {
   if (how.empty()) return "docker did not wait for it; drop --detach from --container-arg";
-  const auto remark = how.find(": ");
-  return remark == std::string::npos ? fmt::format("{} {}", kDockerProgram, how) : how.substr(remark + 2);
+  const auto colon = how.find(": ");
+  return colon == std::string::npos ? fmt::format("{} {}", kDockerProgram, how) : how.substr(colon + 2);
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ Result<> RankContainer::start(const Words& environment, RankStreams streams) {
 }
 
 Result<> RankContainer::listen_for_entry(Words& client_environment) {
-  // The host's network brings its abstract names along.
+  // The container is on the host's network, so it can reach this abstract name.
   const std::string name = fmt::format("@score/{}/container/{}/{:x}", launch_.job_id(), rank_, random_id());
   listener_.reset(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!listener_ || !AbstractName(name).bind(listener_.get()) || listen(listener_.get(), 16) != 0)
@@ -125,7 +126,7 @@ void RankContainer::watch(PollSet& ready) {
   client_.watch(ready);
   ready.add(caller_.get(), POLLIN, [this] { check_caller(); });
   ready.add(listener_.get(), POLLIN, [this] { accept_caller(); });
-  ready.add(entry_.get(), POLLIN, [this] { read_news(); });
+  ready.add(entry_.get(), POLLIN, [this] { read_report(); });
   ready.add(pidfd_.get(), POLLIN, [this] { on_gone(); });
 }
 
@@ -141,7 +142,7 @@ void RankContainer::check_caller() {
   if (recv(caller.get(), shown.data(), shown.size() - 1, 0) <= 0 || token_ != shown.data()) return;
   const ucred peer = peer_of(caller);
   const pid_t pid = peer.pid;
-  // Before the checks, so that they are about the process that it watches.
+  // The pidfd is opened before the checks, so that they are about the very process that it watches.
   Fd pidfd = open_pidfd(pid);
   const int error = errno;
   if (pid <= 0 || kill(pid, 0) != 0 || !still_has_its_user(peer)) {
@@ -160,7 +161,7 @@ void RankContainer::check_caller() {
 Result<> RankContainer::hand_over() {
   const auto variables = store_variables(variables_);
   if (!variables) return fail(variables.error());
-  // Or opening /dev/stdout would be refused.
+  // The user must own the pipes, or opening /dev/stdout would be refused.
   for (const Fd* pipe : {&streams_.input, &streams_.output, &streams_.errors}) {
     if (*pipe && fchown(pipe->get(), launcher_.uid(), static_cast<gid_t>(-1)) != 0)
       return fail_errno("cannot give the rank its streams");
@@ -175,7 +176,7 @@ Result<> RankContainer::hand_over() {
   if (auto sent = send_handover(entry_, handover, descriptors); !sent) return sent;
   streams_ = {};
   state_ = State::kRunning;
-  for (const char signal : std::exchange(waiting_signals_, {})) signal_rank(signal);
+  for (const char signal : waiting_signals_) signal_rank(signal);
   return {};
 }
 
@@ -185,31 +186,31 @@ void RankContainer::signal_rank(int signal) {
   if (state_ == State::kStarting && waiting_signals_.size() < kMaxWaitingSignals) waiting_signals_ += number;
 }
 
-void RankContainer::read_news() {
-  RankNews news;
-  const ssize_t count = recv(entry_.get(), &news, sizeof news, 0);
-  // An error says only that it left a signal unread. Its news may still follow.
+void RankContainer::read_report() {
+  RankReport report;
+  const ssize_t count = recv(entry_.get(), &report, sizeof report, 0);
+  // An error means only that scentry left a signal unread, and its reports may still follow.
   if (count == 0) entry_.reset();
-  if (count != sizeof news) return;
-  if (news.exec_error == 0) return end_rank(news.wait_status);
-  news.program.back() = '\0';
-  const bool missing = news.exec_error == ENOENT;
+  if (count != sizeof report) return;
+  if (report.exec_error == 0) return end_rank(report.wait_status);
+  report.program.back() = '\0';
+  const bool missing = report.exec_error == ENOENT;
   const char* what_is_missing =
-      news.program_exists
+      report.program_exists
           ? "the file is there, but the interpreter or loader that it names is not; check its #! line"
           : "command not found";
   handlers_.on_failure(
       make_failure(pb::Failure::CANNOT_START, missing ? kExitNotFound : kExitNotExecutable,
-                   fmt::format("cannot run {} in the image {} on {}: {}", printable(news.program.data()),
+                   fmt::format("cannot run {} in the image {} on {}: {}", printable(report.program.data()),
                                printable(launch_.spec().container_image(), 500), launch_.node(),
-                               missing ? what_is_missing : errno_text(news.exec_error)),
+                               missing ? what_is_missing : errno_text(report.exec_error)),
                    to_stamp(boot_now())));
 }
 
-// The first process of a pid namespace ends last.
+// Handles the exit of the container's first process. That process ends last, so the whole container is gone.
 void RankContainer::on_gone() {
-  constexpr int kMaxUnreadNews = 3;
-  for (int count = 0; count < kMaxUnreadNews && entry_; ++count) read_news();
+  constexpr int kMaxUnreadReports = 3;
+  for (int count = 0; count < kMaxUnreadReports && entry_; ++count) read_report();
   entry_.reset();
   pidfd_.reset();
   pid_ = 0;
@@ -220,12 +221,12 @@ void RankContainer::on_gone() {
 void RankContainer::on_child_exit(pid_t pid, int wait_status) {
   if (pid != client_.pid()) return;
   const std::string how = client_.on_exit(wait_status);
-  // Once the container has called, it needs no client.
+  // Once scentry has connected, the container no longer depends on the Docker client.
   const bool too_early = state_ == State::kStarting && pid_ == 0;
-  // A client that ends by itself has waited for the removal.
+  // A client that ends by itself has waited until Docker removed the container.
   may_be_listed_ = too_early ? !WIFEXITED(wait_status) : !how.empty();
   if (!too_early) return;
-  fail_to_start(pb::Failure::CANNOT_START, complaint_in(how));
+  fail_to_start(pb::Failure::CANNOT_START, cause_in(how));
 }
 
 void RankContainer::fail_to_start(pb::Failure::Kind kind, std::string_view why) {
@@ -244,7 +245,8 @@ void RankContainer::call_off() {
 }
 
 void RankContainer::end_rank(int wait_status) {
-  if (std::exchange(state_, State::kOver) == State::kOver) return;
+  if (state_ == State::kOver) return;
+  state_ = State::kOver;
   listener_.reset();
   caller_.reset();
   streams_ = {};

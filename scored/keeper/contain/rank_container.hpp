@@ -1,5 +1,5 @@
-// The keeper's hold on one rank's container. Docker only starts it: from then on the keeper deals with its
-// first process directly, so that neither a lease, a stop nor the output depends on dockerd.
+// Runs one rank in a container. Docker only starts the container. From then on the keeper deals directly with
+// its first process, scentry, so that neither a lease, a stop nor the output depends on dockerd.
 #pragma once
 
 #include "libbase/time/stopwatch.hpp"
@@ -12,7 +12,7 @@ class RankContainer {
   struct Handlers {
     std::function<void(pb::Failure)> on_failure;
     std::function<void(int wait_status)> on_rank_exit;
-    // Its first process has turned up, or has gone with all the others.
+    // This is called when the container's first process has connected, and when the container has gone.
     std::function<void()> on_change;
   };
 
@@ -20,18 +20,18 @@ class RankContainer {
       : launch_(launch), rank_(rank), launcher_(launcher), handlers_(std::move(handlers)) {}
 
   Result<> start(const Words& environment, RankStreams streams);
-  // The rank itself starts only in a step with `may_run`.
+  // Lets the rank start if the container is ready and `may_run` is set, and enforces the deadline for starting.
   void step(bool may_run, TimePoint now);
   TimePoint next_deadline() const;
   void watch(PollSet& ready);
   void on_child_exit(pid_t pid, int wait_status);
-  // A rank that has not started yet never will.
+  // Cancels the start of a rank that is not running yet.
   void call_off();
   void signal_rank(int signal);
 
-  // Of its first process, as the host sees it; 0 unless that is alive.
+  // Returns the pid of the container's first process as the host sees it, or 0 if that is not alive.
   pid_t pid() const { return pid_; }
-  // Whether Docker may still list it.
+  // Returns whether Docker may still list the container, so that it has to be removed.
   bool may_be_listed() const { return may_be_listed_; }
 
  private:
@@ -41,7 +41,7 @@ class RankContainer {
   void accept_caller();
   void check_caller();
   Result<> hand_over();
-  void read_news();
+  void read_report();
   void on_gone();
   void fail_to_start(pb::Failure::Kind kind, std::string_view why);
   void end_rank(int wait_status);
@@ -60,7 +60,7 @@ class RankContainer {
   RankStreams streams_;
   std::string waiting_signals_;
   Fd listener_;
-  Fd caller_;  // until it has shown the token
+  Fd caller_;  // A connection that has not yet sent the token.
   Fd entry_;
   Fd pidfd_;
   pid_t pid_ = 0;

@@ -26,7 +26,7 @@ class LineAssembler {
       flush_at_ = std::min(flush_at_, now + (bytes.size() >= kStdioBuffer ? kBulkWait : kWait));
   }
 
-  // Gives up waiting for the end of the line.
+  // Appends the unfinished line to `records`, without waiting any longer for its end.
   void flush(std::string& records) {
     if (!held_.empty()) append_record(records, {rank_, is_error_, held_});
     held_.clear();
@@ -36,7 +36,8 @@ class LineAssembler {
   TimePoint flush_at() const { return flush_at_; }
 
  private:
-  // Many times faster than rfind, on output with few line ends.
+  // Returns the length of `bytes` up to and including the last `end`, or 0. memrchr is many times faster than
+  // rfind on output with few line ends.
   static std::size_t length_through_last(char end, std::string_view bytes) {
     const auto* last = static_cast<const char*>(memrchr(bytes.data(), end, bytes.size()));
     return last == nullptr ? 0 : static_cast<std::size_t>(last - bytes.data()) + 1;
@@ -44,8 +45,7 @@ class LineAssembler {
 
   static constexpr std::size_t kMaxLineBytes = kMiB;
   static constexpr Duration kWait = 100ms;
-  // A large write that ends in mid-line was cut by a buffer, not by the program, so the rest is worth more
-  // of a wait than the answer to a prompt is.
+  // A large write that ends in mid-line was cut by a stdio buffer and is no prompt, so it gets a longer wait.
   static constexpr std::size_t kStdioBuffer = 4096;
   static constexpr Duration kBulkWait = 2s;
 

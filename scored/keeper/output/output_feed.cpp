@@ -9,8 +9,8 @@ namespace sc {
 namespace {
 
 constexpr Duration kConnectPause = 50ms;
-// Long enough for scored to reload.
-constexpr Duration kFarewellLimit = 2s;
+// The last output waits this long for scored, which is enough for scored to reload.
+constexpr Duration kFinishLimit = 2s;
 
 }  // namespace
 
@@ -70,7 +70,7 @@ void OutputFeed::finish(std::uint64_t end, bool is_only_copy) {
   if (unread_.end() != end) unread_.restart_at(end);
   ended_ = true;
   next_connect_ = {};
-  for (const TimePoint deadline = boot_now() + kFarewellLimit; boot_now() < deadline;) {
+  for (const TimePoint deadline = boot_now() + kFinishLimit; boot_now() < deadline;) {
     step(boot_now());
     if (!has_more() || (!socket_ && !is_only_copy)) return;
     PollSet ready;

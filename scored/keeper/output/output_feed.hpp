@@ -1,6 +1,6 @@
-// Hands an attempt's output to scored through a socket, for a job that has a reader. No disk is involved.
+// Sends an attempt's output to scored through a socket, for a job that has a reader. No disk is involved.
 //
-// The output stays in memory here until the reader has it, so a scored that restarts is sent it again.
+// The output stays in memory here until the reader has it, so that it can be sent again if scored restarts.
 #pragma once
 
 #include "libbase/os/files.hpp"
@@ -12,7 +12,7 @@ namespace sc {
 
 class OutputFeed {
  public:
-  // scored listens in `folder`.
+  // `folder` is the state folder, where scored listens.
   OutputFeed(Path folder, const pb::Launch& launch);
 
   void append(std::string_view records) { unread_.append(records); }
@@ -23,8 +23,8 @@ class OutputFeed {
   void watch(PollSet& ready);
   TimePoint next_deadline() const;
 
-  // Sends the rest, and says that the stream ends at `end`. It waits a short while for a scored that is slow,
-  // and for one that is away only if `is_only_copy`.
+  // Sends the rest, and says that the stream ends at `end`. It waits briefly for a scored that is slow. It
+  // waits for one that is not running only if `is_only_copy` says that the spool lacks some of the output.
   void finish(std::uint64_t end, bool is_only_copy);
 
  private:
@@ -37,7 +37,7 @@ class OutputFeed {
   OutputBuffer unread_;
   Fd socket_;
   TimePoint next_connect_;
-  std::uint64_t framed_ = 0;  // the offset after the last frame on this connection
+  std::uint64_t framed_ = 0;  // The offset after the last frame on this connection.
   std::string frame_;
   std::size_t frame_sent_ = 0;
   bool ended_ = false;

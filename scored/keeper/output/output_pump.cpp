@@ -9,9 +9,10 @@ namespace {
 
 constexpr std::uint64_t kReaderWindow = 4 * kMiB;
 constexpr std::uint64_t kNoReader = std::numeric_limits<std::int64_t>::max();
-// The most that a pipe can hold. It bounds the last read if a process that could not be killed writes on.
+// A pipe holds at most this much. It bounds the last reads, in case an unkillable process writes on.
 constexpr std::size_t kLargestPipe = kMiB;
-// A busy disk can take seconds for one write, and to give up on it leaves a gap in `score logs`.
+// A write counts as stalled only after this long, because a busy disk can take seconds, and giving up on it
+// leaves a gap in `score logs`.
 constexpr Duration kStalledWrite = 5s;
 
 }  // namespace
@@ -55,22 +56,28 @@ TimePoint OutputPump::disk_given_up_at() const {
 }
 
 void OutputPump::run_once() {
-  // Taken before the poll, so that a line is never cut while its end waits in the pipe.
+  // The time is taken before the poll, so that a line is never cut while its end waits in the pipe.
   const TimePoint now = boot_now();
   feed_.on_read(read_);
-  if (has_reader_ && held_from_.exchange(feed_.start()) != feed_.start()) progress_.ring();
+  if (has_reader_ && held_from_ != feed_.start()) {
+    held_from_ = feed_.start();
+    progress_.ring();
+  }
   feed_.step(now);
   if (spool_.is_full() && now >= disk_given_up_at()) spool_.skip_queued();
   const bool waits_for_disk = spool_.is_full();
   const bool must_wait = waits_for_disk || end_ >= read_ + kReaderWindow;
-  if (holds_ranks_up_.exchange(must_wait) != must_wait) progress_.ring();
+  if (holds_ranks_up_ != must_wait) {
+    holds_ranks_up_ = must_wait;
+    progress_.ring();
+  }
 
   PollSet ready;
   ready.add(wake_.fd(), POLLIN, [this] { wake_.clear(); });
   feed_.watch(ready);
   TimePoint deadline = feed_.next_deadline();
   if (must_wait) {
-    // The write that will stall may not have begun yet.
+    // The write that is going to stall may not have begun yet, so the wait is bounded in any case.
     if (waits_for_disk) deadline = std::min({deadline, disk_given_up_at(), now + kStalledWrite});
     return ready.wait(deadline);
   }
@@ -87,13 +94,16 @@ void OutputPump::run_once() {
 
 void OutputPump::finish() {
   for (Source& source : sources_) {
-    for (std::size_t total = 0, count = 1; count > 0 && total <= kLargestPipe; total += count)
-      count = pump(source);
+    for (std::size_t total = 0; total <= kLargestPipe;) {
+      const std::size_t count = pump(source);
+      if (count == 0) break;
+      total += count;
+    }
     source.lines.flush(records_);
     pass_on();
   }
   const SpoolWriter& spool = spool_.finish();
-  // Without a reader, scored only has to hear of an end that the spool could not show.
+  // If the job has no reader, scored only has to be told of an end that the spool could not record.
   if (has_reader_ ? end_ > 0 : !spool.shows_end()) feed_.finish(end_, spool.has_skipped());
 }
 

@@ -41,13 +41,13 @@ class RankInput {
       waiting_.erase(0, static_cast<std::size_t>(count));
       return;
     }
-    // The count moves only when the rank has read all that came, or will read no more. That spares a report
-    // for every page.
+    // The count moves only when the rank has read all that came, or will read no more. That saves a report for
+    // every page.
     taken_ = written_ - unread();
     if (closed_by_rank || ended_) pipe_.reset();
   }
 
-  // The descriptor to poll for room, or -1.
+  // Returns the descriptor that the caller must poll for room, or -1.
   int blocked_fd() const { return taken_ < written_ ? pipe_.get() : -1; }
   std::uint64_t taken() const { return taken_; }
 

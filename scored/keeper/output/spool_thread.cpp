@@ -19,7 +19,7 @@ void SpoolThread::append(std::string_view records, std::uint64_t keep_from) {
     keep_from_ = keep_from;
   }
   changed_.notify_one();
-  // It starts with the first output, so that it does not delay the launch.
+  // The thread starts with the first output, so that it does not delay the launch.
   if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
 }
 
@@ -48,7 +48,7 @@ void SpoolThread::run() {
   while (true) {
     changed_.wait(lock, [this] { return finishing_ || queue_.end() > writer_.end(); });
     if (queue_.end() == writer_.end()) break;
-    // After a skip there may be no records, and the write only marks the gap.
+    // After skip_queued() there may be no records, and then the write only marks the gap.
     const std::uint64_t offset = queue_.start();
     const std::string records(queue_.chunk_from(offset));
     const std::uint64_t keep_from = keep_from_;
@@ -61,7 +61,7 @@ void SpoolThread::run() {
     on_written_();
     lock.lock();
   }
-  // The disk may have come back since it refused the last records.
+  // The disk may have recovered since it refused the last records, so the end is marked once more.
   if (!writer_.shows_end()) writer_.append(writer_.end(), {}, keep_from_);
 }
 

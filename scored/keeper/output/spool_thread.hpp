@@ -18,15 +18,15 @@ class SpoolThread {
   SpoolThread(SpoolWriter writer, std::function<void()> on_written);
   ~SpoolThread() { finish(); }
 
-  // Never waits for the disk. Nothing at or past `keep_from` is deleted to make room.
+  // Queues records without waiting for the disk. Nothing at or past `keep_from` is deleted to make room.
   void append(std::string_view records, std::uint64_t keep_from);
-  // While this is true, the caller appends no more: that bounds the queue.
+  // Returns whether the queue is full. The caller must append nothing while it is, which bounds the queue.
   bool is_full() const;
-  // When the write that is under way began, or kNever.
+  // Returns when the write that is under way began, or kNever if there is none.
   TimePoint writing_since() const { return writing_since_; }
   // Gives up on what is queued, which leaves a gap in the spool.
   void skip_queued();
-  // The offset up to which output has been written, refused or skipped.
+  // Returns the offset up to which output has been written, refused or skipped.
   std::uint64_t done() const { return done_; }
 
   // Waits until the queue is written, and returns the writer for the caller to see how that went.
@@ -37,7 +37,7 @@ class SpoolThread {
 
   SpoolWriter writer_;
   std::function<void()> on_written_;
-  mutable std::mutex mutex_;  // guards the next three
+  mutable std::mutex mutex_;  // Guards the next three members.
   OutputBuffer queue_;
   std::uint64_t keep_from_ = 0;
   bool finishing_ = false;

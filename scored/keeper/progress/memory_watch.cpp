@@ -6,11 +6,11 @@ namespace sc {
 namespace {
 
 constexpr Duration kReadingInterval = 50ms;
-// A large process takes seconds to die, so a kill is remembered for one to two of these.
+// A large process takes seconds to die, so an OOM kill is remembered for one to two of these intervals.
 constexpr Duration kCountInterval = 10s;
 constexpr int kPidBits = 22;
 
-// A `length` of 0 reaches to the end.
+// Sets or clears a lock on a range of the file. A `length` of 0 reaches to the end.
 void set_lock(const Fd& file, short type, off_t offset, off_t length) {
   const struct flock lock{.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = length};
   fcntl(file.get(), F_OFD_SETLK, &lock);
@@ -31,14 +31,14 @@ off_t resident_pages(const Pids& processes) {
 MemoryWatch::MemoryWatch(std::uint64_t minimum)
     : minimum_(minimum), next_reading_(minimum > 0 ? TimePoint() : kNever) {
   if (minimum == 0) return;
-  board_.reset(open("/proc/meminfo", O_RDONLY | O_CLOEXEC));
-  // Every guarded job holds the first byte, so one that is alone need not wait for the others' sizes.
-  set_lock(board_, F_RDLCK, 0, 1);
+  lock_file_.reset(open("/proc/meminfo", O_RDONLY | O_CLOEXEC));
+  // Every guarded job locks the first byte, so one that is alone need not wait for others to post a size.
+  set_lock(lock_file_, F_RDLCK, 0, 1);
 }
 
 bool MemoryWatch::is_locked_from(off_t offset) const {
   struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset};
-  return fcntl(board_.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  return fcntl(lock_file_.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 std::optional<MemoryReading> MemoryWatch::step(const Containment& job, TimePoint now) {
@@ -52,20 +52,20 @@ std::optional<MemoryReading> MemoryWatch::step(const Containment& job, TimePoint
   const auto memory = read_host_memory();
   if (!memory) return {};
   if (memory->available >= minimum_) {
-    if (bid_ != 0) set_lock(board_, F_UNLCK, 1, 0);
-    bid_ = 0;
+    if (size_lock_ != 0) set_lock(lock_file_, F_UNLCK, 1, 0);
+    size_lock_ = 0;
     return MemoryReading{memory->available};
   }
-  if (bid_ == 0) {
-    // The pid breaks a tie.
-    bid_ = (resident_pages(job.processes()) << kPidBits) + getpid();
-    set_lock(board_, F_RDLCK, bid_, 1);
+  if (size_lock_ == 0) {
+    // The pid in the low bits breaks a tie between jobs of the same size.
+    size_lock_ = (resident_pages(job.processes()) << kPidBits) + getpid();
+    set_lock(lock_file_, F_RDLCK, size_lock_, 1);
   }
-  return MemoryReading{memory->available, is_locked_from(0), is_locked_from(bid_ + 1)};
+  return MemoryReading{memory->available, is_locked_from(0), is_locked_from(size_lock_ + 1)};
 }
 
 void MemoryWatch::retire() {
-  set_lock(board_, F_UNLCK, 0, 0);
+  set_lock(lock_file_, F_UNLCK, 0, 0);
   next_reading_ = kNever;
 }
 

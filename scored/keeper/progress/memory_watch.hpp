@@ -1,8 +1,9 @@
-// Looks at the host's memory for the keeper, which runs at a high priority and from locked pages, and so can
-// still act when little else can.
+// Reads the host's free memory for the memory guard. The guard is in the keeper, which runs at a high priority
+// and from locked pages, and so can still act when little else can.
 //
-// The keepers of a host must agree on whose job dies, with no help from scored or a disk. Each that is short of
-// memory locks the byte of /proc/meminfo whose offset is its job's size, and looks for a lock above its own.
+// The keepers of a host must agree on whose job is killed, without help from scored or a disk. When memory is
+// short, each locks the byte of /proc/meminfo whose offset is its job's size. The one that finds no lock above
+// its own has the largest job.
 #pragma once
 
 #include <array>
@@ -18,24 +19,25 @@ class MemoryWatch {
   // A `minimum` of 0 turns the guard off.
   explicit MemoryWatch(std::uint64_t minimum);
 
-  // A reading, whenever the guard is due to look.
+  // Returns a reading if one is due.
   std::optional<MemoryReading> step(const Containment& job, TimePoint now);
   TimePoint next_deadline() const { return std::min(next_reading_, next_count_); }
-  // Call it once the job's processes are gone, so that the next largest may be judged.
+  // Releases the locks, so that the next largest job can be judged. Call it once the job's processes are gone.
   void retire();
 
-  // The kernel counts its kills, but names them only in its log, which few may read.
+  // Returns whether the OOM killer has recently killed any process. The kernel names its victims only in its
+  // log, which few users may read.
   bool kernel_just_killed() const { return count_oom_kills() > kills_[0]; }
 
  private:
   bool is_locked_from(off_t offset) const;
 
   std::uint64_t minimum_;
-  Fd board_;
-  off_t bid_ = 0;  // the offset that we have locked; 0 unless memory is short
+  Fd lock_file_;
+  off_t size_lock_ = 0;  // The offset that we have locked; 0 unless memory is short.
   TimePoint next_reading_;
   TimePoint next_count_;
-  std::array<std::uint64_t, 2> kills_{};
+  std::array<std::uint64_t, 2> kills_{};  // The last two counts of OOM kills, the older one first.
 };
 
 }  // namespace sc

@@ -20,7 +20,8 @@ Result<NotifySocket> NotifySocket::open(std::string name) {
 std::optional<std::string> NotifySocket::receive(uid_t user) const {
   std::array<char, 4096> text{};
   iovec part{text.data(), text.size()};
-  // With no room for descriptors the kernel closes them, which is the answer that BARRIER=1 waits for.
+  // There is no room for descriptors, so the kernel closes any that were sent. That is the answer which a
+  // sender of BARRIER=1 waits for.
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
   msghdr message{
       .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};

@@ -1,5 +1,5 @@
-// Where one rank sends its sd_notify messages. The name is abstract, so it needs no file that the job's user
-// could reach, and works from a container with host networking.
+// Receives one rank's sd_notify messages. The socket's name is abstract, so it needs no file that the job's
+// user can reach, and it works from a container with host networking.
 #pragma once
 
 #include <optional>
@@ -11,12 +11,13 @@ namespace sc {
 
 class NotifySocket {
  public:
-  // `name` starts with '@', as in NOTIFY_SOCKET.
+  // Binds a socket to `name`, which starts with '@' as in NOTIFY_SOCKET.
   static Result<NotifySocket> open(std::string name);
 
   const std::string& name() const { return name_; }
   int fd() const { return socket_.get(); }
-  // Anyone can send to an abstract name, so a message from neither `user` nor root comes back empty.
+  // Returns the next message, if there is one. Anyone can send to an abstract name, so a message from neither
+  // `user` nor root is returned as an empty string.
   std::optional<std::string> receive(uid_t user) const;
 
  private:

@@ -10,7 +10,7 @@ ProgressMonitor::ProgressMonitor(const pb::Launch& launch, std::uint32_t first_r
     : launch_(launch), launcher_(launcher), core_(launch, first_rank) {}
 
 Result<> ProgressMonitor::offer_socket(std::uint32_t local_rank, Words& environment) {
-  // Random, so that no other user can take the name first.
+  // The name is random, so that no other user can take it first.
   auto socket = NotifySocket::open(fmt::format("@score/{}/{}/{:x}", launch_.job_id(), local_rank, random_id()));
   if (!socket) return fail(socket.error());
   environment.push_back("NOTIFY_SOCKET=" + socket->name());
@@ -23,7 +23,8 @@ Result<> ProgressMonitor::offer_socket(std::uint32_t local_rank, Words& environm
 
 void ProgressMonitor::step(bool running, std::uint64_t output_count, TimePoint now) {
   core_.set_running(running, now);
-  if (std::exchange(output_count_, output_count) != output_count) core_.on_output(now);
+  if (output_count != output_count_) core_.on_output(now);
+  output_count_ = output_count;
   if (!running) return;
   const auto step = core_.next_probe_step(now);
   if (step == ProgressCore::ProbeStep::kKill) probe_.kill();
@@ -40,7 +41,7 @@ void ProgressMonitor::watch(PollSet& ready) {
 }
 
 void ProgressMonitor::read_notices(std::uint32_t local_rank) {
-  // A rank that floods its socket must not keep the keeper from its lease.
+  // A rank that floods its socket must not keep the keeper from enforcing its lease.
   constexpr int kMaxPerTurn = 16;
   for (int count = 0; count < kMaxPerTurn; ++count) {
     const auto message = sockets_[local_rank].receive(launcher_.uid());

@@ -1,4 +1,4 @@
-// ProgressCore's shell: the ranks' notify sockets, and the probe.
+// Reads the ranks' notify sockets and runs the job's probe for ProgressCore, which detects hangs.
 #pragma once
 
 #include "scored/core/progress_core.hpp"
@@ -15,14 +15,16 @@ class ProgressMonitor {
   Result<> offer_socket(std::uint32_t local_rank, Words& environment);
   void set_probe_environment(Words environment) { probe_environment_ = std::move(environment); }
 
-  // `running`: the ranks are free to make progress. `output_count` grows with output that counts.
+  // Updates the timers, and starts or kills the probe. `running` says that the ranks are free to make progress,
+  // and `output_count` grows with output that counts as progress.
   void step(bool running, std::uint64_t output_count, TimePoint now);
   void watch(PollSet& ready);
   void on_child_exit(pid_t pid, int wait_status, TimePoint now);
   void on_rank_exit(std::uint32_t local_rank, TimePoint now) { core_.on_rank_exit(local_rank, now); }
   void stop_probe() const { probe_.kill(); }
 
-  // With its last line of output, which unlike a job's reason is for its user alone.
+  // Returns how the probe last failed, with its last line of output. Only the job's user may see that line, so
+  // it must stay out of the job's reason, which is public.
   const std::string& probe_failure() const { return probe_failure_; }
   const ProgressCore& core() const { return core_; }
 

@@ -5,7 +5,7 @@
 namespace sc {
 namespace {
 
-// It travels in every heartbeat until the attempt is over.
+// The text is bounded because it travels in every heartbeat until the attempt is over.
 constexpr std::size_t kMaxBytes = 16 * kKiB;
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Tests an attempt's files in the state folder, and the deletion of old output.
 #include "scored/attempt/attempt_files.hpp"
 
 #include <sys/wait.h>
@@ -15,7 +16,7 @@ constexpr AttemptId kAttempt{0xabc};
 
 TEST(AttemptFiles, ASuccessorFindsAKeeperWhoseParentDiedRightAfterTheFork) {
   const ScratchFolder scratch;
-  // Deeper than a socket's path may be long.
+  // The path is longer than that of a Unix socket may be.
   const Path state = scratch.path() / std::string(120, 'd');
   ASSERT_TRUE(make_private_folder(state));
   const AttemptFiles files(state, kAttempt);

@@ -1,3 +1,4 @@
+// Tests the command line and variables with which a rank's container is started.
 #include "scored/container/docker_arguments.hpp"
 
 #include <gmock/gmock.h>
@@ -70,8 +71,8 @@ TEST(DockerArguments, RanksThatShareANodeAvoidTransportsThatUsePids) {
   EXPECT_THAT(container_variables({"SCORE_LOCAL_SIZE=2", "UCX_TLS=rc"}, {}), Not(Contains("UCX_TLS=^sm")));
 }
 
-TEST(DockerArguments, TheComplaintIsNotTheHintAfterIt) {
-  EXPECT_EQ(docker_complaint("WARNING: x\ndocker: no room.\n\nRun 'docker run --help' for more information\n"),
+TEST(DockerArguments, TheErrorIsNotTheHintAfterIt) {
+  EXPECT_EQ(docker_error("WARNING: x\ndocker: no room.\n\nRun 'docker run --help' for more information\n"),
             "docker: no room.");
 }
 

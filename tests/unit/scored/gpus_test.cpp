@@ -1,3 +1,4 @@
+// Tests which GPUs a container gets.
 #include "scored/container/gpus.hpp"
 
 #include <gmock/gmock.h>
@@ -11,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-// `usable` has a 1 for each GPU that the device cgroup allows.
+// Makes a GPU for each character of `usable`, in which a 1 means that the device cgroup allows it.
 std::vector<NvidiaGpu> gpus(std::string_view usable) {
   std::vector<NvidiaGpu> all;
   for (const char mark : usable)

@@ -1,3 +1,4 @@
+// Tests how a rank's output is cut into lines.
 #include "scored/keeper/output/line_assembler.hpp"
 
 #include <gmock/gmock.h>

@@ -1,3 +1,4 @@
+// Tests the link monitor on a fake sysfs.
 #include "scored/links/link_monitor.hpp"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+// Tests when ports query their subnet manager, and what they conclude.
 #include "scored/core/ports/manager_poll.hpp"
 
 #include <gmock/gmock.h>

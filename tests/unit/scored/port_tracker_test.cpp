@@ -1,3 +1,4 @@
+// Tests how samples of ports become reports, disturbances and log lines.
 #include "scored/core/ports/port_tracker.hpp"
 
 #include <fmt/core.h>
@@ -38,7 +39,7 @@ PortSample infiniband() {
 
 class PortTrackerTest : public testing::Test {
  protected:
-  // A second later. Returns the report of the first port.
+  // Feeds the samples a second after the last ones, and returns the report of the first port.
   pb::Port see(std::vector<PortSample> samples) {
     now_ += 1s;
     for (const auto& line : tracker_.on_samples(std::move(samples), now_)) log_.push_back(line.message);

@@ -1,3 +1,4 @@
+// Tests writing, compressing and reading the spool, and its gaps.
 #include "scored/attempt/spool.hpp"
 
 #include <random>
@@ -12,7 +13,7 @@ namespace {
 constexpr std::uint64_t kNoReader = std::numeric_limits<std::int64_t>::max();
 constexpr std::size_t kRecordBytes = 16 * kKiB;
 
-// The fewer the letters, the better it compresses.
+// Returns random text. The fewer the letters, the better it compresses.
 std::string make_text(std::size_t bytes, unsigned letters) {
   std::minstd_rand random(letters);
   std::string text(bytes, '\0');
@@ -26,7 +27,7 @@ void write_spool(const Path& folder, std::string_view text, std::uint64_t keep_f
     writer.append(at, text.substr(at, kRecordBytes), keep_from);
 }
 
-// The stretches of the stream that are there, each by its offset.
+// Returns the unbroken ranges of the stream that the spool holds, each under its offset.
 std::map<std::uint64_t, std::string> read_all(const Path& folder) {
   std::map<std::uint64_t, std::string> stretches;
   for (std::uint64_t start = 0, offset = 0;;) {

@@ -1,4 +1,4 @@
-#include "scored/container/entry_surroundings.hpp"
+#include "scored/container/entry_setup.hpp"
 
 #include <fcntl.h>
 #include <pwd.h>
@@ -13,8 +13,8 @@
 namespace sc {
 namespace {
 
-// As opposed to a folder that the user mounted, which is theirs and lasts anyway.
-bool goes_with_the_container(const std::string& folder) {
+// Returns whether the folder is on the container's own file system, rather than on a mount that outlasts it.
+bool is_on_container_root(const std::string& folder) {
   struct statx root{};
   struct statx about{};
   return statx(AT_FDCWD, "/", 0, STATX_MNT_ID, &root) == 0 &&
@@ -28,21 +28,22 @@ bool link_cache(const std::string& home, const std::string& name) {
   return symlink(lasting.c_str(), (home + name).c_str()) == 0;
 }
 
-// A home that the image has furnished stays, and only its caches are led to the folder that lasts.
-std::string settle_home(const std::string& home) {
+// Returns the folder to use as HOME. A home that the image provides is kept, and only its caches are linked to
+// the folder that outlasts the container.
+std::string choose_home(const std::string& home) {
   const bool has_lasting = access(kHomeInside, W_OK) == 0;
-  const bool is_throwaway = goes_with_the_container(home);
+  const bool is_throwaway = is_on_container_root(home);
   // Docker gives "/" to a user that the image does not know.
   if (home.empty() || home == "/" || (is_throwaway && access(home.c_str(), W_OK) != 0))
     return has_lasting ? kHomeInside : "/tmp";
   if (!has_lasting || !is_throwaway) return home;
-  if (!link_cache(home, "/.cache") && goes_with_the_container(home + "/.cache")) {
+  if (!link_cache(home, "/.cache") && is_on_container_root(home + "/.cache")) {
     for (const char* name : {"/.cache/huggingface", "/.cache/torch", "/.cache/vllm"}) link_cache(home, name);
   }
   return home;
 }
 
-// getpwuid would load the image's own C library.
+// Returns the user's home from /etc/passwd. It avoids getpwuid, which would load the image's own C library.
 std::string account_home() {
   std::string home;
   FILE* accounts = std::fopen("/etc/passwd", "re");
@@ -73,7 +74,7 @@ bool take_variables(int file) {
   image.merge(read_open_mpi_settings(
       both, access("/usr/local/etc/openmpi-mca-params.conf", F_OK) == 0 ? "/usr/local" : ""));
   withdraw_defaults(job, image);
-  job["HOME"] = settle_home(value_of(both, "HOME"));
+  job["HOME"] = choose_home(value_of(both, "HOME"));
   for (const auto& [name, value] : job) setenv(name.c_str(), value.c_str(), 1);
   return true;
 }
