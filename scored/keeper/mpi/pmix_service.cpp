@@ -109,6 +109,7 @@ void PmixService::on_greetings(const pb::Exchange& everyone, TimePoint now) {
   job_.set_name(fmt::format("score.{}.{:x}", launch_.job_id(), launch_.attempt_id()));
   job_.set_folder(mpi_folder(mark_of(launch_)));
   job_.mutable_nodes()->Add(nodes->begin(), nodes->end());
+  *job_.mutable_first_ranks() = launch_.first_ranks();
   *job_.mutable_ranks_per_node() = launch_.ranks_per_node();
   job_.set_position(launch_.position());
   if (*kind == MpiKind::kOpenMpi) return start_server(now);
