@@ -9,7 +9,7 @@
 namespace sc::topo {
 namespace {
 
-using Candidates = std::map<std::string, Attachment>;  // of one host, by name
+using Candidates = std::map<std::string, Attachment>;  // The interfaces of one host, by name.
 
 // A DGX Spark reaches each port over two PCIe links, in the domains 0000 and 0002.
 struct SparkTwin {
@@ -55,7 +55,8 @@ bool could_carry_rdma(const Interface& interface) {
   return std::ranges::count(kKinds, interface.kind) > 0;
 }
 
-// Management networks are left out wherever something tells them from the fabric.
+// Picks the interfaces with an RDMA port or, if there are none, those in netplan. This leaves management
+// networks out wherever something tells them from the fabric.
 std::vector<Attachment> pick_attachments(const Candidates& candidates) {
   const auto pick = [&](auto belongs) {
     std::vector<Attachment> picked;
@@ -88,7 +89,10 @@ void add_connectors(const std::string& host, Candidates& candidates, std::vector
     connector.insert(twin && twin->pci_address.starts_with("0000") ? connector.begin() : connector.end(),
                      std::move(one));
   }
-  for (auto& [key, connector] : by_key) connectors.push_back(std::move(connector));
+  for (auto& [key, connector] : by_key) {
+    for (Attachment& one : connector) one.connector = connectors.size();
+    connectors.push_back(std::move(connector));
+  }
 }
 
 }  // namespace

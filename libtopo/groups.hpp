@@ -1,7 +1,10 @@
-// Numbered things that are joined into groups, a pair at a time (union-find).
+// A union-find structure: it joins numbered things into groups, a pair at a time.
 #pragma once
 
+#include <algorithm>
 #include <numeric>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace sc::topo {
@@ -10,9 +13,12 @@ class Groups {
  public:
   explicit Groups(std::size_t count) : parents_(count) { std::iota(parents_.begin(), parents_.end(), 0); }
 
-  // The lowest member of its group.
+  // Returns the lowest member of the group that `member` is in.
   std::size_t leader_of(std::size_t member) {
-    while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
+    while (parents_[member] != member) {
+      parents_[member] = parents_[parents_[member]];
+      member = parents_[member];
+    }
     return member;
   }
 
@@ -22,7 +28,12 @@ class Groups {
     parents_[std::max(one, other)] = std::min(one, other);
   }
 
-  // Every group, in the order of the leaders.
+  // Joins the member with all those that were given the same key. The key's text must outlive this object.
+  void join_by_key(std::size_t member, std::string_view key) {
+    join(first_with_key_.emplace(key, member).first->second, member);
+  }
+
+  // Returns every group, in the order of their lowest members.
   std::vector<std::vector<std::size_t>> all() {
     std::vector<std::vector<std::size_t>> groups(parents_.size());
     for (std::size_t member = 0; member < parents_.size(); ++member)
@@ -33,6 +44,7 @@ class Groups {
 
  private:
   std::vector<std::size_t> parents_;
+  std::unordered_map<std::string_view, std::size_t> first_with_key_;
 };
 
 }  // namespace sc::topo

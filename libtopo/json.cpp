@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
 #include <unordered_map>
 
 #include <nlohmann/json.hpp>
 
-#include "libtopo/json_fields.hpp"
+#include "libtopo/fields.hpp"
+#include "libtopo/layout.hpp"
 #include "libtopo/names.hpp"
-#include "libtopo/wiring.hpp"
 
 namespace sc::topo {
 namespace {
@@ -17,11 +18,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr unsigned kFormat = 1;
-// Ours nests six deep. The library copies values by recursion, so a file must not choose the depth.
+// A saved fabric nests six deep. The library copies values by recursion, so a file must not choose the depth.
 constexpr int kMaxDepth = 32;
-// Counted by the commas between them. Each costs far more memory than its text.
+// Values are counted by the commas between them. Each costs far more memory than its text.
 constexpr std::ptrdiff_t kMaxValues = 10'000'000;
-// In the order of Device::Kind.
+// These are in the order of Device::Kind.
 constexpr std::array kDeviceLists{"adapters", "switches", "routers"};
 
 template <typename Value>
@@ -29,7 +30,7 @@ concept Optional = std::same_as<Value, std::optional<typename Value::value_type>
 template <typename Value>
 concept List = std::same_as<Value, std::vector<typename Value::value_type>>;
 
-// What is not known is null.
+// Each encode() turns a value that is not known into null.
 Json encode(std::string_view text) { return text.empty() ? Json() : Json(text); }
 Json encode(const std::string& text) { return encode(std::string_view(text)); }
 Json encode(Guid guid) { return guid == Guid{} ? Json() : Json(to_text(guid)); }
@@ -58,14 +59,14 @@ Json encode(const Value& value) {
       if (value == Value{}) return {};
     }
     Json object = Json::object();
-    // The library would copy all the fields so far each time it grew.
+    // Without a reserve, the library would copy all the fields so far each time the object grew.
     object.get_ref<Json::object_t&>().reserve(16);
-    each_field(value, [&](const char* name, const auto& field) { object[name] = encode(field); });
+    each_field([&](const char* name, const auto& field) { object[name] = encode(field); }, value);
     return object;
   }
 }
 
-// Users' text need not be UTF-8.
+// Serializes on one line. Users' text need not be UTF-8, so invalid bytes are replaced.
 std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 void add_infiniband_links(const Fabric& fabric, Json& links) {
@@ -96,7 +97,8 @@ void add_ethernet_links(const Fabric& fabric, Json& links) {
   }
 }
 
-// The library reports a wrong type by an exception, so the rest of reading does too, up to from_json().
+// Throws unless `holds`. The library reports a wrong type by an exception, so our own checks do the same, and
+// from_json() catches both.
 void require(bool holds, std::string_view wanted) {
   if (!holds) throw std::invalid_argument(fmt::format("expected {}", wanted));
 }
@@ -145,11 +147,11 @@ void decode(const Json& json, Value& value) {
     }
   } else {
     require(json.is_object(), "an object");
-    each_field(value, [&](const char* name, auto& field) { decode_field(json, name, field); });
+    each_field([&](const char* name, auto& field) { decode_field(json, name, field); }, value);
   }
 }
 
-// Without the library's "[json.exception.type_error.302] ".
+// Returns the error's message without the library's prefix, such as "[json.exception.type_error.302] ".
 std::string_view reason_of(const std::exception& error) {
   const std::string_view text = error.what();
   return text.starts_with("[json") ? text.substr(text.find(' ') + 1) : text;
@@ -185,21 +187,14 @@ std::vector<Device> decode_devices(const Json& json) {
   return devices;
 }
 
-int nesting_of(std::string_view text) {
-  int depth = 0;
-  int deepest = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\\')
-      ++i;
-    else if (text[i] == '"')
-      quoted = !quoted;
-    else if (!quoted && (text[i] == '[' || text[i] == '{'))
-      deepest = std::max(deepest, ++depth);
-    else if (!quoted && (text[i] == ']' || text[i] == '}'))
-      --depth;
-  }
-  return deepest;
+// Checks the depth in a pass of its own that keeps nothing. With a callback that keeps values, the library
+// takes quadratic time for a list of objects.
+void check_nesting(std::string_view text) {
+  std::ignore = Json::parse(text, [](int depth, Json::parse_event_t event, const Json&) {
+    const bool opens = event == Json::parse_event_t::object_start || event == Json::parse_event_t::array_start;
+    require(!opens || depth < kMaxDepth, "less nesting");
+    return false;
+  });
 }
 
 }  // namespace
@@ -222,7 +217,7 @@ std::string to_json(const Fabric& fabric) {
   Json& links = json["links"] = Json::array();
   add_infiniband_links(fabric, links);
   add_ethernet_links(fabric, links);
-  each_field(fabric, [&](const char* name, const auto& field) { json[name] = encode(field); });
+  each_field([&](const char* name, const auto& field) { json[name] = encode(field); }, fabric);
   return dump(json);
 }
 
@@ -230,7 +225,7 @@ std::string to_json(const Report& report) {
   Json findings = Json::array();
   for (const auto& finding : report.findings) {
     findings.push_back({{"code", finding.code},
-                        {"severity", finding.severity == Severity::kError ? "error" : "warning"},
+                        {"severity", to_text(finding.severity)},
                         {"where", finding.where},
                         {"message", finding.message},
                         {"fix", finding.fix}});
@@ -240,8 +235,8 @@ std::string to_json(const Report& report) {
 
 Result<Fabric> from_json(std::string_view text) {
   try {
-    require(nesting_of(text) <= kMaxDepth, "less nesting");
     if (std::ranges::count(text, ',') > kMaxValues) return fail("it has more than {} values", kMaxValues);
+    check_nesting(text);
     Json json = Json::parse(text);
     require(json.contains("format") && json.contains("adapters"), R"("format" and "adapters")");
     unsigned format = 0;

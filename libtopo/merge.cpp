@@ -2,24 +2,27 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 #include <tuple>
 #include <unordered_map>
 
-#include "libtopo/stand_in.hpp"
+#include "libtopo/fields.hpp"
+#include "libtopo/groups.hpp"
 
 namespace sc::topo {
 namespace {
 
-// Each `update` copies what `newer` knows over `known`.
+// No maker has a prefix of all ones.
+constexpr std::uint64_t kPlaceholderPrefix = 0xffff'ff00'0000'0000;
+
+// Moves `newer` over `known`, unless it holds the value that means "not known".
 template <typename Value>
 void update(Value& known, Value& newer) {
   if (newer != Value{}) known = std::move(newer);
 }
 
-template <typename Record, typename... Fields>
-void update_fields(Record& known, Record& newer, Fields... fields) {
-  (update(known.*fields, newer.*fields), ...);
+template <typename Record>
+void update_fields(Record& known, Record& newer) {
+  each_field([](const char* /*name*/, auto& ours, auto& theirs) { update(ours, theirs); }, known, newer);
 }
 
 // Folds the records with equal keys into the first of them.
@@ -31,17 +34,20 @@ void fold_repeats(std::vector<Record>& records, KeyOf key_of, Fold fold) {
     const auto [place, is_new] = places.try_emplace(std::invoke(key_of, record), kept);
     if (!is_new) {
       fold(records[place->second], record);
-    } else if (Record& slot = records[kept++]; &slot != &record) {
-      slot = std::move(record);
+      continue;
     }
+    if (&records[kept] != &record) records[kept] = std::move(record);
+    ++kept;
   }
   records.resize(kept);
 }
 
+// Moves the records of `more` to the end of `all`, and leaves `more` empty.
 template <typename Record>
 void append(std::vector<Record>& all, std::vector<Record>& more) {
   if (all.empty()) return all.swap(more);
   std::ranges::move(more, std::back_inserter(all));
+  more.clear();
 }
 
 template <typename Record>
@@ -49,59 +55,40 @@ void drop_repeats(std::vector<Record>& records) {
   fold_repeats(records, std::identity(), [](Record&, Record&) {});
 }
 
-void fold_port(Port& known, Port& newer) {
-  update_fields(known, newer, &Port::guid, &Port::state, &Port::physical_state, &Port::link_layer,
-                &Port::rate_gbps, &Port::signalling, &Port::supported, &Port::lid, &Port::manager_lid,
-                &Port::manager_answers, &Port::netdev, &Port::gids, &Port::counters, &Port::rises,
-                &Port::watched_seconds);
-}
-
-// A GUID that is also a port's may only stand in for the node's, unless the source saw the whole node.
+// Ranks how likely the device's GUID is the node's real one. A GUID that is also a port's may have been
+// borrowed from that port, unless the source saw the whole node.
 int trust_in_guid(const Device& device) {
   if (device.guid == Guid{}) return -1;
-  if (is_stand_in(device.guid)) return 0;
+  if (is_placeholder(device.guid)) return 0;
   if (std::ranges::find(device.ports, device.guid, &Port::guid) == device.ports.end()) return 3;
   return device.port_count != 0 ? 2 : 1;
 }
 
 void fold_device(Device& known, Device& newer) {
-  if (trust_in_guid(newer) > trust_in_guid(known)) known.guid = newer.guid;
-  update_fields(known, newer, &Device::kind, &Device::system_guid, &Device::name, &Device::description,
-                &Device::host, &Device::model, &Device::firmware, &Device::pci_address, &Device::pcie,
-                &Device::best_pcie, &Device::port_count);
+  if (trust_in_guid(newer) <= trust_in_guid(known)) newer.guid = {};
   append(known.ports, newer.ports);
-  fold_repeats(known.ports, &Port::number, fold_port);
+  update(known.kind, newer.kind);
+  update_fields(known, newer);
+  fold_repeats(known.ports, &Port::number, update_fields<Port>);
   std::ranges::sort(known.ports, {}, &Port::number);
 }
 
-void fold_interface(Interface& known, Interface& newer) {
-  update_fields(known, newer, &Interface::kind, &Interface::mac, &Interface::enabled, &Interface::carrier,
-                &Interface::mtu, &Interface::rate_gbps, &Interface::addresses, &Interface::dhcp,
-                &Interface::link_local, &Interface::connection, &Interface::counters, &Interface::rises,
-                &Interface::watched_seconds);
-}
-
 void fold_host(Host& known, Host& newer) {
-  update_fields(known, newer, &Host::netplan, &Host::has_verbs_devices, &Host::memlock,
-                &Host::is_memlock_waived);
   append(known.interfaces, newer.interfaces);
-  fold_repeats(known.interfaces, &Interface::name, fold_interface);
+  update_fields(known, newer);
+  fold_repeats(known.interfaces, &Interface::name, update_fields<Interface>);
 }
 
-// Which records describe the same device: a union-find whose roots are the earliest records.
+// Finds out which records describe the same device.
 class Identities {
  public:
-  explicit Identities(const std::vector<Device>& devices) : earlier_(devices.size()) {
-    std::iota(earlier_.begin(), earlier_.end(), 0);
+  explicit Identities(const std::vector<Device>& devices) : groups_(devices.size()) {
     join_by_guid(devices);
     join_by_name(devices);
-    join_stand_ins(devices);
+    join_placeholders(devices);
   }
 
-  std::size_t first_of(std::size_t record) {
-    while (earlier_[record] != record) record = earlier_[record] = earlier_[earlier_[record]];
-    return record;
-  }
+  std::size_t first_of(std::size_t record) { return groups_.leader_of(record); }
 
   std::optional<std::size_t> find(Guid guid) {
     const auto found = by_guid_.find(guid);
@@ -114,15 +101,10 @@ class Identities {
            std::ranges::any_of(device.ports, [](const Port& port) { return port.guid != Guid{}; });
   }
 
-  // RoCE makes its GUIDs from MAC addresses, which the members of a bond share.
+  // Returns whether these are two devices of one host. They can have the same GUID, because RoCE makes its
+  // GUIDs from MAC addresses, which the members of a bond share.
   static bool are_siblings(const Device& one, const Device& other) {
     return one.host == other.host && !one.name.empty() && !other.name.empty() && one.name != other.name;
-  }
-
-  void join(std::size_t one, std::size_t other) {
-    one = first_of(one);
-    other = first_of(other);
-    earlier_[std::max(one, other)] = std::min(one, other);
   }
 
   void join_by_guid(const std::vector<Device>& devices) {
@@ -130,7 +112,7 @@ class Identities {
       const auto claim = [&](Guid guid) {
         if (guid == Guid{}) return;
         const std::size_t owner = by_guid_.try_emplace(guid, record).first->second;
-        if (!are_siblings(devices[owner], devices[record])) join(owner, record);
+        if (!are_siblings(devices[owner], devices[record])) groups_.join(owner, record);
       };
       claim(devices[record].guid);
       for (const Port& port : devices[record].ports) claim(port.guid);
@@ -145,26 +127,26 @@ class Identities {
         const Device& device = devices[record];
         if (device.name.empty() || has_guid(device) != with_guid) continue;
         const std::size_t owner = owners.try_emplace({device.host, device.name}, record).first->second;
-        if (!with_guid) join(owner, record);
+        if (!with_guid) groups_.join(owner, record);
       }
     }
   }
 
-  void join_stand_ins(const std::vector<Device>& devices) {
+  void join_placeholders(const std::vector<Device>& devices) {
     for (std::size_t record = 0; record < devices.size(); ++record) {
       for (const Port& port : devices[record].ports) {
         if (!port.lid) continue;
-        const auto stand_in = by_guid_.find(stand_in_guid(devices[record].description, *port.lid));
-        if (stand_in != by_guid_.end()) join(stand_in->second, record);
+        const auto placeholder = by_guid_.find(placeholder_guid(devices[record].description, *port.lid));
+        if (placeholder != by_guid_.end()) groups_.join(placeholder->second, record);
       }
     }
   }
 
-  std::vector<std::size_t> earlier_;
+  Groups groups_;
   std::unordered_map<Guid, std::size_t> by_guid_;
 };
 
-// Also points the links and the managers at the devices that remain.
+// Folds the records of each device into one, and points the links and the managers at the devices that remain.
 void merge_devices(Fabric& fabric) {
   std::vector<Device>& devices = fabric.devices;
   Identities identities(devices);
@@ -191,6 +173,17 @@ void merge_devices(Fabric& fabric) {
 
 }  // namespace
 
+bool is_placeholder(Guid guid) {
+  return (static_cast<std::uint64_t>(guid) & kPlaceholderPrefix) == kPlaceholderPrefix;
+}
+
+Guid placeholder_guid(std::string_view description, unsigned lid) {
+  std::uint64_t digest = 0;
+  for (const char letter : description)
+    digest = (digest * 257 + static_cast<unsigned char>(letter)) % 0xff'fffd;
+  return Guid{kPlaceholderPrefix | digest << 16U | (lid & 0xffffU)};
+}
+
 Fabric merge(std::vector<Fabric> parts) {
   Fabric all;
   for (Fabric& part : parts) {
@@ -201,20 +194,20 @@ Fabric merge(std::vector<Fabric> parts) {
     append(all.probes, part.probes);
     append(all.sightings, part.sightings);
     append(all.gaps, part.gaps);
-    update_fields(all, part, &Fabric::manager_was_sought, &Fabric::is_whole_cluster, &Fabric::surveyed_unix_ms);
+    update_fields(all, part);
   }
   merge_devices(all);
   fold_repeats(all.hosts, &Host::name, fold_host);
   fold_repeats(
       all.links, [](const Link& link) { return std::pair(std::min(link.a, link.b), std::max(link.a, link.b)); },
-      [](Link& known, Link& newer) { update_fields(known, newer, &Link::signalling, &Link::could_be); });
+      [](Link& known, Link& newer) {
+        update(known.signalling, newer.signalling);
+        update(known.could_be, newer.could_be);
+      });
   fold_repeats(
       all.managers,
       [](const SubnetManager& one) { return std::pair(one.guid, one.guid == Guid{} ? one.lid : 0); },
-      [](SubnetManager& known, SubnetManager& newer) {
-        update_fields(known, newer, &SubnetManager::lid, &SubnetManager::state, &SubnetManager::priority,
-                      &SubnetManager::host);
-      });
+      update_fields<SubnetManager>);
   fold_repeats(
       all.probes, [](const Probe& probe) { return std::tuple(probe.from, probe.to, probe.address); },
       [](Probe& known, Probe& newer) { known = std::move(newer); });

@@ -1,65 +1,55 @@
-// Addresses that clash: duplicates, twins on one subnet, and link-local ones that nobody asked for.
+// Finds addresses that clash: duplicates, twins on one subnet, and link-local ones that nobody asked for.
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 #include "libtopo/names.hpp"
 
 namespace sc::topo {
 namespace {
 
-// A file that was copied to a second host repeats all its addresses, and is one finding.
+// Reports the duplicates of the same hosts together, since a file copied to a second host repeats them all.
 void check_duplicates(Inspection& now) {
   std::map<std::string, Attachments> holders;
-  for (const auto& [where, connector] : now.layout.index) {
-    const Attachment* one = now.layout.find(where);
+  for (const auto& [where, one] : now.layout.by_name) {
     for (const auto& address : one->addresses) {
       Attachments& all = holders[to_lower(address.substr(0, address.find('/')))];
       if (all.empty() || all.back() != one) all.push_back(one);
     }
   }
-  std::map<std::set<std::string_view>, std::pair<Places, Words>> by_hosts;
+  std::map<std::set<std::string_view>, Evidence> by_hosts;
   for (const auto& [address, all] : holders) {
     if (all.size() < 2) continue;
     std::set<std::string_view> hosts;
     for (const Attachment* one : all) hosts.insert(one->where.host);
-    auto& [places, evidence] = by_hosts[hosts];
-    append(places, places_of(all));
-    evidence.push_back(fmt::format("{} is on {}", address, listed(names_of(places_of(all)))));
+    by_hosts[hosts].add(places_of(all), fmt::format("{} is on {}", address, listed(places_of(all))));
   }
   for (const auto& [hosts, clash] : by_hosts) {
-    now.error("duplicate_address", clash.first, join(clash.second, "; ") + ".",
+    now.error("duplicate_address", clash.places, join(clash.facts, "; ") + ".",
               "Give each interface an address of its own in netplan, and run `sudo netplan apply`.");
-    now.explain(clash.first);
+    now.explain(clash.places);
   }
-}
-
-std::optional<std::string> shared_subnet(const Connector& twins) {
-  if (twins.size() < 2) return {};
-  const auto found = std::ranges::find_first_of(twins[0].subnets, twins[1].subnets);
-  return found == twins[0].subnets.end() ? std::nullopt : std::optional(*found);
 }
 
 void check_twins(Inspection& now, const Members& members) {
-  Places places;
-  Words pairs;
+  Evidence pairs;
   Words movers;
   for (const auto member : members) {
     const Connector& twins = now.layout.connectors[member];
-    const auto subnet = shared_subnet(twins);
-    if (!subnet || now.has_reported("duplicate_address", place_of(twins[1]))) continue;
-    append(places, now.places(member));
-    pairs.push_back(
-        fmt::format("{} with {} on {}", to_text(twins[0].where), twins[1].where.interface, *subnet));
+    if (twins.size() < 2) continue;
+    const auto subnet = std::ranges::find_first_of(twins[0].subnets, twins[1].subnets);
+    if (subnet == twins[0].subnets.end() || now.has_reported("duplicate_address", place_of(twins[1]))) continue;
+    pairs.add(now.places({member}),
+              fmt::format("{} with {} on {}", to_text(twins[0].where), twins[1].where.interface, *subnet));
     movers.push_back(to_text(twins[1].where));
   }
-  if (places.empty()) return;
+  if (movers.empty()) return;
   now.warn(
-      "twins_share_subnet", places,
+      "twins_share_subnet", pairs.places,
       fmt::format("Twins share a subnet: {}. Linux routes a subnet through one interface, so the other half of "
                   "the port can stay idle.",
-                  listed(pairs)),
+                  listed(pairs.facts)),
       fmt::format(
           "Put {} on a second subnet, at both ends of the cable. `score fabric plan` writes such files.",
           listed(movers)));

@@ -1,23 +1,23 @@
-// Cables in the wrong port: where broadcasts were heard, against where the addresses want them.
+// Finds cables in the wrong port, by comparing where broadcasts were heard with what the addresses imply.
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 #include "libtopo/checks/recabling.hpp"
 
 namespace sc::topo {
 namespace {
 
-// A connector that hears a `stranger` from other subnets, but not `friend_at_home` on its own.
+// A connector that is plugged into the wrong switch or VLAN.
 struct Stray {
   std::size_t connector;
-  std::size_t stranger;
-  std::size_t friend_at_home;
+  std::size_t heard;     // A connector on other subnets that it hears.
+  std::size_t expected;  // A connector on its own subnet that it does not hear.
 };
 
-// One of those that share a switch with the most others. Nothing if none was sighted.
-std::optional<std::size_t> find_home(const Layout& layout, const Members& members) {
+// Finds a member that is on the same switch as most of the others. It returns nothing if none was sighted.
+std::optional<std::size_t> find_in_majority(const Layout& layout, const Members& members) {
   std::map<std::size_t, std::size_t> counts;
   std::optional<std::size_t> home;
   std::size_t most = 0;
@@ -34,38 +34,37 @@ std::map<std::string, std::vector<Stray>> find_strays(const Inspection& now) {
   const Layout& layout = now.layout;
   std::map<std::string, std::vector<Stray>> by_host;
   for (const Members& members : layout.addressed.segments) {
-    const auto home = find_home(layout, members);
+    const auto home = find_in_majority(layout, members);
     for (const auto member : members) {
       if (!layout.is_sighted[member] || layout.actual.segment_of[member] == layout.actual.segment_of[*home])
         continue;
       const Members& heard = layout.actual.around(member);
-      const auto stranger = std::ranges::find_if(heard, [&](std::size_t other) {
+      const auto foreign = std::ranges::find_if(heard, [&](std::size_t other) {
         return layout.addressed.segment_of[other] != layout.addressed.segment_of[member];
       });
-      if (stranger == heard.end() || now.is_explained(now.places(member).front())) continue;
-      by_host[layout.host_of(member)].push_back({member, *stranger, *home});
+      if (foreign == heard.end() || now.is_explained(now.places({member}).front())) continue;
+      by_host[layout.host_of(member)].push_back({member, *foreign, *home});
     }
   }
   return by_host;
 }
 
 void report_strays(Inspection& now, const std::vector<Stray>& strays) {
-  Places moved;
+  Evidence moved;
   Places others;
-  Words evidence;
   Words steps;
   for (const Stray& stray : strays) {
-    const std::string name = now.places(stray.connector).front().name;
-    const Place home = now.places(stray.friend_at_home).front();
-    append(moved, now.places(stray.connector));
+    const std::string name = now.places({stray.connector}).front().name;
+    const Place home = now.places({stray.expected}).front();
     others.push_back(home);
-    evidence.push_back(fmt::format("{} hears {} but not {}, which is on its subnet", name,
-                                   now.places(stray.stranger).front().name, home.name));
+    moved.add(now.places({stray.connector}), fmt::format("{} hears {} but not {}, which is on its subnet", name,
+                                                         now.places({stray.heard}).front().name, home.name));
     steps.push_back(fmt::format("{} to the switch or VLAN of {}", name, home.name));
   }
-  now.explain(moved);
-  append(moved, others);
-  now.error("miswired", moved, join(evidence, "; ") + ".", "Move the cable of " + listed(steps) + ".");
+  now.explain(moved.places);
+  append(moved.places, others);
+  now.error("miswired", moved.places, join(moved.facts, "; ") + ".",
+            "Move the cable of " + listed(steps) + ".");
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
-// Flaps and errors. Only a rise counts, since what a counter has gathered since boot says nothing about today.
-// A rise in bit errors counts only if it is faster than the link's rate allows.
+// Finds links that flap or corrupt data. Only a rise counts, since what a counter has gathered since boot says
+// nothing about today. A rise in bit errors counts only if it is faster than the link's rate allows.
 #include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
 
 #include "libbase/link_errors.hpp"
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 
 namespace sc::topo {
 namespace {
@@ -18,44 +18,44 @@ constexpr std::array<std::string_view, 8> kErrors{
     "symbol_error",  "link_error_recovery", "port_rcv_errors",      "local_link_integrity_errors",
     "rx_crc_errors", "rx_frame_errors",     "rx_icrc_encapsulated", "excessive_buffer_overrun_errors"};
 
-// What rose on one cable.
-struct Trouble {
-  Places places;
-  Words evidence;
-  bool is_current = false;  // and not only since the wiring was saved
+// The counters that rose on one cable.
+struct Trouble : Evidence {
+  bool is_current = false;  // Whether any rose during the check, and not only since the wiring was saved.
 };
 
 struct Rise {
   std::string counter;
   std::uint64_t count = 0;
-  double seconds = 0;  // 0 if it is not known
+  double seconds = 0;  // 0 means not known.
   bool is_current = false;
 };
 
-double seconds_between(const Atlas* saved, const Atlas& now) {
-  const std::uint64_t from = saved ? saved->fabric.surveyed_unix_ms.value_or(0) : 0;
+double seconds_since_saved(const Inspection& now) {
+  const std::uint64_t from = now.saved ? now.saved->fabric.surveyed_unix_ms.value_or(0) : 0;
   const std::uint64_t to = now.fabric.surveyed_unix_ms.value_or(0);
   return from != 0 && to > from ? static_cast<double>(to - from) / 1000 : 0;
 }
 
 class Rises {
  public:
-  Rises(Inspection& now, const Atlas* saved) : now_(now), seconds_since_saved_(seconds_between(saved, now)) {}
+  explicit Rises(Inspection& now) : now_(now) {}
 
-  // `find_ends` is called only if something rose.
+  // Judges the counters of a Port or an Interface. It calls `find_ends`, which is costly, only if one rose.
   template <typename Counted, typename FindEnds>
   void add(const Counted& counted, const Counted* saved, FindEnds find_ends) {
     std::set<std::string_view> noted;
     for (const auto& [name, count] : counted.rises) {
-      if (count > 0 && judge(find_ends(), {name, count, counted.watched_seconds, true}, counted.rate_gbps))
-        noted.insert(name);
+      if (count == 0) continue;
+      const bool is_trouble =
+          judge(find_ends(), {name, count, counted.watched_seconds, true}, counted.rate_gbps);
+      if (is_trouble) noted.insert(name);
     }
     if (!saved) return;
     for (const auto& [name, value] : counted.counters) {
       const auto old = saved->counters.find(name);
       const bool matters = std::ranges::count(kFlaps, name) + std::ranges::count(kErrors, name) > 0;
       if (!matters || noted.contains(name) || old == saved->counters.end() || value <= old->second) continue;
-      judge(find_ends(), {name, value - old->second, seconds_since_saved_, false}, counted.rate_gbps);
+      judge(find_ends(), {name, value - old->second, seconds_since_saved(now_), false}, counted.rate_gbps);
     }
   }
 
@@ -65,8 +65,8 @@ class Rises {
              "Unless a host was restarted or the cable was replugged, reseat the cable, and then replace it.");
     }
     for (const auto& [cable, trouble] : errors_) {
-      if (flaps_.contains(cable) && (flaps_[cable].is_current || !trouble.is_current))
-        continue;  // a flap causes some
+      // A flap causes some errors, which then need no finding of their own.
+      if (flaps_.contains(cable) && (flaps_[cable].is_current || !trouble.is_current)) continue;
       report("errors_rising", trouble, "The link corrupts data",
              "Reseat the cable and clean its plugs. If the counts still rise, replace it or try another port.");
     }
@@ -76,17 +76,18 @@ class Rises {
   }
 
  private:
-  // The same for both ends, and for twins.
+  // Returns a name for the cable that is the same from both of its ends, and from both twins.
   std::string cable_of(const Places& ends) const {
     Words names;
     for (const Place& end : ends) {
-      names.push_back(end.interface ? now_.places(now_.layout.index.at(*end.interface)).front().name
-                                    : end.name);
+      names.push_back(
+          end.interface ? now_.places({now_.layout.by_name.at(*end.interface)->connector}).front().name
+                        : end.name);
     }
     return std::ranges::min(names);
   }
 
-  // Returns whether the rise is evidence of trouble.
+  // Records the rise if it is evidence of trouble, and returns whether it is.
   bool judge(const Places& ends, const Rise& rise, double rate_gbps) {
     if (now_.has_reported("port_down", ends[0]) || now_.has_reported("miswired", ends[0])) return false;
     std::string evidence = fmt::format("{} of {} rose by {} {}", rise.counter, ends[0].name, rise.count,
@@ -103,20 +104,17 @@ class Rises {
       }
     }
     Trouble& trouble = (std::ranges::count(kFlaps, rise.counter) > 0 ? flaps_ : errors_)[cable_of(ends)];
-    append(trouble.places, ends);
-    trouble.evidence.push_back(evidence);
+    trouble.add(ends, evidence);
     trouble.is_current |= rise.is_current;
     return true;
   }
 
   void report(const char* code, const Trouble& trouble, std::string_view headline, const char* fix) {
-    const std::string message = fmt::format("{}: {}.", headline, listed(trouble.evidence));
-    if (trouble.is_current) return now_.error(code, trouble.places, message, fix);
-    now_.warn(code, trouble.places, message, fix);
+    now_.add(trouble.is_current ? Severity::kError : Severity::kWarning, code, trouble.places,
+             fmt::format("{}: {}.", headline, listed(trouble.facts)), fix);
   }
 
   Inspection& now_;
-  double seconds_since_saved_;
   std::map<std::string, Trouble> flaps_;
   std::map<std::string, Trouble> errors_;
   Words few_;
@@ -142,18 +140,17 @@ void check_saturation(Inspection& now, const Device& device, const Port& port) {
 
 }  // namespace
 
-void check_counters(Inspection& now, const Atlas* saved) {
-  Rises rises(now, saved);
-  for (const Device& device : now.fabric.devices) {
-    for (const Port& port : device.ports) {
-      rises.add(port, same_port(saved, device, port), [&] { return now.both_ends(device, port); });
-      check_saturation(now, device, port);
-    }
+void check_counters(Inspection& now) {
+  Rises rises(now);
+  for (const auto& entry : now.ports) {
+    const auto& [device, port] = entry;
+    rises.add(port, now.saved_port(device, port), [&] { return now.both_ends(entry.first, entry.second); });
+    check_saturation(now, device, port);
   }
   for (const Connector& connector : now.layout.connectors) {
     for (const Attachment& one : connector) {
       if (!one.live) continue;
-      const Attachment* old = saved ? saved->layout.find(one.where) : nullptr;
+      const Attachment* old = now.saved_attachment(one);
       rises.add(*one.live, old ? old->live : nullptr,
                 [&] { return one.port ? now.both_ends(*one.device, *one.port) : now.both_ends(one); });
     }

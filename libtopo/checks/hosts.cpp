@@ -1,15 +1,15 @@
-// What a host needs for RDMA besides a link: GIDs, a fast enough slot, device files and locked memory.
+// Checks what a host needs for RDMA besides a link: GIDs, a fast enough slot, device files and locked memory.
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "libbase/text/units.hpp"
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 
 namespace sc::topo {
 namespace {
 
-// How the GID of "192.168.100.20/24" ends: "ffff:c0a8:6414".
+// Returns how the GID of an IPv4 address ends, such as "ffff:c0a8:6414" for "192.168.100.20/24".
 std::string gid_ending(std::string_view address) {
   std::string ending = "ffff";
   bool starts_group = true;
@@ -20,7 +20,7 @@ std::string gid_ending(std::string_view address) {
   return ending;
 }
 
-// iWARP has Ethernet ports too, with a MAC address for a GID.
+// Tells a RoCE port from an iWARP one, which is on Ethernet too but has a MAC address for a GID.
 bool lists_roce_gids(const Port& port) {
   return port.link_layer == LinkLayer::kEthernet && std::ranges::any_of(port.gids, [](const Gid& gid) {
            return !gid.type.empty() && (gid.value.starts_with("fe80") || gid.value.starts_with("0000:0000"));
@@ -53,7 +53,7 @@ void check_gids(Inspection& now, const Device& device, const Port& port) {
                   now.label(device)));
 }
 
-// After encoding, which takes a fifth up to PCIe 2 and up to QDR.
+// Each payload_gbps() returns the rate that is left after encoding, which takes a fifth up to PCIe 2 and QDR.
 double payload_gbps(PcieLink link) {
   return link.gigatransfers * link.width * (link.gigatransfers <= 5 ? 0.8 : 128.0 / 130);
 }
@@ -64,7 +64,8 @@ double payload_gbps(const Port& port) {
   return port.rate_gbps * (is_old ? 0.8 : 1);
 }
 
-// A DGX Spark, or a card that sits in two slots, feeds one port over several PCIe links.
+// The PCIe links of each card, by its host and system GUID. A DGX Spark, or a card that sits in two slots,
+// feeds one port over several.
 using Paths = std::map<std::pair<std::string_view, Guid>, std::set<std::string_view>>;
 
 Paths find_paths(const Fabric& fabric) {
@@ -79,8 +80,7 @@ Paths find_paths(const Fabric& fabric) {
 
 bool is_spark_twin(const Inspection& now, const Device& device) {
   const Attachment* first = device.ports.empty() ? nullptr : now.attachment(device, device.ports.front());
-  return is_in_spark_slot(device) &&
-         (!first || now.layout.connectors[now.layout.index.at(first->where)].size() == 2);
+  return is_in_spark_slot(device) && (!first || now.layout.connectors[first->connector].size() == 2);
 }
 
 std::string advice_on_slot(const Device& device, std::string_view otherwise) {
@@ -107,7 +107,8 @@ void check_slot(Inspection& now, const Device& device, Paths& paths) {
       advice_on_slot(device, "Only a faster slot, with a card that can use it, will reach the port's rate."));
 }
 
-// The ports of one card share its PCIe link, whether they are on one function or on one each.
+// Compares the ports of each card together with its PCIe link, which they share even if each has its own
+// function.
 void check_shared_slots(Inspection& now, Paths& paths) {
   struct Load {
     const Device* card = nullptr;
@@ -137,7 +138,7 @@ void check_shared_slots(Inspection& now, Paths& paths) {
         "pcie_shared", load.ports,
         fmt::format("{} share one card, whose PCIe ({:g} GT/s x{}) carries about {:.0f} Gb/s, less than the "
                     "{:g} Gb/s of its ports together.",
-                    listed(names_of(load.ports)), card.pcie.gigatransfers, card.pcie.width, carried, load.gbps),
+                    listed(load.ports), card.pcie.gigatransfers, card.pcie.width, carried, load.gbps),
         advice_on_slot(card,
                        "That is fine for a standby port. To fill them at once, give each port a card "
                        "and a slot of its own."));
@@ -151,14 +152,14 @@ void check_verbs(Inspection& now) {
     if (!device.name.empty()) with_adapter.insert(device.host);
   }
   Places without_files;
-  Words waived;
+  Places waived;
   std::map<std::uint64_t, Places> by_low_limit;
   for (const Host& host : now.fabric.hosts) {
     if (!with_adapter.contains(host.name)) continue;
     if (host.has_verbs_devices == false) without_files.push_back(place_of_host(host.name));
     if (!host.memlock || *host.memlock >= kEnoughMemlock) continue;
     if (host.is_memlock_waived) {
-      waived.push_back(place_of_host(host.name).name);
+      waived.push_back(place_of_host(host.name));
     } else {
       by_low_limit[*host.memlock].push_back(place_of_host(host.name));
     }
@@ -174,14 +175,14 @@ void check_verbs(Inspection& now) {
         "no_verbs_devices", without_files,
         fmt::format("/dev/infiniband is missing on {}, so programs cannot open the adapters, and NCCL silently "
                     "falls back to TCP.",
-                    listed(names_of(without_files))),
+                    listed(without_files)),
         "Run `sudo modprobe ib_uverbs`. Start a container with `--device /dev/infiniband`.");
   }
   for (const auto& [limit, hosts] : by_low_limit) {
     now.warn(
         "low_memlock", hosts,
         fmt::format("The locked-memory limit on {} is {}, too little to register a job's RDMA buffers.",
-                    listed(names_of(hosts)), format_size(limit)),
+                    listed(hosts), format_size(limit)),
         "Set `LimitMEMLOCK=infinity` for a service, `* - memlock unlimited` in /etc/security/limits.conf for "
         "logins, or `--ulimit memlock=-1` for a container.");
   }

@@ -2,142 +2,33 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "libtopo/names.hpp"
-
 namespace sc::topo {
-namespace {
 
-std::string plain_label(const Device& device) {
-  if (!device.name.empty() && !device.host.empty()) return device.host + ":" + device.name;
-  if (!device.name.empty()) return device.name;
-  return device.description.empty() ? to_text(device.guid) : device.description;
+Inspection::Inspection(const Fabric& current, const Fabric* known_good) : FabricIndex(current) {
+  if (known_good) saved.emplace(*known_good);
 }
 
-}  // namespace
-
-Atlas::Atlas(const Fabric& source) : fabric(source), layout(source) {
-  for (const Device& one : fabric.devices) {
-    ++label_uses_[plain_label(one)];
-    devices_[one.guid] = &one;
-    for (const Port& each : one.ports) devices_.emplace(each.guid, &one);
-  }
-  devices_.erase(Guid{});
-  for (const Link& link : fabric.links) links_[link.a] = links_[link.b] = &link;
-  for (const Connector& connector : layout.connectors) {
-    for (const Attachment& one : connector) {
-      for (const auto& subnet : one.subnets) on_subnet[subnet].push_back(&one);
-    }
-  }
+const Port* Inspection::saved_port(const Device& device, const Port& port) const {
+  if (!saved) return nullptr;
+  if (const Port* found = saved->port({device.guid, port.number})) return found;
+  if (const Port* found = saved->port({port.guid, port.number})) return found;
+  const Attachment* one = saved->attachment(device, port);
+  return one ? one->port : nullptr;
 }
 
-const Device* Atlas::device(Guid guid) const {
-  const auto found = devices_.find(guid);
-  return found == devices_.end() ? nullptr : found->second;
+const Attachment* Inspection::saved_attachment(const Attachment& one) const {
+  return saved ? saved->layout.find(one.where) : nullptr;
 }
 
-const Port* Atlas::port(LinkEnd end) const {
-  const Device* owner = device(end.device);
-  if (!owner) return nullptr;
-  const auto found = std::ranges::find(owner->ports, end.port, &Port::number);
-  return found == owner->ports.end() ? nullptr : &*found;
-}
-
-const Link* Atlas::link_at(LinkEnd end) const {
-  const auto found = links_.find(end);
-  return found == links_.end() ? nullptr : found->second;
-}
-
-const Attachment* Atlas::attachment(const Device& device, const Port& port) const {
-  return port.netdev.empty() ? nullptr : layout.find({device.host, port.netdev});
-}
-
-const Attachment* Atlas::only_neighbour(const Attachment& one) const {
-  for (const auto& subnet : one.subnets) {
-    const Attachments& all = on_subnet.at(subnet);
-    if (all.size() == 2 && all[0]->where.host != all[1]->where.host) return all[0] == &one ? all[1] : all[0];
-  }
-  return nullptr;
-}
-
-const Attachment* Atlas::far_end(const Attachment& one) const {
-  if (const Attachment* neighbour = only_neighbour(one)) return neighbour;
-  const std::size_t own = layout.index.at(one.where);
-  const Connector& twins = layout.connectors[own];
-  for (const Attachment& twin : twins) {
-    const Attachment* taken = only_neighbour(twin);
-    if (!taken) continue;
-    for (const Attachment& other : layout.connectors[layout.index.at(taken->where)]) {
-      if (&other != taken) return &other;
-    }
-  }
-  const Members& members = layout.actual.around(own);
-  if (members.size() != 2 || layout.host_of(members[0]) == layout.host_of(members[1])) return nullptr;
-  const Connector& other = layout.connectors[members[0] == own ? members[1] : members[0]];
-  return &one == &twins.front() ? &other.front() : &other.back();
-}
-
-Attachments Atlas::attachments(const Members& members) const {
-  Attachments all;
-  for (const auto member : members) {
-    for (const Attachment& one : layout.connectors[member]) all.push_back(&one);
-  }
-  return all;
-}
-
-bool Atlas::is_infiniband(const Device& device, const Port& port) const {
-  if (port.link_layer != LinkLayer::kUnknown) return port.link_layer == LinkLayer::kInfiniBand;
-  if (const Attachment* one = attachment(device, port); one && one->is_infiniband()) return true;
-  return device.kind == Device::Kind::kSwitch || link_at({device.guid, port.number}) != nullptr;
-}
-
-std::string Atlas::label(const Device& device) const {
-  std::string plain = plain_label(device);
-  const auto uses = label_uses_.find(plain);
-  if (uses == label_uses_.end() || uses->second == 1) return plain;
-  return fmt::format("{} ({})", plain, to_text(device.guid));
-}
-
-Place Atlas::place(const Device& device, const Port& port) const {
-  if (const Attachment* one = attachment(device, port)) return place_of(*one);
-  return {fmt::format("{} port {}", label(device), port.number), LinkEnd{device.guid, port.number}, {}};
-}
-
-Place Atlas::place(LinkEnd end) const {
-  const Device* owner = device(end.device);
-  if (const Port* known = port(end)) return place(*owner, *known);
-  return {fmt::format("{} port {}", owner ? label(*owner) : to_text(end.device), end.port), end, {}};
-}
-
-Places Atlas::places(std::size_t connector) const { return places_of(attachments({connector})); }
-
-Places Atlas::both_ends(const Device& device, const Port& port) const {
-  const LinkEnd end{device.guid, port.number};
-  if (const Link* link = link_at(end)) return {place(device, port), place(link->a == end ? link->b : link->a)};
-  const Attachment* one = attachment(device, port);
-  return one && !one->is_infiniband() ? both_ends(*one) : Places{place(device, port)};
-}
-
-Places Atlas::both_ends(const Attachment& one) const {
-  const Attachment* other = far_end(one);
-  return other ? places_of({&one, other}) : places_of({&one});
-}
-
-void Inspection::error(std::string code, const Places& places, std::string message, std::string fix) {
-  add({std::move(code), Severity::kError, {}, std::move(message), std::move(fix)}, places);
-}
-
-void Inspection::warn(std::string code, const Places& places, std::string message, std::string fix) {
-  add({std::move(code), Severity::kWarning, {}, std::move(message), std::move(fix)}, places);
-}
-
-void Inspection::add(Finding finding, const Places& places) {
-  constexpr std::size_t kMaxNamed = 16;  // the map still marks them all
+void Inspection::add(Severity severity, std::string_view code, const Places& places, std::string_view message,
+                     std::string_view fix) {
+  constexpr std::size_t kMaxNamed = 16;  // A map still marks all the places.
+  Finding finding{std::string(code), severity, {}, std::string(message), std::string(fix)};
   std::set<std::string_view> seen;
   for (const Place& one : places) {
-    if (!seen.insert(one.name).second) continue;
-    reported_.emplace(finding.code, one.name);
+    if (seen.contains(one.name)) continue;
+    seen.insert(one.name);
+    reported_.emplace(code, one.name);
     if (finding.where.size() < kMaxNamed) finding.where.push_back(one.name);
     if (one.port && one.port->device != Guid{}) finding.ports.push_back(*one.port);
     if (one.interface) finding.interfaces.push_back(*one.interface);
@@ -156,42 +47,6 @@ bool Inspection::has_reported(std::string_view code, const Place& place) const {
 Report Inspection::finish() && {
   std::ranges::stable_sort(report_.findings, std::greater(), &Finding::severity);
   return std::move(report_);
-}
-
-Place place_of(const Attachment& one) {
-  Place place{to_text(one.where), {}, one.where};
-  if (one.port) place.port = LinkEnd{one.device->guid, one.port->number};
-  return place;
-}
-
-Places places_of(const Attachments& attachments) {
-  Places places;
-  for (const Attachment* one : attachments) places.push_back(place_of(*one));
-  return places;
-}
-
-Place place_of_host(const std::string& host) { return {host.empty() ? "this host" : host, {}, {}}; }
-
-Words names_of(const Places& places) {
-  Words names;
-  for (const Place& one : places) names.push_back(one.name);
-  return names;
-}
-
-void append(Places& places, const Places& more) { places.insert(places.end(), more.begin(), more.end()); }
-
-std::string listed(Words items) {
-  constexpr std::size_t kMaxListed = 6;
-  if (items.size() < 2) return join(items, "");
-  const bool is_long = items.size() > kMaxListed;
-  const std::size_t leading = is_long ? kMaxListed - 1 : items.size() - 1;
-  const std::string last = is_long ? fmt::format("{} more", items.size() - leading) : items.back();
-  items.resize(leading);
-  return join(items, ", ") + " and " + last;
-}
-
-std::string with_peer(const Places& ends) {
-  return ends.size() < 2 ? ends[0].name : fmt::format("{} (cabled to {})", ends[0].name, ends[1].name);
 }
 
 }  // namespace sc::topo

@@ -1,64 +1,40 @@
-// What the checks share: indexes of the fabric, the names of its places, and the report so far.
+// One run of the checks: the fabric as it is now, the saved one to compare with, and the findings so far.
 #pragma once
 
 #include <set>
-#include <unordered_map>
 
-#include "libtopo/checks/check.hpp"
-#include "libtopo/layout.hpp"
+#include "libtopo/checks/fabric_index.hpp"
+#include "libtopo/report.hpp"
 
 namespace sc::topo {
 
-// A port or an interface. It has the same name whichever way it is reached, and no other place has that name.
-struct Place {
-  std::string name;
-  std::optional<LinkEnd> port;
-  std::optional<HostInterface> interface;
-};
-using Places = std::vector<Place>;
-using Attachments = std::vector<const Attachment*>;
+// Gathers the observations that go into one finding, and the places that they concern.
+struct Evidence {
+  Places places;
+  Words facts;
 
-// Finds the parts of one fabric in constant or logarithmic time.
-class Atlas {
- public:
-  explicit Atlas(const Fabric& source);
-
-  // By its own GUID or that of a port.
-  const Device* device(Guid guid) const;
-  const Port* port(LinkEnd end) const;
-  const Link* link_at(LinkEnd end) const;
-  const Attachment* attachment(const Device& device, const Port& port) const;
-  // The interface at the other end of its cable, unless there is a switch or nothing tells.
-  const Attachment* far_end(const Attachment& one) const;
-  Attachments attachments(const Members& members) const;
-  bool is_infiniband(const Device& device, const Port& port) const;
-
-  std::string label(const Device& device) const;
-  Place place(const Device& device, const Port& port) const;
-  Place place(LinkEnd end) const;
-  Places places(std::size_t connector) const;
-  // The port, and then the other end of its cable if that is known.
-  Places both_ends(const Device& device, const Port& port) const;
-  Places both_ends(const Attachment& one) const;
-
-  const Fabric& fabric;
-  const Layout layout;
-  std::map<std::string_view, Attachments> on_subnet;
-
- private:
-  const Attachment* only_neighbour(const Attachment& one) const;
-
-  std::unordered_map<Guid, const Device*> devices_;
-  std::map<LinkEnd, const Link*> links_;
-  std::unordered_map<std::string, unsigned> label_uses_;
+  void add(const Places& where, std::string fact) {
+    append(places, where);
+    facts.push_back(std::move(fact));
+  }
 };
 
-class Inspection : public Atlas {
+class Inspection : public FabricIndex {
  public:
-  using Atlas::Atlas;
+  Inspection(const Fabric& current, const Fabric* known_good);
 
-  void error(std::string code, const Places& places, std::string message, std::string fix);
-  void warn(std::string code, const Places& places, std::string message, std::string fix);
+  // Each returns the same port or interface in the saved fabric, or null.
+  const Port* saved_port(const Device& device, const Port& port) const;
+  const Attachment* saved_attachment(const Attachment& one) const;
+
+  void add(Severity severity, std::string_view code, const Places& places, std::string_view message,
+           std::string_view fix);
+  void error(std::string_view code, const Places& places, std::string_view message, std::string_view fix) {
+    add(Severity::kError, code, places, message, fix);
+  }
+  void warn(std::string_view code, const Places& places, std::string_view message, std::string_view fix) {
+    add(Severity::kWarning, code, places, message, fix);
+  }
   void not_checked(std::string sentence) { report_.not_checked.push_back(std::move(sentence)); }
   // Notes that a finding says why traffic fails there, so that later checks keep quiet about its effects.
   void explain(const Places& places);
@@ -66,22 +42,27 @@ class Inspection : public Atlas {
   bool has_reported(std::string_view code, const Place& place) const;
   Report finish() &&;
 
- private:
-  void add(Finding finding, const Places& places);
+  std::optional<FabricIndex> saved;
 
+ private:
   Report report_;
   std::set<std::string> explained_;
-  std::set<std::pair<std::string, std::string>> reported_;  // codes and places
+  std::set<std::pair<std::string, std::string>> reported_;  // Pairs of a finding's code and a place's name.
 };
 
-Place place_of(const Attachment& one);
-Places places_of(const Attachments& attachments);
-Place place_of_host(const std::string& host);
-Words names_of(const Places& places);
-void append(Places& places, const Places& more);
-// "a", "a and b", "a, b and c"; a long list ends in "and 12 more".
-std::string listed(Words items);
-// "a (cabled to b)", from both_ends().
-std::string with_peer(const Places& ends);
+// Each family of checks has a file of its own in this folder. check() runs them in this order.
+void check_cabling(Inspection& now);
+void compare_cabling(Inspection& now);
+void check_ports(Inspection& now);
+void check_manager(Inspection& now);
+void check_addresses(Inspection& now);
+void check_peers(Inspection& now);
+void check_reachability(Inspection& now);
+void check_mtu(Inspection& now);
+void check_speed(Inspection& now);
+void check_counters(Inspection& now);
+void check_netplan(Inspection& now);
+void check_hosts(Inspection& now);
+void list_unchecked(Inspection& now);
 
 }  // namespace sc::topo

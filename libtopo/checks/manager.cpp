@@ -1,9 +1,9 @@
-// The InfiniBand subnet manager: absent, dead or moved.
+// Finds out whether the InfiniBand subnet manager is absent, has died or has moved.
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 #include "libtopo/names.hpp"
 
 namespace sc::topo {
@@ -13,19 +13,19 @@ constexpr const char* kStartOne =
     "Start one on a host of this subnet (`sudo systemctl enable --now opensm`), or enable the one in a managed "
     "switch.";
 
-// The InfiniBand ports that have a link, by what they say of a manager.
-struct Witnesses {
+// The InfiniBand ports that have a link, sorted by what they show of a subnet manager.
+struct PortsByManager {
   Places waiting;
   Places unanswered;
   Places active;
   Places without_lid;
   std::optional<unsigned> silent_lid;
   std::set<unsigned> manager_lids;
-  bool any_tells = false;  // by its state or its kind, whether it needs a manager
+  bool any_tells = false;  // Whether any port shows, by its state or its kind, if it needs a manager.
   bool any_answered = false;
   bool any_has_lid = false;
 
-  void hear(const Inspection& now, const Device& device, const Port& port) {
+  void add(const Inspection& now, const Device& device, const Port& port) {
     const bool is_waiting = port.state == PortState::kInit || port.state == PortState::kArmed;
     const Attachment* one = now.attachment(device, port);
     any_tells |= port.state != PortState::kUnknown || (one && !one->is_infiniband());
@@ -61,7 +61,7 @@ Places with_peers(const Inspection& now, Places places) {
   return places;
 }
 
-void report_dead(Inspection& now, const Witnesses& seen) {
+void report_dead(Inspection& now, const PortsByManager& seen) {
   const Places& ports = seen.unanswered.empty() ? seen.active : seen.unanswered;
   const std::string where = seen.silent_lid ? fmt::format(" at LID {}", *seen.silent_lid) : "";
   Places all = ports;
@@ -70,14 +70,14 @@ void report_dead(Inspection& now, const Witnesses& seen) {
       "no_subnet_manager", with_peers(now, all),
       fmt::format("The subnet manager{} has died: it does not answer {}. Active ports stay active, but new "
                   "connections may fail, and a port that restarts will not come back.",
-                  where, listed(names_of(ports))),
+                  where, listed(ports)),
       kStartOne);
   now.explain(all);
 }
 
 void report_waiting(Inspection& now, const Places& ports, std::string_view evidence) {
   const SubnetManager* master = find_master(now.fabric);
-  const std::string names = listed(names_of(ports));
+  const std::string names = listed(ports);
   now.explain(ports);
   if (!master) {
     return now.error(
@@ -92,8 +92,9 @@ void report_waiting(Inspection& now, const Places& ports, std::string_view evide
       "manager of their own: `sudo opensm -B -g PORT_GUID`.");
 }
 
-// sminfo can be sent to a standby on purpose, so only the manager that the ports rely on must be the master.
-void report_no_master(Inspection& now, const Witnesses& seen) {
+// Reports that none of the managers that answered is the master. sminfo can be sent to a standby on purpose, so
+// this is an error only for an inactive manager, or for the one that the ports rely on.
+void report_no_master(Inspection& now, const PortsByManager& seen) {
   for (const SubnetManager& manager : now.fabric.managers) {
     if (manager.state != "inactive" && !seen.manager_lids.contains(manager.lid)) continue;
     Places places = with_peers(now, seen.active);
@@ -124,11 +125,9 @@ void compare_masters(Inspection& now, const Fabric& saved) {
 
 }  // namespace
 
-void check_manager(Inspection& now, const Atlas* saved) {
-  Witnesses seen;
-  for (const Device& device : now.fabric.devices) {
-    for (const Port& port : device.ports) seen.hear(now, device, port);
-  }
+void check_manager(Inspection& now) {
+  PortsByManager seen;
+  for (const auto& [device, port] : now.ports) seen.add(now, device, port);
   const bool none_found = now.fabric.managers.empty() && !seen.any_answered;
   if (!seen.unanswered.empty() || (none_found && !seen.active.empty())) {
     report_dead(now, seen);
@@ -142,7 +141,7 @@ void check_manager(Inspection& now, const Atlas* saved) {
   } else if (!now.fabric.managers.empty() && !find_master(now.fabric)) {
     report_no_master(now, seen);
   }
-  if (saved) compare_masters(now, saved->fabric);
+  if (now.saved) compare_masters(now, now.saved->fabric);
 }
 
 }  // namespace sc::topo

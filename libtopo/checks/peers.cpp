@@ -1,10 +1,10 @@
-// Addresses that lead nowhere, or to two places at once.
+// Finds addresses that lead nowhere, or to two places at once.
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "libbase/text/address.hpp"
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 #include "libtopo/names.hpp"
 
 namespace sc::topo {
@@ -22,25 +22,24 @@ std::string with_address(const Attachment& one) {
                      one.addresses.empty() ? "no address" : one.addresses.front());
 }
 
-// The interfaces of one connector that have an address and no peer.
+// The interfaces that have an address but no peer on its subnet, by connector.
 using Orphans = std::map<std::size_t, Attachments>;
 
 Orphans find_orphans(const Inspection& now) {
   Orphans orphans;
-  for (const auto& [where, connector] : now.layout.index) {
-    const Attachment* one = now.layout.find(where);
+  for (const auto& [where, one] : now.layout.by_name) {
     const Attachment* peer = now.far_end(*one);
     if (one->subnets.empty() || has_peer(now, *one) || now.is_explained(place_of(*one))) continue;
-    if (!peer || !now.is_explained(place_of(*peer))) orphans[connector].push_back(one);
+    if (!peer || !now.is_explained(place_of(*peer))) orphans[one->connector].push_back(one);
   }
   return orphans;
 }
 
-// A mistyped subnet leaves an orphan at each end of a cable.
+// Puts the orphans at both ends of a cable together, since one mistyped subnet causes both.
 void join_far_ends(const Inspection& now, Orphans& orphans) {
   for (auto& [connector, own] : orphans) {
     const Attachment* peer = now.far_end(*own.front());
-    const auto other = peer ? orphans.find(now.layout.index.at(peer->where)) : orphans.end();
+    const auto other = peer ? orphans.find(peer->connector) : orphans.end();
     if (other == orphans.end() || other->first <= connector) continue;
     own.insert(own.end(), other->second.begin(), other->second.end());
     orphans.erase(other);
@@ -57,13 +56,10 @@ bool differ_only_in_prefix(const Attachment& one, const Attachment& other) {
 }
 
 void report_orphans(Inspection& now, const Attachments& orphans, Severity severity) {
-  Places places;
-  Words names;
-  for (const Attachment* one : orphans) {
-    append(places, now.both_ends(*one));
-    names.push_back(with_address(*one));
-  }
-  std::string message = fmt::format("No other host has an address on the subnet of {}.", listed(names));
+  Evidence evidence;
+  for (const Attachment* one : orphans) evidence.add(now.both_ends(*one), with_address(*one));
+  std::string message =
+      fmt::format("No other host has an address on the subnet of {}.", listed(evidence.facts));
   std::string fix = "Correct the address, or give the other end of the cable one on the same subnet.";
   const Attachment* peer = now.far_end(*orphans.front());
   if (peer && differ_only_in_prefix(*orphans.front(), *peer)) {
@@ -76,9 +72,8 @@ void report_orphans(Inspection& now, const Attachments& orphans, Severity severi
   } else if (!now.fabric.is_whole_cluster) {
     fix += " If that host's file was left out, check again with it.";
   }
-  now.explain(places);
-  if (severity == Severity::kError) return now.error("no_peer", places, message, fix);
-  now.warn("no_peer", places, message, fix);
+  now.explain(evidence.places);
+  now.add(severity, "no_peer", evidence.places, message, fix);
 }
 
 // On a routed fabric each host shares a tiny subnet with a port of the switch.
@@ -120,27 +115,26 @@ void check_orphans(Inspection& now) {
 
 // Twins have one cable between them, so their subnets cannot lead to different ports.
 void check_split_twins(Inspection& now, const Members& members) {
-  Places places;
-  Words evidence;
+  Evidence evidence;
   for (const auto member : members) {
     const Connector& twins = now.layout.connectors[member];
     const Attachment* first = now.far_end(twins.front());
     const Attachment* second = now.far_end(twins.back());
-    if (!first || !second || now.layout.index.at(first->where) == now.layout.index.at(second->where)) continue;
-    if (now.layout.actual.around(member).size() > 2 && now.layout.is_sighted[member]) continue;  // on a switch
+    if (!first || !second || first->connector == second->connector) continue;
+    // Twins on a switch may have different peers.
+    if (now.layout.actual.around(member).size() > 2 && now.layout.is_sighted[member]) continue;
     const Places involved = places_of({&twins.front(), &twins.back(), first, second});
     if (std::ranges::any_of(involved, [&](const Place& one) { return now.is_explained(one); })) continue;
-    append(places, involved);
     now.explain(involved);
-    evidence.push_back(fmt::format("{} and {} share one cable, but their subnets lead to {} and to {}",
-                                   with_address(twins.front()), with_address(twins.back()),
-                                   to_text(first->where), to_text(second->where)));
+    evidence.add(involved, fmt::format("{} and {} share one cable, but their subnets lead to {} and to {}",
+                                       with_address(twins.front()), with_address(twins.back()),
+                                       to_text(first->where), to_text(second->where)));
   }
-  if (places.empty()) return;
-  now.error("twins_split", places, join(evidence, "; ") + ".",
+  if (evidence.facts.empty()) return;
+  now.error("twins_split", evidence.places, join(evidence.facts, "; ") + ".",
             "Change the addresses so that the subnets of both twins lead to the port at the other end of their "
             "cable.");
-  now.explain(places_of(now.attachments(members)));
+  now.explain(now.places(members));
 }
 
 }  // namespace

@@ -1,15 +1,15 @@
-// Probes that got no answer although both ports are up and no earlier check knows why.
+// Finds probes that got no answer, although both ports are up and no earlier check knows why.
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 #include "libtopo/names.hpp"
 
 namespace sc::topo {
 namespace {
 
-// What became of the probes from and to one connector.
+// The outcome of the probes from and to one connector.
 struct Tally {
   std::vector<const Probe*> lost;
   bool any_arrived = false;
@@ -17,6 +17,7 @@ struct Tally {
   bool is_dead() const { return !lost.empty() && !any_arrived; }
 };
 
+// Returns whether the loss of this probe needs no finding of its own.
 bool is_settled(const Inspection& now, const Probe& probe) {
   const Attachment* from = now.layout.find(probe.from);
   const Attachment* to = now.layout.find(probe.to);
@@ -32,9 +33,9 @@ std::vector<Tally> count_probes(const Inspection& now) {
   for (const Probe& probe : now.fabric.probes) {
     const bool arrived = probe.small_arrived || probe.full_arrived;
     if (!arrived && is_settled(now, probe)) continue;
-    for (const auto connector : {now.layout.connector_of(probe.from), now.layout.connector_of(probe.to)}) {
-      if (connector && arrived) tallies[*connector].any_arrived = true;
-      if (connector && !arrived) tallies[*connector].lost.push_back(&probe);
+    for (const Attachment* end : {now.layout.find(probe.from), now.layout.find(probe.to)}) {
+      if (end && arrived) tallies[end->connector].any_arrived = true;
+      if (end && !arrived) tallies[end->connector].lost.push_back(&probe);
     }
   }
   return tallies;
@@ -57,8 +58,8 @@ void find_swaps(Inspection& now, const std::vector<Tally>& tallies) {
     const Places one = now.both_ends(layout.connectors[entry.second[0]].front());
     const Places other = now.both_ends(layout.connectors[entry.second[1]].front());
     if (now.is_explained(one[0]) || now.is_explained(other[0])) continue;
-    Places places = places_of(now.attachments(layout.addressed.around(entry.second[0])));
-    append(places, places_of(now.attachments(layout.addressed.around(entry.second[1]))));
+    Places places = now.places(layout.addressed.around(entry.second[0]));
+    append(places, now.places(layout.addressed.around(entry.second[1])));
     now.error(
         "miswired", places,
         fmt::format("Both ports of {} are up, but {} does not reach {} and {} does not reach {}: its cables "
@@ -71,23 +72,21 @@ void find_swaps(Inspection& now, const std::vector<Tally>& tallies) {
 }
 
 void report_lost(Inspection& now, std::size_t connector, const Tally& tally, std::set<const Probe*>& reported) {
-  Places places;
-  Words evidence;
+  Evidence evidence;
   bool is_joined = now.layout.is_sighted[connector];
   for (const Probe* probe : tally.lost) {
-    if (is_settled(now, *probe) || !reported.insert(probe).second) continue;
-    append(places, places_of({now.layout.find(probe->from), now.layout.find(probe->to)}));
-    evidence.push_back(
-        fmt::format("from {} to {} ({})", to_text(probe->from), to_text(probe->to), probe->address));
-    const auto segment_of = [&](const HostInterface& at) {
-      return now.layout.actual.segment_of[now.layout.index.at(at)];
-    };
-    is_joined &= segment_of(probe->from) == segment_of(probe->to);
+    if (is_settled(now, *probe) || reported.contains(probe)) continue;
+    reported.insert(probe);
+    const Attachment* from = now.layout.find(probe->from);
+    const Attachment* to = now.layout.find(probe->to);
+    evidence.add(places_of({from, to}),
+                 fmt::format("from {} to {} ({})", to_text(probe->from), to_text(probe->to), probe->address));
+    is_joined &= now.layout.actual.segment_of[from->connector] == now.layout.actual.segment_of[to->connector];
   }
-  if (places.empty()) return;
+  if (evidence.facts.empty()) return;
   now.error(
-      "peer_unreachable", places,
-      fmt::format("The ports are up, but probes got no answer {}.", listed(evidence)),
+      "peer_unreachable", evidence.places,
+      fmt::format("The ports are up, but probes got no answer {}.", listed(evidence.facts)),
       is_joined
           ? "The cable is right, as broadcasts pass. Look for a firewall, or a wrong route in `ip route`."
           : "See that a cable, or one VLAN of a switch, joins these ports (in a ring, port 0 usually goes "
@@ -99,7 +98,7 @@ void report_lost(Inspection& now, std::size_t connector, const Tally& tally, std
 void check_reachability(Inspection& now) {
   const std::vector<Tally> tallies = count_probes(now);
   find_swaps(now, tallies);
-  // The connector that lost the most is the likeliest cause, and takes its probes with it.
+  // The connector that lost the most probes is the likeliest cause, so its finding gets them first.
   Members order;
   for (std::size_t i = 0; i < tallies.size(); ++i) {
     if (!tallies[i].lost.empty()) order.push_back(i);

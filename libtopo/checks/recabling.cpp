@@ -1,6 +1,6 @@
 #include "libtopo/checks/recabling.hpp"
 
-#include <algorithm>
+#include <cctype>
 
 #include <fmt/core.h>
 
@@ -9,10 +9,7 @@
 namespace sc::topo {
 namespace {
 
-using Peers = std::unordered_map<std::string_view, const CableEnd*>;
-
-// One end of a cable stays, and the other goes `from` one port `to` another. Without `to`, the cable is left
-// over.
+// One end of a cable stays, and the other moves `from` one port `to` another. Without `to`, it is left over.
 struct Move {
   const CableEnd* stays = nullptr;
   const CableEnd* from = nullptr;
@@ -35,7 +32,8 @@ std::vector<Move> find_wrong_cables(const Inspection& now, const Peers& wanted,
   return moves;
 }
 
-// A mix-up between the ports of one machine is the likeliest, and the easiest to undo, so it is tried first.
+// Chooses which end of each cable moves, and where to. A mix-up between the ports of one machine is the
+// likeliest and the easiest to undo, so it is tried first.
 void choose_ports(std::vector<Move>& moves, const Peers& wanted) {
   std::set<std::string_view> served;
   const auto try_move = [&](Move& move, const Move& as, bool on_one_machine) {
@@ -55,10 +53,9 @@ void choose_ports(std::vector<Move>& moves, const Peers& wanted) {
 
 std::vector<Members> group_mixups(const std::vector<Move>& moves) {
   Groups groups(moves.size());
-  std::unordered_map<std::string_view, std::size_t> first_at;
   for (std::size_t i = 0; i < moves.size(); ++i) {
     for (const CableEnd* end : {moves[i].stays, moves[i].from, moves[i].to}) {
-      if (end) groups.join(first_at.emplace(end->name(), i).first->second, i);
+      if (end) groups.join_by_key(i, end->name());
     }
   }
   return groups.all();
@@ -69,21 +66,20 @@ bool is_swap(const Move& one, const Move& other) {
 }
 
 void report_mixup(Inspection& now, const std::vector<Move>& moves, std::string_view authority) {
-  Places named;
+  Evidence evidence;
   Places affected;
-  Words evidence;
   Words steps;
   for (const auto& [stays, from, to] : moves) {
-    append(named, {stays->places.front(), from->places.front()});
     append(affected, stays->places);
     append(affected, from->places);
-    evidence.push_back(fmt::format("{} is cabled to {}", stays->name(), from->name()));
+    evidence.add({stays->places.front(), from->places.front()},
+                 fmt::format("{} is cabled to {}", stays->name(), from->name()));
     if (!to) {
       steps.push_back(fmt::format("remove the cable between {} and {}", stays->name(), from->name()));
       continue;
     }
     append(affected, to->places);
-    evidence.back() += fmt::format(" ({} it belongs with {})", authority, to->name());
+    evidence.facts.back() += fmt::format(" ({} it belongs with {})", authority, to->name());
     steps.push_back(fmt::format("move the plug in {} to {}", from->name(), to->name()));
   }
   if (moves.size() == 2 && is_swap(moves[0], moves[1])) {
@@ -91,16 +87,22 @@ void report_mixup(Inspection& now, const std::vector<Move>& moves, std::string_v
   }
   std::string fix = join(steps, "; ") + ".";
   fix[0] = static_cast<char>(std::toupper(fix[0]));
-  append(named, affected);
-  now.error("miswired", named, listed(evidence) + ".", fix);
+  append(evidence.places, affected);
+  now.error("miswired", evidence.places, listed(evidence.facts) + ".", fix);
   now.explain(affected);
 }
 
 }  // namespace
 
-std::vector<Cable> direct_cables(const Atlas& atlas, const Partition& partition) {
+Peers peers_in(const std::vector<Cable>& cables) {
+  Peers peers;
+  for (const auto& [a, b] : cables) peers.insert({{a.name(), &b}, {b.name(), &a}});
+  return peers;
+}
+
+std::vector<Cable> direct_cables(const FabricIndex& index, const Partition& partition) {
   const auto end_at = [&](std::size_t member) {
-    return CableEnd{atlas.places(member), atlas.layout.host_of(member)};
+    return CableEnd{index.places({member}), index.layout.host_of(member)};
   };
   std::vector<Cable> cables;
   for (const Members& members : partition.segments) {
@@ -111,8 +113,7 @@ std::vector<Cable> direct_cables(const Atlas& atlas, const Partition& partition)
 
 void report_moves(Inspection& now, const std::vector<Cable>& wanted, const std::vector<Cable>& actual,
                   std::string_view authority) {
-  Peers peers;
-  for (const auto& [a, b] : wanted) peers.insert({{a.name(), &b}, {b.name(), &a}});
+  const Peers peers = peers_in(wanted);
   std::vector<Move> moves = find_wrong_cables(now, peers, actual);
   choose_ports(moves, peers);
   for (const Members& mixup : group_mixups(moves)) {

@@ -1,10 +1,8 @@
-// Cables that have moved, gone or appeared since a known good fabric was saved.
-#include <algorithm>
-#include <array>
+// Finds cables that have moved, gone or appeared since a known good fabric was saved.
 
 #include <fmt/core.h>
 
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 #include "libtopo/checks/recabling.hpp"
 #include "libtopo/groups.hpp"
 #include "libtopo/names.hpp"
@@ -15,15 +13,16 @@ namespace {
 constexpr std::string_view kAuthority = "in the saved wiring";
 constexpr std::string_view kIfMeant = "If the change is meant, save the wiring again with --save.";
 
-// Some sources know an adapter only by the GUID of a port. Null if the device has gone.
-const Device* device_today(const Atlas& now, const Atlas& source, LinkEnd end) {
+// Finds the device of `end` in the current fabric, or returns null if it has gone. It also tries the port's
+// GUID, because some sources know an adapter only by that.
+const Device* device_today(const FabricIndex& now, const FabricIndex& source, LinkEnd end) {
   if (const Device* device = now.device(end.device)) return device;
   const Port* port = source.port(end);
   return port ? now.device(port->guid) : nullptr;
 }
 
-// Named as it is today, since descriptions change.
-CableEnd end_of(const Atlas& now, const Atlas& source, LinkEnd end) {
+// Names the end of a link as the current fabric does, since descriptions change.
+CableEnd end_of(const FabricIndex& now, const FabricIndex& source, LinkEnd end) {
   if (const Device* device = device_today(now, source, end)) {
     return {{now.place({device->guid, end.port})}, to_text(device->guid)};
   }
@@ -33,7 +32,7 @@ CableEnd end_of(const Atlas& now, const Atlas& source, LinkEnd end) {
   return {{gone}, guid};
 }
 
-std::vector<Cable> cables_of(const Atlas& now, const Atlas& source) {
+std::vector<Cable> cables_of(const FabricIndex& now, const FabricIndex& source) {
   std::vector<Cable> cables;
   cables.reserve(source.fabric.links.size());
   for (const Link& link : source.fabric.links) {
@@ -42,13 +41,15 @@ std::vector<Cable> cables_of(const Atlas& now, const Atlas& source) {
   return cables;
 }
 
-bool is_up(const Atlas& now, const CableEnd& end) {
+bool is_up(const FabricIndex& now, const CableEnd& end) {
   const LinkEnd where = *end.places.front().port;
   const Port* port = now.port(where);
   return now.link_at(where) || (port && port->state > PortState::kDown);
 }
 
-bool is_present(const Atlas& now, const CableEnd& end) { return now.device(end.places.front().port->device); }
+bool is_present(const FabricIndex& now, const CableEnd& end) {
+  return now.device(end.places.front().port->device);
+}
 
 void report_lost(Inspection& now, const std::vector<const Cable*>& lost) {
   Places remaining;
@@ -58,7 +59,8 @@ void report_lost(Inspection& now, const std::vector<const Cable*>& lost) {
     for (const CableEnd* end : {&cable->a, &cable->b}) {
       if (is_present(now, *end)) {
         append(remaining, end->places);
-      } else if (devices.insert(end->owner).second) {
+      } else if (!devices.contains(end->owner)) {
+        devices.insert(end->owner);
         append(gone, end->places);
       }
     }
@@ -74,13 +76,13 @@ void report_lost(Inspection& now, const std::vector<const Cable*>& lost) {
   }
   now.error("device_missing", all,
             fmt::format("{} and {} of the saved wiring are gone, with {}.", count_of(gone.size(), "device"),
-                        count_of(lost.size(), "link"), listed(names_of(gone))),
+                        count_of(lost.size(), "link"), listed(gone)),
             fmt::format("Check the power and the cables{}. {}",
-                        remaining.empty() ? "" : " of what was plugged into " + listed(names_of(remaining)),
-                        kIfMeant));
+                        remaining.empty() ? "" : " of what was plugged into " + listed(remaining), kIfMeant));
 }
 
-// A switch that loses power takes many links with it: those that meet at a missing device are one fault.
+// Reports the links that have gone. Those that meet at a missing device are one fault, such as a switch without
+// power.
 void find_lost(Inspection& now, const std::vector<Cable>& wanted) {
   std::vector<const Cable*> lost;
   for (const Cable& cable : wanted) {
@@ -90,10 +92,9 @@ void find_lost(Inspection& now, const std::vector<Cable>& wanted) {
     if (!is_settled(cable.a) && !is_settled(cable.b)) lost.push_back(&cable);
   }
   Groups groups(lost.size());
-  std::unordered_map<std::string_view, std::size_t> first_at;
   for (std::size_t i = 0; i < lost.size(); ++i) {
     for (const CableEnd* end : {&lost[i]->a, &lost[i]->b}) {
-      if (!is_present(now, *end)) groups.join(first_at.emplace(end->owner, i).first->second, i);
+      if (!is_present(now, *end)) groups.join_by_key(i, end->owner);
     }
   }
   for (const Members& group : groups.all()) {
@@ -105,12 +106,9 @@ void find_lost(Inspection& now, const std::vector<Cable>& wanted) {
 
 // Takes out of `actual` each cable that is new, or that leads to a device which replaces a missing one.
 void take_new(Inspection& now, const std::vector<Cable>& wanted, std::vector<Cable>& actual) {
-  std::unordered_map<std::string_view, const CableEnd*> peers;
+  const Peers peers = peers_in(wanted);
   std::set<std::string_view> owners;
-  for (const auto& [a, b] : wanted) {
-    peers.insert({{a.name(), &b}, {b.name(), &a}});
-    owners.insert({a.owner, b.owner});
-  }
+  for (const auto& [a, b] : wanted) owners.insert({a.owner, b.owner});
   const auto is_replacement = [&](const CableEnd& kept, const CableEnd& fresh) {
     const auto old = peers.find(kept.name());
     return old != peers.end() && kept.places[0].port && !owners.contains(fresh.owner) &&
@@ -123,12 +121,12 @@ void take_new(Inspection& now, const std::vector<Cable>& wanted, std::vector<Cab
     now.warn("link_added", {a.places[0], b.places[0]},
              fmt::format("The link between {} and {} is not in the saved wiring{}.", a.name(), b.name(),
                          is_new ? "" : ", which has another device at one end"),
-             std::string(kIfMeant));
+             kIfMeant);
     return true;
   });
 }
 
-void compare_infiniband(Inspection& now, const Atlas& saved) {
+void compare_infiniband(Inspection& now, const FabricIndex& saved) {
   if (saved.fabric.links.empty()) return;
   std::vector<Cable> wanted = cables_of(now, saved);
   std::vector<Cable> actual = cables_of(now, now);
@@ -142,18 +140,18 @@ void compare_infiniband(Inspection& now, const Atlas& saved) {
   find_lost(now, wanted);
 }
 
-void find_lost_hosts(Inspection& now, const Atlas& saved) {
+void find_lost_hosts(Inspection& now, const FabricIndex& saved) {
   std::set<std::string_view> hosts;
   for (const Host& host : now.fabric.hosts) hosts.insert(host.name);
   std::map<std::string_view, Places> lost;
-  for (const auto& [where, connector] : saved.layout.index) {
-    const Attachment& old = *saved.layout.find(where);
-    const bool is_shown = hosts.contains(where.host) ? !now.layout.index.empty() : now.fabric.is_whole_cluster;
-    if (!is_shown || old.is_down() || now.layout.find(where) || now.is_explained(place_of(old))) continue;
-    lost[where.host].push_back(place_of(old));
+  for (const auto& [where, old] : saved.layout.by_name) {
+    const bool is_shown =
+        hosts.contains(where.host) ? !now.layout.by_name.empty() : now.fabric.is_whole_cluster;
+    if (!is_shown || old->is_down() || now.layout.find(where) || now.is_explained(place_of(*old))) continue;
+    lost[where.host].push_back(place_of(*old));
   }
   for (auto& [host, places] : lost) {
-    const std::string names = listed(names_of(places));
+    const std::string names = listed(places);
     for (const Place& one : Places(places)) append(places, saved.both_ends(*saved.layout.find(*one.interface)));
     now.explain(places);
     now.error("device_missing", places,
@@ -162,31 +160,30 @@ void find_lost_hosts(Inspection& now, const Atlas& saved) {
   }
 }
 
-void compare_ethernet(Inspection& now, const Atlas& saved) {
-  const auto tells_nothing = [&](const Cable& cable) {
-    return std::ranges::any_of(std::array{&cable.a, &cable.b}, [&](const CableEnd* end) {
-      const Attachment* one = now.layout.find(*end->places[0].interface);
-      return one && (one->is_infiniband() || one->is_down() || now.is_explained(end->places[0]));
-    });
+void compare_ethernet(Inspection& now, const FabricIndex& saved) {
+  const auto tells_nothing = [&](const CableEnd& end) {
+    const Attachment* one = now.layout.find(*end.places[0].interface);
+    return one && (one->is_infiniband() || one->is_down() || now.is_explained(end.places[0]));
   };
   const std::vector<Cable> wanted = direct_cables(saved, saved.layout.actual);
   std::vector<Cable> actual = direct_cables(now, now.layout.actual);
-  std::erase_if(actual, tells_nothing);
-  // Two hosts that are left on a switch look like a cable.
   std::erase_if(actual, [&](const Cable& cable) {
-    const auto connector = saved.layout.connector_of(*cable.a.places[0].interface);
-    return connector && saved.layout.actual.around(*connector).size() > 2;
+    // Two hosts that are left on a switch look like a cable.
+    const Attachment* old = saved.layout.find(*cable.a.places[0].interface);
+    return tells_nothing(cable.a) || tells_nothing(cable.b) ||
+           (old && saved.layout.actual.around(old->connector).size() > 2);
   });
-  if (!saved.layout.index.empty()) take_new(now, wanted, actual);
+  if (!saved.layout.by_name.empty()) take_new(now, wanted, actual);
   report_moves(now, wanted, actual, kAuthority);
   find_lost_hosts(now, saved);
 }
 
 }  // namespace
 
-void compare_cabling(Inspection& now, const Atlas& saved) {
-  compare_infiniband(now, saved);
-  compare_ethernet(now, saved);
+void compare_cabling(Inspection& now) {
+  if (!now.saved) return;
+  compare_infiniband(now, *now.saved);
+  compare_ethernet(now, *now.saved);
 }
 
 }  // namespace sc::topo

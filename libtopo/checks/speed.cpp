@@ -1,10 +1,11 @@
-// Links that are slower or narrower than they could be. Ends of different generations meet at the slower one's
-// rate, which is no fault.
+// Finds links that are slower or narrower than they could be. Ends of different generations meet at the slower
+// one's rate, which is no fault.
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
+#include "libtopo/names.hpp"
 
 namespace sc::topo {
 namespace {
@@ -12,19 +13,13 @@ namespace {
 constexpr const char* kCode = "link_degraded";
 constexpr const char* kFix =
     "Reseat the cable at both ends, or try one rated for the full speed. Then see that neither port is set to "
-    "a lower "
-    "speed or width.";
+    "a lower speed or width.";
 
 std::string describe(Signalling signalling) {
   return fmt::format("{} ({:g} Gb/s)", to_text(signalling), rate_gbps(signalling));
 }
 
-// A source may name only the width or only the speed.
-Signalling filled_from(Signalling partial, Signalling rest) {
-  return {partial.width != 0 ? partial.width : rest.width,
-          partial.speed != Speed::kUnknown ? partial.speed : rest.speed};
-}
-
+// Returns the best that the link could do. A source may name only the width or only the speed.
 Signalling best_for(const Inspection& now, const Link& link) {
   if (link.could_be != Signalling{}) return filled_from(link.could_be, link.signalling);
   const Port* a = now.port(link.a);
@@ -39,10 +34,10 @@ using DevicePair = std::pair<Guid, Guid>;
 
 DevicePair devices_of(const Link& link) { return std::minmax(link.a.device, link.b.device); }
 
-void check_link(Inspection& now, const Atlas* saved, const Link& link, Signalling best_parallel) {
+void check_link(Inspection& now, const Link& link, Signalling best_parallel) {
   const double rate = rate_gbps(link.signalling);
   const Signalling best = best_for(now, link);
-  const Link* old = saved ? saved->link_at(link.a) : nullptr;
+  const Link* old = now.saved ? now.saved->link_at(link.a) : nullptr;
   const bool is_below_best = rate < rate_gbps(best);
   const bool has_slowed = old && devices_of(*old) == devices_of(link) && rate < rate_gbps(old->signalling);
   const bool is_below_parallel = rate < rate_gbps(best_parallel);
@@ -52,32 +47,29 @@ void check_link(Inspection& now, const Atlas* saved, const Link& link, Signallin
   if (now.has_reported("port_down", ends[0])) return;
   const std::string runs = fmt::format("The link between {} and {} runs at {}", ends[0].name, ends[1].name,
                                        describe(link.signalling));
-  if (is_below_best)
-    return now.error(kCode, ends, fmt::format("{}, but could be {}.", runs, describe(best)), kFix);
-  if (has_slowed) {
-    return now.error(kCode, ends, fmt::format("{}; the saved wiring has {}.", runs, describe(old->signalling)),
-                     kFix);
-  }
-  if (is_below_parallel) {
-    return now.warn(kCode, ends,
-                    fmt::format("{}; another between the two runs at {}.", runs, describe(best_parallel)),
-                    kFix);
-  }
   const auto has_one_lane = [](const Port* port) { return port && port->supported.width == 1; };
-  if (has_one_lane(now.port(link.a)) || has_one_lane(now.port(link.b))) return;
-  now.warn(kCode, ends, runs + ": one lane, where a cable usually has four.", kFix);
+  if (is_below_best) {
+    now.error(kCode, ends, fmt::format("{}, but could be {}.", runs, describe(best)), kFix);
+  } else if (has_slowed) {
+    now.error(kCode, ends, fmt::format("{}; the saved wiring has {}.", runs, describe(old->signalling)), kFix);
+  } else if (is_below_parallel) {
+    now.warn(kCode, ends, fmt::format("{}; another between the two runs at {}.", runs, describe(best_parallel)),
+             kFix);
+  } else if (!has_one_lane(now.port(link.a)) && !has_one_lane(now.port(link.b))) {
+    now.warn(kCode, ends, runs + ": one lane, where a cable usually has four.", kFix);
+  }
 }
 
-void check_links(Inspection& now, const Atlas* saved) {
+void check_links(Inspection& now) {
   std::map<DevicePair, Signalling> fastest;
   for (const Link& link : now.fabric.links) {
     Signalling& best = fastest[devices_of(link)];
     if (rate_gbps(link.signalling) > rate_gbps(best)) best = link.signalling;
   }
-  for (const Link& link : now.fabric.links) check_link(now, saved, link, fastest[devices_of(link)]);
+  for (const Link& link : now.fabric.links) check_link(now, link, fastest[devices_of(link)]);
 }
 
-// The rates of the active ports of one model on one host.
+// Counts the ports that run at each rate, among the active ports of one model on one host.
 using Siblings = std::map<double, unsigned>;
 using SiblingKey = std::tuple<std::string_view, std::string_view, LinkLayer>;
 
@@ -89,15 +81,14 @@ SiblingKey key_of(const Device& device, const Port& port) {
 bool has_rate(const Port& port) { return port.state > PortState::kDown && port.rate_gbps > 0; }
 
 bool is_on_spark_cable(const Inspection& now, const Device& device, const Port& port) {
-  const auto connector = now.layout.connector_of({device.host, port.netdev});
-  if (!connector || now.layout.actual.around(*connector).size() != 2) return false;
-  return std::ranges::all_of(now.layout.actual.around(*connector),
+  const Attachment* one = now.attachment(device, port);
+  if (!one || now.layout.actual.around(one->connector).size() != 2) return false;
+  return std::ranges::all_of(now.layout.actual.around(one->connector),
                              [&](std::size_t end) { return now.layout.connectors[end].size() == 2; });
 }
 
-void check_port(Inspection& now, const Atlas* saved, const Device& device, const Port& port,
-                const Siblings& siblings) {
-  const Port* old = same_port(saved, device, port);
+void check_port(Inspection& now, const Device& device, const Port& port, const Siblings& siblings) {
+  const Port* old = now.saved_port(device, port);
   const auto [top_rate, at_top] = *siblings.rbegin();
   const bool is_infiniband = now.is_infiniband(device, port);
   const bool is_linked = now.link_at({device.guid, port.number}) != nullptr;
@@ -113,10 +104,9 @@ void check_port(Inspection& now, const Atlas* saved, const Device& device, const
   Places ends = now.both_ends(device, port);
   if (now.has_reported(kCode, ends[0])) return;
   const std::string runs = fmt::format("{} runs at {:g} Gb/s", with_peer(ends), port.rate_gbps);
-  if (const auto connector = now.layout.connector_of({device.host, port.netdev})) {
-    const Members& members = now.layout.actual.around(*connector);
-    append(ends,
-           places_of(now.attachments(members.size() == 2 && !is_infiniband ? members : Members{*connector})));
+  if (const Attachment* one = now.attachment(device, port)) {
+    const Members& members = now.layout.actual.around(one->connector);
+    append(ends, now.places(members.size() == 2 && !is_infiniband ? members : Members{one->connector}));
   }
   if (has_slowed)
     return now.error(kCode, ends, fmt::format("{}; the saved wiring has {:g}.", runs, old->rate_gbps), kFix);
@@ -128,18 +118,14 @@ void check_port(Inspection& now, const Atlas* saved, const Device& device, const
 
 }  // namespace
 
-void check_speed(Inspection& now, const Atlas* saved) {
-  check_links(now, saved);
+void check_speed(Inspection& now) {
+  check_links(now);
   std::map<SiblingKey, Siblings> siblings;
-  for (const Device& device : now.fabric.devices) {
-    for (const Port& port : device.ports) {
-      if (has_rate(port)) ++siblings[key_of(device, port)][port.rate_gbps];
-    }
+  for (const auto& [device, port] : now.ports) {
+    if (has_rate(port)) ++siblings[key_of(device, port)][port.rate_gbps];
   }
-  for (const Device& device : now.fabric.devices) {
-    for (const Port& port : device.ports) {
-      if (has_rate(port)) check_port(now, saved, device, port, siblings[key_of(device, port)]);
-    }
+  for (const auto& [device, port] : now.ports) {
+    if (has_rate(port)) check_port(now, device, port, siblings[key_of(device, port)]);
   }
 }
 

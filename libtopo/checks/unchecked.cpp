@@ -3,13 +3,13 @@
 
 #include <fmt/core.h>
 
-#include "libtopo/checks/families.hpp"
+#include "libtopo/checks/inspection.hpp"
 
 namespace sc::topo {
 namespace {
 
-// Whether the input has any evidence of each kind.
-struct Evidence {
+// Records which kinds of evidence the input has.
+struct Coverage {
   bool infiniband = false;
   bool roce = false;
   bool states = false;
@@ -25,8 +25,8 @@ struct Evidence {
   bool survey = false;
   bool unplaced_host = false;
 
-  void add(const Atlas& atlas, const Device& device, const Port& port) {
-    const bool is_infiniband = atlas.is_infiniband(device, port);
+  void add(const FabricIndex& index, const Device& device, const Port& port) {
+    const bool is_infiniband = index.is_infiniband(device, port);
     infiniband |= is_infiniband;
     roce |= !is_infiniband;
     states |= port.state != PortState::kUnknown;
@@ -50,15 +50,13 @@ struct Evidence {
   }
 };
 
-Evidence gather(const Atlas& atlas) {
-  const Fabric& fabric = atlas.fabric;
-  Evidence has;
-  for (const Device& device : fabric.devices) {
-    for (const Port& port : device.ports) has.add(atlas, device, port);
-  }
-  for (const Connector& connector : atlas.layout.connectors) {
+Coverage gather(const FabricIndex& index) {
+  const Fabric& fabric = index.fabric;
+  Coverage has;
+  for (const auto& [device, port] : index.ports) has.add(index, device, port);
+  for (const Connector& connector : index.layout.connectors) {
     for (const Attachment& one : connector) has.add(one);
-    has.unplaced_host |= !atlas.layout.namesakes(connector.front()).empty();
+    has.unplaced_host |= !index.layout.possible_identities(connector.front()).empty();
   }
   has.infiniband |= !fabric.links.empty();
   has.manager |= fabric.manager_was_sought || !fabric.managers.empty();
@@ -69,7 +67,7 @@ Evidence gather(const Atlas& atlas) {
   return has;
 }
 
-// One sentence for all the topics that are missing for the same reason.
+// Adds one sentence for all the topics that are missing for the same reason.
 void note_missing(Inspection& now, std::string_view reason,
                   const std::vector<std::pair<bool, const char*>>& topics) {
   Words missing;
@@ -81,13 +79,13 @@ void note_missing(Inspection& now, std::string_view reason,
 
 }  // namespace
 
-void list_unchecked(Inspection& now, const Atlas* saved) {
+void list_unchecked(Inspection& now) {
   const Fabric& fabric = now.fabric;
   for (const auto& gap : fabric.gaps) now.not_checked(gap);
   if (fabric.devices.empty() && now.layout.connectors.empty()) {
     return now.not_checked("Ports and cables: this input shows no RDMA adapter and no interface of a fabric.");
   }
-  const Evidence has = gather(now);
+  const Coverage has = gather(now);
   const bool lacks_adapters = has.survey && fabric.devices.empty();
   if (lacks_adapters)
     now.not_checked("RDMA: no adapter was found, so only the interfaces in netplan were checked.");
@@ -105,10 +103,10 @@ void list_unchecked(Inspection& now, const Atlas* saved) {
   note_missing(now, "Needs probes between the nodes of a live cluster",
                {{has.roce && fabric.sightings.empty(), "which Ethernet port each cable is really in"},
                 {has.roce && fabric.probes.empty(), "whether full-size packets pass"}});
-  if (has.infiniband && !saved) {
+  if (has.infiniband && !now.saved) {
     now.not_checked("Needs a saved wiring (--save, --against): missing and moved InfiniBand cables.");
-  } else if (saved && (has.infiniband || !saved->fabric.links.empty()) &&
-             (fabric.links.empty() || saved->fabric.links.empty())) {
+  } else if (now.saved && (has.infiniband || !now.saved->fabric.links.empty()) &&
+             (fabric.links.empty() || now.saved->fabric.links.empty())) {
     now.not_checked("Moved InfiniBand cables: this input or the saved wiring lists no links.");
   }
   if (has.unplaced_host) {

@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include "libtopo/plan/request.hpp"
-
 namespace sc::topo {
 namespace {
 
 constexpr unsigned kMinMtu = 1280;
 constexpr unsigned kMaxMtu = 65520;
-// 10/8, 172.16/12 and 192.168/16.
+// The private ranges are 10/8, 172.16/12 and 192.168/16.
 constexpr std::array kPrivate{Subnet{0x0a000000, 8}, Subnet{0xac100000, 12}, Subnet{0xc0a80000, 16}};
-// "This network", loopback, link-local, and multicast with all that follows.
+// The reserved ranges are "this network", loopback, link-local, and multicast with all that follows it.
 constexpr std::array kReserved{Subnet{0, 8}, Subnet{0x7f000000, 8}, Subnet{0xa9fe0000, 16},
                                Subnet{0xe0000000, 3}};
 
@@ -43,7 +41,7 @@ std::vector<PlannedSegment> parallel_segments(std::size_t nodes, std::size_t por
   return segments;
 }
 
-// Counting up must not lead into addresses that are someone else's, or no host's.
+// Returns whether the addresses stay out of the reserved ranges, and do not cross the edge of a private one.
 bool is_usable(std::uint64_t begin, std::uint64_t end) {
   const auto overlaps = [&](Subnet range) { return begin < range.base + range.size() && range.base < end; };
   const auto straddles = [&](Subnet range) {
@@ -52,7 +50,8 @@ bool is_usable(std::uint64_t begin, std::uint64_t end) {
   return std::ranges::none_of(kReserved, overlaps) && std::ranges::none_of(kPrivate, straddles);
 }
 
-// Twins on one subnet would answer each other's ARP requests, so each gets its own.
+// Gives each twin of each segment a subnet of its own, since twins on one subnet answer each other's ARP
+// requests.
 Result<> assign_addresses(Plan& plan, Subnet first) {
   std::uint64_t base = first.base;
   for (auto& segment : plan.segments) {

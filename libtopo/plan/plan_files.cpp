@@ -5,7 +5,7 @@
 namespace sc::topo {
 namespace {
 
-// In a longer ring, some nodes share no cable with the watcher's.
+// Returns whether every two nodes share a cable or a switch, which they do not in a ring of more than three.
 bool all_nodes_meet(const Plan& plan) { return plan.shape != Shape::kRing || plan.nodes.size() == 3; }
 
 std::string netplan_file(const Plan& plan, const PlannedNode& node) {
@@ -67,9 +67,8 @@ std::string advice(const Plan& plan) {
   if (plan.shape == Shape::kSwitch)
     return fmt::format("\nThe switch must put these ports in one VLAN, and pass an MTU of {}.\n", plan.mtu);
   if (all_nodes_meet(plan)) return {};
-  return "\nIn this ring only neighbours reach each other. So cluster.toml also lists each node by name, which "
-         "must\n"
-         "resolve on a network that they all share. For RDMA between all nodes, use a switch.\n";
+  return "\nIn this ring only neighbours reach each other. So cluster.toml also lists each node by name, "
+         "which must\nresolve on a network that they all share. For RDMA between all nodes, use a switch.\n";
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kSparkPorts = "enp1s0f0np0+enP2p1s0f0np0,enp1s0f1np1+enP2p1s0f1np1";
 
-// At commas and blanks, but not inside "n[1,3]".
+// Splits the text at commas and blanks, but not inside a range such as "n[1,3]".
 Words split_entries(std::string_view text) {
   Words entries(1);
   bool in_range = false;
@@ -36,14 +36,16 @@ Result<> check_nodes(const std::vector<PlannedNode>& nodes, Subnet subnet) {
   for (const auto& node : nodes) {
     if (!is_host_name(node.name))
       return fail(R"(--nodes: "{}" is not a host name; use letters, digits, ".", "-" and "_")", node.name);
-    if (!names.insert(node.name).second) return fail("--nodes names {} twice", node.name);
+    if (names.contains(node.name)) return fail("--nodes names {} twice", node.name);
+    names.insert(node.name);
     if (node.host_number == 0 || node.host_number > subnet.size() - 2) {
       return fail(
           "--nodes: {} would be host {}, but a /{} subnet has hosts 1 to {}; choose another number, or a "
           "larger --first-subnet",
           node.name, node.host_number, subnet.prefix_length, subnet.size() - 2);
     }
-    if (const auto [owner, is_new] = owners.emplace(node.host_number, node.name); !is_new)
+    const auto [owner, is_new] = owners.emplace(node.host_number, node.name);
+    if (!is_new)
       return fail("--nodes: {} and {} would both be host {}; give each its own number", owner->second,
                   node.name, node.host_number);
   }
@@ -59,7 +61,8 @@ Result<std::vector<PlannedPort>> parse_interfaces(std::string_view text) {
       name = trim(name);
       if (!is_host_name(name) || name.size() >= IFNAMSIZ)
         return fail(R"(--interfaces: "{}" is not an interface's name; `ip link` lists them)", name);
-      if (!seen.insert(name).second) return fail("--interfaces names {} twice", name);
+      if (seen.contains(name)) return fail("--interfaces names {} twice", name);
+      seen.insert(name);
       port.interfaces.emplace_back(name);
     }
     ports.push_back(std::move(port));

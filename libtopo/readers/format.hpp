@@ -1,7 +1,6 @@
-// What the reader of one tool's output is given, and what it provides.
+// The interface between a file's transcript and the reader of one tool's output. To support another tool, write
+// its Format in a file of its own, declare it here and list it in format_claiming().
 #pragma once
-
-#include <unordered_map>
 
 #include "libbase/result.hpp"
 #include "libtopo/fabric.hpp"
@@ -13,27 +12,26 @@ struct Line {
   std::string_view text;
 };
 
-// The lines that one run of a tool printed, trimmed, without blank lines and messages. Never empty.
+// The lines that one run of a tool printed, trimmed, without blank lines and messages. There is at least one.
 struct Output {
   std::string_view file;
   std::string_view tool;
   std::vector<Line> lines;
 
-  // "FILE:LINE"
+  // Returns "FILE:LINE".
   std::string place(const Line& line) const;
   tl::unexpected<Error> damaged(const Line& line) const;
   tl::unexpected<Error> cut_short(const Line& line, std::string_view evidence) const;
-  // A gap for a tool that can be asked for a part of the fabric, which looks the same as a cut.
-  std::string partial(const Line& line, std::size_t one_sided_links) const;
 };
 
 struct Format {
   std::string_view tool;
-  // Whether a line can only be this tool's, even if the rest of it is damaged.
+  // Returns whether a line can only be this tool's, even if the rest of it is damaged.
   bool (*claims)(std::string_view line);
-  // Whether a line is this tool's, given that the lines before it are. Null if `claims` says it all.
+  // Returns whether a line is this tool's, given that the lines before it are. It is null if `claims` is
+  // enough.
   bool (*continues)(std::string_view line);
-  // A tool that describes one host leaves that host's name empty.
+  // Reads the output. A tool that describes one host leaves that host's name empty.
   Result<Fabric> (*read)(const Output& output);
   bool describes_one_host;
 };
@@ -51,38 +49,14 @@ extern const Format kIbdev2netdev;
 extern const Format kNmcliStatus;
 extern const Format kNmcliShow;
 
-// Null if no format claims the line.
-const Format* claimant(std::string_view line);
+// Returns null if no format claims the line.
+const Format* format_claiming(std::string_view line);
 bool opens_netplan(std::string_view line);
 
-// Adds the port, in order, if it is new.
+// Returns the port, which it adds in the order of numbers if it is new.
 Port& port_of(Device& device, unsigned number);
 
-// Collects the devices and links of a tool that walks an InfiniBand subnet.
-class Subnet {
- public:
-  // Adds the device if it is new. The reference lasts until the next one is added.
-  Device& device(Guid guid);
-  bool has(Guid guid) const { return places_.contains(guid); }
-  // Notes a port's LID and GUID where they belong: a switch has them on port 0 alone.
-  Port& address(LinkEnd end, Guid port_guid, std::optional<unsigned> lid);
-  // A link as seen from its end `a`.
-  void connect(const Link& link, const Line& line);
-
-  struct LooseEnd {
-    LinkEnd missing;
-    Line line;
-  };
-  // The tools print each link from both ends, so these show that something is missing.
-  std::vector<LooseEnd> loose_ends() const;
-  Fabric finish() && { return std::move(fabric_); }
-
- private:
-  Fabric fabric_;
-  std::unordered_map<Guid, std::size_t> places_;
-  std::vector<Line> link_lines_;
-};
-
+// Sets the port's signalling and its rate, unless the signalling is not known.
 void set_signalling(Port& port, Signalling signalling);
 // Turns "LINK_UP" into "LinkUp", as ibstat and sysfs spell it.
 std::string physical_state_of_constant(std::string_view constant);

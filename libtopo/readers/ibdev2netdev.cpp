@@ -10,7 +10,7 @@ bool starts_ibdev2netdev(std::string_view line) {
   return contains(line, " ==>") && contains(line, " port ") && !contains(line, "==(");
 }
 
-// The start of a line.
+// Recognizes a line that is cut short before its arrow, so that it is reported as damaged.
 bool continues_ibdev2netdev(std::string_view line) {
   Scanner scan(line);
   const bool has_pci_address = scan.at_digit() && line.find(':') == 4;
@@ -18,12 +18,13 @@ bool continues_ibdev2netdev(std::string_view line) {
   return (has_pci_address && contains(line, " (MT")) || (scan.word() == "port" && scan.at_digit());
 }
 
-// "mlx5_0", or "0000:02:00.0 mlx5_0 (MT4115 - MT1523X04353) CX456A - ConnectX-4 QSFP fw 12.23.1020".
+// Reads "mlx5_0", or "0000:02:00.0 mlx5_0 (MT4115 - MT1523X04353) CX456A - ConnectX-4 QSFP fw 12.23.1020".
 Device read_device(Scanner scan) {
   Device device;
   device.name = scan.word();
   if (contains(device.name, ":") && !scan.rest().empty() && !scan.rest().starts_with('(')) {
-    device.pci_address = std::exchange(device.name, scan.word());
+    device.pci_address = device.name;
+    device.name = scan.word();
   }
   if (scan.skip("(")) device.model = scan.word();
   if (contains(scan.rest(), "fw ")) {

@@ -1,15 +1,89 @@
 // Reads `iblinkinfo`. It names a link's far end by LID and description, and neither need be unique: without
 // a subnet manager every LID is 0. So a line is paired with the one that describes the same link backwards.
-#include <algorithm>
 #include <tuple>
 
-#include "libtopo/readers/format.hpp"
-#include "libtopo/readers/iblinkinfo_line.hpp"
+#include "libtopo/merge.hpp"
+#include "libtopo/names.hpp"
 #include "libtopo/readers/scanner.hpp"
-#include "libtopo/stand_in.hpp"
+#include "libtopo/readers/subnet_builder.hpp"
 
 namespace sc::topo::readers {
 namespace {
+
+struct LinkInfoEnd {
+  Guid port_guid{};  // The far end has one only in line mode.
+  std::string_view description;
+  unsigned lid = 0;
+  unsigned port = 0;
+};
+
+// One port's line, which stands under the heading of its node, or alone in line mode (-l).
+struct LinkInfoLine {
+  LinkInfoEnd near;
+  std::optional<LinkInfoEnd> far;
+  bool stands_alone = false;  // Whether the line names its own node, as in line mode.
+  PortState state = PortState::kUnknown;
+  std::string_view physical_state;
+  Signalling signalling;
+  Signalling could_be;
+};
+
+// Reads a text such as "22 3[ ]".
+void read_lid_and_port(Scanner& scan, LinkInfoEnd& end) {
+  end.lid = scan.number();
+  end.port = scan.port_number();
+  scan.expect("[");
+  scan.until("]");
+}
+
+// Picks the width and the speed out of "4X 10.0 Gbps (FDR10)" or "Could be 12X Could be 25.78125 Gbps".
+Signalling signalling_in(std::string_view text) {
+  Signalling found;
+  for (Scanner scan(text); !scan.rest().empty();) {
+    const std::string_view word = scan.word();
+    if (word.ends_with('X')) found.width = parse_number<unsigned>(word.substr(0, word.size() - 1)).value_or(0);
+    if (!scan.skip("Gbps")) continue;
+    found.speed = speed_of_lane(parse_number<double>(word).value_or(0)).value_or(Speed::kUnknown);
+  }
+  if (contains(text, "FDR10")) found.speed = Speed::kFdr10;
+  return found;
+}
+
+// Reads a text such as "4X 10.0 Gbps Active/ LinkUp)", and skips any settings that follow it.
+void read_status(Scanner& scan, LinkInfoLine& line) {
+  const std::string_view status = scan.until("/");
+  line.state = parse_port_state(status);
+  if (line.state != PortState::kDown) line.signalling = signalling_in(status);
+  line.physical_state = scan.until(")");
+  scan.until("==>");
+}
+
+void read_far_end(Scanner& scan, LinkInfoLine& line) {
+  if (scan.skip("\"Port not available\"")) return;
+  if (!scan.at_digit()) return scan.expect("[ ] \" \" (");
+  LinkInfoEnd& far = line.far.emplace();
+  if (scan.rest().starts_with("0x")) far.port_guid = scan.guid();
+  read_lid_and_port(scan, far);
+  scan.expect("\"");
+  far.description = scan.until_last("\"");
+  scan.expect("(");
+  const Signalling better = signalling_in(scan.until_last(")"));
+  if (better != Signalling{}) line.could_be = filled_from(better, line.signalling);
+}
+
+// Returns nothing if the line is damaged. The result points into `text`.
+std::optional<LinkInfoLine> parse_link_info(std::string_view text) {
+  Scanner whole(text);
+  Scanner near(whole.until("==("));
+  LinkInfoLine line;
+  if (near.rest().starts_with("0x")) line.near.port_guid = near.guid();
+  line.stands_alone = near.skip("\"");
+  if (line.stands_alone) line.near.description = near.until_last("\"");
+  read_lid_and_port(near, line.near);
+  read_status(whole, line);
+  read_far_end(whole, line);
+  return near.ok() && whole.ok() ? std::optional(line) : std::nullopt;
+}
 
 bool is_heading(std::string_view line) {
   return begins_with_any(line, {"CA:", "Switch: 0x", "Switch 0x", "Router:"});
@@ -20,7 +94,7 @@ bool starts_iblinkinfo(std::string_view line) {
   return is_heading(line) || (scan.at_digit() && contains(line, "==("));
 }
 
-// The start of a port's line.
+// Recognizes a port's line that is cut short, so that it is reported as damaged.
 bool continues_iblinkinfo(std::string_view line) {
   Scanner scan(line);
   scan.number();
@@ -48,9 +122,7 @@ class LinkList {
     for (const Row& row : rows_) {
       if (row.info.far) add_link(row, *row.info.far);
     }
-    const auto loose = subnet_.loose_ends();
-    Fabric fabric = std::move(subnet_).finish();
-    if (!loose.empty()) fabric.gaps.push_back(output_.partial(loose.front().line, loose.size()));
+    Fabric fabric = std::move(subnet_).finish(output_);
     for (auto& [kind, gap] : doubts_) fabric.gaps.push_back(std::move(gap));
     return fabric;
   }
@@ -128,7 +200,7 @@ class LinkList {
 
   void add_link(const Row& row, const LinkInfoEnd& far) {
     const LinkEnd end{far.port_guid != Guid{} ? far.port_guid : find_far_device(row, far), far.port};
-    if (is_stand_in(end.device) || far.port_guid != Guid{}) {
+    if (is_placeholder(end.device) || far.port_guid != Guid{}) {
       Device& device = subnet_.device(end.device);
       device.description = far.description;
       if (looks_like_switch(far)) device.kind = Device::Kind::kSwitch;
@@ -148,32 +220,35 @@ class LinkList {
       doubt(row,
             "several nodes have the same LID and description, so some links are a guess; `iblinkinfo -l` is "
             "exact");
-      return candidates[forwards->second.places.at(row.device) % candidates.size()];
+      return candidates[forwards->second.indexes.at(row.device) % candidates.size()];
     }
     if (const auto known = by_lid_.find({far.lid, far.description}); known != by_lid_.end())
       return known->second;
     doubt(row, "some far ends are not listed with a GUID, and have a stand-in that begins with 0xffffff");
-    return stand_in_guid(far.lid != 0 ? far.description : row.line.text, far.lid);
+    return placeholder_guid(far.lid != 0 ? far.description : row.line.text, far.lid);
   }
 
+  // Notes an uncertainty as a gap, at the first line where it occurs.
   void doubt(const Row& row, std::string_view what) {
     if (!doubts_.contains(what)) doubts_[what] = fmt::format("{}: {}.", output_.place(row.line), what);
   }
 
   // The devices that have a line with the same two ends.
-  struct Namesakes {
+  struct Candidates {
     std::vector<Guid> devices;
-    std::map<Guid, std::size_t> places;
+    std::map<Guid, std::size_t> indexes;
 
     void add(Guid device) {
-      if (places.try_emplace(device, devices.size()).second) devices.push_back(device);
+      if (indexes.contains(device)) return;
+      indexes[device] = devices.size();
+      devices.push_back(device);
     }
   };
 
   const Output& output_;
   std::vector<Row> rows_;
-  Subnet subnet_;
-  std::map<std::pair<EndName, EndName>, Namesakes> by_link_;
+  SubnetBuilder subnet_;
+  std::map<std::pair<EndName, EndName>, Candidates> by_link_;
   std::map<std::pair<unsigned, std::string_view>, Guid> by_lid_;
   std::map<std::string_view, std::string> doubts_;
 };

@@ -1,12 +1,12 @@
 // Reads the topology file that `ibnetdiscover` prints, also with --full and --grouping.
 #include "libtopo/names.hpp"
-#include "libtopo/readers/format.hpp"
 #include "libtopo/readers/scanner.hpp"
+#include "libtopo/readers/subnet_builder.hpp"
 
 namespace sc::topo::readers {
 namespace {
 
-// Switch 36 "S-e41d2d030003e470" ...
+// Recognizes a line such as: Switch 36 "S-e41d2d030003e470" ...
 bool is_node(std::string_view line) {
   Scanner scan(line);
   if (!scan.skip_any({"Switch", "Ca", "Hca", "Rt"}) || scan.rest().starts_with("0x")) return false;
@@ -14,7 +14,7 @@ bool is_node(std::string_view line) {
   return scan.ok() && (scan.rest().empty() || scan.skip("\""));
 }
 
-// [3] "H-0002c903003421b0"[2](2c903003421b2) ...
+// Recognizes a line such as: [3] "H-0002c903003421b0"[2](2c903003421b2) ...
 bool is_link(std::string_view line) {
   Scanner scan(line);
   scan.expect("[");
@@ -42,7 +42,7 @@ Guid read_node_id(Scanner& scan) {
   return guid;
 }
 
-// "[2]", then perhaps its number on the chassis, then perhaps its GUID.
+// Reads a port's number, such as "[2]", which its number on the chassis and its GUID may follow.
 std::pair<unsigned, Guid> read_port(Scanner& scan) {
   scan.expect("[");
   const unsigned number = scan.port_number();
@@ -106,7 +106,7 @@ class Topology {
     subnet_.address({*node_, 0}, std::exchange(switch_port_guid_, {}), lid);
   }
 
-  // Early versions print no quotes.
+  // Reads a description from an early version of the tool, which prints no quotes around it.
   static std::string_view unquoted_description(const Scanner& scan) {
     const std::string_view rest = scan.rest();
     return trim(rest.substr(0, std::min(rest.find(" base port 0"), rest.find(" enhanced port 0"))));
@@ -137,24 +137,22 @@ class Topology {
   Result<Fabric> finish() {
     const Line& last = output_.lines.back();
     if (!node_) return output_.cut_short(last, "it ends before a node's description");
-    const auto loose = subnet_.loose_ends();
-    for (const auto& [missing, line] : loose) {
+    for (const auto& [missing, line] : subnet_.loose_ends()) {
       if (subnet_.has(missing.device) && missing.device != *node_) continue;
       return output_.cut_short(last, fmt::format("line {} leads to port {} of {}, which it never describes",
                                                  line.number, missing.port, to_text(missing.device)));
     }
     if (origin_ && !subnet_.has(*origin_))
       return output_.cut_short(last, "it lacks the node that it started from");
-    Fabric fabric = std::move(subnet_).finish();
-    if (!loose.empty()) fabric.gaps.push_back(output_.partial(loose.front().line, loose.size()));
-    return fabric;
+    return std::move(subnet_).finish(output_);
   }
 
   const Output& output_;
-  Subnet subnet_;
+  SubnetBuilder subnet_;
   std::optional<Guid> origin_;
   std::optional<Guid> node_;
-  Guid system_guid_{};  // these two come before their node's line
+  // These two GUIDs are printed before the line of their node.
+  Guid system_guid_{};
   Guid switch_port_guid_{};
   bool has_rates_ = false;
 };

@@ -1,7 +1,8 @@
 // Reads the lists of `ibnetdiscover`: a line for each port (-p), or for each node (-l, `ibhosts`,
 // `ibswitches`).
-#include "libtopo/readers/format.hpp"
+#include "libtopo/names.hpp"
 #include "libtopo/readers/scanner.hpp"
+#include "libtopo/readers/subnet_builder.hpp"
 
 namespace sc::topo::readers {
 namespace {
@@ -17,8 +18,9 @@ bool is_port_line(std::string_view line) {
   return (kind == "CA" || kind == "SW" || kind == "RT") && scan.at_digit();
 }
 
-// CA 134 1 0x7cfe9003003b4bde. This list has no node GUIDs, so each port of an adapter counts as a device.
-LinkEnd read_end(Scanner& scan, Subnet& subnet) {
+// Reads "CA 134 1 0x7cfe9003003b4bde". This list has no node GUIDs, so each port of an adapter counts as a
+// device.
+LinkEnd read_end(Scanner& scan, SubnetBuilder& subnet) {
   const Device::Kind kind = kind_named(scan.word());
   const unsigned lid = scan.number();
   const unsigned port = scan.port_number();
@@ -29,7 +31,7 @@ LinkEnd read_end(Scanner& scan, Subnet& subnet) {
 }
 
 Result<Fabric> read_ports(const Output& output) {
-  Subnet subnet;
+  SubnetBuilder subnet;
   for (const Line& line : output.lines) {
     Scanner scan(line.text);
     Link link;
@@ -50,13 +52,10 @@ Result<Fabric> read_ports(const Output& output) {
     }
     if (!scan.ok()) return output.damaged(line);
   }
-  const auto loose = subnet.loose_ends();
-  Fabric fabric = std::move(subnet).finish();
-  if (!loose.empty()) fabric.gaps.push_back(output.partial(loose.front().line, loose.size()));
-  return fabric;
+  return std::move(subnet).finish(output);
 }
 
-// Ca : 0x0002c903000e28da ports 1 devid 0x673c vendid 0x2c9 "esxi2 HCA-1"
+// Recognizes a line such as: Ca : 0x0002c903000e28da ports 1 devid 0x673c vendid 0x2c9 "esxi2 HCA-1"
 bool is_node_line(std::string_view line) {
   Scanner scan(line);
   scan.require(scan.skip_any({"Ca :", "Switch :", "Router :", "Rt :"}));
@@ -65,7 +64,7 @@ bool is_node_line(std::string_view line) {
 }
 
 Result<Fabric> read_nodes(const Output& output) {
-  Subnet subnet;
+  SubnetBuilder subnet;
   for (const Line& line : output.lines) {
     Scanner scan(line.text);
     const Device::Kind kind = kind_named(scan.until(":"));
@@ -79,7 +78,7 @@ Result<Fabric> read_nodes(const Output& output) {
       subnet.address({device.guid, 0}, {}, scan.number());
     if (!scan.ok()) return output.damaged(line);
   }
-  return std::move(subnet).finish();
+  return std::move(subnet).finish(output);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ bool is_port_heading(std::string_view line) {
   return scan.skip("Port") && scan.at_digit();
 }
 
-// In lower case, with single spaces between its words.
+// Returns the name before the colon in lower case, with single spaces between its words.
 std::string field_name(std::string_view line) {
   std::string name = to_lower(trim(line.substr(0, line.find(':'))));
   std::ranges::replace(name, '_', ' ');
@@ -68,9 +68,9 @@ bool is_field(std::string_view line) {
   return kNames.contains(field_name(line));
 }
 
-// "200 Gb/sec (4X HDR)", "40 (FDR10)", "10 Gb/sec (4X)" or "56".
+// Reads "200 Gb/sec (4X HDR)", "40 (FDR10)", "10 Gb/sec (4X)" or "56".
 void read_rate(Scanner& value, Port& port) {
-  if (!value.at_digit()) return;  // "invalid", on a port that is down
+  if (!value.at_digit()) return;  // A port that is down may say "invalid".
   port.rate_gbps = value.decimal();
   if (!contains(value.rest(), "(")) return;
   value.until("(");
@@ -144,7 +144,7 @@ class AdapterList {
 
  private:
   Result<> take(const Line& line) {
-    Scanner scan(line.text.substr(0, line.text.find(" #")));  // people add remarks
+    Scanner scan(without_remark(line.text));
     Result<> closed;
     if (skip_ibstat_heading(scan)) {
       closed = close_device();
@@ -165,8 +165,13 @@ class AdapterList {
     } else {
       std::string name = field_name(line.text);
       scan.until(":");
-      port_ != nullptr ? read_port_field(name, scan, *port_) : read_device_field(name, scan, device());
-      if (!fields_.insert(name).second) return output_.cut_short(line, "a heading is missing before this line");
+      if (fields_.contains(name)) return output_.cut_short(line, "a heading is missing before this line");
+      if (port_ != nullptr) {
+        read_port_field(name, scan, *port_);
+      } else {
+        read_device_field(name, scan, device());
+      }
+      fields_.insert(std::move(name));
     }
     return scan.ok() ? closed : output_.damaged(line);
   }
@@ -186,7 +191,7 @@ class AdapterList {
   }
 
   Result<> close_device() {
-    const bool is_brief = fields_.contains("system image guid");  // as from `ibstat -s`
+    const bool is_brief = fields_.contains("system image guid");  // `ibstat -s` lists no ports.
     if (auto closed = close_port(); !closed || fabric_.devices.empty()) return closed;
     const std::size_t listed = device().ports.size();
     if (listed == 0 && is_brief && fabric_.devices.front().ports.empty()) return {};
@@ -198,7 +203,7 @@ class AdapterList {
   std::string last_field_;
   Fabric fabric_;
   Port* port_ = nullptr;
-  std::set<std::string> fields_;  // since the last heading
+  std::set<std::string> fields_;  // The names of the fields since the last heading.
   Line previous_;
 };
 

@@ -26,7 +26,7 @@ bool continues_ibv_devinfo(std::string_view line) {
                                 "completion timestamp_mask:", "maximum available device memory:"});
 }
 
-// "0002:c903:000e:793c"
+// Reads a GUID such as "0002:c903:000e:793c".
 Guid read_guid(Scanner& value) {
   constexpr std::size_t kLength = 19;
   const auto guid = parse_guid(value.rest());
@@ -34,7 +34,7 @@ Guid read_guid(Scanner& value) {
   return guid.value_or(Guid{});
 }
 
-// "25.0 Gbps (32)". QDR and FDR10 have the same rate, and only the code tells them apart.
+// Reads a speed such as "25.0 Gbps (32)". QDR and FDR10 have the same rate, and only the code tells them apart.
 Speed read_speed(Scanner& value) {
   if (!value.at_digit()) return Speed::kUnknown;
   if (value.rest().ends_with("(8)")) return Speed::kFdr10;
@@ -45,6 +45,7 @@ void read_verbs_device_field(std::string_view name, Scanner& value, Device& devi
   if (name == "fw_ver") device.firmware = value.rest();
   if (name == "node_guid") device.guid = read_guid(value);
   if (name == "sys_image_guid") device.system_guid = read_guid(value);
+  if (name == "phys_port_cnt") device.port_count = value.port_number();
 }
 
 void read_verbs_port_field(std::string_view name, Scanner& value, Port& port) {
@@ -84,7 +85,7 @@ class DeviceList {
 
  private:
   Result<> take(const Line& line) {
-    Scanner value(line.text.substr(0, line.text.find(" #")));  // people add remarks
+    Scanner value(without_remark(line.text));
     if (!contains(value.rest(), ":")) return {};
     const std::string_view name = value.until(":");
     Result<> closed;
@@ -103,8 +104,6 @@ class DeviceList {
       return output_.cut_short(line, "a heading is missing before this line");
     } else if (port_ != nullptr) {
       read_verbs_port_field(name, value, *port_);
-    } else if (name == "phys_port_cnt") {
-      device().port_count = value.port_number();
     } else {
       read_verbs_device_field(name, value, device());
     }
@@ -142,7 +141,7 @@ class DeviceList {
   const Output& output_;
   Fabric fabric_;
   Port* port_ = nullptr;
-  std::set<std::string_view> fields_;  // since the last heading
+  std::set<std::string_view> fields_;  // The names of the fields since the last heading.
   Line previous_;
 };
 

@@ -13,11 +13,11 @@ namespace sc::topo {
 namespace {
 
 constexpr std::size_t kMaxBytes = 4 * kMiB;
-// An alias counts each time it is used.
+// An alias counts each time that it is used, since a small file could otherwise expand without bound.
 constexpr std::size_t kMaxValues = 200'000;
 constexpr int kMaxMergeDepth = 16;
 
-// yaml-cpp reports by exception, so our own complaints take the same road to read_netplan.
+// Throws a complaint about `node`. yaml-cpp reports errors by exception, and read_netplan() catches both kinds.
 [[noreturn]] void reject(const YAML::Node& node, const std::string& why) {
   throw YAML::Exception(node.Mark(), why);
 }
@@ -29,9 +29,10 @@ std::string scalar(const YAML::Node& key, const YAML::Node& value) {
 
 bool boolean(const YAML::Node& key, const YAML::Node& value) {
   const std::string text = to_lower(scalar(key, value));
-  if (text == "true" || text == "yes" || text == "on" || text == "y") return true;
-  if (text == "false" || text == "no" || text == "off" || text == "n") return false;
-  reject(key, fmt::format("{} is \"{}\"; write true or false", key.Scalar(), text));
+  bool flag = false;
+  const bool is_boolean = YAML::convert<bool>::decode(YAML::Node(text), flag);
+  if (!is_boolean) reject(key, fmt::format("{} is \"{}\"; write true or false", key.Scalar(), text));
+  return flag;
 }
 
 class Definitions {
@@ -50,12 +51,12 @@ class Definitions {
 
  private:
   void count(const YAML::Node& node) {
-    if (++values_ > kMaxValues) reject(node, fmt::format("more than {} values, counting aliases", kMaxValues));
+    ++values_;
+    if (values_ > kMaxValues) reject(node, fmt::format("more than {} values, counting aliases", kMaxValues));
   }
 
   template <typename Visit>
-  void for_each_setting(const YAML::Node& map, const Visit& visit,
-                        int depth = 0) {  // NOLINT(misc-no-recursion)
+  void for_each_setting(const YAML::Node& map, const Visit& visit, int depth = 0) {
     count(map);
     if (map.IsNull()) return;
     if (depth > kMaxMergeDepth) reject(map, fmt::format("\"<<\" is nested more than {} deep", kMaxMergeDepth));
@@ -100,7 +101,7 @@ class Definitions {
     });
   }
 
-  // A later file adds to the definition with the same id.
+  // Returns the interface with this id, which it adds if it is new. A later file adds to an earlier definition.
   Interface& definition(const std::string& id) {
     const auto [place, is_new] = places_.try_emplace(id, interfaces_.size());
     if (is_new) {

@@ -26,7 +26,7 @@ bool is_header(std::string_view line) { return begins_with_any(line, {"DEVICE TY
 
 bool is_terse(std::string_view line) { return contains(line.substr(0, line.find(' ')), ":"); }
 
-// Takes the device and its type.
+// Reads the first two columns, which are the device and its type.
 Interface read_row_start(Scanner& scan) {
   const bool terse = is_terse(scan.rest());
   Interface interface;

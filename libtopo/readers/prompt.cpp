@@ -24,7 +24,7 @@ bool runs_known_tool(std::string_view command) {
   return std::ranges::find(kTools, tool) != kTools.end() && !contains(command, ":");
 }
 
-// "PS C:\> ibstat", "[node1]: PS C:\> ibstat" or "C:\Users>ibstat".
+// Parses "PS C:\> ibstat", "[node1]: PS C:\> ibstat" or "C:\Users>ibstat".
 std::optional<Prompt> windows_prompt(std::string_view line) {
   Scanner scan(line);
   Prompt prompt;
@@ -39,7 +39,7 @@ std::optional<Prompt> windows_prompt(std::string_view line) {
   return scan.ok() ? std::optional(prompt) : std::nullopt;
 }
 
-// "me@node1:~$ ibstat", "[root@node1 ~]# ibstat", "node1:~ # ibstat", "me@node1 ~ % ibstat" or "$ ibstat".
+// Parses "me@n1:~$ ibstat", "[root@n1 ~]# ibstat", "n1:~ # ibstat", "me@n1 ~ % ibstat" or "$ ibstat".
 std::optional<Prompt> unix_prompt(std::string_view line) {
   const auto sign = line.find_first_of("$#%>");
   if (sign == kNowhere) return {};
@@ -49,7 +49,7 @@ std::optional<Prompt> unix_prompt(std::string_view line) {
     const bool is_dollar = line == "$" || line.starts_with("$ ");
     return is_dollar || runs_known_tool(prompt.command) ? std::optional(prompt) : std::nullopt;
   }
-  if (before.skip("(")) before.until(")");  // a Python environment
+  if (before.skip("(")) before.until(")");  // This is the name of a Python environment.
   before.skip("[");
   std::string_view word = before.word();
   const auto at = word.find('@');
@@ -67,7 +67,7 @@ std::optional<Prompt> unix_prompt(std::string_view line) {
 std::optional<Prompt> parse_prompt(std::string_view line) {
   if (const auto prompt = windows_prompt(line)) return prompt;
   if (const auto prompt = unix_prompt(line)) return prompt;
-  // A command alone on its line, traced by `set -x`, or after a decorated prompt.
+  // A command may also stand alone on its line, be traced by `set -x`, or follow a decorated prompt.
   Scanner scan(line);
   scan.skip_any({"+", "\u276f", "\u279c ~", "\u279c"});
   return runs_known_tool(scan.rest()) ? std::optional(Prompt{{}, scan.rest()}) : std::nullopt;

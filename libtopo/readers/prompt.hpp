@@ -7,14 +7,14 @@
 namespace sc::topo::readers {
 
 struct Prompt {
-  std::string_view host;  // empty if it names none
+  std::string_view host;  // Empty if the prompt names no host.
   std::string_view command;
 };
 
 std::optional<Prompt> parse_prompt(std::string_view line);
-// "node3" in "ssh -t root@node3 ibstat".
+// Returns "node3" for "ssh -t root@node3 ibstat", and nothing for a command other than ssh.
 std::optional<std::string_view> ssh_target(std::string_view command);
-// Whether a line that begins with this word and a colon is a complaint.
+// Returns whether a line that begins with this word and a colon is an error message or a warning.
 bool is_message_label(std::string_view label);
 
 }  // namespace sc::topo::readers

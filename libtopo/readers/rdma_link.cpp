@@ -7,7 +7,7 @@ namespace sc::topo::readers {
 namespace {
 
 // Steps over the start of "link mlx5_0/1 ...", or of "1/1: mlx5_0/1: ..." from an older iproute2, and returns
-// "mlx5_0/1". Empty if the line is not of that kind.
+// "mlx5_0/1". It returns "" if the line is not of that kind.
 std::string_view take_port_name(Scanner& scan) {
   const std::string_view first = scan.word();
   const bool is_numbered = Scanner(first).at_digit() && contains(first, "/") && first.ends_with(':');
@@ -15,8 +15,8 @@ std::string_view take_port_name(Scanner& scan) {
   std::string_view name = scan.word();
   if (name.ends_with(':')) name.remove_suffix(1);
   const auto slash = name.rfind('/');
-  return slash != 0 && slash != std::string_view::npos && Scanner(name.substr(slash + 1)).at_digit() ? name
-                                                                                                     : "";
+  if (slash == 0 || slash == std::string_view::npos) return {};
+  return Scanner(name.substr(slash + 1)).at_digit() ? name : "";
 }
 
 bool starts_rdma_link(std::string_view line) {
@@ -55,7 +55,7 @@ Result<Fabric> read_rdma_link(const Output& output) {
   Host& host = fabric.hosts.emplace_back();
   for (const Line& line : output.lines) {
     if (continues_rdma_link(line.text)) continue;
-    Scanner scan(line.text.substr(0, line.text.find(" #")));  // people add remarks
+    Scanner scan(without_remark(line.text));
     Scanner name(take_port_name(scan));
     Device& device = fabric.devices.emplace_back();
     device.name = name.until_last("/");

@@ -3,18 +3,15 @@
 
 #include "libbase/result.hpp"
 #include "libtopo/fabric.hpp"
+#include "libtopo/readers/saved_file.hpp"
 
 namespace sc::topo {
 
-struct SavedFile {
-  std::string name;  // its path, for errors and to name a netplan file's host
-  std::string bytes;
-};
-
-// An error names the file and the line. No part of a file that looks like data is dropped without one.
+// Makes one fabric of all the files. An error names the file and the line. Anything that looks like data and is
+// not read causes an error or a gap.
 Result<Fabric> read_saved(const std::vector<SavedFile>& files);
 
-// One host's netplan files, in the order in which netplan applies them.
+// Reads one host's netplan files, which must be given in the order in which netplan applies them.
 Result<std::vector<Interface>> read_netplan(const std::vector<SavedFile>& files);
 
 }  // namespace sc::topo

@@ -11,7 +11,9 @@ bool Scanner::skip(std::string_view text) {
   for (const char wanted : text) {
     if (wanted == ' ') {
       while (at < rest_.size() && rest_[at] == ' ') ++at;
-    } else if (at == rest_.size() || rest_[at++] != wanted) {
+    } else if (at < rest_.size() && rest_[at] == wanted) {
+      ++at;
+    } else {
       return false;
     }
   }

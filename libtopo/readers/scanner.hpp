@@ -19,13 +19,13 @@ class Scanner {
   void require(bool condition) { ok_ = ok_ && condition; }
 
   bool at_digit() const;
-  // Decimal, or hexadecimal after "0x".
+  // Reads a decimal number, or a hexadecimal one after "0x".
   unsigned number();
   unsigned port_number();
   double decimal();
   Guid guid();
   std::string_view word();
-  // The trimmed text before the first, or the last, `mark`. Steps over the mark too.
+  // Each returns the trimmed text before the first, or the last, `mark`, and steps over the mark too.
   std::string_view until(std::string_view mark) { return cut(rest_.find(mark), mark.size()); }
   std::string_view until_last(std::string_view mark) { return cut(rest_.rfind(mark), mark.size()); }
 
@@ -43,6 +43,9 @@ class Scanner {
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+
+// Drops a remark that someone has added to the end of a line, after " #".
+inline std::string_view without_remark(std::string_view line) { return line.substr(0, line.find(" #")); }
 
 inline bool begins_with_any(std::string_view line, std::initializer_list<std::string_view> texts) {
   return Scanner(line).skip_any(texts);

@@ -1,7 +1,11 @@
 #include "libtopo/readers/terminal.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <array>
+#include <cstdlib>
+#include <memory>
+#include <utility>
 
 #include "libbase/text/address.hpp"
 #include "libtopo/readers/prompt.hpp"
@@ -12,7 +16,7 @@ namespace {
 
 constexpr std::size_t kTabStop = 8;
 
-// The length of the escape sequence that `text` begins with.
+// Returns the length of the escape sequence that `text` begins with.
 std::size_t escape_length(std::string_view text) {
   const bool is_title = text.starts_with("\x1b]");
   if (!is_title && !text.starts_with("\x1b[") && !text.starts_with("\x1b(")) return 1;
@@ -23,24 +27,26 @@ std::size_t escape_length(std::string_view text) {
   return text.size();
 }
 
+// Replaces the characters that look like ASCII ones by those, and drops the invisible ones.
+std::string lump_to_ascii(std::string_view text) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                                   &mapped, static_cast<utf8proc_option_t>(UTF8PROC_LUMP | UTF8PROC_IGNORE));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&free)> owner(mapped, free);
+  return length < 0 ? std::string(text) : std::string(mapped, mapped + length);
+}
+
 std::vector<Line> split_lines(std::string_view text) {
   std::vector<Line> lines;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    std::string_view line = text.substr(0, text.find('\n'));
+    const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    while (line.starts_with('>')) line.remove_prefix(line.starts_with("> ") ? 2 : 1);  // quoted in mail
-    // `cat` joins a file that has no final line end to the next.
-    if (const auto joint = line.find("CA '");
-        joint != std::string_view::npos && contains(line, "Link layer:")) {
-      lines.push_back({number, line.substr(0, joint)});
-      line.remove_prefix(joint);
-    }
     if (!trim(line).empty()) lines.push_back({number, line});
   }
   return lines;
 }
 
-// "node1" and the rest, for a line such as "node1: CA 'mlx5_0'" from pdsh or clush.
+// Splits a line from pdsh or clush, such as "node1: CA 'mlx5_0'", into "node1" and the rest.
 std::pair<std::string_view, std::string_view> split_label(std::string_view line) {
   const std::string_view word = Scanner(line).word();
   const std::string_view label = word.substr(0, word.size() - 1);
@@ -49,14 +55,15 @@ std::pair<std::string_view, std::string_view> split_label(std::string_view line)
   return {label, line.substr(line.find(':') + 1)};
 }
 
-// The hosts' lines may be interleaved. Many lines look labelled, so a label counts only if a tool's output
-// follows it.
+// Moves each labelled line into a passage of its host, and adds the other lines as one more passage. Many lines
+// look labelled, so a label counts only if a tool's output follows it somewhere.
 void add_by_host(Passage whole, std::vector<Passage>& passages) {
   std::map<std::string_view, std::size_t> places;
   for (const Line& line : whole.lines) {
     const auto [label, rest] = split_label(line.text);
-    if (label.empty() || (claimant(trim(rest)) == nullptr && !opens_netplan(rest))) continue;
-    if (places.try_emplace(label, passages.size()).second) passages.push_back({label, {}});
+    if (label.empty() || (format_claiming(trim(rest)) == nullptr && !opens_netplan(rest))) continue;
+    const bool is_new = places.try_emplace(label, passages.size()).second;
+    if (is_new) passages.push_back({label, {}});
   }
   std::erase_if(whole.lines, [&](const Line& line) {
     const auto [label, rest] = split_label(line.text);
@@ -68,11 +75,12 @@ void add_by_host(Passage whole, std::vector<Passage>& passages) {
   passages.push_back(std::move(whole));
 }
 
-// A comment in netplan can look like a command after root's prompt.
+// Tells a comment in netplan from a command after root's prompt, since both begin with "#".
 bool is_yaml_comment(const std::vector<Line>& lines, std::size_t at) {
   if (!trim(split_label(lines[at].text).second).starts_with('#') || at + 1 == lines.size()) return false;
   const std::string_view next = split_label(lines[at + 1].text).second;
-  return (lines[at + 1].text.starts_with("  ") || next.starts_with("  ")) && claimant(trim(next)) == nullptr;
+  return (lines[at + 1].text.starts_with("  ") || next.starts_with("  ")) &&
+         format_claiming(trim(next)) == nullptr;
 }
 
 bool is_rule(std::string_view line) {
@@ -80,7 +88,7 @@ bool is_rule(std::string_view line) {
   return line.size() >= 3 && line.find_first_not_of("-=") == std::string_view::npos;
 }
 
-// A host's name between two rules, as dshbak and `clush -b` print it.
+// Finds a host's name between two rules, as dshbak and `clush -b` print it.
 std::optional<std::string_view> host_heading(const std::vector<Line>& lines, std::size_t at) {
   if (at + 2 >= lines.size() || !is_rule(lines[at].text) || !is_rule(lines[at + 2].text)) return {};
   Scanner scan(lines[at + 1].text);
@@ -91,32 +99,25 @@ std::optional<std::string_view> host_heading(const std::vector<Line>& lines, std
 }  // namespace
 
 std::string plain_text(std::string_view text) {
-  using Swap = std::pair<std::string_view, std::string_view>;
-  static constexpr std::array kSwaps{
-      Swap{"\u00a0", " "}, Swap{"\u2013", "-"}, Swap{"\u202f", " "},  Swap{"\u2007", " "},  Swap{"\u2003", " "},
-      Swap{"\u2002", " "}, Swap{"\u2009", " "}, Swap{"\u3000", " "},  Swap{"\u200b", ""},   Swap{"\ufeff", ""},
-      Swap{"\u2018", "'"}, Swap{"\u2019", "'"}, Swap{"\u201c", "\""}, Swap{"\u201d", "\""}, Swap{"\x1a", ""},
-      Swap{"\a", ""},      Swap{"\f", ""}};
+  const auto is_ascii = [](char letter) { return static_cast<unsigned char>(letter) < 0x80; };
   std::string plain;
   plain.reserve(text.size());
   std::size_t line_start = 0;
   while (!text.empty()) {
     const char letter = text.front();
     std::size_t length = 1;
-    if (letter >= ' ' && letter <= '~') {
-      plain += letter;
-    } else if (letter == '\n') {
+    if (letter == '\n') {
       plain += letter;
       line_start = plain.size();
     } else if (letter == '\t') {
       plain.append(kTabStop - (plain.size() - line_start) % kTabStop, ' ');
     } else if (letter == '\x1b') {
       length = escape_length(text);
-    } else {
-      const auto* swap =
-          std::ranges::find_if(kSwaps, [&](const Swap& one) { return text.starts_with(one.first); });
-      plain += swap == kSwaps.end() ? text.substr(0, 1) : swap->second;
-      if (swap != kSwaps.end()) length = swap->first.size();
+    } else if (!is_ascii(letter)) {
+      length = static_cast<std::size_t>(std::ranges::find_if(text, is_ascii) - text.begin());
+      plain += lump_to_ascii(text.substr(0, length));
+    } else if (letter != '\a' && letter != '\f' && letter != '\x1a') {  // Windows may end a file with 0x1a.
+      plain += letter;
     }
     text.remove_prefix(length);
   }

@@ -13,14 +13,25 @@ namespace sc::topo::readers {
 namespace {
 
 constexpr std::size_t kMaxBytes = 256 * kMiB;
-// A line costs more to keep than its text, if that is short.
+// The lines are limited too, because a short line takes more memory to keep than its text does.
 constexpr std::ptrdiff_t kMaxLines = 5'000'000;
 constexpr std::size_t kMaxQuotedMessages = 10;
 
-// Comments, progress reports and the trimmings of a session, which say nothing about the fabric.
-bool is_chatter(std::string_view line) {
+// Recognizes comments, progress reports and a session's banners, which say nothing about the fabric.
+bool is_noise(std::string_view line) {
   return line.starts_with('#') || line == "EOF" || contains(line, "sim_connect: attached") ||
          begins_with_any(line, {"DR path", "[sudo]", "Last login:", "Script started", "Script done", "%YAML"});
+}
+
+// Says how to mend a line that a mail program or a word processor has changed. It returns "" for any other
+// line.
+std::string_view advice_on_rewritten(std::string_view line) {
+  if (is_noise(line) || is_message(line)) return {};
+  if (line.starts_with('>') && line.find_first_not_of("> ") != std::string_view::npos)
+    return R"(begins with ">", as in quoted mail; remove the ">" from the start of each line)";
+  if (contains(line, "\u201c") || contains(line, "\u201d"))
+    return R"(has curly quotes; replace each with a plain ")";
+  return {};
 }
 
 std::size_t indent_of(const Line& line) { return line.text.find_first_not_of(' '); }
@@ -40,6 +51,11 @@ class TranscriptReader {
 
  private:
   Result<> read_passage(const Passage& passage) {
+    for (const Line& line : passage.lines) {
+      const std::string_view advice = advice_on_rewritten(trim(line.text));
+      if (!advice.empty())
+        return fail("{}: this line {}, or save the output again", output_.place(line), advice);
+    }
     host_ = passage.host;
     runs_.clear();
     for (std::size_t at = 0; at < passage.lines.size(); ++at) {
@@ -54,34 +70,36 @@ class TranscriptReader {
   }
 
   Result<> take(const Line& line) {
-    const Format* owner = claimant(line.text);
+    const Format* owner = format_claiming(line.text);
     if (owner == nullptr && format_ != nullptr && format_->continues != nullptr &&
         format_->continues(line.text)) {
       output_.lines.push_back(line);
       return {};
     }
     if (owner == nullptr) return set_aside(line);
-    if (owner != format_ || starts_over(line.text)) {
+    const auto heading = device_heading(*owner, line.text);
+    if (owner != format_ || (heading && headings_.contains(*heading))) {
       if (const auto ended = end_output(); !ended) return ended;
       format_ = owner;
       output_.tool = owner->tool;
-      starts_over(line.text);
     }
+    if (heading) headings_.insert(*heading);
     output_.lines.push_back(line);
     return {};
   }
 
-  // A host lists each of its devices once, so a heading that comes again is another host's.
-  bool starts_over(std::string_view line) {
-    if (!format_->describes_one_host || (format_ == &kIbstat && !contains(line, "'"))) return false;
-    if (format_ == &kIbvDevinfo && !line.starts_with("hca_id")) return false;
-    if (format_ == &kRdmaLink)
+  // Returns the part of a line that names a device of the host, if it does. A host lists each of its devices
+  // once, so a heading that comes again begins another host's output.
+  static std::optional<std::string_view> device_heading(const Format& format, std::string_view line) {
+    if (!format.describes_one_host || (&format == &kIbstat && !contains(line, "'"))) return {};
+    if (&format == &kIbvDevinfo && !line.starts_with("hca_id")) return {};
+    if (&format == &kRdmaLink)
       line = line.substr(0, std::min(line.find(" subnet_prefix"), line.find(" state")));
-    return !headings_.insert(line.substr(0, line.rfind(" ("))).second;
+    return line.substr(0, line.rfind(" ("));
   }
 
   Result<> set_aside(const Line& line) {
-    if (is_chatter(line.text)) return {};
+    if (is_noise(line.text)) return {};
     if (is_message(line.text)) {
       messages_.push_back(line);
       return {};
@@ -106,7 +124,8 @@ class TranscriptReader {
     return {};
   }
 
-  // Takes the lines that are indented under "network:", each at its own line number. Returns the last.
+  // Copies the lines that are indented under "network:", and returns the index of the last. Each keeps its line
+  // number, so that errors point into the user's file.
   std::size_t take_netplan(const std::vector<Line>& lines, std::size_t first) {
     const std::size_t margin = indent_of(lines[first]);
     std::string yaml;
@@ -123,7 +142,7 @@ class TranscriptReader {
     return at - 1;
   }
 
-  // Such a line is left in, so that the YAML reader rejects it.
+  // Recognizes a line of netplan that lacks its indentation. It is left in, so that the YAML reader rejects it.
   static bool has_lost_indentation(std::string_view line) {
     return begins_with_any(line,
                            {"version:", "renderer:", "ethernets:", "addresses:", "mtu:", "dhcp4:", "}"}) ||
@@ -164,15 +183,16 @@ class TranscriptReader {
   Transcript transcript_;
   std::vector<Line> messages_;
   std::vector<Line> unknown_;
-  // Of the passage being read.
+  // These describe the passage that is being read.
   std::string_view host_;
   std::map<const Format*, unsigned> runs_;
-  // Of the output being collected.
+  // These describe the output that is being collected.
   const Format* format_ = nullptr;
   Output output_;
   std::set<std::string_view> headings_;
 };
 
+// Returns what is inside a Markdown code fence, if the whole text is one.
 std::string_view without_fence(std::string_view text) {
   text = trim(text);
   const auto first_line_end = text.find('\n');
@@ -181,6 +201,7 @@ std::string_view without_fence(std::string_view text) {
   return text.substr(first_line_end);
 }
 
+// Reads a file that begins with "{", which is either netplan in YAML's flow style or a saved fabric.
 Result<Transcript> read_braced(const SavedFile& file, const std::string& text) {
   Transcript transcript;
   if (opens_netplan(trim(trim(text).substr(1)))) {

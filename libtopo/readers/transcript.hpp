@@ -1,7 +1,9 @@
-// Finds the outputs of the known tools in one file, and has each read.
+// Finds the outputs of the known tools in one file, and hands each to the reader of its format.
 #pragma once
 
-#include "libtopo/readers/read.hpp"
+#include "libbase/result.hpp"
+#include "libtopo/fabric.hpp"
+#include "libtopo/readers/saved_file.hpp"
 
 namespace sc::topo::readers {
 
@@ -9,14 +11,14 @@ namespace sc::topo::readers {
 struct Piece {
   std::string_view tool;
   bool describes_one_host = false;
-  std::string host;       // as a prompt or a label names it
-  unsigned namesake = 0;  // 1 and up for further hosts that follow with nothing to name them
+  std::string host;     // The name in a prompt or a label, if there is one.
+  unsigned repeat = 0;  // Counts the earlier outputs of this tool in the passage, which are other hosts'.
   Fabric fabric;
 };
 
 struct Transcript {
   std::vector<Piece> pieces;
-  // For read_netplan, once it is known which belong to one host.
+  // Netplan is left unread until it is known which of the files belong to one host.
   struct Netplan {
     std::string host;
     SavedFile file;

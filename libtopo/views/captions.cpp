@@ -24,7 +24,7 @@ void shorten(Words& lines, std::size_t limit, const std::string& ending) {
   lines.push_back(ending);
 }
 
-// "n[1-3,7], gpu2"
+// Returns a text such as "n[1-3,7], gpu2".
 std::string folded_names(Words names) {
   std::ranges::sort(names, in_natural_order);
   names.erase(std::ranges::unique(names).begin(), names.end());
@@ -39,8 +39,7 @@ std::string folded_names(Words names) {
 }
 
 std::string mark_name(std::size_t mark, const Diagram& diagram) {
-  return fmt::format("{} {}", diagram.findings[mark].severity == Severity::kError ? "error" : "warning",
-                     mark + 1);
+  return fmt::format("{} {}", to_text(diagram.findings[mark].severity), mark + 1);
 }
 
 }  // namespace

@@ -6,18 +6,19 @@
 
 #include <fmt/core.h>
 
+#include "libtopo/layout.hpp"
 #include "libtopo/names.hpp"
 #include "libtopo/views/labels.hpp"
 #include "libtopo/views/text.hpp"
-#include "libtopo/wiring.hpp"
 
 namespace sc::topo {
 namespace {
 
-// A spine with a management host or two is still a spine.
+// A switch is a leaf only if enough of its links lead to hosts, since a spine may have a management host or
+// two.
 constexpr std::size_t kMaxLinksPerHostOfALeaf = 8;
 
-// "leaf1" from "MF0;leaf1:MQM9701/U1".
+// Returns "leaf1" for the description "MF0;leaf1:MQM9701/U1".
 std::string switch_name(const Device& device) {
   const std::string label = label_of(device);
   return label.starts_with("MF0;") ? label.substr(4, label.find(':') - 4) : label;
@@ -46,7 +47,7 @@ class Builder {
       if (const auto found = devices_.find(manager.guid); found != devices_.end())
         diagram_.boxes[device_box(*found->second)].notes.push_back(manager.state + " subnet manager");
     }
-    // What no wire has taken belongs to a box.
+    // The marks that no wire has taken belong to a box.
     for (const auto& [port, marks] : port_marks_) {
       if (devices_.contains(port.device))
         diagram_.boxes[end_box(port)].marks.insert(marks.begin(), marks.end());
@@ -69,30 +70,36 @@ class Builder {
   }
 
   std::size_t device_box(const Device& device) {
-    if (const auto found = device_boxes_.find(&device); found != device_boxes_.end()) return found->second;
+    if (!device_boxes_.contains(&device)) device_boxes_[&device] = choose_box(device);
+    return device_boxes_[&device];
+  }
+
+  // Returns the box of the device's host where that is known, and otherwise adds a box for the device.
+  std::size_t choose_box(const Device& device) {
     // Names repeat, and then only the GUID tells two boxes apart.
     const bool is_unique = label_uses_[label_of(device)] == 1;
     Box box{.is_switch = device.kind != Device::Kind::kAdapter};
     const std::string name = box.is_switch ? switch_name(device) : host_of(device);
-    if (!box.is_switch && (!device.name.empty() || (is_unique && !name.empty())))
-      return device_boxes_[&device] = host_box(name);
+    if (!box.is_switch && (!device.name.empty() || (is_unique && !name.empty()))) return host_box(name);
     if (name.empty()) {
       box.nameless = 1;
     } else {
       box.names = {name};
     }
     if (name.empty() || !is_unique) box.notes = {to_text(device.guid)};
-    return device_boxes_[&device] = add_box(std::move(box));
+    return add_box(std::move(box));
   }
 
   const Device& device_at(const LinkEnd& end) {
-    if (!devices_.contains(end.device)) devices_[end.device] = &(strangers_[end.device] = {.guid = end.device});
-    return *devices_[end.device];
+    if (const auto found = devices_.find(end.device); found != devices_.end()) return *found->second;
+    const Device& added = unlisted_.emplace(end.device, Device{.guid = end.device}).first->second;
+    devices_[end.device] = &added;
+    return added;
   }
 
   std::size_t end_box(const LinkEnd& end) { return device_box(device_at(end)); }
 
-  // "mlx5_0:1", "HCA-2:1" or "port 17".
+  // Returns a name such as "mlx5_0:1", "HCA-2:1" or "port 17".
   static std::string port_name(const Device& device, unsigned number) {
     std::string name = device.name;
     const auto blank = device.description.find(' ');
@@ -104,7 +111,8 @@ class Builder {
 
   template <typename Place>
   static void take_marks(std::map<Place, Marks>& marks, const Place& place, Marks& taker) {
-    if (auto taken = marks.extract(place)) taker.merge(taken.mapped());
+    auto taken = marks.extract(place);
+    if (taken) taker.merge(taken.mapped());
   }
 
   void add_link(const Link& link) {
@@ -172,7 +180,7 @@ class Builder {
 
   const Fabric& fabric_;
   DevicesByGuid devices_;
-  std::map<Guid, Device> strangers_;  // known only as the end of a link
+  std::map<Guid, Device> unlisted_;  // The devices that are known only as the end of a link.
   std::unordered_map<std::string, unsigned> label_uses_;
   std::map<LinkEnd, Marks> port_marks_;
   std::map<HostInterface, Marks> interface_marks_;
@@ -210,7 +218,7 @@ void assign_tiers(Diagram& diagram) {
   }
 }
 
-// By name, so that the picture does not depend on where a discovery started.
+// Sorts the boxes by tier and name, so that the picture does not depend on where a discovery started.
 void put_in_order(Diagram& diagram) {
   std::vector<std::size_t> order(diagram.boxes.size());
   std::iota(order.begin(), order.end(), 0);

@@ -11,20 +11,14 @@ namespace {
 constexpr std::size_t kLabelDetailWidth = 48;
 constexpr std::string_view kInk = "#37474f";
 
-// For an HTML-like label, in which Graphviz also expands \N and its kin.
+// Escapes text for an HTML-like label, in which Graphviz also expands sequences such as \N.
 std::string escape(std::string_view text) {
-  std::string escaped = replace_all(std::string(text), "&", "&amp;");
-  // The last two are characters in UTF-8, but not in XML.
-  for (const auto& [from, to] :
-       std::initializer_list<std::pair<std::string_view, std::string_view>>{{"<", "&lt;"},
-                                                                            {">", "&gt;"},
-                                                                            {"\"", "&quot;"},
-                                                                            {"]", "&#93;"},
-                                                                            {"\\", "\\\\"},
-                                                                            {"\uFFFE", "?"},
-                                                                            {"\uFFFF", "?"}}) {
-    escaped = replace_all(std::move(escaped), from, to);
-  }
+  // The last two are valid characters in UTF-8, but not in XML.
+  static const std::vector<std::pair<std::string_view, std::string_view>> kEscapes{
+      {"&", "&amp;"}, {"<", "&lt;"},  {">", "&gt;"},   {"\"", "&quot;"},
+      {"]", "&#93;"}, {"\\", "\\\\"}, {"\uFFFE", "?"}, {"\uFFFF", "?"}};
+  std::string escaped(text);
+  for (const auto& [from, to] : kEscapes) escaped = replace_all(std::move(escaped), from, to);
   return escaped;
 }
 
@@ -52,7 +46,7 @@ class DotWriter {
   }
 
  private:
-  // A table's rows keep their distance, which lines of mixed fonts do not.
+  // Sets the lines as a table, because Graphviz spaces plain lines unevenly when their fonts differ.
   static std::string label(const Words& lines, std::string_view alignment = "center") {
     std::string rows;
     for (const auto& line : lines) {

@@ -15,7 +15,7 @@ constexpr std::size_t kDetailWidth = 72;
 
 std::string repeat(std::string_view piece, std::size_t times) {
   std::string text;
-  while (times-- > 0) text += piece;
+  for (std::size_t done = 0; done < times; ++done) text += piece;
   return text;
 }
 
@@ -24,7 +24,7 @@ std::string words_of(Words parts) {
   return join(parts, "  ");
 }
 
-// Boxes one above the other. Each cable leaves to the right, and runs down a lane of its own.
+// Draws the boxes one above the other. Each cable leaves to the right, and runs down a lane of its own.
 class Stack {
  public:
   explicit Stack(const Diagram& diagram) : diagram_(diagram), spans_(diagram.wires.size()) {
@@ -76,7 +76,8 @@ class Stack {
   void add_port(const std::string& port, std::size_t index) {
     const Wire& wire = diagram_.wires[index];
     const bool is_first = spans_[index].top == 0;
-    (is_first ? spans_[index].top : spans_[index].bottom) = rows_.size();
+    std::size_t& end = is_first ? spans_[index].top : spans_[index].bottom;
+    end = rows_.size();
     rows_.push_back(
         {.text = printable(port, kDetailWidth),
          .right = "├",
@@ -104,10 +105,11 @@ class Stack {
 
   const Diagram& diagram_;
   std::vector<Row> rows_;
-  std::vector<Span> spans_;  // of each wire
+  std::vector<Span> spans_;  // The rows at which each wire begins and ends.
 };
 
-// From the top tier down. Each wire is one branch, and a box is spelled out where it first appears.
+// Draws a tree from the top tier down. Each wire is one branch, and a box is spelled out where it first
+// appears.
 class Tree {
  public:
   explicit Tree(const Diagram& diagram)
@@ -125,7 +127,7 @@ class Tree {
   }
 
  private:
-  // NOLINTNEXTLINE(misc-no-recursion): no deeper than kMaxDepth
+  // Draws a box and its branches. The recursion goes no deeper than kMaxDepth.
   void add_box(std::size_t index, const std::string& indent, std::size_t depth) {
     const Box& box = diagram_.boxes[index];
     drawn_[index] = true;

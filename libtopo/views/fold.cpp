@@ -1,5 +1,6 @@
 // Makes a big diagram small enough to read.
 #include <algorithm>
+#include <climits>
 #include <map>
 #include <numeric>
 
@@ -14,7 +15,7 @@ constexpr std::size_t kReadableWires = 40;
 constexpr std::size_t kMaxRails = 32;
 
 using Boxes = std::set<std::size_t>;
-// For each box, the first of those that it is folded with: itself, if it stays alone.
+// Holds for each box the first box of the group that it is folded into, which is itself if it stays alone.
 using Leaders = std::vector<std::size_t>;
 
 Leaders each_alone(const Diagram& diagram) {
@@ -33,7 +34,7 @@ std::vector<Boxes> neighbours_in(const Diagram& diagram) {
 }
 
 void absorb(Box& group, Box box) {
-  // Of the notes, only who runs a subnet manager is worth the room.
+  // The only notes that are worth the room are those that say who runs a subnet manager.
   for (Box* one : {&group, &box}) {
     std::erase_if(one->notes,
                   [](const std::string& note) { return note.find("subnet manager") == std::string::npos; });
@@ -47,7 +48,8 @@ void absorb(Box& group, Box box) {
   group.marks.merge(box.marks);
 }
 
-// A faulty cable is never counted among sound ones, nor one rate among another.
+// Joins the wires between the same two boxes. It keeps faulty cables apart from sound ones, and each rate
+// apart.
 std::vector<Wire> bundle(std::vector<Wire> wires) {
   std::map<std::tuple<std::size_t, std::size_t, std::string, bool>, Wire> bundles;
   for (auto& wire : wires) {
@@ -80,14 +82,14 @@ void regroup(Diagram& diagram, const Leaders& leaders) {
   diagram.wires = bundle(std::move(diagram.wires));
 }
 
-// Folds the boxes of the chosen tiers that are wired to the same switches.
-void fold_alike(Diagram& diagram, bool (*is_chosen)(unsigned tier)) {
+// Folds the boxes of each tier from `lowest` to `highest` that are wired to the same switches.
+void fold_alike(Diagram& diagram, unsigned lowest, unsigned highest) {
   auto neighbours = neighbours_in(diagram);
   Leaders leaders = each_alone(diagram);
   std::map<std::pair<unsigned, Boxes>, std::size_t> first;
   for (std::size_t box = 0; box < leaders.size(); ++box) {
     const Box& one = diagram.boxes[box];
-    if (!is_chosen(one.tier)) continue;
+    if (one.tier < lowest || one.tier > highest) continue;
     if (one.is_switch)
       std::erase_if(neighbours[box], [&](auto other) { return !diagram.boxes[other].is_switch; });
     leaders[box] = first.try_emplace({one.tier, std::move(neighbours[box])}, box).first->second;
@@ -95,15 +97,9 @@ void fold_alike(Diagram& diagram, bool (*is_chosen)(unsigned tier)) {
   regroup(diagram, leaders);
 }
 
-void fold_hosts(Diagram& diagram) {
-  fold_alike(diagram, [](unsigned tier) { return tier == 0; });
-}
-void fold_leaves(Diagram& diagram) {
-  fold_alike(diagram, [](unsigned tier) { return tier == 1; });
-}
-void fold_spines(Diagram& diagram) {
-  fold_alike(diagram, [](unsigned tier) { return tier > 1; });
-}
+void fold_hosts(Diagram& diagram) { fold_alike(diagram, 0, 0); }
+void fold_leaves(Diagram& diagram) { fold_alike(diagram, 1, 1); }
+void fold_spines(Diagram& diagram) { fold_alike(diagram, 2, UINT_MAX); }
 
 // Folds the leaf switches that serve mostly the same hosts, as those of a rail-optimized group do.
 void fold_rails(Diagram& diagram) {
@@ -149,7 +145,7 @@ void fold(Diagram& diagram) {
   fold_rails(diagram);
   fold_hosts(diagram);
   fold_spines(diagram);
-  // The last two steps hide much, so a crowded picture is the lesser evil.
+  // The last two steps hide a lot, so a picture may be twice as crowded before they are taken.
   if (is_readable(2)) return;
   fold_leaves(diagram);
   fold_hosts(diagram);

@@ -16,7 +16,7 @@ std::string label_of(const Device& device) {
 
 std::string host_of(const Device& device) {
   if (!device.host.empty()) return device.host;
-  // "esxi2 HCA-1" or "n3 mlx5_0". What the firmware says until the host has told it otherwise is longer.
+  // A host sets a description such as "esxi2 HCA-1" or "n3 mlx5_0". The firmware's default has more words.
   const auto words = split(trim(device.description), ' ');
   return words.size() > 2 || words[0].starts_with("localhost") ? "" : std::string(words[0]);
 }

@@ -22,7 +22,8 @@ namespace {
 
 constexpr unsigned kDefaultAdapters = 10'000;
 constexpr double kTargetSecondsPerAdapter = 1.0 / kDefaultAdapters;
-// How much dearer an adapter may be in the largest fabric than in the smallest, which is a 16th of it.
+// An adapter may cost this many times more in the largest fabric than in the smallest, which is a 16th of its
+// size.
 constexpr double kMaxGrowth = 2.5;
 constexpr unsigned kPortsDown = 32;
 

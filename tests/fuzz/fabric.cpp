@@ -1,4 +1,6 @@
-// Fabric files of every kind: whatever is read can be checked, shown, drawn, saved and read again.
+// Fuzzes fabric files of every kind. Whatever is read must survive being checked, shown, drawn, saved and read
+// again.
+#include "libtopo/checks/check.hpp"
 #include "libtopo/json.hpp"
 #include "libtopo/readers/read.hpp"
 #include "libtopo/views/diagram.hpp"
@@ -8,7 +10,7 @@
 namespace sc::fuzz {
 namespace {
 
-// Parts an input into the fabric of today and the one that --against names.
+// This line divides an input into the current fabric and the one that --against names.
 constexpr std::string_view kDivider = "\n--against\n";
 
 std::optional<topo::Fabric> read_fabric(std::string_view bytes) {

@@ -1,8 +1,9 @@
+// Tests the checks on Ethernet fabrics, by breaking a healthy ring or a healthy pair of switches.
 #include <utility>
 
 #include <gtest/gtest.h>
 
-#include "libtopo/wiring.hpp"
+#include "libtopo/layout.hpp"
 #include "tests/unit/libtopo/made_fabrics.hpp"
 
 namespace sc::topo::made {
@@ -79,7 +80,7 @@ TEST_F(CheckRing, PulledCable) {
   const Fabric saved = fabric;
   unplug(0, 0);
   unplug(1, 1);
-  live(0, 0).addresses = Words{};  // as NetworkManager does
+  live(0, 0).addresses = Words{};  // NetworkManager drops the address along with the carrier.
   live(0, 0).rises = {{"carrier_changes", 1}};
   probe(0, false, false);
   EXPECT_ONLY(findings(fabric, &saved), "error port_down", "s0:enp1s0f0np0", "s1:enp1s0f1np1");

@@ -1,3 +1,4 @@
+// Tests the checks on InfiniBand fabrics, by breaking a healthy star of adapters around one switch.
 #include <gtest/gtest.h>
 
 #include "tests/unit/libtopo/made_fabrics.hpp"
@@ -16,7 +17,7 @@ class CheckStar : public testing::Test {
 
 TEST_F(CheckStar, HealthyGivesNoFinding) {
   adapter(1).counters["port_xmit_data"] = 1000;
-  adapter(2).counters["symbol_error"] = 0;  // cleared by a reboot
+  adapter(2).counters["symbol_error"] = 0;  // A reboot clears the counters.
   fabric.devices[3].ports.push_back(
       {.number = 2, .state = PortState::kDown, .link_layer = LinkLayer::kInfiniBand});
   EXPECT_EQ(findings(fabric, &saved), Words{});

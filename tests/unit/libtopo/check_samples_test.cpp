@@ -10,7 +10,8 @@ namespace {
 
 class CheckSamples : public Samples {
  protected:
-  // "warning port_down", for each finding in a file, or in all the files of a folder together.
+  // Returns a text such as "warning port_down" for each finding in a file, or in all the files of a folder
+  // together.
   Words verdicts(const Path& name) const {
     Words lines;
     for (const Finding& one : check(read(name)).findings) {

@@ -11,7 +11,7 @@
 
 namespace sc::topo::made {
 
-// Port 0 and its twin, then port 1 and its twin.
+// These are port 0 and its twin, and then port 1 and its twin.
 inline constexpr std::array kNames{"enp1s0f0np0", "enP2p1s0f0np0", "enp1s0f1np1", "enP2p1s0f1np1"};
 
 // A surveyed ring of DGX Sparks, s0 to s2, in which each host's port 0 goes to the next one's port 1.
@@ -86,7 +86,7 @@ struct Ring : testing::Test {
     live(host, name).addresses = planned(host, name).addresses = Words{address};
   }
 
-  // Leaves only the netplan files.
+  // Returns the fabric as its netplan files alone would show it.
   Fabric files() const {
     Fabric files;
     for (const Host& host : fabric.hosts) files.hosts.push_back({host.name, {}, host.netplan});
@@ -96,7 +96,7 @@ struct Ring : testing::Test {
   Fabric fabric;
 };
 
-// InfiniBand adapters n1, n2, ... on the ports of the same number of one switch, which has a spare port.
+// Makes InfiniBand adapters n1, n2 and so on, each on that port of one switch. The switch has one spare port.
 inline Fabric star(unsigned adapters) {
   constexpr Signalling kEdr{4, Speed::kEdr};
   const auto active = [&](unsigned number) {
@@ -122,7 +122,7 @@ inline Fabric star(unsigned adapters) {
   return fabric;
 }
 
-// "error port_down at a, b: message Fix: fix", for each finding.
+// Returns a line such as "error port_down at a, b: message Fix: fix" for each finding.
 inline Words findings(const Fabric& fabric, const Fabric* saved = nullptr) {
   Words lines;
   for (const Finding& one : check(fabric, saved).findings) {
@@ -133,8 +133,8 @@ inline Words findings(const Fabric& fabric, const Fabric* saved = nullptr) {
   return lines;
 }
 
-// Empty if there is exactly one finding and it has all the pieces; otherwise the findings, to show in the
-// failure.
+// Returns "" if there is exactly one finding and it has all the pieces. Otherwise it returns the findings, so
+// that the failed test shows them.
 inline std::string unless_only(const Words& lines, const Words& pieces) {
   const auto is_there = [&](const std::string& piece) { return lines[0].find(piece) != std::string::npos; };
   return lines.size() == 1 && std::ranges::all_of(pieces, is_there) ? "" : "found: " + join(lines, "\n");

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "libtopo/checks/check.hpp"
+#include "libtopo/names.hpp"
 #include "tests/unit/libtopo/samples.hpp"
 
 namespace sc::topo {
@@ -14,14 +15,12 @@ using testing::IsEmpty;
 
 class ReadSamples : public Samples {
  protected:
-  // Once each.
+  // Returns the codes of the findings, each of them once.
   Words codes(const std::string& name) const {
     std::set<std::string> found;
     for (const Finding& finding : check(read(name)).findings) found.insert(finding.code);
     return {found.begin(), found.end()};
   }
-
- private:
 };
 
 std::string count(const Fabric& fabric, Device::Kind kind) {
@@ -39,7 +38,8 @@ TEST_F(ReadSamples, GiveTheExpectedCounts) {
     EXPECT_EQ(count(fabric, Device::Kind::kAdapter), cells.at(1));
     EXPECT_EQ(count(fabric, Device::Kind::kSwitch), cells.at(2));
     EXPECT_EQ(std::to_string(fabric.links.size()), cells.at(3));
-    if (cells.at(4).find_first_of("|.") != std::string_view::npos) continue;  // not plain rates
+    // This cell does not hold plain rates.
+    if (cells.at(4).find_first_of("|.") != std::string_view::npos) continue;
     std::map<std::string, int> by_rate;
     for (const Link& link : fabric.links) ++by_rate[to_text(link.signalling)];
     for (const auto& [rate, links] : by_rate)

@@ -1,11 +1,11 @@
-// Each tool's output, whole, cut short, and as people save it.
+// Tests the readers on each tool's output: whole, cut short, and in the forms in which people save it.
 #include "libtopo/readers/read.hpp"
 
 #include <gmock/gmock.h>
 
 #include "libtopo/json.hpp"
+#include "libtopo/merge.hpp"
 #include "libtopo/names.hpp"
-#include "libtopo/stand_in.hpp"
 
 namespace sc::topo {
 namespace {
@@ -167,7 +167,7 @@ TEST(Read, TellsSwitchesFromAdaptersInLineMode) {
     EXPECT_EQ(device.kind == Device::Kind::kSwitch, device.description == "top");
 }
 
-TEST(Read, PairsNamesakesThatHaveNoLids) {
+TEST(Read, PairsNodesOfOneNameThatHaveNoLids) {
   const Fabric fabric = read_text(R"(CA: same:
  0x00000000000000a1 0 1[  ] ==( 4X 10.0 Gbps Initialize/ LinkUp)==> 0 1[  ] "same" ( )
 CA: same:
@@ -182,13 +182,13 @@ TEST(Read, KeepsFarEndsThatAreNotListed) {
   const std::string switches_only =
       std::string(kLinkInfoText).substr(std::string(kLinkInfoText).find("Switch:"));
   const Fabric alone = read_text(switches_only);
-  EXPECT_TRUE(is_stand_in(alone.devices.at(1).guid));
+  EXPECT_TRUE(is_placeholder(alone.devices.at(1).guid));
   EXPECT_THAT(alone.gaps,
               Contains(HasSubstr("saved.txt:3: the iblinkinfo output is cut short or covers a part")));
   const Fabric joined = read_text(switches_only + kTopologyText);
   ASSERT_EQ(joined.devices.size(), 2);
   EXPECT_EQ(joined.links.size(), 1);
-  EXPECT_FALSE(is_stand_in(joined.devices[1].guid));
+  EXPECT_FALSE(is_placeholder(joined.devices[1].guid));
 }
 
 TEST(Read, TakesOnlyAnUnansweredQueryForAMissingManager) {
@@ -229,12 +229,30 @@ TEST(Read, IsTheSameHoweverItWasSaved) {
     for (const std::string& saved :
          {utf16, "\xef\xbb\xbf" + replace_all(text, "\n", "\r\n"), replace_all(text, "\t", " "),
           replace_all(text, " - ", " \u2013 "), replace_all(text, " ", "\u00a0"),
-          replace_all(text, "\n", " \n\n"), with_prefix(text, "    "), with_prefix(text, "> "),
-          with_prefix(text, "\x1b[0;32m"), "```console\n$ sudo tool\n" + text + "```\n",
+          replace_all(text, "\n", " \n\n"), with_prefix(text, "    "), replace_all(text, "'", "\u2019"),
+          "\u200b" + text + "\x1a", with_prefix(text, "\x1b[0;32m"),
+          "```console\n$ sudo tool\n" + text + "```\n",
           "PS C:\\Users\\me> tool.exe\n" + text + "PS C:\\Users\\me>", text.substr(0, text.size() - 1)}) {
       EXPECT_EQ(to_json(read_text(saved)), to_json(read_text(text))) << saved;
     }
   }
+}
+
+TEST(Read, SaysHowToMendWhatMailOrAWordProcessorChanged) {
+  for (const char* text : {kIbstatText, kTopologyText, kNetdevText, kNmcliText, kNetplanText}) {
+    EXPECT_THAT(complaint(with_prefix(text, "> ")), HasSubstr(R"(saved.txt:1: this line begins with ">")"));
+  }
+  EXPECT_THAT(complaint(replace_all(kTopologyText, "\"", "\u201d")),
+              HasSubstr("saved.txt:12: this line has curly quotes"));
+  EXPECT_THAT(complaint(kNetdevText + std::string("# \u201cspare\u201d\n")), IsEmpty());
+}
+
+TEST(Read, LimitsTheNestingOfJson) {
+  const auto nested = [](std::size_t lists) {
+    return R"({"format":1,"adapters":[],"x":)" + std::string(lists, '[') + std::string(lists, ']') + "}";
+  };
+  EXPECT_THAT(complaint(nested(31)), IsEmpty());
+  EXPECT_THAT(complaint(nested(32)), HasSubstr("expected less nesting"));
 }
 
 TEST(Read, TakesTheHostFromAPromptOrALabel) {

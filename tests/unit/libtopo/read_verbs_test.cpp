@@ -1,9 +1,10 @@
-// The output of `ibv_devinfo` and `rdma link`, and IPoIB interfaces in any output.
+// Tests the readers of `ibv_devinfo` and `rdma link`, and IPoIB interfaces in any output.
 #include <gmock/gmock.h>
 
+#include "libtopo/layout.hpp"
+#include "libtopo/names.hpp"
 #include "libtopo/readers/read.hpp"
 #include "libtopo/views/diagram.hpp"
-#include "libtopo/wiring.hpp"
 
 namespace sc::topo {
 namespace {

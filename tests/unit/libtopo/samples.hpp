@@ -21,7 +21,7 @@ class Samples : public testing::Test {
 
   std::string text_of(const std::string& name) const { return read_file(samples_ / name).value(); }
 
-  // A file, or all in a folder.
+  // Reads one file, or all the files in a folder.
   Fabric read(const std::string& name) const {
     std::vector<SavedFile> files;
     for (const std::string& file : list_folder(samples_ / name))

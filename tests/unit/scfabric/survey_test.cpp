@@ -1,5 +1,7 @@
+// Tests the parts of a survey that need no RDMA hardware: sysfs, netplan's folders and the child process.
 #include <gmock/gmock.h>
 
+#include "libtopo/names.hpp"
 #include "scfabric/survey/child_survey.hpp"
 #include "scfabric/survey/host_settings.hpp"
 #include "scfabric/survey/sysfs_fabric.hpp"
@@ -70,7 +72,7 @@ TEST(SysfsFabric, ACounterThatIsClearedOrUnreadableDoesNotRise) {
   EXPECT_THAT(later.gaps, ElementsAre(HasSubstr("state of n1:mlx5_0 port 1")));
 }
 
-TEST(NetplanFolders, AFileHidesItsNamesakeAndLaterNamesWin) {
+TEST(NetplanFolders, AFileHidesOneOfTheSameNameAndLaterNamesWin) {
   const FakeSysfs root;
   const auto netplan = [&] { return checks::must(read_netplan_under(root.root() / "class")); };
   const auto file = [](const char* name, int mtu) {

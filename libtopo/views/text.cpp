@@ -1,4 +1,5 @@
-// A fabric as tables. A table with no rows is left out, and so is a column in which nothing is known.
+#include "libtopo/views/text.hpp"
+
 #include <arpa/inet.h>
 
 #include <algorithm>
@@ -8,16 +9,17 @@
 #include <fmt/core.h>
 
 #include "libbase/text/table.hpp"
+#include "libtopo/layout.hpp"
 #include "libtopo/names.hpp"
 #include "libtopo/views/labels.hpp"
-#include "libtopo/views/text.hpp"
-#include "libtopo/wiring.hpp"
 
 namespace sc::topo {
 namespace {
 
 constexpr std::size_t kMaxCellBytes = 200;
 
+// Returns a table under its title. A table with no rows is left out, and so is a column in which nothing is
+// known.
 std::string section(std::string_view title, const Rows& rows) {
   if (rows.size() == 1) return {};
   Rows shown(rows.size());
@@ -72,7 +74,7 @@ Rows adapter_rows(const std::vector<const Device*>& adapters) {
   return rows;
 }
 
-// "::ffff:192.168.100.20" shows which address a GID stands for.
+// Shortens a GID to a form such as "::ffff:192.168.100.20", which shows the address that it stands for.
 std::string short_gid(const std::string& gid) {
   in6_addr bytes{};
   std::array<char, INET6_ADDRSTRLEN> text{};
@@ -230,6 +232,27 @@ std::string fabric_tables(const Fabric& fabric) {
   if (!fabric.gaps.empty()) text += "\nNot known:\n";
   for (const auto& gap : fabric.gaps) text += fmt::format("  - {}\n", printable(gap));
   return text;
+}
+
+std::string report_text(const Fabric& fabric, const Report& report) {
+  std::string text;
+  for (const auto& finding : report.findings) {
+    text += fmt::format("{} {}{}{}\n  {}\n  Fix: {}\n\n", to_text(finding.severity), finding.code,
+                        finding.where.empty() ? "" : ": ", printable(join(finding.where, ", ")),
+                        printable(finding.message), printable(finding.fix));
+  }
+  if (!report.not_checked.empty()) {
+    text += "Not checked:\n";
+    for (const auto& gap : report.not_checked) text += fmt::format("  - {}\n", printable(gap));
+    text += "\n";
+  }
+  const auto errors =
+      static_cast<std::size_t>(std::ranges::count(report.findings, Severity::kError, &Finding::severity));
+  const std::string verdict = report.findings.empty()
+                                  ? "no findings"
+                                  : fmt::format("{}, {}", count_of(errors, "error"),
+                                                count_of(report.findings.size() - errors, "warning"));
+  return text + fmt::format("Checked {}: {}.\n", summary_of(fabric), verdict);
 }
 
 }  // namespace sc::topo
