@@ -1,5 +1,4 @@
-#include "score/fabric/bench.hpp"
-
+// `score fabric bench`: measures RDMA reads over each cable of a live cluster.
 #include <algorithm>
 #include <set>
 
@@ -7,6 +6,7 @@
 #include "libtopo/names.hpp"
 #include "score/client/report.hpp"
 #include "score/fabric/bench_report.hpp"
+#include "score/fabric/commands.hpp"
 #include "score/fabric/live.hpp"
 #include "score/fabric/live_nodes.hpp"
 
@@ -20,10 +20,14 @@ constexpr Duration kShortestTime = 10ms;
 constexpr Duration kLongestTime = 1min;
 constexpr Duration kStepLimit = 30s;
 
-// Paths that share no node, and so are measured at once. Its end ends each scfabric, and the access it gave.
+// Measures paths that share no node, all at once. Destroying it ends each node's scfabric, and with that the
+// peers' access to its memory.
 class Round {
  public:
-  Round(Session& session, std::vector<Measurement*> members) : nodes_(session), members_(std::move(members)) {}
+  Round(Session& session, std::vector<Measurement>& all, const std::vector<std::size_t>& chosen)
+      : nodes_(session) {
+    for (const std::size_t index : chosen) members_.push_back(&all[index]);
+  }
 
   void measure(Duration time) {
     const StepResults endpoints = take_step(kStepLimit, [](Steps& steps, const FabricPath& path) {
@@ -53,7 +57,7 @@ class Round {
     }
   }
 
-  // A path on which the step fails leaves the round.
+  // Takes one step on every path. A path on which the step fails leaves the round.
   StepResults take_step(Duration limit, const std::function<void(Steps&, const FabricPath&)>& add_steps) {
     Steps steps;
     for (const Measurement* one : members_) add_steps(steps, one->path);
@@ -82,10 +86,7 @@ std::vector<Measurement> measure_paths(Session& session, const std::vector<Fabri
   for (std::size_t number = 1; const auto& places : rounds) {
     print_note(fmt::format("round {} of {}: {}{}", number++, rounds.size(), to_text(paths[places.front()]),
                            places.size() > 1 ? " and " + count_of(places.size() - 1, "other path") : ""));
-    std::vector<Measurement*> members;
-    members.reserve(places.size());
-    for (const std::size_t place : places) members.push_back(&measurements[place]);
-    Round(session, std::move(members)).measure(time);
+    Round(session, measurements, places).measure(time);
   }
   flag_slow_paths(measurements);
   return measurements;

@@ -16,7 +16,7 @@ constexpr double kLeastOfSiblings = 0.7;
 
 }  // namespace
 
-double Measurement::expected_gbps() const { return std::min(path.a.share_gbps, path.b.share_gbps); }
+double Measurement::expected_gbps() const { return std::min(path.a.usable_gbps, path.b.usable_gbps); }
 
 double Measurement::gbps() const { return std::min(reads[0].gbps, reads[1].gbps); }
 
@@ -46,7 +46,7 @@ void flag_slow_paths(std::vector<Measurement>& measurements) {
   for (Measurement& one : measurements) {
     if (one.verdict == Verdict::kFailed) continue;
     const auto& speeds = speeds_by_rate.at(one.expected_gbps());
-    // The upper median, so that of two paths the faster is the measure.
+    // This is the upper median, so that the faster of two paths is the standard.
     const double usual = speeds[speeds.size() / 2];
     if (one.gbps() < kLeastOfRate * one.expected_gbps()) {
       one.reason = fmt::format("it carries {:.3g} Gb/s, less than half of the {:g} Gb/s expected", one.gbps(),

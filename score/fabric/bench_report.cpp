@@ -59,8 +59,7 @@ std::string bench_text(const BenchReport& report) {
   if (has_slow) {
     notes +=
         "A running job slows a path. If there is none, see `score fabric check`, then reseat the cable, and "
-        "reboot "
-        "a host that was cabled while it ran.\n";
+        "reboot a host that was cabled while it ran.\n";
   }
   for (const auto& sentence : report.not_measured) notes += "not measured: " + printable(sentence) + "\n";
   if (report.measurements.empty()) return notes;

@@ -7,10 +7,10 @@ namespace sc {
 
 struct BenchReport {
   std::vector<Measurement> measurements;
-  Words not_measured;  // in whole sentences
+  Words not_measured;  // In whole sentences.
 };
 
-// "spark1:enp1s0f0np0 - spark2:enp1s0f1np1"
+// Returns a text such as "spark1:enp1s0f0np0 - spark2:enp1s0f1np1".
 std::string to_text(const FabricPath& path);
 std::string bench_text(const BenchReport& report);
 std::string bench_json(const BenchReport& report);

@@ -1,4 +1,4 @@
-// score fabric show, and score fabric check
+// `score fabric show` prints a fabric, and `score fabric check` prints what is wrong with it.
 #include <algorithm>
 
 #include "libtopo/json.hpp"
@@ -9,7 +9,7 @@
 namespace sc {
 namespace {
 
-// `check --save ibstat.txt` is an easy slip, and must not cost the capture.
+// Refuses a file that holds anything but a saved fabric, since `check --save ibstat.txt` is an easy slip.
 Result<> check_replaceable(const Path& file) {
   std::error_code ignored;
   if (!exists(file, ignored)) return {};

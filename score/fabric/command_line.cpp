@@ -3,7 +3,6 @@
 
 #include "libbase/text/help_layout.hpp"
 #include "score/client/report.hpp"
-#include "score/fabric/bench.hpp"
 #include "score/fabric/commands.hpp"
 
 namespace sc {

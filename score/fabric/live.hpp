@@ -8,7 +8,8 @@ namespace sc {
 
 class Session;
 
-// An empty path means the real sysfs. It sends no IP packet, and it reaps every child of this process.
+// Surveys this host without sending any IP packet. An empty path means the real sysfs. It reaps every child of
+// this process.
 Result<topo::Fabric> survey_this_host(const Path& sysfs);
 // Asks each scored, and needs no watcher. A node that fails becomes a gap; it is an error if all do.
 Result<topo::Fabric> survey_cluster(Session& session, bool with_probes);

@@ -24,18 +24,19 @@ LiveNodes::LiveNodes(Session& session)
 std::vector<Result<std::string>> LiveNodes::ask(const std::vector<Question>& questions, Duration limit) {
   std::vector<Result<std::string>> answers(questions.size());
   open_questions_ = questions.size();
-  for (auto answer = answers.begin(); const Question& question : questions) {
-    Line& line = line_to(question.node);
-    line.answer = &*answer++;
-    auto& inspect = *line.request.mutable_inspect();
+  for (std::size_t index = 0; index < questions.size(); ++index) {
+    const Question& question = questions[index];
+    Connection& peer = connection_to(question.node);
+    peer.answer = &answers[index];
+    auto& inspect = *peer.request.mutable_inspect();
     inspect.mutable_arguments()->Assign(question.arguments.begin(), question.arguments.end());
     inspect.set_input(question.input);
     inspect.set_limit((question.input.empty() ? limit : kDialogueLimit).count());
-    line.limit = limit;
-    line.deadline.after(contact_limit_, [this, &line] {
-      settle(line, fail("its scored cannot be reached ({})", line.trouble.message));
+    peer.limit = limit;
+    peer.deadline.after(contact_limit_, [this, &peer] {
+      settle(peer, fail("its scored cannot be reached ({})", peer.last_error.message));
     });
-    if (line.dialer->is_open()) send(line);
+    if (peer.dialer->is_open()) send(peer);
   }
   while (open_questions_ > 0) session_.loop().run_one(1h);
   return answers;
@@ -44,61 +45,63 @@ std::vector<Result<std::string>> LiveNodes::ask(const std::vector<Question>& que
 StepResults LiveNodes::step(const std::string& command, const Steps& steps, Duration limit) {
   std::vector<Question> questions;
   for (const auto& [node, step] : steps) {
-    const bool is_first = !std::exchange(line_to(node).in_dialogue, true);
-    questions.push_back({node, is_first ? Words{command} : Words{}, step.SerializeAsString()});
+    Connection& peer = connection_to(node);
+    questions.push_back({node, peer.in_dialogue ? Words{} : Words{command}, step.SerializeAsString()});
+    peer.in_dialogue = true;
   }
   const auto answers = ask(questions, limit);
   StepResults results;
-  for (auto answer = answers.begin(); const Question& question : questions)
-    results.emplace(question.node, answer++->and_then(parse_result));
+  for (std::size_t index = 0; index < questions.size(); ++index)
+    results.emplace(questions[index].node, answers[index].and_then(parse_result));
   return results;
 }
 
-LiveNodes::Line& LiveNodes::line_to(const std::string& node) {
-  Line& line = lines_.try_emplace(node, session_.loop()).first->second;
-  if (line.dialer) return line;
+LiveNodes::Connection& LiveNodes::connection_to(const std::string& node) {
+  Connection& peer = connections_.try_emplace(node, session_.loop()).first->second;
+  if (peer.dialer) return peer;
   const Config& config = session_.config();
-  line.trouble = {"no answer within " + format_duration(contact_limit_)};
-  line.dialer.emplace(
+  peer.last_error = {"no answer within " + format_duration(contact_limit_)};
+  peer.dialer.emplace(
       session_.loop(), session_.credentials(), targets_for(config.find_node(node)->addresses, config.transport),
       node_identity(node), DialPolicy{},
-      Channel::Handlers{.on_open = [this, &line] { send(line); },
-                        .on_message = [this, &line](std::string_view bytes) { on_message(line, bytes); },
-                        .on_close = [this, &line](const Error& error) { on_close(line, error); }});
-  return line;
+      Channel::Handlers{.on_open = [this, &peer] { send(peer); },
+                        .on_message = [this, &peer](std::string_view bytes) { on_message(peer, bytes); },
+                        .on_close = [this, &peer](const Error& error) { on_close(peer, error); }});
+  return peer;
 }
 
-void LiveNodes::send(Line& line) {
-  if (line.answer == nullptr) return;
-  line.sent = true;
-  line.dialer->send(line.request);
-  const Duration wait = line.limit + contact_limit_;
-  line.deadline.after(wait, [this, &line, wait] {
-    settle(line, fail("its scored did not answer within {}", format_duration(wait)));
+void LiveNodes::send(Connection& peer) {
+  if (peer.answer == nullptr) return;
+  peer.sent = true;
+  peer.dialer->send(peer.request);
+  const Duration wait = peer.limit + contact_limit_;
+  peer.deadline.after(wait, [this, &peer, wait] {
+    settle(peer, fail("its scored did not answer within {}", format_duration(wait)));
     // A late answer would be taken for that of the next question.
-    line.dialer.reset();
+    peer.dialer.reset();
   });
 }
 
-void LiveNodes::on_message(Line& line, std::string_view bytes) {
+void LiveNodes::on_message(Connection& peer, std::string_view bytes) {
   pb::StreamReply reply;
   if (!parse_message(bytes, reply) || !reply.has_inspection())
-    return settle(line, fail("its reply is damaged"));
-  if (!reply.inspection().failure().empty()) return settle(line, fail(Error{reply.inspection().failure()}));
-  settle(line, std::move(*reply.mutable_inspection()->mutable_output()));
+    return settle(peer, fail("its reply is damaged"));
+  if (!reply.inspection().failure().empty()) return settle(peer, fail(Error{reply.inspection().failure()}));
+  settle(peer, std::move(*reply.mutable_inspection()->mutable_output()));
 }
 
-void LiveNodes::on_close(Line& line, const Error& error) {
-  line.trouble = error;
-  if (line.sent) return settle(line, fail("the connection to its scored broke ({})", error.message));
-  if (is_mismatch(error)) settle(line, fail("its scored cannot be talked to ({})", error.message));
+void LiveNodes::on_close(Connection& peer, const Error& error) {
+  peer.last_error = error;
+  if (peer.sent) return settle(peer, fail("the connection to its scored broke ({})", error.message));
+  if (is_mismatch(error)) settle(peer, fail("its scored cannot be talked to ({})", error.message));
 }
 
-void LiveNodes::settle(Line& line, Result<std::string> answer) {
-  if (line.answer == nullptr) return;
-  *std::exchange(line.answer, nullptr) = std::move(answer);
-  line.sent = false;
-  line.deadline.cancel();
+void LiveNodes::settle(Connection& peer, Result<std::string> answer) {
+  if (peer.answer == nullptr) return;
+  *peer.answer = std::move(answer);
+  peer.answer = nullptr;
+  peer.sent = false;
+  peer.deadline.cancel();
   --open_questions_;
 }
 

@@ -14,7 +14,7 @@ struct Question {
   std::string input;
 };
 
-using Steps = std::map<std::string, pb::Step>;  // by node
+using Steps = std::map<std::string, pb::Step>;  // By node.
 using StepResults = std::map<std::string, Result<pb::StepResult>>;
 
 class LiveNodes {
@@ -23,32 +23,33 @@ class LiveNodes {
 
   // Asks all at once, one question a node, and returns what each scfabric printed, in the same order.
   std::vector<Result<std::string>> ask(const std::vector<Question>& questions, Duration limit);
-  // A node's first step starts `scfabric COMMAND` there, and the end of this object ends it.
+  // Has each node take its step. A node's first step starts `scfabric COMMAND` there, which runs until this
+  // object is destroyed.
   StepResults step(const std::string& command, const Steps& steps, Duration limit);
 
  private:
-  struct Line {
-    explicit Line(EventLoop& loop) : deadline(loop) {}
+  struct Connection {
+    explicit Connection(EventLoop& loop) : deadline(loop) {}
 
     pb::StreamRequest request;
     Duration limit{};
-    Result<std::string>* answer = nullptr;  // while a question is open
+    Result<std::string>* answer = nullptr;  // Null unless a question is open.
     bool sent = false;
     bool in_dialogue = false;
-    Error trouble;
+    Error last_error;
     Timer deadline;
     std::optional<Dialer> dialer;
   };
 
-  Line& line_to(const std::string& node);
-  void send(Line& line);
-  void on_message(Line& line, std::string_view bytes);
-  void on_close(Line& line, const Error& error);
-  void settle(Line& line, Result<std::string> answer);
+  Connection& connection_to(const std::string& node);
+  void send(Connection& peer);
+  void on_message(Connection& peer, std::string_view bytes);
+  void on_close(Connection& peer, const Error& error);
+  void settle(Connection& peer, Result<std::string> answer);
 
   Session& session_;
   Duration contact_limit_;
-  std::map<std::string, Line> lines_;
+  std::map<std::string, Connection> connections_;
   std::size_t open_questions_ = 0;
 };
 

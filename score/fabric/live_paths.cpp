@@ -14,7 +14,7 @@ namespace {
 using namespace topo;
 using Network = std::vector<PathEnd>;
 
-// The hosts take turns, so that neighbours in the circle are on different ones.
+// Orders the ends so that the hosts take turns, which puts neighbours in the circle on different hosts.
 Network interleave_hosts(const Network& ends) {
   std::map<std::string, std::size_t> seen;
   std::multimap<std::size_t, PathEnd> by_turn;
@@ -32,7 +32,8 @@ std::vector<FabricPath> pair_neighbours(const std::map<Key, Network>& networks) 
     for (std::size_t index = 0; index < (circle.size() == 2 ? 1 : circle.size()); ++index) {
       const PathEnd& end = circle[index];
       const PathEnd* next = &circle[(index + 1) % circle.size()];
-      // One host has more ports than any other: its last ones go to the first port of another.
+      // If one host has more ports than any other, its last ones are paired with the first port of another
+      // host.
       if (next->where.host == end.where.host && circle.size() > 1)
         next = &circle[circle[0].where.host == end.where.host ? 1 : 0];
       const bool is_repeat = index > 0 && !paths.empty() && paths.back().a.where == next->where &&
@@ -45,7 +46,7 @@ std::vector<FabricPath> pair_neighbours(const std::map<Key, Network>& networks) 
   return paths;
 }
 
-// Its IPv4 addresses; failing those its IPv6 ones; failing those its link-local one.
+// Returns the interface's IPv4 addresses, or else its IPv6 ones, or else its link-local one.
 Words best_addresses(const Interface& interface) {
   std::map<int, Words> by_rank;
   for (const auto& address : interface.addresses.value_or(Words{})) {
@@ -59,7 +60,7 @@ PathEnd end_at(const Attachment& one, const std::string& address, std::size_t tw
   if (one.port == nullptr || one.is_infiniband()) return end;
   end.device = one.device->name;
   end.port = one.port->number;
-  end.share_gbps = one.port->rate_gbps / static_cast<double>(twins);
+  end.usable_gbps = one.port->rate_gbps / static_cast<double>(twins);
   return end;
 }
 
@@ -103,7 +104,7 @@ std::vector<FabricPath> infiniband_paths(const Fabric& fabric) {
           {.where = place_of(device, port),
            .device = device.name,
            .port = port.number,
-           .share_gbps = port.rate_gbps});
+           .usable_gbps = port.rate_gbps});
     }
   }
   return pair_neighbours(networks);

@@ -8,12 +8,12 @@
 namespace sc {
 
 struct PathEnd {
-  topo::HostInterface where;  // for InfiniBand without IP, the interface is "mlx5_0:1"
-  std::string address;        // as its own node reported it; empty for InfiniBand without IP
+  topo::HostInterface where;  // For InfiniBand without IP, the interface has a name such as "mlx5_0:1".
+  std::string address;        // As its own node reported it. Empty for InfiniBand without IP.
   unsigned mtu = 0;
-  std::string device;  // empty if there is no RDMA
+  std::string device;  // Empty if there is no RDMA.
   unsigned port = 0;
-  double share_gbps = 0;  // the port's rate, divided among its twins
+  double usable_gbps = 0;  // The port's rate, divided among its twins.
 };
 
 struct FabricPath {
@@ -21,11 +21,11 @@ struct FabricPath {
   PathEnd b;
 };
 
-// Between interfaces that are up, on different hosts and in one subnet.
+// Returns paths between interfaces that are up, on different hosts and in one subnet.
 std::vector<FabricPath> ip_paths(const topo::Fabric& fabric);
-// Those of them that have RoCE, and between the active ports of each InfiniBand subnet.
+// Returns the IP paths that have RoCE, and paths between the active ports of each InfiniBand subnet.
 std::vector<FabricPath> rdma_paths(const topo::Fabric& fabric);
-// Every port that a bench should cover, up or not.
+// Returns every port that a bench should cover, whether it is up or not.
 std::vector<topo::HostInterface> rdma_ports(const topo::Fabric& fabric);
 
 }  // namespace sc

@@ -41,7 +41,7 @@ ProbePlan::ProbePlan(const Fabric& fabric) {
   }
 }
 
-// Unequal MTUs are a finding already. What is tried is whether the way between carries what both ends accept.
+// Tries the smaller MTU of the two ends, to test the way between them. Unequal MTUs are a finding already.
 void ProbePlan::add_trial(const PathEnd& from, const PathEnd& to) {
   const unsigned size = std::clamp(std::min(from.mtu, to.mtu), kSmallPacketBytes, kLargestPacketBytes);
   trials_.push_back({{.from = from.where, .to = to.where, .address = to.address, .size = size}});
@@ -100,8 +100,9 @@ void ProbePlan::on_heard(const std::string& node, const pb::StepResult::Heard& h
 }
 
 void ProbePlan::on_failure(const std::string& node, const Error& why) {
-  if (failed_.insert(node).second)
-    gaps_.push_back(fmt::format("The cables of {} were not probed: {}.", node, why.message));
+  if (failed_.contains(node)) return;
+  failed_.insert(node);
+  gaps_.push_back(fmt::format("The cables of {} were not probed: {}.", node, why.message));
 }
 
 void ProbePlan::write_into(Fabric& fabric) const {

@@ -1,4 +1,4 @@
-// score fabric map
+// `score fabric map` draws a fabric with its faults marked, as text or through Graphviz.
 #include <fcntl.h>
 #include <sys/mman.h>
 

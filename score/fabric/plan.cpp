@@ -1,4 +1,4 @@
-// score fabric plan
+// `score fabric plan` writes the files of a plan into a folder.
 #include <fcntl.h>
 
 #include <set>
@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 using Files = std::vector<topo::PlanFile>;
 
-// Before anything is written, so that a refusal leaves no half of a plan.
+// Checks that every file can be written before any is, so that a refusal never leaves half of a plan.
 Result<> check_room(const Path& out, const Files& files, bool force) {
   std::error_code ignored;
   if (out.empty() || (exists(out, ignored) && !is_directory(out, ignored)))

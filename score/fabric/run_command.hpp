@@ -5,7 +5,7 @@
 
 namespace sc {
 
-// It reaps every child of this process.
+// Returns when the command has ended. It reaps every child of this process.
 inline CommandOutcome run_command(Command command) {
   EventLoop loop;
   CommandRunner runner(loop);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "libtopo/checks/check.hpp"
 #include "libtopo/readers/read.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
@@ -15,23 +16,16 @@ using Action = std::function<int(const topo::Fabric&)>;
 
 constexpr int kPipeWaitSeconds = 2;
 
-Result<topo::SavedFile> read_standard_input() {
-  auto bytes = read_to_end(STDIN_FILENO, kMaxFabricBytes);
-  if (!bytes) return fail("cannot read standard input: {}", bytes.error().message);
-  return topo::SavedFile{"standard input", std::move(*bytes)};
-}
-
-Result<topo::SavedFile> read_named(const std::string& name) {
-  if (name == "-") return read_standard_input();
-  auto bytes = read_file(name, kMaxFabricBytes);
-  if (bytes) return topo::SavedFile{name, std::move(*bytes)};
-  if (bytes.error().code != EISDIR) return fail(bytes.error());
+Result<std::string> read_named(const std::string& name) {
+  auto bytes = name == "-" ? read_to_end(STDIN_FILENO, kMaxFabricBytes) : read_file(name, kMaxFabricBytes);
+  if (!bytes && name == "-") return fail("cannot read standard input: {}", bytes.error().message);
+  if (bytes || bytes.error().code != EISDIR) return bytes;
   return fail("{} is a folder; name the files in it, such as {}, or use --sysfs for a copy of /sys", name,
               (Path(name) / "*/*.yaml").native());
 }
 
-// ssh and many scripts leave an idle pipe on standard input, so where there is a cluster to look at instead,
-// a pipe gets only a moment to speak.
+// Returns whether to read the fabric from standard input. ssh and many scripts leave an idle pipe there, so if
+// there is a cluster to look at instead, a pipe gets only a moment to deliver something.
 bool input_is_offered(bool has_cluster) {
   struct stat input{};
   if (fstat(STDIN_FILENO, &input) != 0) return false;
@@ -74,9 +68,9 @@ int run_on_cluster(const FabricSource& source, const Action& command) {
 Result<topo::Fabric> read_fabric_files(const Words& names) {
   std::vector<topo::SavedFile> files;
   for (const auto& name : names) {
-    auto file = read_named(name);
-    if (!file) return fail(file.error());
-    files.push_back(std::move(*file));
+    auto bytes = read_named(name);
+    if (!bytes) return fail(bytes.error());
+    files.push_back({name == "-" ? "standard input" : name, std::move(*bytes)});
   }
   return topo::read_saved(files);
 }

@@ -4,14 +4,14 @@
 #include <functional>
 
 #include "libbase/os/files.hpp"
-#include "libtopo/checks/check.hpp"
+#include "libtopo/report.hpp"
 
 namespace sc {
 
 inline constexpr std::size_t kMaxFabricBytes = 256 * kMiB;
 
 struct FabricSource {
-  Words files;  // "-" is standard input
+  Words files;  // "-" is standard input.
   bool local = false;
   std::string sysfs;
   std::string config;
@@ -20,7 +20,7 @@ struct FabricSource {
 
 // Runs `command` on the fabric and returns its exit code, or reports why there is no fabric.
 int with_fabric(const FabricSource& source, const std::function<int(const topo::Fabric&)>& command);
-// The same, with what a check finds. `against` names a known good fabric, or is empty.
+// Does the same, and passes the findings of a check too. `against` names a known good fabric, or is empty.
 int with_checked_fabric(FabricSource source, const std::string& against,
                         const std::function<int(const topo::Fabric&, const topo::Report&)>& command);
 

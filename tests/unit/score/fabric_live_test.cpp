@@ -1,4 +1,4 @@
-// The decisions behind a live check and a bench: the paths, the probes, the rounds and the verdicts.
+// Tests the decisions behind a live check and a bench: the paths, the probes, the rounds and the verdicts.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -64,7 +64,7 @@ TEST(FabricPaths, DownPortsAndStrayAddressesAreLeftOut) {
   EXPECT_THAT(spelled(ip_paths(fabric)), ElementsAre("n1:e0 - n2:e0"));
 }
 
-TEST(FabricPaths, TwinsShareTheirPortsRate) {
+TEST(FabricPaths, TwinsDivideTheirPortsRate) {
   Fabric fabric;
   for (const char* host : {"1", "2"}) {
     add_roce(fabric, host, "enp1s0f0np0", {fmt::format("10.0.0.{}/24", host)});
@@ -149,7 +149,7 @@ TEST(BenchRounds, ALargeSwitchTakesThreeRoundsWithNoNodeTwiceInOne) {
 }
 
 Measurement measured(double rate, double by_a, double by_b) {
-  return {.path = {{.where = {"a", "e0"}, .share_gbps = rate}, {.where = {"b", "e0"}, .share_gbps = rate}},
+  return {.path = {{.where = {"a", "e0"}, .usable_gbps = rate}, {.where = {"b", "e0"}, .usable_gbps = rate}},
           .reads = {{{by_a, 2}, {by_b, 2}}}};
 }
 
