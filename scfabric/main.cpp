@@ -1,19 +1,15 @@
-// scfabric: the fabric work that can block or exit. `score` and scored run it under a deadline.
+// scfabric does the fabric work that can block or exit. `score` and scored run it under a deadline.
 #include <array>
 
 #include "libbase/text/text.hpp"
-#include "scfabric/bench/bench.hpp"
-#include "scfabric/probe/probe.hpp"
-#include "scfabric/protocol/answer.hpp"
-#include "scfabric/survey/subnets.hpp"
-#include "scfabric/survey/survey.hpp"
+#include "scfabric/protocol/subcommands.hpp"
 
 namespace sc {
 namespace {
 
 struct Subcommand {
   std::string_view name;
-  int (*run)(const Words& arguments);  // returns the exit code
+  int (*run)(const Words& arguments);
 };
 
 int print_version(const Words& /*arguments*/) { return answer("scfabric " SCOREWATCH_VERSION "\n"); }

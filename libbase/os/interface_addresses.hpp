@@ -8,10 +8,10 @@
 
 namespace sc {
 
-// From "eth1" to "192.168.100.1/24".
+// Maps a device's name, such as "eth1", to its addresses, such as "192.168.100.1/24".
 using InterfaceAddresses = std::map<std::string, Words>;
 
-// Without IPv6's link-local ones, whose subnet every cable shares. It can block.
+// Reads the addresses, which can block. It leaves out IPv6's link-local ones, whose subnet every cable shares.
 Result<InterfaceAddresses> read_interface_addresses();
 
 }  // namespace sc

@@ -1,10 +1,10 @@
-#include "scfabric/bench/bench.hpp"
-
+// `scfabric bench`: serves one end of one measurement of `score fabric bench`.
 #include <algorithm>
 
 #include "libbase/time/clock.hpp"
 #include "scfabric/bench/read_connection.hpp"
 #include "scfabric/protocol/dialogue.hpp"
+#include "scfabric/protocol/subcommands.hpp"
 
 namespace sc {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kSmallReadBytes = 8;
 constexpr std::size_t kLatencyReads = 1000;
 
-// The median round trip, of as many reads as fit in `time`.
+// Returns the median round trip of as many small reads as fit in `time`.
 Result<Duration> measure_latency(ReadConnection& connection, Duration time) {
   std::vector<Duration> trips;
   const TimePoint end = boot_now() + time;
@@ -26,7 +26,7 @@ Result<Duration> measure_latency(ReadConnection& connection, Duration time) {
   return trips[trips.size() / 2];
 }
 
-// In Gb/s of payload.
+// Returns the rate of payload in Gb/s.
 Result<double> measure_bandwidth(ReadConnection& connection, Duration time) {
   const TimePoint start = boot_now();
   std::uint64_t started = 0;

@@ -14,8 +14,8 @@ namespace sc {
 namespace {
 
 constexpr std::uint32_t kSequenceMask = 0xffffff;
-constexpr std::uint8_t kAckTimeout = 18;  // 4.096 us times 2 to this power: about a second
-constexpr std::uint8_t kRetries = 6;      // with 7, Soft-RoCE never gives up
+constexpr std::uint8_t kAckTimeout = 18;  // 4.096 us times 2 to this power is about a second.
+constexpr std::uint8_t kRetries = 6;      // With 7, Soft-RoCE never gives up.
 constexpr std::uint8_t kHopLimit = 64;
 constexpr Duration kStallLimit = 15s;
 
@@ -34,7 +34,7 @@ ibv_context* open_device(const std::string& name) {
   return nullptr;
 }
 
-// The index moves after a flap, so it is looked up afresh.
+// Finds the RoCE v2 GID of an address. Its index moves after a flap, so it is looked up each time.
 Result<ibv_gid_entry> find_roce_gid(ibv_context* device, unsigned port, int table_size,
                                     const std::string& address) {
   const std::string as_ipv6 = address.find(':') == std::string::npos ? "::ffff:" + address : address;
@@ -84,7 +84,7 @@ Result<> ReadConnection::make_queues() {
   // The key works only through this domain's one queue pair, and so only for the peer.
   domain_.reset(ibv_alloc_pd(device_.get()));
   if (!domain_) return fail_errno("cannot use the RDMA device");
-  // The peer knows it as address 0, and so learns nothing of this process's layout.
+  // The peer knows the buffer as address 0, and so learns nothing about this process's memory layout.
   offered_region_.reset(
       ibv_reg_mr_iova(domain_.get(), offered_->data(), kBufferBytes, 0, IBV_ACCESS_REMOTE_READ));
   if (!offered_region_) return fail_to_lock();
@@ -159,8 +159,10 @@ Result<unsigned> ReadConnection::await_reads() {
   std::array<ibv_wc, kMaxReads> ended{};
   const TimePoint deadline = boot_now() + kStallLimit;
   int count = 0;
-  while ((count = ibv_poll_cq(completions_.get(), kMaxReads, ended.data())) == 0) {
-    if (boot_now() > deadline) return fail("no read ended within {}", format_duration(kStallLimit));
+  while (count == 0) {
+    count = ibv_poll_cq(completions_.get(), kMaxReads, ended.data());
+    if (count == 0 && boot_now() > deadline)
+      return fail("no read ended within {}", format_duration(kStallLimit));
   }
   if (count < 0) return fail("the RDMA device failed");
   for (const ibv_wc& read : std::span(ended).first(static_cast<std::size_t>(count))) {

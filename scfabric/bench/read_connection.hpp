@@ -13,7 +13,7 @@ namespace sc {
 
 class ReadConnection {
  public:
-  // Together they keep 1 MiB under way, which fills a link of 800 Gb/s with a round trip of 10 us.
+  // Together these keep 1 MiB in flight, which fills a link of 800 Gb/s with a round trip of 10 us.
   static constexpr std::size_t kLargestRead = 64 * kKiB;
   static constexpr unsigned kMaxReads = 16;
 
@@ -22,14 +22,14 @@ class ReadConnection {
   const pb::Endpoint& endpoint() const { return own_; }
   Result<> connect(const pb::Endpoint& peer);
 
-  // At most kMaxReads may be under way.
+  // Starts a read of the peer's buffer. The caller must keep at most kMaxReads in flight.
   Result<> start_read(std::size_t bytes);
-  // Polls until some have ended, and says how many.
+  // Polls until some reads have ended, and returns how many.
   Result<unsigned> await_reads();
 
  private:
   static constexpr std::size_t kBufferBytes = kLargestRead * kMaxReads;
-  // To be known as address 0, it must begin on a page, and ARM's can be this large.
+  // A buffer can be registered at address 0 only if it begins on a page, and ARM's pages can be this large.
   struct alignas(64 * kKiB) Buffer : std::array<char, kBufferBytes> {};
 
   Result<> open_port(const pb::Step::Prepare& where);
@@ -39,10 +39,10 @@ class ReadConnection {
   pb::Endpoint own_;
   std::uint32_t peer_key_ = 0;
   std::uint8_t port_ = 0;
-  std::optional<std::uint8_t> gid_index_;  // for RoCE
+  std::optional<std::uint8_t> gid_index_;  // Only RoCE has one.
   std::size_t reads_ = 0;
 
-  // In the order of making: the queue pair is the first to go.
+  // These are in the order in which they are made, so that the queue pair is destroyed first.
   std::unique_ptr<Buffer> offered_ = std::make_unique<Buffer>();
   std::unique_ptr<Buffer> fetched_ = std::make_unique<Buffer>();
   rdma::Handle<ibv_context, ibv_close_device> device_;

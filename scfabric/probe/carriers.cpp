@@ -18,9 +18,9 @@ namespace {
 
 constexpr int kFlags = SOCK_CLOEXEC | SOCK_NONBLOCK;
 constexpr std::uint16_t kUdpPort = pb::PROBE_UDP_PORT;
-constexpr std::uint16_t kEtherType = 0x88b5;  // IEEE 802 keeps it for local use
+constexpr std::uint16_t kEtherType = 0x88b5;  // IEEE 802 reserves it for local use.
 constexpr std::size_t kKeptBytes = 128;
-constexpr int kReceiveBufferBytes = 4 << 20;  // the kernel grants what it may
+constexpr int kReceiveBufferBytes = 4 << 20;  // The kernel may grant less.
 
 template <typename Address>
 sockaddr* as_plain(Address& address) {
@@ -31,8 +31,8 @@ void set_option(const Fd& socket, int level, int name, int value) {
   setsockopt(socket.get(), level, name, &value, sizeof value);
 }
 
-// Each packet gets a socket of its own: those that wait for a silent neighbour would fill a shared one's
-// buffer.
+// Sends one packet through one interface. Each packet needs a socket of its own, because those that wait for a
+// silent neighbour would fill the buffer of a shared one.
 void send_on_link(const Fd& socket, unsigned interface, sockaddr_in to, std::string_view bytes) {
   const std::uint32_t index = htonl(interface);
   if (setsockopt(socket.get(), IPPROTO_IP, IP_UNICAST_IF, &index, sizeof index) != 0) return;
@@ -40,7 +40,7 @@ void send_on_link(const Fd& socket, unsigned interface, sockaddr_in to, std::str
   sendto(socket.get(), bytes.data(), bytes.size(), MSG_DONTROUTE, as_plain(to), sizeof to);
 }
 
-// RFC 1071, with the result in network order.
+// Computes the checksum of RFC 1071, in network byte order.
 std::uint16_t checksum_of(std::string_view bytes) {
   std::uint32_t sum = 0;
   for (std::size_t index = 0; index < bytes.size(); ++index)

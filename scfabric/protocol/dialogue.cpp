@@ -9,7 +9,7 @@
 #include "libbase/text/units.hpp"
 #include "libbase/time/clock.hpp"
 #include "libcomm/proto/frame.hpp"
-#include "scfabric/protocol/answer.hpp"
+#include "scfabric/protocol/subcommands.hpp"
 
 namespace sc {
 namespace {

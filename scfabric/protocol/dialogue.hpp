@@ -12,13 +12,15 @@ namespace sc {
 
 using StepHandler = std::function<Result<pb::StepResult>(const pb::Step&)>;
 
-// The descriptors that are readable. None if the deadline passes first, or a signal comes.
+// Waits, and returns the descriptors that are readable. It returns none if the deadline or a signal comes
+// first.
 std::vector<int> readable_among(const std::vector<int>& descriptors, TimePoint deadline);
 
-// Returns the exit code once scored hangs up. `await_step` waits for standard input, until its deadline.
+// Answers steps until scored hangs up, and returns the exit code. `await_step` must wait until standard input
+// is readable or the deadline that it is given has passed.
 int hold_dialogue(const StepHandler& handle, const std::function<void(TimePoint)>& await_step);
 
-// The result of a step that has nothing to tell.
+// Returns the result of a step that has nothing to report.
 pb::StepResult step_done();
 
 }  // namespace sc

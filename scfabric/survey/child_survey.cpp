@@ -27,7 +27,7 @@ Result<> await_success(pid_t child, Duration limit) {
   int status = 0;
   for (unsigned polls = 0; waitpid(child, &status, WNOHANG) != child; ++polls) {
     if (boot_now() >= deadline) {
-      // It is not waited for, as it may be past killing.
+      // It is not waited for, because a process that is stuck in the kernel does not die.
       kill(child, SIGKILL);
       return fail("it did not end within {}", format_duration(limit));
     }

@@ -1,4 +1,4 @@
-// A part of a survey that runs in a process of its own, so that its hang or exit loses only that part.
+// Runs a part of a survey in a process of its own, so that a hang or an exit loses only that part.
 #pragma once
 
 #include "libbase/os/fd.hpp"

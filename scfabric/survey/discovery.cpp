@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <thread>
+#include <utility>
 
+#include "libbase/text/units.hpp"
+#include "libbase/time/clock.hpp"
 #include "libtopo/names.hpp"
-#include "scfabric/survey/far_counters.hpp"
+#include "scfabric/survey/rises.hpp"
 
 namespace sc {
 namespace {
 
 using namespace topo;
 
-// From PortInfo, in volume 1 of the InfiniBand specification.
+// These values are from PortInfo, in volume 1 of the InfiniBand specification.
 constexpr unsigned kRunsManager = 1U << 1U;
 constexpr unsigned kHasExtendedSpeeds = 1U << 14U;
 constexpr std::array kPhysicalStates{
@@ -64,7 +68,8 @@ Modes active_modes(const ibnd_port_t& port) {
                     IB_PORT_LINK_SPEED_EXT_ACTIVE_F)};
 }
 
-// A speed that is switched off was somebody's choice, and more than four lanes take another kind of cable.
+// Returns the modes that count as possible. A speed that is switched off does not, since that was somebody's
+// choice. Nor do more than four lanes, which take another kind of cable.
 Modes possible_modes(const ibnd_port_t& port) {
   const Modes active = active_modes(port);
   return {active.widths | (field_of(port.info, IB_PORT_LINK_WIDTH_SUPPORTED_F) & kUpToFourLanes),
@@ -139,6 +144,56 @@ void add_node(const ManagementPort& sender, const ibnd_node_t& node, Fabric& fab
     fabric.gaps.push_back(fmt::format("The switch {} did not describe all of its ports.", name));
   }
   fabric.devices.push_back(std::move(device));
+}
+
+constexpr Duration kReadingLimit = 3s;
+
+struct WatchedPort {
+  const Device* device;
+  Port* port;
+  std::optional<unsigned> lid;
+  TimePoint read_at;
+};
+
+std::vector<WatchedPort> active_ports(Fabric& subnet) {
+  std::vector<WatchedPort> watched;
+  for (Device& device : subnet.devices) {
+    for (Port& port : device.ports) {
+      if (port.number == 0 || port.state != PortState::kActive) continue;
+      const bool is_switch = device.kind == Device::Kind::kSwitch;
+      watched.push_back({&device, &port, is_switch ? device.ports.front().lid : port.lid});
+    }
+  }
+  return watched;
+}
+
+void read_all(const ManagementPort& sender, std::vector<WatchedPort>& watched) {
+  const TimePoint deadline = boot_now() + kReadingLimit;
+  for (auto& [device, port, lid, read_at] : watched) {
+    if (boot_now() >= deadline) return;
+    auto counters = is_unicast_lid(lid) ? sender.ask_counters(lid.value_or(0), port->number) : std::nullopt;
+    if (!counters) continue;
+    const Counters before = std::exchange(port->counters, std::move(*counters));
+    note_rises(*port, before, boot_now() - read_at);
+    read_at = boot_now();
+  }
+}
+
+// Fills in the ports' counters and rises. Ports that do not answer, or for which time runs out, make a gap.
+void watch_far_counters(const ManagementPort& sender, Fabric& subnet) {
+  std::vector<WatchedPort> watched = active_ports(subnet);
+  if (watched.empty()) return;
+  read_all(sender, watched);
+  std::this_thread::sleep_for(kCounterWatch);
+  read_all(sender, watched);
+  Words unread;
+  for (const auto& [device, port, lid, read_at] : watched) {
+    if (port->rises.empty()) unread.push_back(fmt::format("\"{}\" port {}", device->description, port->number));
+  }
+  if (unread.empty()) return;
+  subnet.gaps.push_back(fmt::format("The error counters of {} were not read within {}: {}.",
+                                    count_of(unread.size(), "port"), format_duration(kReadingLimit),
+                                    printable(join(unread, ", "), 300)));
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 namespace sc {
 
-// Its devices, links, subnet managers and error counters, from port `number` of `device`. The caller must not
-// hold that port open: under ibsim, two openings of one port corrupt each other.
+// Returns the subnet's devices, links, managers and error counters, as seen from port `number` of `device`. The
+// caller must not hold that port open: under ibsim, two openings of one port corrupt each other.
 Result<topo::Fabric> discover_subnet(std::string device, unsigned number);
 
 }  // namespace sc

@@ -11,7 +11,8 @@
 namespace sc {
 namespace {
 
-// Root is exempt, but not the root of every container, so ask the kernel. The mapping uses no memory.
+// Asks the kernel whether this process is exempt from the limit. Root usually is, but not in every container.
+// The trial mapping uses no memory.
 bool may_lock_more_than(rlim_t limit) {
   if (limit == RLIM_INFINITY) return false;
   const std::size_t size = limit + static_cast<std::size_t>(getpagesize());
@@ -24,7 +25,7 @@ bool may_lock_more_than(rlim_t limit) {
 }  // namespace
 
 Result<std::optional<std::vector<topo::Interface>>> read_netplan_under(const Path& root) {
-  // Files apply in the order of their names, and one hides its namesakes in the folders before its own.
+  // Files apply in the order of their names, and each hides any file of the same name in an earlier folder.
   std::map<std::string, Path> paths;
   for (const char* name : {"lib/netplan", "etc/netplan", "run/netplan"}) {
     const Path folder = root / name;

@@ -6,9 +6,9 @@
 
 namespace sc {
 
-// What netplan would make of the files under `root`; nothing if there are none.
+// Returns the interfaces that the netplan files under `root` define, or nothing if there are no such files.
 Result<std::optional<std::vector<topo::Interface>>> read_netplan_under(const Path& root);
-// `fabric` is as read_sysfs() gave it.
+// Adds this host's settings to a fabric that read_sysfs() returned.
 void add_host_settings(topo::Fabric& fabric);
 
 }  // namespace sc

@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <infiniband/umad.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -54,9 +55,7 @@ std::vector<Device> local_adapters() {
 }
 
 PortState port_state_of(unsigned code) {
-  constexpr std::array kStates{PortState::kUnknown, PortState::kDown, PortState::kInit, PortState::kArmed,
-                               PortState::kActive};
-  return kStates.at(std::min<std::size_t>(code, kStates.size() - 1));
+  return static_cast<PortState>(std::min(code, static_cast<unsigned>(PortState::kActive)));
 }
 
 bool is_unicast_lid(std::optional<unsigned> lid) { return lid && *lid != 0 && *lid < kFirstMulticastLid; }

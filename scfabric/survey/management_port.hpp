@@ -10,14 +10,14 @@
 
 namespace sc {
 
-// The adapters that have InfiniBand ports, with those ports, as libibumad sees them.
+// Returns the adapters that have InfiniBand ports, with those ports, as libibumad sees them.
 std::vector<topo::Device> local_adapters();
 
-// From the number in a PortInfo.
+// Converts the state's number in a PortInfo.
 topo::PortState port_state_of(unsigned code);
 bool is_unicast_lid(std::optional<unsigned> lid);
 ib_portid_t route_to(unsigned lid);
-// The fields of a management datagram, which libibmad only reads but takes as mutable.
+// Each reads a field of a management datagram. libibmad wants mutable data, although it only reads.
 unsigned field_of(const std::uint8_t* data, MAD_FIELDS field);
 topo::Guid guid_in(const std::uint8_t* data, MAD_FIELDS field);
 
@@ -25,9 +25,10 @@ class ManagementPort {
  public:
   static Result<ManagementPort> open(std::string device, unsigned number);
 
-  // Each gives nothing if there is no answer.
+  // Each query returns nothing if there is no answer.
   std::optional<topo::SubnetManager> ask_manager(ib_portid_t route) const;
-  // The manager that `own` names, if it answers as the master. A port goes on naming a dead one.
+  // Returns the manager that the port `own` names, if it answers as the master. A port goes on naming a dead
+  // one.
   std::optional<topo::SubnetManager> ask_master(const topo::Port& own) const;
   std::optional<topo::Counters> ask_counters(unsigned lid, unsigned port) const;
 

@@ -1,5 +1,4 @@
-#include "scfabric/survey/subnets.hpp"
-
+// `scfabric subnets` and `scfabric manager`, which use libibmad and libibnetdisc. Those block, and may exit.
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -7,7 +6,7 @@
 
 #include "libtopo/json.hpp"
 #include "libtopo/merge.hpp"
-#include "scfabric/protocol/answer.hpp"
+#include "scfabric/protocol/subcommands.hpp"
 #include "scfabric/survey/discovery.hpp"
 
 namespace sc {
@@ -58,7 +57,7 @@ class Explorer {
   std::string host_;
   bool discovers_;
   std::vector<Fabric> parts_;
-  std::set<LinkEnd> reached_;  // so that two ports on one subnet walk it once
+  std::set<LinkEnd> reached_;  // The ports that a walk has reached, so that no subnet is walked twice.
 };
 
 Result<std::string> describe_master(const std::string& device, const Port& port) {
@@ -77,7 +76,7 @@ int run_subnets(const Words& arguments) {
   if (!discovers && (arguments.size() != 2 || arguments[1] != "--no-discovery")) {
     return refuse("usage: scfabric subnets HOST [--no-discovery]");
   }
-  // Only the survey holds this process to a deadline.
+  // Only the parent holds this process to a deadline, so it must die with the parent.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   return answer(to_json(Explorer(arguments[0], discovers).explore()));
 }

@@ -1,5 +1,4 @@
-#include "scfabric/survey/survey.hpp"
-
+// `scfabric survey`: describes this host, from sysfs, its settings and a child that explores InfiniBand.
 #include <thread>
 
 #include "libbase/os/process.hpp"
@@ -7,7 +6,7 @@
 #include "libbase/time/clock.hpp"
 #include "libtopo/json.hpp"
 #include "libtopo/merge.hpp"
-#include "scfabric/protocol/answer.hpp"
+#include "scfabric/protocol/subcommands.hpp"
 #include "scfabric/survey/child_survey.hpp"
 #include "scfabric/survey/host_settings.hpp"
 #include "scfabric/survey/rises.hpp"
@@ -18,7 +17,7 @@ namespace {
 
 using topo::Fabric;
 
-// Each is less than its caller allows the whole survey.
+// Each of these is shorter than the time that `score` allows the whole survey.
 constexpr Duration kDiscoveryLimit = 45s;
 constexpr Duration kAskingLimit = 6s;
 
@@ -55,7 +54,7 @@ Fabric survey_subnets(const std::string& host, bool discovers) {
                            host, subnets.error().message)}};
 }
 
-// Reads sysfs before and after `meanwhile`, and at least a watch apart.
+// Reads sysfs before and after `meanwhile`, at least kCounterWatch apart, to see which counters rise.
 Fabric watch_sysfs(const Path& root, const std::string& host, const auto& meanwhile) {
   const TimePoint began = boot_now();
   const Fabric earlier = read_sysfs(root, host);

@@ -1,4 +1,4 @@
-// A folder laid out as /sys is.
+// A scratch folder that is laid out as /sys is, for tests to fill with devices.
 #pragma once
 
 #include <map>
@@ -20,7 +20,7 @@ class FakeSysfs {
     }
   }
 
-  // An Ethernet device that is up.
+  // Adds an Ethernet device that is up.
   void add_netdev(const std::string& name, bool physical = true) {
     write("net/" + name, {{"ifindex", std::to_string(++devices_)},
                           {"type", "1"},

@@ -1,3 +1,4 @@
+// Tests the samples that scored takes from sysfs, on made-up trees and on copies from real hosts.
 #include "scored/links/sysfs_ports.hpp"
 
 #include <gmock/gmock.h>
@@ -19,7 +20,7 @@ Words names_of(const std::vector<PortSample>& ports) {
   return names;
 }
 
-// The trees of real hosts, kept beside the checkout. Empty if they are not there.
+// Finds the copy of a real host's sysfs, which is kept beside the checkout. It returns "" if that is missing.
 Path real_tree(const Path& name) {
   for (Path folder = own_program(); folder.has_relative_path(); folder = folder.parent_path()) {
     const Path tree = folder.parent_path() / "shared/samples/public/sysfs" / name / "sys";
@@ -65,6 +66,32 @@ TEST(SysfsPorts, ARocePortIsNamedByItsNetdevAndUpOnlyIfBothAre) {
     sysfs.write("", {{"net/eth1/carrier", "1"}, {"infiniband/roce0/ports/1/state", "1: DOWN"}});
     EXPECT_EQ(read_ports(sysfs.root(), {}, {}).at(0).state, PortState::kDown);
   }
+}
+
+TEST(SysfsPorts, OnlyTheFirstRocePortOnANetdevIsNamedAfterIt) {
+  FakeSysfs sysfs;
+  sysfs.add_netdev("bond0", false);
+  for (const char* device : {"infiniband/roce0", "infiniband/roce1"}) {
+    sysfs.write(device, {{"parent", "bond0"},
+                         {"ports/1/link_layer", "Ethernet"},
+                         {"ports/1/state", "4: ACTIVE"},
+                         {"ports/1/rate", "100 Gb/sec (4X EDR)"}});
+  }
+  const auto ports = read_ports(sysfs.root(), {}, {});
+  ASSERT_THAT(names_of(ports), ElementsAre("bond0", "roce1:1"));
+  EXPECT_EQ(ports[0].rate_mbps, 200'000U);
+  EXPECT_EQ(ports[1].rate_mbps, 100'000U);
+}
+
+TEST(SysfsPorts, ReadsNoErrorCountersWhileALinkIsDown) {
+  FakeSysfs sysfs;
+  sysfs.add_netdev("eth1");
+  sysfs.write("net/eth1", {{"carrier", "0"}, {"statistics/rx_crc_errors", "3"}});
+  sysfs.write("infiniband/roce0", {{"parent", "eth1"},
+                                   {"ports/1/link_layer", "Ethernet"},
+                                   {"ports/1/state", "4: ACTIVE"},
+                                   {"ports/1/counters/symbol_error", "5"}});
+  EXPECT_THAT(read_ports(sysfs.root(), {}, {}).at(0).errors, IsEmpty());
 }
 
 TEST(SysfsPorts, AnInfiniBandPortHasTheAddressesOfItsOwnIpoibDevice) {
