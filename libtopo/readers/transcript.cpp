@@ -23,14 +23,15 @@ bool is_noise(std::string_view line) {
          begins_with_any(line, {"DR path", "[sudo]", "Last login:", "Script started", "Script done", "%YAML"});
 }
 
-// Says how to mend a line that a mail program or a word processor has changed. It returns "" for any other
-// line.
+// Says how to mend a line that mail, a word processor or `cat` has changed. It returns "" for any other line.
 std::string_view advice_on_rewritten(std::string_view line) {
   if (is_noise(line) || is_message(line)) return {};
   if (line.starts_with('>') && line.find_first_not_of("> ") != std::string_view::npos)
     return R"(begins with ">", as in quoted mail; remove the ">" from the start of each line)";
   if (contains(line, "\u201c") || contains(line, "\u201d"))
     return R"(has curly quotes; replace each with a plain ")";
+  if (contains(line, "Link layer:") && contains(line, "CA '"))
+    return R"(joins two outputs; start a new line before "CA")";
   return {};
 }
 

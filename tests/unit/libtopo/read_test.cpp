@@ -238,12 +238,14 @@ TEST(Read, IsTheSameHoweverItWasSaved) {
   }
 }
 
-TEST(Read, SaysHowToMendWhatMailOrAWordProcessorChanged) {
+TEST(Read, SaysHowToMendAChangedLine) {
   for (const char* text : {kIbstatText, kTopologyText, kNetdevText, kNmcliText, kNetplanText}) {
     EXPECT_THAT(complaint(with_prefix(text, "> ")), HasSubstr(R"(saved.txt:1: this line begins with ">")"));
   }
   EXPECT_THAT(complaint(replace_all(kTopologyText, "\"", "\u201d")),
               HasSubstr("saved.txt:12: this line has curly quotes"));
+  EXPECT_THAT(complaint(std::string(trim(kIbstatText)) + kIbstatText),
+              HasSubstr("saved.txt:22: this line joins two outputs"));
   EXPECT_THAT(complaint(kNetdevText + std::string("# \u201cspare\u201d\n")), IsEmpty());
 }
 
