@@ -4,7 +4,7 @@ target_link_libraries(sc_pattern PUBLIC sc_base PRIVATE PkgConfig::re2)
 
 add_library(sc_config STATIC)
 add_sources(sc_config config/*.cpp)
-target_link_libraries(sc_config PUBLIC sc_base PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(sc_config PUBLIC sc_base PRIVATE PkgConfig::re2 tomlplusplus::tomlplusplus)
 set_source_files_properties(config/toml_parser.cpp PROPERTIES COMPILE_OPTIONS -w SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(sc_daemon STATIC log/log.cpp)

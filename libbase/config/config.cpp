@@ -1,5 +1,7 @@
 #include "libbase/config/config.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <set>
 
@@ -13,7 +15,6 @@ namespace sc {
 namespace {
 
 constexpr std::string_view kSystemConfig = "/etc/scorewatch/cluster.toml";
-constexpr std::size_t kMaxDotsInLine = 500;
 constexpr std::size_t kMaxNetworks = 16;
 // Each node gets its own copy of its section's settings, so a small file can take a lot of memory.
 constexpr std::size_t kMaxNodeSettingBytes = 64 * kMiB;
@@ -261,29 +262,21 @@ void read_nodes(ConfigTable table, NodeTotals& totals, Config& config) {
   }
 }
 
-// Refuses a line that could hold a key of so many parts that toml++ would overflow its stack. Each part of a
-// dotted key nests one more table, and a key cannot span lines. toml_parser.cpp bounds all other nesting.
-Result<> check_dots(std::string_view text, const Path& file) {
-  std::size_t line = 1;
-  std::size_t dots = 0;
-  for (const char letter : text) {
-    if (letter == '.') ++dots;
-    if (dots > kMaxDotsInLine) {
-      return fail("{}:{}: the line has more than {} dots; use a range such as 10.0.0.[1-200], or more lines",
-                  file.native(), line, kMaxDotsInLine);
-    }
-    if (letter == '\n') {
-      ++line;
-      dots = 0;
-    }
-  }
-  return {};
+// Refuses a dotted key of more than 16 parts. Each part nests one more table, and toml++ bounds all nesting but
+// this, so a key of thousands of parts would overflow its stack.
+Result<> check_key_parts(const std::string& text, const Path& file) {
+  static const RE2 kDeepKey(R"re((?:(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*\.[ \t]*){16})re",
+                            RE2::Latin1);
+  re2::StringPiece found;
+  if (!kDeepKey.Match(text, 0, text.size(), RE2::UNANCHORED, &found, 1)) return {};
+  return fail("{}:{}: a key has more than 16 parts; shorten it", file.native(),
+              std::count(text.data(), found.data(), '\n') + 1);
 }
 
 Result<toml::table> parse_toml(std::string_view bytes, const Path& file) {
   const auto text = decode_text(bytes);
   if (!text) return fail("{} {}", file.native(), text.error().message);
-  if (const auto shallow = check_dots(*text, file); !shallow) return fail(shallow.error());
+  if (const auto shallow = check_key_parts(*text, file); !shallow) return fail(shallow.error());
   try {
     return toml::parse(*text);
   } catch (const toml::parse_error& error) {

@@ -9,7 +9,6 @@
 #include <source_location>
 #include <string>
 #include <string_view>
-#include <typeinfo>
 
 #include "libbase/log_line.hpp"
 #include "libbase/time/time.hpp"
@@ -36,7 +35,6 @@ class Handling {
   explicit Handling(const char* name);
   // Names the handler after the code that set it up, as in "dialer.cpp:57".
   explicit Handling(std::source_location origin);
-  explicit Handling(const std::type_info& type) : Handling(type.name()) {}
   Handling(const Handling&) = delete;
   Handling& operator=(const Handling&) = delete;
   ~Handling();

@@ -20,9 +20,12 @@ using Owned = std::unique_ptr<Object, LibeventFree>;
 
 // Makes an event that calls `object->Method()`. For a timer, `fd` is -1. Returns null if memory has run out.
 template <auto Method, typename Object>
-Owned<event> make_event(event_base& base, int fd, short what, Object* object) {
+Owned<event> make_event(event_base& base, int fd, short what, Object* object,
+                        std::source_location origin = std::source_location::current()) {
+  // The callback cannot capture, but each method has its own copy of this variable.
+  static const std::source_location handler_origin = origin;
   const auto call = [](int /*fd*/, short /*what*/, void* self) {
-    const Handling handling(typeid(std::integral_constant<decltype(Method), Method>));
+    const Handling handling(handler_origin);
     (static_cast<Object*>(self)->*Method)();
   };
   return Owned<event>(event_new(&base, fd, what, call, object));

@@ -46,7 +46,7 @@ void Keeper::step_aftermath(TimePoint now) {
     const bool has_containers = (start_.has_inherited_failure() && !launch_.spec().container_image().empty()) ||
                                 std::ranges::any_of(containers_, &RankContainer::may_be_listed);
     aftermath_ = std::make_unique<Cleanup>(launch_, *launcher_, containment_,
-                                           aide_environment(launch_, master_port_), has_containers);
+                                           helper_environment(launch_, master_port_), has_containers);
   }
   aftermath_->step(now);
 }

@@ -48,7 +48,7 @@ std::uint32_t usable_cpus() {
                                                        : CPU_SETSIZE;
 }
 
-Words aide_environment(const pb::Launch& launch, std::string_view master_port) {
+Words helper_environment(const pb::Launch& launch, std::string_view master_port) {
   Variables variables = rank_variables(launch, 0, master_port);
   std::erase_if(variables, [](const auto& entry) { return entry.first.starts_with("PMI_"); });
   return to_entries(variables);

@@ -17,6 +17,6 @@ Variables rank_variables(const pb::Launch& launch, std::uint32_t local_rank, std
 // Adjusts the variables to what the scan of the job's files found. Call it after every default has been set.
 void apply_findings(Variables& variables, const JobFindings& found, bool in_container);
 // Returns the variables for a helper process, which are those of the node's first rank without its PMI socket.
-Words aide_environment(const pb::Launch& launch, std::string_view master_port);
+Words helper_environment(const pb::Launch& launch, std::string_view master_port);
 
 }  // namespace sc

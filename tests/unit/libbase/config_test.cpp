@@ -217,23 +217,27 @@ TEST(Config, TheExampleParsesWithAndWithoutItsCommentedKeys) {
   EXPECT_FALSE(must(parse_config(all_keys, file)).watch.fence_command.empty());
 }
 
-TEST(Config, BoundsTheDotsOfEachLine) {
-  const std::string dots(500, '.');
-  EXPECT_TRUE(with("node", fmt::format("health_command = ['{0}',\n'{0}']", dots)));
-  EXPECT_TRUE(fails_with(with("node", replace_all(dots, ".", R"("=".)") + "a.a = 1"),
-                         ":6: the line has more than 500 dots"));
+TEST(Config, BoundsThePartsOfAKeyHoweverTheyAreQuoted) {
+  for (const std::string part : {"a.", "1 .\t", "',='.", R"("\"".)", R"("".)", R"("é".)"}) {
+    const std::string key = replace_all(std::string(16, '.'), ".", part) + "a";
+    EXPECT_TRUE(fails_with(with("node", key + " = 1"), ":6: a key has more than 16 parts")) << key;
+  }
+}
+
+TEST(Config, TheDotsOfAddressesAreNoKey) {
+  const std::string addresses = replace_all(std::string(2000, '.'), ".", "'10.0.0.1', ");
+  EXPECT_TRUE(with("node", fmt::format("health_command = [{}] # {}", addresses, std::string(2000, '.'))));
 }
 
 TEST(Config, TheDeepestNestingWithinTheLimitsFitsOnTheStack) {
-  const std::string key = replace_all(std::string(499, '.'), ".", "a.") + "a";
-  // A string with a line end in it lets each inline table have a line of its own.
+  const std::string key = replace_all(std::string(15, '.'), ".", "a.") + "a";
   const auto nested = [&](int tables) {
     std::string value = "1";
-    for (int level = 0; level < tables; ++level) value = fmt::format("{{s = '''\n''', {} = {}}}", key, value);
-    return fmt::format("{0}[watch.timeout.{1}]\n{2} = {3}\n", kSmallest, key.substr(2), key, value);
+    for (int level = 0; level < tables; ++level) value = fmt::format("{{{} = {}}}", key, value);
+    return fmt::format("{0}[watch.timeout.{1}]\n{2} = {3}\n", kSmallest, key.substr(4), key, value);
   };
-  EXPECT_TRUE(fails_with(parsed_config(nested(7)), "must be a string in quotes"));
-  EXPECT_TRUE(fails_with(parsed_config(nested(8)), "nested value depth of 8"));
+  EXPECT_TRUE(fails_with(parsed_config(nested(255)), "must be a string in quotes"));
+  EXPECT_TRUE(fails_with(parsed_config(nested(256)), "nested value depth of 256"));
 }
 
 }  // namespace
