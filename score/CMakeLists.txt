@@ -1,5 +1,5 @@
-# This file is a library of its own, so that its fuzz target needs nothing else of score.
-add_library(sc_hosts STATIC remote/hosts.cpp)
+# The hostfile reader is a library of its own, so that its fuzz target needs nothing else of score.
+add_library(sc_hosts STATIC hosts/hosts.cpp)
 target_link_libraries(sc_hosts PUBLIC sc_base)
 
 add_executable(score main.cpp command_line.cpp fabric/command_line.cpp)
@@ -12,4 +12,4 @@ set_source_files_properties(command_line.cpp fabric/command_line.cpp PROPERTIES
 add_library(sc_score STATIC)
 add_sources(sc_score *.cpp */*.cpp)
 target_link_libraries(sc_score PUBLIC sc_comm sc_config sc_hosts sc_inspect_proto sc_pattern sc_topo
-  PRIVATE nlohmann_json::nlohmann_json ${ncurses_library} ${tinfo_library})
+  PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${ncurses_library} ${tinfo_library})

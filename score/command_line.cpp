@@ -1,5 +1,6 @@
-// The options of every subcommand but `fabric`. CLI11 is slow to compile, so few files include it. Values are
-// passed on as text, and read where the error can say what was expected.
+// Declares the subcommands and their options. Those of `run` come from the table in run/run_options.cpp, and
+// `fabric` has a parser of its own. CLI11 is slow to compile, so few files include it. Values are passed on as
+// text, and are parsed where the error can say what was expected.
 #include "score/command_line.hpp"
 
 #include <CLI/CLI.hpp>
@@ -10,22 +11,22 @@
 #include "score/commands/commands.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/remote/agent.hpp"
-#include "score/run/collector.hpp"
-#include "score/run/stand_in.hpp"
+#include "score/run/owner_proxy.hpp"
 #include "score/split_command.hpp"
 
 namespace sc {
 namespace {
 
-// `score` starts these itself, so --help leaves them out. Nothing if the arguments name none of them.
+// Runs one of the subcommands that `score` starts itself and --help leaves out. Returns nothing for any other.
+// Their names must not change, because a running `score` starts whichever version is installed.
 std::optional<int> run_internal_command(const Words& arguments) {
   const std::string& name = arguments.front();
   if (name == "agent") return run_agent({arguments.begin() + 1, arguments.end()});
   if (arguments.size() < 3) return {};
   const JobId job{parse_number<std::uint64_t>(arguments[1]).value_or(0)};
-  if (name == "stand-in") return run_stand_in(arguments[2], job);
+  if (name == "stand-in") return run_owner_proxy(arguments[2], job);
   if (name == "collect" && arguments.size() > 3)
-    return run_collector(arguments[2], job, arguments[3], arguments.back() == "--label");
+    return run_output_writer(arguments[2], job, arguments[3], arguments.back() == "--label");
   return {};
 }
 
@@ -56,8 +57,7 @@ class CommandLine {
     if (!name.starts_with('-') && !actions_.contains(name)) return report(unknown_subcommand(name), kExitUsage);
     if (name == "fabric") return run_fabric_command_line({arguments.begin() + 1, arguments.end()});
     if (name == "run" || name == "wait") leave_low_exit_codes_to_the_job();
-    if (name == "run") run_.job.command = take_command(arguments, options_with_values(name));
-    if (name == "exec") exec_.command = take_command(arguments, options_with_values(name));
+    if (name == "run" || name == "exec") command_ = take_command(arguments, options_with_values(name));
     try {
       app_.parse(Words(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::ParseError& error) {
@@ -102,60 +102,31 @@ class CommandLine {
     command.add_option_function<std::string>(names, store, help)->type_name(value_name);
   }
 
-  // Given several times, it makes one list.
-  static void list_option(CLI::App& command, const std::string& names, const std::string& value_name,
-                          std::optional<std::string>& target, const std::string& help) {
-    const auto store = [&target](const Words& lists) { target = join(lists, ","); };
-    command.add_option_function<Words>(names, store, help)->type_name(value_name)->allow_extra_args(false);
+  // Declares a row of the table of `score run`. Its values go to given_.
+  void add_row(CLI::App& command, const RunOption& row) {
+    const auto store = [this, &row](const Words& values) { given_[row.key()] = values; };
+    if (row.value_name.empty()) {
+      command.add_flag_callback(row.flags, [store] { store({""}); }, row.help);
+    } else if (row.repeat == RunOption::Repeat::kRefuse) {
+      const auto store_one = [store](const std::string& value) { store({value}); };
+      command.add_option_function<std::string>(row.flags, store_one, row.help)->type_name(row.value_name);
+    } else {
+      command.add_option_function<Words>(row.flags, store, row.help)
+          ->type_name(row.value_name)
+          ->allow_extra_args(false);
+    }
   }
 
-  static void host_options(CLI::App& command, HostOptions& hosts) {
-    list_option(command, "-H,--host,--hosts", "HOSTS", hosts.list,
-                "Use these hosts, such as a,b or alice@n[1-4]:8");
-    option(command, "--hostfile", "FILE", hosts.file, "The same, from a file of Open MPI, MPICH or DeepSpeed");
-    option(command, "--remote-shell", "COMMAND", hosts.remote_shell, "What reaches the hosts (default: ssh)");
+  void add_host_options(CLI::App& command) {
+    for (const RunOption& row : run_option_table()) {
+      if (row.key() == "hosts" || row.key() == "hostfile" || row.key() == "remote-shell") add_row(command, row);
+    }
   }
 
   void add_run() {
     CLI::App& run = add_on_cluster("run", "Run a job: score run [OPTIONS] [--] COMMAND...",
-                                   [this] { return run_job(config_, run_); });
-    JobOptions& job = run_.job;
-    option(run, "-N,--nodes", "N", job.nodes, "How many nodes");
-    option(run, "-n,--np,--ranks", "N", job.ranks, "How many ranks in all (default: one a node)");
-    option(run, "--ranks-per-node", "N", job.ranks_per_node, "How many ranks on each node");
-    list_option(run, "-w,--nodelist", "NODES", job.node_list, "Use these nodes, such as n[1-4]");
-    host_options(run, run_.hosts);
-    option(run, "--local", "N", run_.local, "Use a private cluster of N nodes on this host");
-    run.add_flag("--label", run_.label, "Start each line of output with its rank");
-    option(run, "--output", "FILE", run_.output, "Write all the job's output to this file, on this host");
-    run.add_flag("--no-stdin", run_.no_stdin, "Give the job no standard input");
-    run.add_flag("--no-link-check", job.no_link_check, "Start without waiting for stable links");
-    run.add_flag("--detach", job.detach, "Print the job's id, and leave it running");
-    option(run, "--name", "TEXT", job.name, "A name for `score status`");
-    option(run, "--time", "DURATION", job.time, "Stop the job after this long, such as 90m");
-    option(run, "--restart", "N|always", job.restart, "How often to restart after a failure (default: 0)");
-    option(run, "--patience", "DURATION", job.patience, "How long to wait for a lost node to return");
-    option(run, "--stop-signal", "SIGNAL", job.stop_signal, "What asks the ranks to stop (default: TERM)");
-    option(run, "--stop-grace", "DURATION", job.stop_grace, "How long until they are killed (default: 10s)");
-    option(run, "--mpi", "auto|pmi|pmix|none", job.mpi, "How MPI programs find each other (default: auto)");
-    option(run, "--hang-timeout", "DURATION", job.hang_timeout,
-           "Stop or restart after this long without progress");
-    option(run, "--startup-timeout", "DURATION", job.startup_timeout,
-           "The same, before the first progress (default: the hang timeout)");
-    option(run, "--progress-regex", "REGEX", job.progress_regex,
-           "Progress is a line that matches, not any output");
-    option(run, "--probe", "COMMAND", job.probe, "Progress is this shell command succeeding on rank 0's node");
-    run.add_flag("--notify", job.must_notify, "Progress is each rank's own sd_notify messages");
-    option(run, "--min-free-memory", "SIZE", job.min_free_memory,
-           "Kill the job if a host has less memory available");
-    option(run, "--container", "IMAGE", job.container, "Run each rank in a Docker container of this image");
-    run.add_option("--container-arg", job.container_arguments,
-                   "One more option for `docker run`; may be repeated")
-        ->type_name("OPTION")
-        ->allow_extra_args(false);
-    option(run, "--cleanup", "COMMAND", job.cleanup, "Run this shell command on each node after each attempt");
-    run.add_flag("--dry-run", run_.dry_run, "Print the nodes and network settings that the job would get");
-    run.add_flag("-v,--verbose", run_.verbose, "Show the private cluster's logs on standard error");
+                                   [this] { return run_job(config_, given_, command_); });
+    for (const RunOption& row : run_option_table()) add_row(run, row);
   }
 
   void add_views() {
@@ -215,17 +186,23 @@ class CommandLine {
   }
 
   void add_set_up() {
-    CLI::App& init = add_on_cluster("init", "Write a config and a key, and copy them to the hosts",
-                                    [this] { return init_cluster(config_, hosts_, force_); });
-    host_options(init, hosts_);
+    CLI::App& init = add_on_cluster("init", "Write a config and a key, and copy them to the hosts", [this] {
+      return init_cluster(config_, read_host_options(given_), force_);
+    });
+    add_host_options(init);
     init.add_flag("--force", force_, "Replace configs and keys that differ from this host's");
     add_on_cluster("up", "Start the daemons that are not running",
                    [this] { return bring_cluster_up(config_); });
-    CLI::App& exec = add_on_cluster("exec", "Run a command on every node: score exec [OPTIONS] [--] COMMAND...",
-                                    [this] { return exec_everywhere(config_, exec_); });
-    list_option(exec, "-w,--nodelist", "NODES", exec_.node_list, "Only on these nodes, such as n[1-4]");
-    host_options(exec, exec_.hosts);
-    option(exec, "--time", "DURATION", exec_.time, "Stop the command after this long (default: never)");
+    CLI::App& exec =
+        add_on_cluster("exec", "Run a command on every node: score exec [OPTIONS] [--] COMMAND...", [this] {
+          return exec_everywhere(config_, {command_, read_host_options(given_), exec_nodes_, exec_time_});
+        });
+    const auto store_nodes = [this](const Words& lists) { exec_nodes_ = join(lists, ","); };
+    exec.add_option_function<Words>("-w,--nodelist", store_nodes, "Only on these nodes, such as n[1-4]")
+        ->type_name("NODES")
+        ->allow_extra_args(false);
+    add_host_options(exec);
+    option(exec, "--time", "DURATION", exec_time_, "Stop the command after this long (default: never)");
   }
 
   Words options_with_values(const std::string& subcommand) {
@@ -260,9 +237,9 @@ class CommandLine {
   std::string reason_;
   bool yes_ = false;
   bool force_ = false;
-  HostOptions hosts_;
-  ExecOptions exec_;
-  RunOptions run_;
+  OptionValues given_;
+  Words command_;
+  std::optional<std::string> exec_nodes_, exec_time_;
   ViewOptions view_;
   WhyOptions why_;
 };

@@ -5,7 +5,7 @@
 
 namespace sc {
 
-// `arguments` leaves out the program's name. Returns the exit code.
+// Returns the exit code. `arguments` leaves out the program's name.
 int run_command_line(Words arguments);
 
 }  // namespace sc

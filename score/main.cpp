@@ -1,4 +1,4 @@
-// score: runs jobs on a cluster, and shows and steers the cluster.
+// Starts `score`, the command that runs jobs on a cluster, and shows and steers the cluster.
 #include <malloc.h>
 
 #include <csignal>
@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
   mallopt(M_TRIM_THRESHOLD, static_cast<int>(16 * sc::kMiB));
   // Each node's name is looked up on a thread of its own, and a heap for each would cost more than the lookup.
   mallopt(M_ARENA_MAX, 1);
-  // No destructors of statics: a thread may be stuck on standard input or output.
+  // _exit() skips the destructors of statics, because a thread may be stuck on standard input or output.
   try {
     _exit(sc::run_command_line({argv + 1, argv + argc}));
   } catch (const std::exception& error) {

@@ -15,7 +15,7 @@ bool value_follows(const std::string& option, const Words& with_values) {
   return false;
 }
 
-// mpirun and mpiexec give long options one dash.
+// Translates the spellings of mpirun and mpiexec, whose long options have one dash.
 void respell(std::string& option) {
   if (option == "-machinefile" || option == "--machinefile") option = "--hostfile";
   if (option == "-ppn" || option == "-npernode") option = "--ranks-per-node";
@@ -29,7 +29,8 @@ Words take_command(Words& arguments, const Words& with_values) {
   auto end = arguments.begin() + 1;
   while (end != arguments.end() && end->starts_with('-') && *end != "--") {
     respell(*end);
-    const bool has_value = value_follows(*end++, with_values);
+    const bool has_value = value_follows(*end, with_values);
+    ++end;
     if (has_value && end != arguments.end() && *end != "--") ++end;
   }
   Words command(end != arguments.end() && *end == "--" ? end + 1 : end, arguments.end());

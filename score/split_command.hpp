@@ -6,8 +6,8 @@
 
 namespace sc {
 
-// Removes the command, and any `--` before it, from `arguments`, whose first word is the subcommand.
-// `with_values` names the options that take a value, dashes included.
+// Removes the command, and any `--` before it, from `arguments`, and returns it. The first argument is the
+// subcommand. `with_values` names the options that take a value, dashes included.
 Words take_command(Words& arguments, const Words& with_values);
 
 }  // namespace sc

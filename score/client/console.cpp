@@ -1,11 +1,12 @@
 #include "score/client/console.hpp"
 
+#include "libbase/text/units.hpp"
 #include "score/client/report.hpp"
 
 namespace sc {
 namespace {
 
-// Enough to keep the writer busy while the next piece is fetched.
+// This is enough to keep the writer busy while the next piece is fetched.
 constexpr std::size_t kSmallBacklog = kMiB;
 constexpr std::size_t kMaxWaitingNotes = 1000;
 

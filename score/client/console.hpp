@@ -3,30 +3,41 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "libcomm/loop/worker.hpp"
-#include "score/client/output_formatter.hpp"
 
 namespace sc {
+
+// A run of bytes for standard output or standard error. The text is never empty.
+struct OutputPiece {
+  bool is_error = false;
+  std::string text;
+
+  bool operator==(const OutputPiece&) const = default;
+};
+using OutputPieces = std::vector<OutputPiece>;
 
 class Console {
  public:
   explicit Console(EventLoop& loop) : writer_(loop) {}
 
-  // From now on both of the job's streams go to this file. Notes still go to standard error.
+  // Sends both of the job's streams to this file. Notes still go to standard error.
   void redirect(Fd file) { file_ = std::make_shared<Fd>(std::move(file)); }
-  // The caller fetches no more while has_room() is false: that is the queue's bound.
+  // Queues the pieces. The caller bounds the queue, by fetching no more output while has_room() is false.
   void write(OutputPieces pieces);
-  // Dropped if too many are already waiting.
+  // Queues a note for standard error, or drops it if too many are already waiting.
   void note(std::string_view message);
 
   bool has_room() const;
   bool idle() const { return backlog_ == 0; }
-  // Called after each write has ended.
+  // Sets a callback for the end of each write.
   void on_progress(Callback callback) { on_progress_ = std::move(callback); }
-  // The first failed write to standard output.
+  // Returns the error of the first failed write to standard output.
   const std::optional<Error>& failure() const { return failure_; }
-  // Whether standard error refused some of the job's. The job goes on, as its results may still arrive.
+  // Returns whether some of the job's standard error could not be written. The job goes on in that case, since
+  // its results may still arrive.
   bool lost_errors() const { return lost_errors_; }
 
  private:

@@ -6,20 +6,6 @@
 
 namespace sc {
 
-pb::Request job_request(JobId job) {
-  pb::Request request;
-  request.mutable_get_job()->set_job(raw(job));
-  return request;
-}
-
-pb::Request control_request(JobId job, pb::Request::ControlJob::Verb verb, int signal) {
-  pb::Request request;
-  request.mutable_control_job()->set_job(raw(job));
-  request.mutable_control_job()->set_verb(verb);
-  request.mutable_control_job()->set_signal(signal);
-  return request;
-}
-
 JobFollower::JobFollower(Session& session, ChangeHandler on_change)
     : session_(session), on_change_(std::move(on_change)), waiting_timer_(session.loop()) {
   session_.announce_outages();
@@ -29,8 +15,6 @@ void JobFollower::own(JobId job) {
   as_owner_ = true;
   ask(job, 0);
 }
-
-void JobFollower::join(const pb::Reply& first) { adopt(first); }
 
 bool JobFollower::ended() const { return has_ended(job_.state()); }
 

@@ -1,14 +1,10 @@
 // Keeps up with one job until it ends, and tells the user what happens to it on the way.
 #pragma once
 
-#include "libbase/ids.hpp"
 #include "score/client/job_notes.hpp"
 #include "score/client/session.hpp"
 
 namespace sc {
-
-pb::Request job_request(JobId job);
-pb::Request control_request(JobId job, pb::Request::ControlJob::Verb verb, int signal = 0);
 
 class JobFollower {
  public:
@@ -16,14 +12,14 @@ class JobFollower {
 
   JobFollower(Session& session, ChangeHandler on_change);
 
-  // For the job's submitter: the watcher cancels the job if this process dies.
+  // Follows the job as its owner. The watcher cancels the job if this process dies.
   void own(JobId job);
-  // For an onlooker, from the reply to job_request(). What happened before is not told again.
-  void join(const pb::Reply& first);
+  // Follows the job as an observer, from the reply to job_request(). Earlier events are not reported.
+  void join(const pb::Reply& first) { adopt(first); }
 
   bool ended() const;
   const pb::JobView& job() const { return job_; }
-  // Once ended(): tells the user of a failure, and returns the job's exit code.
+  // Tells the user of a failure, and returns the job's exit code. The job must have ended.
   int conclude();
 
  private:

@@ -6,19 +6,20 @@
 #include "libbase/os/process.hpp"
 #include "libbase/time/clock.hpp"
 #include "libcomm/auth/ticket_office.hpp"
-#include "score/client/open_files.hpp"
+#include "score/client/process_settings.hpp"
 #include "score/client/report.hpp"
 
 namespace sc {
 namespace {
 
-// A watcher that reloads is back before anyone needs to know.
+// A shorter outage gets no note, because a watcher that reloads is back within this time.
 constexpr Duration kQuietOutage = 500ms;
 
 constexpr Duration kTicketRenewal = 1min;
 constexpr Duration kSlowReply = 1s;
 
-// The watcher holds most replies until its store has been written, but never that for its status.
+// Tells the user when a reply is slow because the watcher cannot write its store. It asks for the status, which
+// is the one reply that never waits for the store.
 class StoreTroubleWatch {
  public:
   explicit StoreTroubleWatch(Session& session) : session_(session), timer_(session.loop()) { ask_later(); }
@@ -26,9 +27,7 @@ class StoreTroubleWatch {
  private:
   void ask_later() {
     timer_.after(kSlowReply, [this] {
-      pb::Request request;
-      request.mutable_get_status();
-      session_.ask(std::move(request), lifetime_.guard([this](const pb::Reply& reply) {
+      session_.ask(status_request(), lifetime_.guard([this](const pb::Reply& reply) {
         const std::string& trouble = reply.status().store_trouble();
         if (trouble.empty()) return ask_later();
         session_.console().note("waiting until the watcher can write its store: " + trouble);
@@ -82,7 +81,8 @@ Session::Session(Config config, Credentials credentials, Duration first_contact_
   absence_.after(first_contact_limit, [this] { give_up(unreachable()); });
 }
 
-// A reconnect may come days after the start. If the daemon here is away, the old ticket lasts a while yet.
+// Keeps the user's ticket fresh, since a reconnect may come days after the start. If this host's daemon is
+// away, the old ticket stays valid for a while.
 void Session::renew_ticket_later() {
   renewal_.after(kTicketRenewal, [this] {
     if (auto fresh = fetch_ticket(config_).and_then(Credentials::from_ticket)) credentials_ = std::move(*fresh);
@@ -106,14 +106,14 @@ void Session::learn_addresses(const pb::Reply& reply) {
     for (const auto& text : node.addresses()) {
       auto address = parse_address(text, kNodePort);
       if (!address) continue;
-      // The watcher's loopback is the host on which we reach the watcher.
+      // A loopback address from the watcher means the host on which we reach the watcher.
       if (address->is_loopback()) address->host = config_.watch.addresses.front().host;
       known.push_back(std::move(*address));
     }
   }
 }
 
-std::vector<Target> Session::targets_of(const std::string& node) const {
+Dialer Session::dial_node(const std::string& node, Channel::Handlers handlers) {
   std::vector<Address> addresses;
   if (const NodeConfig* configured = config_.find_node(node)) addresses = configured->addresses;
   if (const auto learned = node_addresses_.find(node); learned != node_addresses_.end()) {
@@ -123,7 +123,8 @@ std::vector<Target> Session::targets_of(const std::string& node) const {
   }
   // As in the config, a node with no address goes by its name.
   if (addresses.empty()) addresses.push_back({node, kNodePort});
-  return targets_for(addresses, config_.transport);
+  return {loop_, credentials_,       targets_for(addresses, config_.transport), node_identity(node),
+          {},    std::move(handlers)};
 }
 
 Result<pb::Reply> Session::call(pb::Request request, std::optional<Duration> limit) {
@@ -133,7 +134,7 @@ Result<pb::Reply> Session::call(pb::Request request, std::optional<Duration> lim
   StoreTroubleWatch trouble(*this);
   Timer deadline(loop_);
   const Callback on_deadline = [&] {
-    // A large request or reply that is still moving is no silence.
+    // A large request or reply that is still moving does not count as silence.
     const TimePoint due = (watcher_ ? watcher_->last_progress() : TimePoint()) + *limit;
     if (boot_now() < due) return deadline.at(due, on_deadline);
     give_up({fmt::format("the watcher has not answered within {}, and may or may not have acted; see its log",

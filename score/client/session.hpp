@@ -1,4 +1,5 @@
-// One command's dealings with a cluster: its loop, its key, and how long it puts up with a missing watcher.
+// Connects one command to a cluster. It owns the event loop and the credentials, and decides how long to wait
+// for a watcher that does not answer.
 #pragma once
 
 #include <map>
@@ -6,18 +7,19 @@
 #include "libbase/config/config.hpp"
 #include "libcomm/channel/watcher_client.hpp"
 #include "score/client/console.hpp"
+#include "score/client/requests.hpp"
 
 namespace sc {
 
 inline constexpr Duration kFirstContactLimit = 3s;
 inline constexpr Duration kReplyLimit = 30s;
 inline constexpr Duration kOutageLimit = 24h;
-// For what is still unwritten when a command has to leave.
-inline constexpr Duration kLastWordsLimit = 2s;
+// A command that must exit waits this long for output that is still unwritten.
+inline constexpr Duration kFlushLimit = 2s;
 
 class Session {
  public:
-  // Fails only for a bad config or key file: the watcher is dialled once the loop runs.
+  // Fails only if the config or the key is bad. The watcher is dialled once the loop runs.
   static Result<std::unique_ptr<Session>> open(const Path& config_file,
                                                Duration first_contact_limit = kFirstContactLimit);
   Session(Config config, Credentials credentials, Duration first_contact_limit);
@@ -27,22 +29,22 @@ class Session {
   const Config& config() const { return config_; }
   const Credentials& credentials() const { return credentials_; }
   const std::string& user() const { return user_; }
-  // The ways to a node of a job that was asked about: those in this config, and those that the watcher gave.
-  std::vector<Target> targets_of(const std::string& node) const;
+  // Connects to a node, at the addresses in this config and those that the watcher sent along with a job.
+  Dialer dial_node(const std::string& node, Channel::Handlers handlers);
 
   void ask(pb::Request request, WatcherClient::ReplyHandler on_reply);
-  // Runs the loop until the reply comes. With no limit, it waits for as long as the watcher is there.
+  // Sends the request and waits for the reply. With no limit, it waits as long as the watcher is there.
   Result<pb::Reply> call(pb::Request request, std::optional<Duration> limit = kReplyLimit);
-  // Runs the loop until `done`, which is asked after every handler, or until the session is given up.
+  // Runs the loop until `done` holds or the session is given up. `done` is checked after every handler.
   Result<> run_until(const std::function<bool()>& done);
   // Runs the loop until the console has written everything, or `limit` has passed.
   void flush(Duration limit);
 
-  // From now on the user is told when the watcher goes missing.
+  // Makes the session tell the user when it loses the watcher.
   void announce_outages() { announces_outages_ = true; }
-  // For a background process, which waits out an outage even if it has never had contact.
+  // Waits out an outage even if there has never been contact, as a background process must.
   void wait_for_watcher() { absence_.cancel(); }
-  // From now on the watcher's fate is of no interest.
+  // Disconnects from the watcher. Its absence is no longer an error.
   void release_watcher();
   // Makes run_until() fail, unless the watcher was released.
   void give_up(Error why);
@@ -74,9 +76,9 @@ class Session {
 
 // Opens a session for `command`, and returns its exit code, or that of a bad config.
 int with_session(const Path& config_file, const std::function<int(Session&)>& command);
-// Reports a missing reply or a refusal, and returns the exit code. 0 if the reply is OK.
+// Reports a missing reply or a refusal, and returns the exit code, which is 0 if the reply is OK.
 int check_reply(const Result<pb::Reply>& reply, int failure_code);
-// The same, and prints the message of a reply that is OK.
+// Acts like check_reply(), and also prints the message of a reply that is OK.
 int print_reply(const Result<pb::Reply>& reply);
 
 }  // namespace sc

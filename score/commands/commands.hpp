@@ -1,22 +1,10 @@
-// The subcommands. Each returns its exit code; an empty `config` means the usual search for one.
+// Declares the subcommands. Each returns its exit code, and searches the usual places if `config` is empty.
 #pragma once
 
 #include "libbase/ids.hpp"
-#include "libbase/os/files.hpp"
-#include "score/remote/hosts.hpp"
-#include "score/run/job_options.hpp"
+#include "score/run/run_options.hpp"
 
 namespace sc {
-
-struct RunOptions {
-  JobOptions job;
-  HostOptions hosts;
-  std::optional<std::string> local, output;
-  bool label = false;
-  bool no_stdin = false;
-  bool verbose = false;
-  bool dry_run = false;
-};
 
 struct ExecOptions {
   Words command;
@@ -28,7 +16,6 @@ struct ViewOptions {
   bool json = false;
   bool follow = false;
   bool label = false;
-  bool collects = false;  // it is the reader that the job's ranks wait for
 };
 
 struct WhyOptions {
@@ -38,13 +25,18 @@ struct WhyOptions {
   bool json = false;
 };
 
-int run_job(const Path& config, const RunOptions& options);
+int run_job(const Path& config, const OptionValues& given, const Words& command);
 
 int show_status(const Path& config, const ViewOptions& options);
 int show_top(const Path& config);
 int show_events(const Path& config, const ViewOptions& options);
 int show_logs(const Path& config, JobId job, const ViewOptions& options);
+// Runs the background process that start_output_writer() starts.
+int run_output_writer(const Path& config, JobId job, const Path& record, bool label);
 int explain_failure(const Path& config, const WhyOptions& options);
+// Merges the daemons' flight records into `file`, says whose are missing, and returns the exit code. A job's id
+// or a node's name as the `subject` leaves out the other nodes.
+int write_trace(const Path& config, const Path& file, const std::string& subject);
 int wait_for_job(const Path& config, JobId job);
 
 int cancel_job(const Path& config, JobId job);

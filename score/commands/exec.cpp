@@ -1,25 +1,24 @@
-// score exec
+// Implements `score exec`, which runs a command on many hosts through the remote shell, without the daemons.
 #include <poll.h>
 
 #include <algorithm>
 
 #include "libbase/text/hostlist.hpp"
 #include "libbase/time/clock.hpp"
+#include "score/client/process_settings.hpp"
 #include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
-#include "score/remote/folded_output.hpp"
-#include "score/remote/host_shells.hpp"
-#include "score/remote/remote_plan.hpp"
-#include "score/remote/remote_shell.hpp"
-#include "score/remote/stop_signals.hpp"
+#include "score/hosts/config_hosts.hpp"
+#include "score/shell/host_shells.hpp"
+#include "score/shell/remote_shell.hpp"
 
 namespace sc {
 namespace {
 
-// How long a host's result waits for others to be folded with.
+// A host's result waits this long for equal results of other hosts, which are then printed as one.
 constexpr Duration kFoldWait = 2s;
 
-// ssh does not stop a command when its connection ends, so a guard does, once the input closes.
+// Adds a guard that stops the command once its input closes. ssh would leave it running after a disconnect.
 std::string exec_script(const std::string& node, const Words& command) {
   std::error_code ignored;
   return fmt::format(R"(cd {} 2>/dev/null
@@ -37,7 +36,7 @@ kill $guard
                      shell_quote(shell_join(command)));
 }
 
-// They lack their script.
+// Chooses the hosts, and the remote shell for each. The caller adds the script.
 Result<std::vector<HostCall>> choose_calls(const Path& config_file, const ExecOptions& options) {
   HostOptions named = options.hosts;
   if (options.node_list && (named.list || named.file))
@@ -72,30 +71,30 @@ Result<std::vector<HostCall>> choose_calls(const Path& config_file, const ExecOp
   return calls;
 }
 
-// Returns the exit code that they call for.
+// Prints the output and the failures of shells that have ended, and returns the exit code for them.
 int print_results(const std::vector<HostShell*>& shells) {
-  std::vector<HostText> out;
-  std::vector<HostText> err;
-  Troubles troubles;
+  HostMessages out;
+  HostMessages err;
+  HostMessages troubles;
   for (HostShell* shell : shells) {
     out.push_back({shell->name(), shell->out().take_body()});
     err.push_back({shell->name(), shell->err().take_body()});
     const auto& outcome = shell->outcome();
     if (outcome != 0)
-      troubles.emplace_back(shell->name(),
-                            outcome ? fmt::format("exited with status {}", *outcome) : outcome.error().message);
+      troubles.push_back(
+          {shell->name(), outcome ? fmt::format("exited with status {}", *outcome) : outcome.error().message});
     if (shell->out().dropped() + shell->err().dropped() > 0)
-      troubles.emplace_back(shell->name(),
-                            fmt::format("output beyond {} was dropped", format_size(kMaxShellOutput)));
+      troubles.push_back(
+          {shell->name(), fmt::format("output beyond {} was dropped", format_size(kMaxShellOutput))});
   }
   const int code = print_result(fold_output(out));
   (void)write_all(STDERR_FILENO, fold_output(err));
-  print_troubles(troubles);
+  print_host_notes(troubles);
   return code == 0 && !troubles.empty() ? kExitFailure : code;
 }
 
 int follow(HostShells& shells) {
-  // So that an interrupt still shows what the slow hosts have printed, and ends their remote shells.
+  // An interrupt must still show what the slow hosts have printed, and end their remote shells.
   const Fd stop_signals = catch_stop_signals();
   std::vector<HostShell*> unprinted;
   for (HostShell& shell : shells.all()) unprinted.push_back(&shell);

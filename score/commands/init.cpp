@@ -1,4 +1,4 @@
-// score init
+// Implements `score init`, which writes a config and a key and copies them to the hosts, and `score keygen`.
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,17 +9,17 @@
 #include "libcomm/auth/cluster_key.hpp"
 #include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
+#include "score/hosts/config_hosts.hpp"
 #include "score/remote/agent_group.hpp"
-#include "score/remote/remote_shell.hpp"
-#include "score/remote/watchers_host.hpp"
+#include "score/shell/remote_shell.hpp"
 
 namespace sc {
 namespace {
 
 constexpr Duration kCopyLimit = 30s;
 
-// The config's addresses are numeric, so the remote shell is given the node's name, which it is known to
-// accept.
+// Returns the remote shell to write into the config. The config's addresses are numeric, so where possible the
+// shell is given the node's name, which it is known to accept.
 Result<Words> lasting_shell(Words shell, const Hosts& hosts) {
   const HostEntry& first = hosts.front();
   for (const HostEntry& host : hosts) {
@@ -37,7 +37,7 @@ Result<Words> lasting_shell(Words shell, const Hosts& hosts) {
   return shell;
 }
 
-// Every host would take a node named "localhost" for itself.
+// Replaces "localhost" with this host's name, because every host would take such a node for itself.
 Hosts name_this_host(Hosts hosts) {
   const std::string own = host_name();
   const auto here = std::ranges::find(hosts, "localhost", &HostEntry::host);
@@ -50,15 +50,15 @@ Hosts name_this_host(Hosts hosts) {
   return hosts;
 }
 
-AgentGroup find_addresses(const Hosts& hosts, const Words& shell, const Beacon& beacon) {
-  HostShells agents(agent_calls(hosts, [&](const HostEntry& host) { return shell_on(shell, host); }, beacon));
-  AgentGroup found = muster(hosts, agents, beacon, [](const Hosts& /*present*/) { return false; });
+AgentGroup find_addresses(const Hosts& hosts, const Words& shell, const RouteListener& listener) {
+  HostShells agents(agent_calls(hosts, [&](const HostEntry& host) { return shell_on(shell, host); }, listener));
+  AgentGroup found = await_agents(hosts, agents, listener, [](const Hosts& /*present*/) { return false; });
   for (HostShell& agent : agents.all()) agent.close_input();
   agents.finish();
   return found;
 }
 
-// A host that did not answer keeps its name for an address, so that it can join later.
+// Returns the config's text. A host that did not answer has its name as its address, so that it can join later.
 std::string config_for(const Hosts& hosts, const Members& present, const Words& shell) {
   Members members;
   for (const HostEntry& host : hosts) {
@@ -70,34 +70,35 @@ std::string config_for(const Hosts& hosts, const Members& present, const Words& 
       std::ranges::any_of(present, [](const Member& member) { return !member.hello.is_on_watchers_host(); });
   if (any_is_elsewhere || present.size() == hosts.size())
     return lasting_config(members, watcher_hosts(present), shell);
-  // Loopback would shut the absent hosts out.
+  // A loopback address would shut the absent hosts out, so this host goes by its name.
   for (Member& member : members)
     member.hello.own_host = names_this_host(member.host.host) ? host_name() : member.host.host;
   return lasting_config(members, {host_name()}, shell);
 }
 
-// Returns the hosts that did not answer.
-Result<Troubles> write_config(const Path& file, const Hosts& hosts, const Words& shell,
-                              const Words& shell_to_keep) {
+// Finds the hosts' addresses and writes the config. Returns the hosts that did not answer, with the reasons.
+Result<HostMessages> write_config(const Path& file, const Hosts& hosts, const Words& shell,
+                                  const Words& shell_to_keep) {
   // A firewall may be open on the watcher's own port alone, but a watcher may hold that already.
-  auto beacon = Beacon::open(kWatchPort);
-  if (!beacon) beacon = Beacon::open(0);
-  if (!beacon) return fail(beacon.error());
-  const AgentGroup found = find_addresses(hosts, shell, *beacon);
-  // A second name adds no slots here: with none stated, a node has one for each CPU.
+  auto listener = RouteListener::open(kWatchPort);
+  if (!listener) listener = RouteListener::open(0);
+  if (!listener) return fail(listener.error());
+  const AgentGroup found = find_addresses(hosts, shell, *listener);
+  // A host's second name adds no slots here, because a node that states none has one for each CPU.
   Hosts distinct = hosts;
   std::erase_if(distinct, [&](const HostEntry& host) { return found.is_alias(host); });
   std::error_code ignored;
   std::filesystem::create_directories(file.parent_path(), ignored);
   if (const auto written = replace_file(file, config_for(distinct, found.present, shell_to_keep)); !written)
     return fail(written.error());
-  // It holds no secret, and every user's `score` reads it.
+  // The config holds no secret, and every user's `score` reads it.
   chmod(file.c_str(), 0644);
   print_note("wrote " + file.native());
   return found.absent;
 }
 
-// Only the shell's own commands see the key, so it shows in no process's arguments.
+// Returns a script that installs the config and the key. Only the shell's built-in commands see the key, so it
+// shows in no process's arguments.
 std::string copy_script(const Config& config, const std::string& text, const std::string& key, bool force) {
   const std::string file = config_path_there(config.file);
   const bool key_is_beside = config.key_file.parent_path() == config.file.parent_path();
@@ -126,8 +127,9 @@ put "$key_file" "$key" 600 && put "$file" "$text" 644
                      file, key_file, force, shell_quote(text), shell_quote(key));
 }
 
-// Adds to `troubles`, and leaves out the hosts that are in it. Returns the others.
-Result<Words> copy_to_nodes(const Config& config, bool force, Troubles& troubles) {
+// Copies the config and the key to every host that is not in `troubles`, and adds those that fail to it.
+// Returns the hosts that have both files.
+Result<Words> copy_to_nodes(const Config& config, bool force, HostMessages& troubles) {
   if (access(config.key_file.c_str(), F_OK) != 0) {
     if (const auto made = ClusterKey::generate(config.key_file); !made) return fail(made.error());
     print_note("wrote " + config.key_file.native());
@@ -145,19 +147,17 @@ Result<Words> copy_to_nodes(const Config& config, bool force, Troubles& troubles
   Words done;
   std::vector<HostCall> calls;
   for (const NodeConfig& node : hosts_of(config)) {
-    if (std::ranges::count(troubles, node.name, &Troubles::value_type::first) > 0) continue;
+    if (std::ranges::count(troubles, node.name, &HostMessage::host) > 0) continue;
     const Words shell = shell_on(config.remote_shell, node);
-    shell == kShellHere ? done.push_back(node.name) : calls.push_back({node.name, shell, script, kCopyLimit});
+    if (shell == kShellHere) {
+      done.push_back(node.name);
+    } else {
+      calls.push_back({node.name, shell, script, kCopyLimit});
+    }
   }
   HostShells shells(std::move(calls));
   shells.finish();
-  for (const HostShell& shell : shells.all()) {
-    if (shell.outcome() == 0) {
-      done.push_back(shell.name());
-    } else {
-      troubles.emplace_back(shell.name(), shell.trouble());
-    }
-  }
+  std::ranges::copy(shells.succeeded(troubles), std::back_inserter(done));
   return done;
 }
 
@@ -167,11 +167,11 @@ bool has_these_nodes(const Path& file, const Hosts& hosts) {
          std::ranges::equal(config->nodes, hosts, {}, &NodeConfig::slots, &HostEntry::slots);
 }
 
-int distribute(const Path& file, bool force, Troubles troubles) {
+int distribute(const Path& file, bool force, HostMessages troubles) {
   const auto config = load_config(file);
   if (!config) return report(config.error(), kExitUsage);
   const auto done = copy_to_nodes(*config, force, troubles);
-  print_troubles(troubles);
+  print_host_notes(troubles);
   if (!done) return report(done.error(), kExitFailure);
   if (!done->empty()) print_note(fmt::format("the config and the key are on {}", fold_hostlist(*done)));
   if (!troubles.empty()) return report({"once that is mended, run `score init` again"}, kExitFailure);
@@ -207,6 +207,12 @@ int init_cluster(const Path& config, const HostOptions& options, bool force) {
   if (!shell_to_keep) return report(shell_to_keep.error(), kExitUsage);
   const auto absent = write_config(file, *hosts, shell, *shell_to_keep);
   return absent ? distribute(file, force, *absent) : report(absent.error(), kExitFailure);
+}
+
+int make_key(const Path& file) {
+  if (const auto made = ClusterKey::generate(file); !made) return report(made.error(), kExitFailure);
+  print_note(fmt::format("wrote {}; copy it to every node, readable only by its owner", file.native()));
+  return 0;
 }
 
 }  // namespace sc

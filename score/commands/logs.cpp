@@ -1,28 +1,31 @@
-// score logs
+// Implements the commands that follow a submitted job: `score logs`, `score wait` and the writer of --output.
 #include "score/client/job_follower.hpp"
 #include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
 #include "score/output/job_output.hpp"
+#include "score/run/output_file.hpp"
 
 namespace sc {
 namespace {
 
-int print_logs(Session& session, const pb::Reply& first, const ViewOptions& options) {
+int print_logs(Session& session, JobId id, const OutputOptions& options) {
+  const auto first = session.call(job_request(id), options.as_owner ? kOutageLimit : kReplyLimit);
+  if (const int code = check_reply(first, kExitFailure); code != 0) return code;
   Console& console = session.console();
-  JobOutput output(session, {.label = options.label, .follow = options.follow, .as_owner = options.collects});
+  JobOutput output(session, options);
   JobFollower follower(session, [&](const pb::JobView& job) { output.update(job); });
   if (options.follow) {
-    follower.join(first);
+    follower.join(*first);
   } else {
     session.release_watcher();
-    output.update(first.job());
+    output.update(first->job());
   }
   const auto printed = session.run_until([&] {
     return console.failure() || ((follower.ended() || !options.follow) && output.finished() && console.idle());
   });
   if (const auto& failure = console.failure()) return report_write_failure(*failure);
   if (printed) return output.whole() && !console.lost_errors() ? 0 : kExitRuntime;
-  session.flush(kLastWordsLimit);
+  session.flush(kFlushLimit);
   return report(printed.error(), kExitFailure);
 }
 
@@ -30,10 +33,33 @@ int print_logs(Session& session, const pb::Reply& first, const ViewOptions& opti
 
 int show_logs(const Path& config, JobId job, const ViewOptions& options) {
   return with_session(config, [&](Session& session) {
-    if (options.collects) session.wait_for_watcher();
-    const auto first = session.call(job_request(job), options.collects ? kOutageLimit : kReplyLimit);
-    if (const int code = check_reply(first, kExitFailure); code != 0) return code;
-    return print_logs(session, *first, options);
+    return print_logs(session, job, {.label = options.label, .follow = options.follow});
+  });
+}
+
+int run_output_writer(const Path& config, JobId job, const Path& record, bool label) {
+  return with_session(config, [&](Session& session) {
+    session.wait_for_watcher();
+    const int code = print_logs(session, job, {.label = label, .follow = true, .as_owner = true});
+    if (code == 0) unlink(record.c_str());
+    return code;
+  });
+}
+
+int wait_for_job(const Path& config, JobId job) {
+  return with_session(config, [&](Session& session) {
+    const auto first = session.call(job_request(job));
+    if (const int code = check_reply(first, kExitRuntime); code != 0) return code;
+    JobFollower follower(session, nullptr);
+    follower.join(*first);
+    const auto waited = session.run_until([&] { return follower.ended(); });
+    if (!waited)
+      session.console().note(fmt::format("lost track of job {}: {}", raw(job), waited.error().message));
+    const int code = waited ? follower.conclude() : kExitRuntime;
+    session.flush(kFlushLimit);
+    const auto written = waited ? await_output_writer(follower.job()) : Result<>();
+    if (!written) print_note(written.error().message);
+    return code == 0 && !written ? kExitRuntime : code;
   });
 }
 

@@ -1,4 +1,4 @@
-// score run
+// Implements `score run`: chooses the cluster, starts a private one if need be, and submits the job.
 #include <fcntl.h>
 
 #include <algorithm>
@@ -6,17 +6,18 @@
 #include "libbase/os/process.hpp"
 #include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
+#include "score/hosts/job_fit.hpp"
+#include "score/hosts/slurm.hpp"
 #include "score/local/local_cluster.hpp"
-#include "score/local/local_plan.hpp"
+#include "score/local/local_config.hpp"
 #include "score/remote/remote_nodes.hpp"
-#include "score/remote/remote_shell.hpp"
-#include "score/remote/slurm.hpp"
 #include "score/run/attached_job.hpp"
 #include "score/run/caller_context.hpp"
-#include "score/run/collector.hpp"
 #include "score/run/container_options.hpp"
 #include "score/run/dry_run.hpp"
 #include "score/run/launch_target.hpp"
+#include "score/run/output_file.hpp"
+#include "score/shell/remote_shell.hpp"
 
 namespace sc {
 namespace {
@@ -28,22 +29,17 @@ void unset_variable(pb::JobSpec& spec, std::string_view name) {
   entries.erase(std::ranges::remove_if(entries, named).begin(), entries.end());
 }
 
-pb::Request submit_request(const pb::JobSpec& spec) {
-  pb::Request request;
-  *request.mutable_submit() = spec;
-  return request;
-}
-
-int run_detached(Session& session, const RunOptions& options, pb::JobSpec spec) {
+int run_detached(Session& session, RunOptions& options) {
+  pb::JobSpec& spec = options.job;
   Result<OutputFile> file;
   if (options.output)
-    file = prepare_for_collector().and_then([&] { return open_output_file(*options.output); });
+    file = prepare_for_output_writer().and_then([&] { return open_output_file(*options.output); });
   if (!file) return report(file.error(), kExitUsage);
   spec.set_collected(options.output.has_value());
   const auto reply = session.call(submit_request(spec));
   if (const int code = check_reply(reply, kExitRuntime); code != 0) return code;
   const auto started =
-      options.output ? start_collector(session, reply->job(), *file, options.label) : Result<>();
+      options.output ? start_output_writer(session, reply->job(), *file, options.label) : Result<>();
   if (started) return print_result(fmt::format("{}\n", reply->job().id()));
   (void)session.call(control_request(JobId{reply->job().id()}, pb::Request::ControlJob::CANCEL));
   return report({"the job was cancelled, as nothing can write its --output: " + started.error().message},
@@ -65,106 +61,108 @@ int run_dry(Session& session, const pb::JobSpec& spec) {
   return print_result(describe_dry_run(spec, *reply));
 }
 
-// `elsewhere` has the nodes that are not on this host.
-int run_privately(LocalCluster& cluster, RemoteNodes* elsewhere, const RunOptions& options,
-                  const pb::JobSpec& spec) {
+// Runs the job on a private cluster, and then stops that. `remote` is null if all nodes are on this host.
+int run_privately(LocalCluster& cluster, RemoteNodes* remote, const RunOptions& options) {
   const auto session = Session::open(cluster.config_file(), kLocalStartLimit);
   if (!session) return report(session.error(), kExitRuntime);
-  Timer patrol((*session)->loop());
-  if (elsewhere != nullptr) elsewhere->watch(**session, patrol);
+  Timer timer((*session)->loop());
+  if (remote != nullptr) remote->watch(**session, timer);
   bool abandoned = false;
   const int code = cluster.serve(**session, [&] {
-    if (options.dry_run) return run_dry(**session, spec);
+    if (options.dry_run) return run_dry(**session, options.job);
     if (const auto redirected = redirect_output(**session, options); !redirected)
       return report(redirected.error(), kExitUsage);
     AttachedJob job(**session, options.label, false);
-    const int job_code = job.run(submit_request(spec));
+    const int job_code = job.run(options.job);
     abandoned = job.abandoned();
     return job_code;
   });
   if (abandoned) return code;
-  if (elsewhere != nullptr) elsewhere->stop();
+  if (remote != nullptr) remote->stop();
   cluster.stop();
   return code;
 }
 
-int run_locally(std::uint32_t nodes, const RunOptions& options, pb::JobSpec spec) {
-  const LocalPlan plan = plan_local_job(spec, nodes);
+int run_locally(std::uint32_t nodes, RunOptions& options) {
+  pb::JobSpec& spec = options.job;
+  const ClusterSize size = size_cluster(spec, nodes);
   LocalOptions local{.time_to_stop = time_to_stop(spec), .verbose = options.verbose};
   for (std::size_t i = 0; i < nodes; ++i) local.nodes.push_back(local_node_name(i));
   auto cluster = LocalCluster::prepare(local);
   if (!cluster) return report(cluster.error(), kExitRuntime);
-  if (const auto started = cluster->start_alone(plan.slots); !started)
+  if (const auto started = cluster->start_alone(size.slots); !started)
     return report(started.error(), kExitRuntime);
-  spec.set_nodes(plan.job_nodes);
+  spec.set_nodes(size.job_nodes);
   unset_variable(spec, "SCORE_CONFIG");
   spec.add_environment("SCORE_CONFIG=" + cluster->config_file().native());
-  return run_privately(*cluster, nullptr, options, spec);
+  return run_privately(*cluster, nullptr, options);
 }
 
 Result<GpuCounts> ask_slurm_for_gpus() {
-  HostShells question(
+  HostShells scontrol(
       {{"scontrol", kShellHere, R"(scontrol --details show job "$SLURM_JOB_ID")", kReplyLimit}});
-  question.finish();
-  HostShell& answer = question.all().front();
+  scontrol.finish();
+  HostShell& answer = scontrol.all().front();
   if (answer.outcome() == 0) return parse_gpu_counts(answer.out().body());
   return fail("scontrol cannot say which GPUs each node has: {}; ask Slurm for them with --gpus-per-node",
               answer.trouble());
 }
 
-int run_on_hosts(const LaunchTarget& venue, const RunOptions& options, pb::JobSpec spec) {
+int run_on_hosts(const LaunchTarget& target, RunOptions& options) {
+  pb::JobSpec& spec = options.job;
   const Words environment = own_environment();
-  if (venue.kind == LaunchTarget::Kind::kSlurm) {
+  const bool under_slurm = target.kind == LaunchTarget::Kind::kSlurm;
+  if (under_slurm) {
     const Words for_ranks = without_slurm_task({spec.environment().begin(), spec.environment().end()});
     spec.mutable_environment()->Assign(for_ranks.begin(), for_ranks.end());
   }
-  auto gpus = venue.kind == LaunchTarget::Kind::kSlurm && steps_need_gpu_counts(environment)
-                  ? ask_slurm_for_gpus()
-                  : GpuCounts();
+  auto gpus = under_slurm && steps_need_gpu_counts(environment) ? ask_slurm_for_gpus() : GpuCounts();
   if (!gpus) return report(gpus.error(), kExitRuntime);
-  // Each agent lends the ranks its own.
+  // Each agent gives its ranks the path of the config on its own host.
   unset_variable(spec, "SCORE_CONFIG");
   const ShellFor shell_for = [&](const HostEntry& host) {
-    return venue.kind == LaunchTarget::Kind::kSlurm ? slurm_shell_on(host.host, environment, (*gpus)[host.host])
-                                                    : shell_on(venue.remote_shell, host);
+    return under_slurm ? slurm_shell_on(host.host, environment, (*gpus)[host.host])
+                       : shell_on(target.remote_shell, host);
   };
   auto cluster = LocalCluster::prepare({.time_to_stop = time_to_stop(spec), .verbose = options.verbose});
   if (!cluster) return report(cluster.error(), kExitRuntime);
   RemoteNodes nodes(spec, options.verbose);
-  if (const auto started = nodes.start(*cluster, venue.hosts, shell_for); !started) {
+  if (const auto started = nodes.start(*cluster, target.hosts, shell_for); !started) {
     nodes.stop();
     cluster->stop();
     return report(started.error(), kExitRuntime);
   }
-  return run_privately(*cluster, &nodes, options, nodes.fitted_job());
+  return run_privately(*cluster, &nodes, options);
 }
 
-int run_on_cluster(Session& session, const Hosts& hosts, const RunOptions& options, pb::JobSpec spec) {
+int run_on_cluster(Session& session, const Hosts& hosts, RunOptions& options) {
+  pb::JobSpec& spec = options.job;
   if (const auto fits = fit_to_nodes(spec, hosts, session.config()); !fits)
     return report(fits.error(), kExitUsage);
   spec.mutable_user()->set_name(session.user());
   if (options.dry_run) return run_dry(session, spec);
-  if (spec.detached()) return run_detached(session, options, spec);
+  if (spec.detached()) return run_detached(session, options);
   if (const auto redirected = redirect_output(session, options); !redirected)
     return report(redirected.error(), kExitUsage);
-  return AttachedJob(session, options.label, true).run(submit_request(spec));
+  return AttachedJob(session, options.label, true).run(spec);
 }
 
 }  // namespace
 
-int run_job(const Path& config, const RunOptions& options) {
-  const auto spec = make_job_spec(options.job).and_then(add_surroundings);
-  if (!spec) return report(spec.error(), kExitUsage);
-  if (options.no_stdin) dup2(open_file("/dev/null", O_RDONLY).value_or(Fd()).get(), STDIN_FILENO);
-  if (const auto warning = container_warning(options.job.command); warning && !options.job.cleanup)
-    print_note(*warning);
-  const auto venue = choose_launch_target(config, options, *spec);
-  if (!venue) return report(venue.error(), kExitUsage);
-  if (const auto note = unused_slots_note(*spec, venue->hosts)) print_note(*note);
-  if (venue->kind == LaunchTarget::Kind::kLocal) return run_locally(venue->local_nodes, options, *spec);
-  if (venue->kind != LaunchTarget::Kind::kConfigured) return run_on_hosts(*venue, options, *spec);
+int run_job(const Path& config, const OptionValues& given, const Words& command) {
+  auto options = read_run_options(given, command);
+  if (!options) return report(options.error(), kExitUsage);
+  pb::JobSpec& spec = options->job;
+  if (const auto added = add_caller_context(spec); !added) return report(added.error(), kExitUsage);
+  if (options->no_stdin) dup2(open_file("/dev/null", O_RDONLY).value_or(Fd()).get(), STDIN_FILENO);
+  if (const auto warning = container_warning(command); warning && spec.cleanup().empty()) print_note(*warning);
+  const auto target = choose_launch_target(config, *options);
+  if (!target) return report(target.error(), kExitUsage);
+  if (const auto note = unused_slots_note(spec, target->hosts)) print_note(*note);
+  if (target->kind == LaunchTarget::Kind::kLocal) return run_locally(target->local_nodes, *options);
+  if (target->kind != LaunchTarget::Kind::kConfigured) return run_on_hosts(*target, *options);
   return with_session(config,
-                      [&](Session& session) { return run_on_cluster(session, venue->hosts, options, *spec); });
+                      [&](Session& session) { return run_on_cluster(session, target->hosts, *options); });
 }
 
 }  // namespace sc

@@ -1,4 +1,4 @@
-// score restart and shutdown
+// Implements `score restart` and `score shutdown`.
 #include <array>
 
 #include "score/client/report.hpp"
@@ -10,7 +10,7 @@ namespace {
 
 bool user_agrees(std::string_view warning) {
   (void)write_all(STDERR_FILENO, note_line(warning) + "Go ahead? [y/N] ");
-  // A terminal gives one line a read.
+  // A terminal returns one line for each read.
   std::array<char, 256> line{};
   const ssize_t count = read(STDIN_FILENO, line.data(), line.size());
   if (count <= 0) return false;
@@ -18,7 +18,8 @@ bool user_agrees(std::string_view warning) {
   return answer == "y" || answer == "yes";
 }
 
-// The watcher exits last. Its host resets a connection as it goes, and refuses the next once its port is free.
+// Waits for the watcher, which is the last daemon to exit. Its host resets a connection while it exits, and
+// refuses the next one once its port is free.
 void await_watchers_exit(Session& session) {
   constexpr Duration kLimit = 5s;
   bool is_over = false;

@@ -1,4 +1,4 @@
-// score top
+// Implements `score top`: polls the watcher, reads the keys and redraws the screen.
 #include <fcntl.h>
 
 #include "libbase/time/clock.hpp"
@@ -14,21 +14,13 @@ constexpr Duration kRefresh = 1s;
 constexpr Duration kOverdue = 2s;
 constexpr std::uint64_t kKeptEvents = 500;
 
-pb::Request status_request() {
-  pb::Request request;
-  request.mutable_get_status();
-  return request;
-}
-
 std::uint64_t last_seen_event(const TopData& data) {
   return data.events.empty() ? 0 : data.events.back().seq();
 }
 
-pb::Request events_request(const TopData& data) {
+pb::Request unseen_events_request(const TopData& data) {
   const std::uint64_t last = data.status.last_event();
-  pb::Request request;
-  request.mutable_get_events()->set_after(std::max(last_seen_event(data), last - std::min(last, kKeptEvents)));
-  return request;
+  return events_request(std::max(last_seen_event(data), last - std::min(last, kKeptEvents)));
 }
 
 void take_events(TopData& data, const pb::Reply& reply) {
@@ -36,7 +28,7 @@ void take_events(TopData& data, const pb::Reply& reply) {
   while (data.events.size() > kKeptEvents) data.events.pop_front();
 }
 
-// Keeps the screen up to date. One question of each kind is open at a time, however long the watcher is away.
+// Keeps the screen up to date. At most one request of each kind is open, however long the watcher is away.
 class LiveTop {
  public:
   LiveTop(Session& session, Terminal& terminal, TopData data)
@@ -72,7 +64,7 @@ class LiveTop {
     asked_ = kNever;
     heard_ = boot_now();
     data_.status = reply.status();
-    // Then the watcher has a new store.
+    // If the event numbers went back, the watcher has a new store.
     if (!awaits_events_ && data_.status.last_event() < events_asked_at_) data_.events.clear();
     if (!awaits_events_ && data_.status.last_event() > last_seen_event(data_)) ask_for_events();
     draw();
@@ -81,7 +73,7 @@ class LiveTop {
   void ask_for_events() {
     awaits_events_ = true;
     events_asked_at_ = data_.status.last_event();
-    session_.ask(events_request(data_), lifetime_.guard([this](const pb::Reply& reply) {
+    session_.ask(unseen_events_request(data_), lifetime_.guard([this](const pb::Reply& reply) {
       awaits_events_ = false;
       take_events(data_, reply);
       draw();
@@ -105,7 +97,7 @@ class LiveTop {
   TopScreen screen_;
   FdWatch keys_;
   Timer tick_;
-  TimePoint asked_ = kNever;  // for the status, which has not come yet
+  TimePoint asked_ = kNever;  // When the open status request was sent.
   TimePoint heard_ = boot_now();
   std::uint64_t events_asked_at_ = data_.status.last_event();
   bool awaits_events_ = false;
@@ -114,8 +106,8 @@ class LiveTop {
 };
 
 int print_once(Session& session, TopData& data) {
-  // Unlike the status, events wait for the store.
-  if (const auto reply = session.call(events_request(data), kOverdue)) take_events(data, *reply);
+  // The limit is short because events, unlike the status, wait for the watcher's store, which may be stuck.
+  if (const auto reply = session.call(unseen_events_request(data), kOverdue)) take_events(data, *reply);
   return print_result(top_text(data));
 }
 

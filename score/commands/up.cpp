@@ -1,4 +1,4 @@
-// score up
+// Implements `score up`, which starts those daemons of a lasting cluster that are not running.
 #include <algorithm>
 
 #include "libbase/text/hostlist.hpp"
@@ -6,40 +6,38 @@
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
 #include "score/commands/commands.hpp"
+#include "score/hosts/config_hosts.hpp"
 #include "score/remote/agent.hpp"
-#include "score/remote/daemon_starter.hpp"
-#include "score/remote/host_shells.hpp"
-#include "score/remote/remote_shell.hpp"
-#include "score/remote/watchers_host.hpp"
+#include "score/remote/agent_protocol.hpp"
+#include "score/shell/host_shells.hpp"
+#include "score/shell/remote_shell.hpp"
 
 namespace sc {
 namespace {
 
 constexpr Duration kStartLimit = 30s;
 constexpr Duration kJoinLimit = 10s;
-// The watcher is started first, so that the nodes that it has need no login. But they do not wait long for it.
+// The watcher is started first, so that nodes that are already connected to it need no login. The other nodes
+// wait at most this long for it.
 constexpr Duration kWatcherHeadStart = 2s;
 
 HostCall start_call(const Config& config, const NodeConfig& host, const std::string& program) {
   const std::string arguments = fmt::format("start {} {} {}", config_path_there(config.file), program,
                                             program == "scored" ? host.name : "");
-  return {host.name, shell_on(config.remote_shell, host), call_agent(arguments), kStartLimit};
+  return {host.name, shell_on(config.remote_shell, host), agent_script(arguments), kStartLimit};
 }
 
 bool was_started(HostShell& shell) { return shell.out().body() == kDaemonStarted; }
 
-// Those of `nodes` that the watcher is not in touch with, after waiting up to `limit` for them.
+// Waits up to `limit` for the nodes to connect to the watcher, and returns those that have not.
 Result<Words> await_nodes(const Path& config_file, Words nodes, Duration limit) {
   const auto session = Session::open(config_file);
   if (!session) return fail(session.error());
   for (const TimePoint deadline = boot_now() + limit;;) {
-    pb::Request request;
-    request.mutable_get_status();
-    const auto reply = (*session)->call(request);
+    const auto reply = (*session)->call(status_request());
     if (!reply) return fail(reply.error());
     for (const auto& node : reply->status().nodes()) {
-      if (std::ranges::any_of(node.paths(), &pb::PathView::up) && node.state() != pb::ABSENT &&
-          node.state() != pb::LOST)
+      if (std::ranges::any_of(node.paths(), &pb::PathView::up) && !is_away(node))
         std::erase(nodes, node.name());
     }
     if (nodes.empty() || boot_now() >= deadline) return nodes;
@@ -66,29 +64,23 @@ class Starter {
     note_server("scwatch", watcher);
     note_server("scbcast", servers.all().back());
     if (watcher.outcome() == 0) return conclude(nodes, running);
-    print_troubles(troubles_);
+    print_host_notes(troubles_);
     return kExitFailure;
   }
 
  private:
-  // Returns those whose scored now runs.
+  // Starts scored on these nodes, and returns those on which it runs.
   Words start_nodes(const Words& names) {
     std::vector<HostCall> calls;
     for (const auto& name : names) calls.push_back(start_call(config_, *config_.find_node(name), "scored"));
     HostShells shells(std::move(calls));
     shells.finish();
-    Words running;
     Words started;
     for (HostShell& shell : shells.all()) {
-      if (shell.outcome() == 0) {
-        running.push_back(shell.name());
-      } else {
-        troubles_.emplace_back(shell.name(), shell.trouble());
-      }
       if (was_started(shell)) started.push_back(shell.name());
     }
     if (!started.empty()) print_note("started scored on " + fold_hostlist(started));
-    return running;
+    return shells.succeeded(troubles_);
   }
 
   static void note_server(std::string_view program, HostShell& shell) {
@@ -98,17 +90,16 @@ class Starter {
 
   int conclude(Words nodes, const Words& awaited) {
     const auto missing = await_nodes(config_.file, awaited, kJoinLimit);
-    for (const auto& name : missing.value_or(Words())) {
-      troubles_.emplace_back(
-          name, fmt::format(
-                    "scored runs, but has not joined within {}; see its log in {} there, and check that it can "
-                    "reach {} and has the same key",
-                    format_duration(kJoinLimit), (config_.state_dir / "logs").native(),
-                    config_.watch.addresses.front().text()));
-    }
-    print_troubles(troubles_);
+    const std::string not_joined = fmt::format(
+        "scored runs, but has not joined within {}; see its log in {} there, and check that it can reach {} "
+        "and "
+        "has the same key",
+        format_duration(kJoinLimit), (config_.state_dir / "logs").native(),
+        config_.watch.addresses.front().text());
+    for (const auto& name : missing.value_or(Words())) troubles_.push_back({name, not_joined});
+    print_host_notes(troubles_);
     if (!missing) return report(missing.error(), kExitFailure);
-    for (const auto& trouble : troubles_) std::erase(nodes, trouble.first);
+    for (const auto& trouble : troubles_) std::erase(nodes, trouble.host);
     const int code =
         print_result(fmt::format("{} of {} up{}{}\n", nodes.size(), count_of(config_.nodes.size(), "node"),
                                  nodes.empty() ? "" : ": ", fold_hostlist(nodes)));
@@ -116,7 +107,7 @@ class Starter {
   }
 
   const Config& config_;
-  Troubles troubles_;
+  HostMessages troubles_;
 };
 
 }  // namespace

@@ -1,15 +1,15 @@
-// score why
+// Implements `score why`: fetches the records of a job or a node, and prints what failed first.
 #include "libbase/text/hostlist.hpp"
-#include "score/client/job_follower.hpp"
 #include "score/client/report.hpp"
+#include "score/client/session.hpp"
 #include "score/commands/commands.hpp"
-#include "score/why/last_lines.hpp"
+#include "score/why/evidence.hpp"
 #include "score/why/report.hpp"
-#include "score/why/trace.hpp"
 
 namespace sc {
 namespace {
 
+// Calls the watcher, and treats a refusal as an error.
 Result<pb::Reply> ask(Session& session, pb::Request request) {
   auto reply = session.call(std::move(request));
   if (reply && reply->outcome() != pb::Reply::OK) return fail(Error{reply->message()});
@@ -18,10 +18,8 @@ Result<pb::Reply> ask(Session& session, pb::Request request) {
 
 Result<Events> events_through(Session& session, std::uint64_t last) {
   Events events;
-  pb::Request request;
   for (std::uint64_t after = 0; after < last; after = events.back().seq()) {
-    request.mutable_get_events()->set_after(after);
-    const auto page = ask(session, request);
+    const auto page = ask(session, events_request(after));
     if (!page) return fail(page.error());
     if (page->events().empty()) break;
     events.insert(events.end(), page->events().begin(), page->events().end());
@@ -37,15 +35,14 @@ int explain_job(Session& session, JobId id, std::uint32_t number, const Events& 
   if (number != 0 && !found.attempt) {
     return report({fmt::format("no stop of attempt {} of job {} is on record", number, raw(id))}, kExitFailure);
   }
-  const auto output =
-      found.witness ? fetch_last_lines(session, AttemptId{found.attempt->id()}, *found.witness) : Words();
+  const auto output = found.output_rank
+                          ? fetch_last_lines(session, AttemptId{found.attempt->id()}, *found.output_rank)
+                          : Words();
   return print_result(json ? why_json(found, output) : why_text(found, output));
 }
 
 int explain(Session& session, const WhyOptions& options, std::uint32_t attempt) {
-  pb::Request request;
-  request.mutable_get_status();
-  const auto reply = ask(session, request);
+  const auto reply = ask(session, status_request());
   const auto events =
       reply.and_then([&](const pb::Reply& now) { return events_through(session, now.status().last_event()); });
   if (!events) return report(events.error(), kExitFailure);

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "libbase/os/process.hpp"
@@ -12,13 +11,13 @@
 #include "libbase/text/signals.hpp"
 #include "libbase/time/clock.hpp"
 #include "score/client/report.hpp"
-#include "score/local/local_plan.hpp"
+#include "score/local/local_config.hpp"
 #include "score/local/ports.hpp"
 
 namespace sc {
 namespace {
 
-// What a node needs to stop, beyond its ranks' grace.
+// A node gets this long to stop, beyond its ranks' grace.
 constexpr Duration kStopMargin = 5s;
 
 Result<Path> make_temporary_folder() {
@@ -45,28 +44,28 @@ Result<LocalCluster> LocalCluster::prepare(const LocalOptions& options) {
   const auto folder = make_temporary_folder();
   if (!folder) return fail(folder.error());
   LocalCluster cluster;
-  cluster.plan_ = {.folder = *folder, .stop_limit = options.time_to_stop + kStopMargin};
+  cluster.setup_ = {.folder = *folder, .stop_limit = options.time_to_stop + kStopMargin};
   if (options.has_watcher) cluster.add_daemon("scwatch", "", options.verbose);
   for (const auto& node : options.nodes) cluster.add_daemon("scored", node, options.verbose);
   if (options.before_fork) options.before_fork(cluster.config_file());
-  auto janitor = start_janitor(cluster.plan_);
-  if (!janitor) {
+  auto supervisor = start_supervisor(cluster.setup_);
+  if (!supervisor) {
     remove_tree(*folder);
-    return fail(janitor.error());
+    return fail(supervisor.error());
   }
-  cluster.janitor_ = std::move(*janitor);
+  cluster.supervisor_ = std::move(*supervisor);
   return cluster;
 }
 
 Result<> LocalCluster::start(std::string_view config) {
   return replace_file(config_file(), config).and_then([&] {
-    return order({JanitorOrder::Kind::kStartDaemons});
+    return tell_supervisor({SupervisorRequest::Kind::kStartDaemons});
   });
 }
 
 Result<> LocalCluster::start_alone(std::uint32_t slots) {
   std::vector<std::uint16_t> ports;
-  while (ports.size() < plan_.daemons.size()) {
+  while (ports.size() < setup_.daemons.size()) {
     auto bound = bind_everywhere(0);
     if (!bound) return fail(bound.error());
     ports.push_back(port_of(reserved_ports_.emplace_back(std::move(*bound))));
@@ -76,17 +75,19 @@ Result<> LocalCluster::start_alone(std::uint32_t slots) {
   });
 }
 
-void LocalCluster::mind(pid_t shell) const { (void)order({JanitorOrder::Kind::kMindShell, shell}); }
+void LocalCluster::track_shell(pid_t shell) const {
+  (void)tell_supervisor({SupervisorRequest::Kind::kTrackShell, shell});
+}
 
-Result<> LocalCluster::order(const JanitorOrder& order) const {
-  if (send(janitor_.get(), &order, sizeof order, MSG_NOSIGNAL) < 0)
-    return fail_errno("the private cluster's janitor has gone");
+Result<> LocalCluster::tell_supervisor(const SupervisorRequest& request) const {
+  if (send(supervisor_.get(), &request, sizeof request, MSG_NOSIGNAL) < 0)
+    return fail_errno("the private cluster's supervisor has gone");
   return {};
 }
 
 Result<> LocalCluster::check_daemons() const {
   DaemonExit exit;
-  if (recv(janitor_.get(), &exit, sizeof exit, MSG_DONTWAIT) > 0) return fail(describe(exit));
+  if (recv(supervisor_.get(), &exit, sizeof exit, MSG_DONTWAIT) > 0) return fail(describe(exit));
   return {};
 }
 
@@ -99,14 +100,14 @@ void LocalCluster::add_daemon(std::string_view program, const std::string& node,
     daemon.argv.insert(daemon.argv.end(), {"--name", node});
   }
   if (!verbose) {
-    daemon.log = plan_.folder / fmt::format("{}.log", node.empty() ? program : std::string_view(node));
+    daemon.log = setup_.folder / fmt::format("{}.log", node.empty() ? program : std::string_view(node));
     daemon.argv.insert(daemon.argv.end(), {"--log", daemon.log});
   }
-  plan_.daemons.push_back(std::move(daemon));
+  setup_.daemons.push_back(std::move(daemon));
 }
 
 int LocalCluster::serve(Session& session, const std::function<int()>& job) {
-  FdWatch link(session.loop(), Fd(fcntl(janitor_.get(), F_DUPFD_CLOEXEC, 0)));
+  FdWatch link(session.loop(), Fd(fcntl(supervisor_.get(), F_DUPFD_CLOEXEC, 0)));
   watch_daemons(session, link);
   if (const auto ready = wait_for_nodes(session); !ready) {
     print_note(ready.error().message);
@@ -125,18 +126,15 @@ Result<> LocalCluster::wait_for_nodes(Session& session) {
                                  fold_hostlist(missing), format_duration(kLocalStartLimit))});
   });
   for (;;) {
-    pb::Request request;
-    request.mutable_get_status();
-    const auto reply = session.call(request);
+    const auto reply = session.call(status_request());
     if (!reply) return fail(reply.error());
     missing.clear();
     for (const auto& node : reply->status().nodes()) {
-      if (node.state() == pb::ABSENT || node.state() == pb::LOST) missing.push_back(node.name());
+      if (is_away(node)) missing.push_back(node.name());
     }
     if (missing.empty()) return {};
-    request.mutable_get_events()->set_after(reply->status().last_event());
-    request.mutable_get_events()->set_wait(true);
-    if (const auto changed = session.call(request); !changed) return fail(changed.error());
+    const auto changed = session.call(events_request(reply->status().last_event(), true));
+    if (!changed) return fail(changed.error());
   }
 }
 
@@ -150,14 +148,14 @@ void LocalCluster::watch_daemons(Session& session, FdWatch& link) {
 }
 
 void LocalCluster::on_exit(Session& session, const DaemonExit& exit) {
-  // Once the cluster is up, a node's death is the watcher's business.
+  // Once the cluster is up, the watcher handles a node's death. Daemon 0 is the watcher itself.
   if (up_ && exit.daemon != 0) return;
-  if (failed_log_.empty()) failed_log_ = plan_.daemons.at(exit.daemon).log;
+  if (failed_log_.empty()) failed_log_ = setup_.daemons.at(exit.daemon).log;
   session.give_up(describe(exit));
 }
 
 Error LocalCluster::describe(const DaemonExit& exit) const {
-  const LocalDaemon& daemon = plan_.daemons.at(exit.daemon);
+  const LocalDaemon& daemon = setup_.daemons.at(exit.daemon);
   if (exit.spawn_errno != 0) {
     return {fmt::format("cannot run {}: {}; it belongs beside {}, or on PATH", daemon.argv.front(),
                         errno_text(exit.spawn_errno), own_program().native())};
@@ -166,10 +164,10 @@ Error LocalCluster::describe(const DaemonExit& exit) const {
 }
 
 void LocalCluster::stop() {
-  shutdown(janitor_.get(), SHUT_WR);
-  const TimePoint deadline = boot_now() + cleanup_limit(plan_);
-  // With no events asked for, only the janitor's exit wakes the poll.
-  pollfd ended{janitor_.get(), 0, 0};
+  shutdown(supervisor_.get(), SHUT_WR);
+  const TimePoint deadline = boot_now() + cleanup_limit(setup_);
+  // With no events asked for, only the supervisor's exit wakes the poll.
+  pollfd ended{supervisor_.get(), 0, 0};
   while (ended.revents == 0 && boot_now() < deadline) poll(&ended, 1, 100);
 }
 

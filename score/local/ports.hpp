@@ -1,4 +1,4 @@
-// Holding a free port for a daemon that has yet to start.
+// Reserves a free port for a daemon that has yet to start.
 //
 // While a socket is bound but not listening, the kernel picks its port for nobody else, yet a daemon that asks
 // for it by number with SO_REUSEADDR gets it.
@@ -10,7 +10,7 @@
 
 namespace sc {
 
-// Port 0 is any free one.
+// Binds a socket to the port on every address. Port 0 means any free port.
 Result<Fd> bind_everywhere(std::uint16_t port);
 std::uint16_t port_of(const Fd& bound);
 

@@ -27,6 +27,7 @@ void InputFeed::read_more() {
 
 void InputFeed::on_read(const Result<std::string>& data) {
   reading_ = false;
+  // A process in the background cannot read its terminal, so it tries again until it is in the foreground.
   if (!data && data.error().code == EIO && isatty(STDIN_FILENO) != 0) {
     return retry_.after(kForegroundPoll, [this] { read_more(); });
   }

@@ -11,7 +11,7 @@ class InputFeed {
  public:
   InputFeed(EventLoop& loop, Console& console) : console_(console), retry_(loop), reader_(loop) {}
 
-  // Reading starts with the first attempt. `on_input` is called when there is more to send.
+  // Directs the input to this attempt, and starts reading. `on_input` is called when there is more to send.
   void begin_attempt(AttemptId attempt, Callback on_input);
   void on_taken(std::uint64_t offset);
   void rewind() { window_.rewind(); }

@@ -1,4 +1,4 @@
-// The standard input that has been looked at but that the job has not yet read.
+// Buffers the standard input that has been peeked at but that the job has not yet read.
 #pragma once
 
 #include <algorithm>
@@ -14,25 +14,25 @@ class InputWindow {
  public:
   static constexpr std::size_t kBytes = 64 * kKiB;
 
-  // A look at a pipe always starts at its first unread byte, so the next look waits until the job has read all.
+  // Returns whether to peek again. A peek starts at the first unread byte, so the job must first read them all.
   bool wants_more() const { return !ended_ && untaken_.empty(); }
   void add(std::string_view data) { untaken_ += data; }
   void end() { ended_ = true; }
 
-  // Offsets start again, at the first byte that the last attempt did not take.
+  // Restarts the offsets from 0, at the first byte that the last attempt did not read.
   void begin_attempt(AttemptId attempt) {
     attempt_ = attempt;
     taken_ = 0;
     rewind();
   }
 
-  // What was sent may not have arrived.
+  // Marks everything as unsent, because what was sent before a reconnect may not have arrived.
   void rewind() {
     sent_ = 0;
     end_sent_ = false;
   }
 
-  // Returns how many more bytes the job has read.
+  // Drops the bytes before `offset`, which the job has read, and returns how many those were.
   std::size_t on_taken(std::uint64_t offset) {
     if (offset <= taken_) return 0;
     const std::size_t count = std::min<std::uint64_t>(offset - taken_, untaken_.size());
@@ -42,7 +42,7 @@ class InputWindow {
     return count;
   }
 
-  // The next message, if there is anything that has not been sent.
+  // Returns the next message, if there is anything that has not been sent.
   std::optional<pb::Input> take_unsent() {
     if (sent_ == untaken_.size() && end_sent_ == ended_) return {};
     pb::Input input;
@@ -59,7 +59,7 @@ class InputWindow {
   AttemptId attempt_{};
   std::uint64_t taken_ = 0;
   std::string untaken_;
-  std::size_t sent_ = 0;  // of untaken_
+  std::size_t sent_ = 0;  // The number of bytes of untaken_ that have been sent.
   bool ended_ = false;
   bool end_sent_ = false;
 };

@@ -7,15 +7,15 @@
 namespace sc {
 namespace {
 
-// A node that has failed is the watcher's business. One that runs the job, and has never answered us, is behind
-// a firewall.
+// Returns whether the job is running on the node. If such a node has never answered us, it is behind a
+// firewall. A node that has failed is left to the watcher.
 bool runs_on(const pb::Status& status, std::uint64_t job_id, const std::string& node) {
   const auto view = std::ranges::find(status.nodes(), node, &pb::NodeView::name);
   const auto job = std::ranges::find(status.jobs(), job_id, &pb::JobView::id);
   if (view == status.nodes().end() || view->state() != pb::UP) return false;
   if (job == status.jobs().end() || job->state() != pb::RUNNING || job->attempts().empty()) return false;
   return std::ranges::any_of(job->attempts().rbegin()->plan(),
-                             [&](const pb::PlanRow& share) { return share.node() == node && share.started(); });
+                             [&](const pb::PlanRow& row) { return row.node() == node && row.started(); });
 }
 
 }  // namespace
@@ -40,18 +40,18 @@ void JobOutput::update_stream(NodeStream& stream) const {
   const auto attempt = std::ranges::find(job_.attempts(), raw(source.attempt), &pb::Attempt::id);
   const bool listed = attempt != job_.attempts().end() && source.position < attempt->plan_size();
   const bool last_chance = !listed || has_ended(job_.state());
-  ShareState state = stream.share();
+  RowState state = stream.row();
   state.closed = last_chance || attempt->closed_unix_ms() != 0;
   if (listed) {
-    const pb::PlanRow& share = attempt->plan(source.position);
-    state.started = share.started();
-    state.lost = state.closed && !share.gone();
+    const pb::PlanRow& row = attempt->plan(source.position);
+    state.started = row.started();
+    state.lost = state.closed && !row.gone();
   }
-  stream.update(state, stream_terms(state, options_.follow, last_chance));
+  stream.update(state, wait_policy(state, options_.follow, last_chance));
 }
 
 void JobOutput::start_due_attempts() {
-  const auto holds = [](const auto& stream) { return stream->terms().holds_later_attempts; };
+  const auto holds = [](const auto& stream) { return stream->policy().holds_later_attempts; };
   for (const auto& attempt : job_.attempts()) {
     if (attempt.number() <= last_started_) continue;
     if (std::ranges::any_of(streams_, holds)) return;
@@ -75,7 +75,7 @@ void JobOutput::start_attempt(const pb::Attempt& attempt) {
                                        .follow = options_.follow,
                                        .as_owner = options_.as_owner});
     update_stream(stream);
-    if (position == 0 && !stream.share().closed) stream.carry_input(options_.input);
+    if (position == 0 && !stream.row().closed) stream.carry_input(options_.input);
   }
 }
 
@@ -99,9 +99,7 @@ void JobOutput::on_unreachable(const NodeStream& stream) {
     return note_still_trying(source.node, why);
   if (is_asking_) return;
   is_asking_ = true;
-  pb::Request request;
-  request.mutable_get_status();
-  session_.ask(request, lifetime_.guard([this, node = source.node, why](const pb::Reply& reply) {
+  session_.ask(status_request(), lifetime_.guard([this, node = source.node, why](const pb::Reply& reply) {
     is_asking_ = false;
     if (!runs_on(reply.status(), job_.id(), node)) return note_still_trying(node, why);
     whole_ = false;

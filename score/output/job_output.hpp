@@ -11,7 +11,7 @@ namespace sc {
 struct OutputOptions {
   bool label = false;
   bool follow = false;
-  bool as_owner = false;  // the ranks write no faster than this reader reads
+  bool as_owner = false;  // The ranks then write no faster than this process reads.
   InputFeed* input = nullptr;
 };
 
@@ -23,11 +23,11 @@ class JobOutput {
   ~JobOutput();
 
   void update(const pb::JobView& job);
-  // Whether all of the attempts known so far have been handed to the console, or given up on.
+  // Returns whether the output of every attempt known so far has been handed to the console, or given up on.
   bool finished() const { return streams_.empty(); }
-  // False if some output is missing. A note has then said which.
+  // Returns false if some output is missing. A note has then said which.
   bool whole() const { return whole_; }
-  // The callback hears of a node that is up, but that this host could not reach for the job's first attempt.
+  // Sets a callback for a node that is up, but that this host cannot reach during the job's first attempt.
   void on_blocked(std::function<void(const std::string& why)> callback) { on_blocked_ = std::move(callback); }
 
  private:

@@ -5,11 +5,10 @@ namespace {
 
 using Output = pb::StreamReply::Output;
 
-// The watcher tells us of an attempt at the same time as it tells the node.
+// We may ask a node about an attempt before it knows of it, because the watcher tells us both at the same time.
 constexpr Backoff kAttemptBackoff{5ms, 200ms};
-constexpr Duration kQuietAbsence = 5s;
-// Silence is counted in checks, so that the time for which this process is suspended is not taken for the
-// node's.
+constexpr Duration kUnreachableAfter = 5s;
+// Silence is counted in checks, so that a suspension of this process is not mistaken for the node's silence.
 constexpr unsigned kSilentChecks = 5;
 // A node that lost power has forgotten whatever had not reached its disk, and cannot tell if there was any.
 constexpr std::string_view kLostRemark = "may be incomplete: the node was lost";
@@ -24,23 +23,26 @@ NodeStream::NodeStream(Session& session, OutputFormatter& formatter, StreamSourc
       retry_(session.loop()),
       silence_(session.loop()),
       unreachable_(session.loop()),
-      dialer_(session.loop(), session.credentials(), session.targets_of(source_.node),
-              node_identity(source_.node), {},
-              {.on_open =
-                   [this] {
-                     has_had_contact_ = true;
-                     trouble_.reset();
-                     unreachable_.cancel();
-                     ask_and_resend();
-                   },
-               .on_message = [this](std::string_view bytes) { on_message(bytes); },
-               .on_close = [this](const Error& error) { on_trouble(error); }}) {}
+      dialer_(
+          session.dial_node(source_.node, {.on_open = [this] { on_open(); },
+                                           .on_message = [this](std::string_view bytes) { on_message(bytes); },
+                                           .on_close = [this](const Error& error) { on_trouble(error); }})) {}
 
-void NodeStream::update(const ShareState& share, const StreamTerms& terms) {
-  share_ = share;
-  followed_live_ = followed_live_ || (source_.follow && !share.closed);
-  if (std::exchange(terms_, terms) != terms) watch_silence();
-  if (state_ == State::kAwaitingAttempt && share_.closed) ask_and_resend();
+void NodeStream::on_open() {
+  has_had_contact_ = true;
+  trouble_.reset();
+  unreachable_.cancel();
+  ask_and_resend();
+}
+
+void NodeStream::update(const RowState& row, const WaitPolicy& policy) {
+  row_ = row;
+  followed_live_ = followed_live_ || (source_.follow && !row.closed);
+  if (policy != policy_) {
+    policy_ = policy;
+    watch_silence();
+  }
+  if (state_ == State::kAwaitingAttempt && row_.closed) ask_and_resend();
 }
 
 void NodeStream::resume() {
@@ -54,8 +56,11 @@ void NodeStream::carry_input(InputFeed* input) {
 
 void NodeStream::ask() {
   // A reconnect is no sign of life, so it does not put off the deadline.
-  if (std::exchange(state_, State::kAsking) != State::kAsking) watch_silence();
-  asked_after_close_ = share_.closed;
+  if (state_ != State::kAsking) {
+    state_ = State::kAsking;
+    watch_silence();
+  }
+  asked_after_close_ = row_.closed;
   pb::StreamRequest request;
   auto& read = *request.mutable_read_output();
   read.set_attempt_id(raw(source_.attempt));
@@ -68,10 +73,6 @@ void NodeStream::ask() {
 void NodeStream::ask_and_resend() {
   retry_.cancel();
   if (state_ != State::kAwaitingRoom) ask();
-  resend_input();
-}
-
-void NodeStream::resend_input() {
   if (input_ != nullptr) input_->rewind();
   send_input();
 }
@@ -86,21 +87,21 @@ void NodeStream::send_input() {
 }
 
 void NodeStream::watch_silence(unsigned silent_checks) {
-  if (state_ != State::kAsking || !terms_.silence_limit) return silence_.cancel();
+  if (state_ != State::kAsking || !policy_.silence_limit) return silence_.cancel();
   if (silent_checks == kSilentChecks) return on_silence();
-  silence_.after(*terms_.silence_limit / kSilentChecks,
+  silence_.after(*policy_.silence_limit / kSilentChecks,
                  [this, silent_checks] { watch_silence(silent_checks + 1); });
 }
 
 void NodeStream::on_silence() {
-  if (!share_.lost) return end(false, "is incomplete: " + describe_trouble());
+  if (!row_.lost) return end(false, "is incomplete: " + describe_trouble());
   end_unanswered("is missing: the node was lost, and keeps it until it is back");
 }
 
 void NodeStream::end_unanswered(std::string_view remark) {
-  if (!share_.started) return end(true);
-  // Whoever followed the attempt has all that a lost node could send while it was there.
-  if (share_.lost && (followed_live_ || source_.as_owner)) return end(true, kLostRemark);
+  if (!row_.started) return end(true);
+  // A reader that followed the attempt live already has all that the node could send before it was lost.
+  if (row_.lost && (followed_live_ || source_.as_owner)) return end(true, kLostRemark);
   end(false, remark);
 }
 
@@ -112,14 +113,13 @@ std::string NodeStream::describe_trouble() const {
 }
 
 void NodeStream::on_trouble(const Error& error) {
-  const bool is_news = !trouble_;
+  if (!trouble_) watch_absence();
   trouble_ = error;
-  if (is_news) watch_absence();
 }
 
 void NodeStream::watch_absence() {
-  unreachable_.after(kQuietAbsence, [this] {
-    if (!trouble_ || terms_.silence_limit || share_.closed) return;
+  unreachable_.after(kUnreachableAfter, [this] {
+    if (!trouble_ || policy_.silence_limit || row_.closed) return;
     watch_absence();
     handlers_.on_unreachable();
   });
@@ -149,7 +149,7 @@ void NodeStream::on_output(const Output& output) {
     return end(false, "is damaged: " + printed.error().message);
   }
   if (output.state() == Output::COMPLETE || (output.state() == Output::CAUGHT_UP && !source_.follow)) {
-    return end(true, share_.lost ? kLostRemark : "");
+    return end(true, row_.lost ? kLostRemark : "");
   }
   state_ = State::kAwaitingRoom;
   resume();

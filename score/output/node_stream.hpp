@@ -1,17 +1,17 @@
 // Pulls the output of one attempt from one node, and carries standard input the other way.
 #pragma once
 
-#include "libcomm/proto/status.pb.h"
 #include "score/client/session.hpp"
 #include "score/output/input_feed.hpp"
-#include "score/output/stream_terms.hpp"
+#include "score/output/output_formatter.hpp"
+#include "score/output/wait_policy.hpp"
 
 namespace sc {
 
 struct StreamSource {
   AttemptId attempt{};
   std::uint32_t attempt_number = 0;
-  int position = 0;  // among the attempt's shares
+  int position = 0;  // The node's row in the attempt's plan.
   std::string node;
   bool follow = false;
   bool as_owner = false;
@@ -20,34 +20,34 @@ struct StreamSource {
 class NodeStream {
  public:
   struct Handlers {
-    Callback on_unreachable;                 // every few seconds that it lasts, while the attempt runs
-    std::function<void(bool whole)> on_end;  // the last call; it may destroy the stream
+    Callback on_unreachable;                 // It repeats every few seconds while the attempt runs.
+    std::function<void(bool whole)> on_end;  // It comes last, and may destroy the stream.
   };
 
   NodeStream(Session& session, OutputFormatter& formatter, StreamSource source, Handlers handlers);
 
   const StreamSource& source() const { return source_; }
-  const ShareState& share() const { return share_; }
-  const StreamTerms& terms() const { return terms_; }
+  const RowState& row() const { return row_; }
+  const WaitPolicy& policy() const { return policy_; }
   bool has_had_contact() const { return has_had_contact_; }
-  // Why the node cannot be reached, and what to do about it.
+  // Says why the node cannot be reached, and what to do about it.
   std::string describe_trouble() const;
-  void update(const ShareState& share, const StreamTerms& terms);
-  // Asks for more, if it was waiting for the console and that has room.
+  void update(const RowState& row, const WaitPolicy& policy);
+  // Asks for more output, if the stream was waiting for room in the console and there is some.
   void resume();
-  // Null stops it.
+  // Sends this input to the node, or stops sending if it is null.
   void carry_input(InputFeed* input);
 
  private:
   enum class State : std::uint8_t { kAsking, kAwaitingRoom, kAwaitingAttempt };
 
+  void on_open();
   void ask();
   void ask_and_resend();
-  void resend_input();
   void send_input();
   void watch_silence(unsigned silent_checks = 0);
   void on_silence();
-  // The node will send no more. `remark` says why, unless nothing is known to be missing.
+  // Ends a stream whose node will send no more. `remark` is printed if output is known to be missing.
   void end_unanswered(std::string_view remark);
   void on_trouble(const Error& error);
   void watch_absence();
@@ -62,14 +62,14 @@ class NodeStream {
   OutputFormatter& formatter_;
   StreamSource source_;
   Handlers handlers_;
-  ShareState share_;
-  StreamTerms terms_;
+  RowState row_;
+  WaitPolicy policy_;
   State state_ = State::kAsking;
   std::uint64_t offset_ = 0;
   FrameDecoder decoder_;
   bool asked_after_close_ = false;
   bool has_had_contact_ = false;
-  bool followed_live_ = false;  // the attempt was still running when we began to follow it
+  bool followed_live_ = false;  // The attempt was still running when we began to follow it.
   bool has_gap_ = false;
   unsigned retries_ = 0;
   InputFeed* input_ = nullptr;

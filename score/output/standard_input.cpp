@@ -34,7 +34,7 @@ ssize_t StandardInput::peek_once(std::string& data) const {
 }
 
 Result<std::string> StandardInput::peek(std::size_t most) const {
-  // In the background, a read of the terminal then fails with EIO instead of stopping the whole process.
+  // With SIGTTIN blocked, a background read of the terminal fails with EIO instead of stopping the process.
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTTIN);

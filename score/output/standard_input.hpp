@@ -1,5 +1,5 @@
-// Looks at standard input without taking from it. What the job never reads is then still there for the next
-// command, as in a `while read` loop. A terminal allows no such look, so there a look is a read.
+// Peeks at standard input without consuming it. What the job never reads is then still there for the next
+// command, as in a `while read` loop. A terminal allows no peeking, so there a peek is a read.
 #pragma once
 
 #include <cstdint>
@@ -13,9 +13,9 @@ class StandardInput {
  public:
   StandardInput();
 
-  // The first bytes that have not been consumed, or none at the end. It waits for them, so call it on a thread.
+  // Returns the first bytes that have not been consumed, or none at the end. It blocks, so call it on a thread.
   Result<std::string> peek(std::size_t most) const;
-  // Takes bytes that peek() has returned. It never waits.
+  // Consumes bytes that peek() has returned. It never blocks.
   void consume(std::size_t count) const;
 
  private:
@@ -24,7 +24,7 @@ class StandardInput {
   ssize_t peek_once(std::string& data) const;
 
   Kind kind_ = Kind::kOther;
-  Pipe copy_;  // takes a copy of what is in a pipe
+  Pipe copy_;  // tee() copies an input pipe's bytes into this one.
   Fd sink_;
 };
 

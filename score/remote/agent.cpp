@@ -7,25 +7,24 @@
 
 #include "libbase/os/process.hpp"
 #include "libbase/time/clock.hpp"
+#include "score/client/process_settings.hpp"
 #include "score/client/report.hpp"
+#include "score/hosts/slurm.hpp"
 #include "score/local/local_cluster.hpp"
 #include "score/local/ports.hpp"
 #include "score/remote/agent_protocol.hpp"
-#include "score/remote/beacon.hpp"
 #include "score/remote/daemon_starter.hpp"
-#include "score/remote/remote_shell.hpp"
-#include "score/remote/slurm.hpp"
-#include "score/remote/stop_signals.hpp"
+#include "score/remote/route_probe.hpp"
 
 namespace sc {
 namespace {
 
-// Every other host logs in meanwhile.
+// This is long, because the orders come only after every other host has logged in.
 constexpr Duration kOrdersLimit = 10min;
 constexpr std::size_t kMaxOrdersBytes = 16 * kMiB;
 constexpr Duration kWatcherCheck = 2s;
 
-// Nothing if `score` has changed its mind.
+// Reads the orders from standard input. Returns nothing if `score` closes it instead, or takes too long.
 std::optional<AgentOrders> await_orders() {
   std::string text;
   std::array<char, 16 * kKiB> buffer{};
@@ -39,17 +38,18 @@ std::optional<AgentOrders> await_orders() {
   return {};
 }
 
-// The ranks get this host's values of these, where the job has none.
-void lend_variables(const Path& config_file) {
+// Sets the variables of which the ranks get this host's value, unless the job has its own.
+void export_node_variables(const Path& config_file) {
   setenv("SCORE_CONFIG", config_file.c_str(), 1);
   const bool under_srun = !environment_value("SLURM_STEP_ID").empty();
   setenv("SCORE_LENT_VARIABLES",
          ("SCORE_CONFIG," + (under_srun ? join(slurm_node_variables(), ",") : "")).c_str(), 1);
 }
 
-// Until the input closes, a signal comes, scored ends, or the watcher stays away. A host that is cut off never
-// sees its input close.
-Result<> stand_by(const LocalCluster& cluster, const Fd& signals, const Address& watcher, Duration away_limit) {
+// Waits until the input closes, a signal comes, scored ends, or the watcher stays out of reach. The last case
+// is for a host that is cut off, which never sees its input close.
+Result<> await_stop(const LocalCluster& cluster, const Fd& signals, const Address& watcher,
+                    Duration away_limit) {
   std::array<pollfd, 3> ends{
       {{cluster.exits(), POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}, {signals.get(), POLLIN, 0}}};
   for (TimePoint seen = boot_now(); boot_now() - seen < away_limit;) {
@@ -60,7 +60,8 @@ Result<> stand_by(const LocalCluster& cluster, const Fd& signals, const Address&
   return fail("the watcher at {} has been out of reach for {}", watcher.text(), format_duration(away_limit));
 }
 
-// Containers share their host's boot id, but one with a network of its own counts as a host.
+// Returns a text that differs between hosts. Containers have their host's boot id, but one with a network of
+// its own counts as a host.
 std::string machine_identity() {
   std::error_code ignored;
   return fmt::format("{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or(host_name())),
@@ -73,23 +74,23 @@ Result<> serve_node(const Words& directions) {
   if (!route) return fail(route.error());
   const auto port = bind_everywhere(0);
   if (!port) return fail(port.error());
-  const AgentHello hello{route->beacon_host, route->own_host, port_of(*port), machine_identity()};
+  const AgentHello hello{route->listener_host, route->own_host, port_of(*port), machine_identity()};
   (void)write_all(STDOUT_FILENO, encode(hello));
   const auto orders = await_orders();
   if (!orders) return {};
 
-  // Slurm kills what is left of a step once its task has gone, so the agent must outlast its janitor.
+  // Slurm kills what is left of a step once its task has gone, so the agent must outlast its supervisor.
   const Fd signals = catch_stop_signals();
   auto cluster = LocalCluster::prepare({.has_watcher = false,
                                         .nodes = {orders->node},
                                         .time_to_stop = orders->time_to_stop,
                                         .verbose = true,
-                                        .before_fork = lend_variables});
+                                        .before_fork = export_node_variables});
   if (!cluster) return fail(cluster.error());
-  const Address watcher{route->beacon_host, parse_number<std::uint16_t>(directions.front()).value_or(0)};
+  const Address watcher{route->listener_host, parse_number<std::uint16_t>(directions.front()).value_or(0)};
   auto outcome = replace_file(cluster->key_file(), orders->key)
                      .and_then([&] { return cluster->start(orders->config); })
-                     .and_then([&] { return stand_by(*cluster, signals, watcher, orders->away_limit); });
+                     .and_then([&] { return await_stop(*cluster, signals, watcher, orders->away_limit); });
   cluster->stop();
   return outcome;
 }
@@ -112,8 +113,18 @@ int run_agent(const Words& arguments) {
   return outcome ? 0 : report(outcome.error(), kExitFailure);
 }
 
-std::string call_agent(std::string_view arguments) {
-  return agent_script(own_program().parent_path(), fmt::format("{} {}", SCOREWATCH_VERSION, arguments));
+std::string agent_script(std::string_view arguments) {
+  const Path own_folder = own_program().parent_path();
+  const std::string missing = fmt::format(
+      "score, scored and sckeeper are not in {} there, nor together on PATH; copy them to that folder",
+      own_folder.native());
+  return fmt::format(R"sh(found=$(command -v score)
+for bin in {} "${{found%/*}}"; do
+  [ -x "$bin/score" ] && [ -x "$bin/scored" ] && [ -x "$bin/sckeeper" ] && exec "$bin/score" agent {} {}
+done
+printf '%s\n' {} >&2
+exit 127)sh",
+                     shell_quote(own_folder.native()), SCOREWATCH_VERSION, arguments, shell_quote(missing));
 }
 
 }  // namespace sc

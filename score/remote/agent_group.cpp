@@ -11,7 +11,7 @@ namespace sc {
 namespace {
 
 constexpr Duration kHelloLimit = 30s;
-// Since the last host came.
+// This is counted from the latest hello.
 constexpr Duration kStragglerWait = 5s;
 
 }  // namespace
@@ -29,26 +29,27 @@ Hosts AgentGroup::distinct(Hosts hosts) const {
   return hosts;
 }
 
-std::vector<HostCall> agent_calls(const Hosts& hosts, const ShellFor& shell_for, const Beacon& beacon) {
-  const std::string script = call_agent("node " + shell_join(beacon.directions()));
+std::vector<HostCall> agent_calls(const Hosts& hosts, const ShellFor& shell_for,
+                                  const RouteListener& listener) {
+  const std::string script = agent_script("node " + shell_join(listener.directions()));
   std::vector<HostCall> calls;
   for (const HostEntry& host : hosts) calls.push_back({host.node_name(), shell_for(host), script, kHelloLimit});
   return calls;
 }
 
-AgentGroup muster(const Hosts& hosts, HostShells& agents, const Beacon& beacon,
-                  const std::function<bool(const Hosts&)>& enough) {
+AgentGroup await_agents(const Hosts& hosts, HostShells& agents, const RouteListener& listener,
+                        const std::function<bool(const Hosts&)>& enough) {
   std::vector<std::optional<AgentHello>> hellos(hosts.size());
   Hosts present;
-  TimePoint impatient_at = boot_now() + kStragglerWait;
+  TimePoint deadline = boot_now() + kStragglerWait;
   for (Words awaited = agents.running(); !awaited.empty();) {
-    if (boot_now() >= impatient_at) {
+    if (boot_now() >= deadline) {
       if (enough(present)) break;
       print_note("still waiting for " + fold_hostlist(awaited));
-      impatient_at = kNever;
+      deadline = kNever;
     }
-    agents.step(100ms, beacon.fd());
-    beacon.answer_callers();
+    agents.step(100ms, listener.fd());
+    listener.answer_callers();
     awaited.clear();
     for (std::size_t i = 0; i < hosts.size(); ++i) {
       HostShell& agent = agents.all()[i];
@@ -57,7 +58,7 @@ AgentGroup muster(const Hosts& hosts, HostShells& agents, const Beacon& beacon,
       if (hellos[i]) {
         agent.lift_limit();
         present.push_back(hosts[i]);
-        impatient_at = boot_now() + kStragglerWait;
+        deadline = boot_now() + kStragglerWait;
       } else {
         awaited.push_back(agent.name());
       }
@@ -71,13 +72,13 @@ AgentGroup muster(const Hosts& hosts, HostShells& agents, const Beacon& beacon,
       continue;
     }
     agent.abandon(fmt::format("no answer {} after the other hosts", format_duration(kStragglerWait)));
-    result.absent.emplace_back(agent.name(), agent.trouble());
+    result.absent.push_back({agent.name(), agent.trouble()});
   }
   result.aliases = merge_same_hosts(result.present);
   for (HostShell& agent : agents.all()) {
     if (std::ranges::count(result.aliases, agent.name()) > 0) agent.close_input();
   }
-  share_watchers_address(result.present);
+  unify_watcher_address(result.present);
   return result;
 }
 

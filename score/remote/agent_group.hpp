@@ -1,29 +1,29 @@
 // Starts an agent on each host, and collects their hellos.
 #pragma once
 
-#include "score/remote/beacon.hpp"
-#include "score/remote/host_shells.hpp"
-#include "score/remote/remote_plan.hpp"
+#include "score/remote/members.hpp"
+#include "score/remote/route_probe.hpp"
+#include "score/shell/host_shells.hpp"
 
 namespace sc {
 
-// The command that starts `sh` on a host.
+// Returns the command that starts `sh` on a host.
 using ShellFor = std::function<Words(const HostEntry&)>;
 
-std::vector<HostCall> agent_calls(const Hosts& hosts, const ShellFor& shell_for, const Beacon& beacon);
+std::vector<HostCall> agent_calls(const Hosts& hosts, const ShellFor& shell_for, const RouteListener& listener);
 
 struct AgentGroup {
-  Members present;  // in the hosts' order
-  Troubles absent;
-  Words aliases;  // further names of hosts that are present
+  Members present;  // In the order in which the hosts were named.
+  HostMessages absent;
+  Words aliases;  // Further names of hosts that are present.
 
   bool is_alias(const HostEntry& host) const;
-  // The hosts without the aliases, whose slots go to the names that stay.
+  // Returns the hosts without the aliases. An alias's slots go to the name that stays.
   Hosts distinct(Hosts hosts) const;
 };
 
-// Waits for every host, but only briefly for stragglers once those present are `enough`.
-AgentGroup muster(const Hosts& hosts, HostShells& agents, const Beacon& beacon,
-                  const std::function<bool(const Hosts&)>& enough);
+// Waits for every agent's hello, but only briefly for stragglers once the hosts that are present are `enough`.
+AgentGroup await_agents(const Hosts& hosts, HostShells& agents, const RouteListener& listener,
+                        const std::function<bool(const Hosts&)>& enough);
 
 }  // namespace sc

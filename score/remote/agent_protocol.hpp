@@ -1,4 +1,4 @@
-// What `score` and its agent on a host say to each other, over the remote shell's standard streams.
+// Defines what `score` and its agent on a host send each other over the remote shell's standard streams.
 #pragma once
 
 #include <cstdint>
@@ -8,21 +8,25 @@
 
 namespace sc {
 
-// The agent speaks first.
+// The agent prints this if `start` had to start the daemon.
+inline constexpr std::string_view kDaemonStarted = "started\n";
+
+// The agent's first message.
 struct AgentHello {
-  std::string watcher_host;  // the address by which it reaches `score`'s host
-  std::string own_host;      // its own end of that connection
-  std::uint16_t port = 0;    // free, and held for scored
-  std::string machine;       // equal for agents on one host, whatever names led to it
+  std::string watcher_host;  // The address by which the agent reaches `score`'s host.
+  std::string own_host;      // The agent's own end of that connection.
+  std::uint16_t port = 0;    // A free port, which the agent reserves for scored.
+  std::string machine;       // Agents on one host send the same, whatever names led to it.
 
   bool operator==(const AgentHello&) const = default;
   bool is_on_watchers_host() const { return watcher_host == own_host; }
 };
 
+// The answer to a hello, with all that the agent needs to start a node.
 struct AgentOrders {
   std::string node;
   Duration time_to_stop{};
-  Duration away_limit{};  // how long the watcher may be out of reach
+  Duration away_limit{};  // How long the watcher may be out of reach.
   std::string key;
   std::string config;
 
@@ -31,7 +35,7 @@ struct AgentOrders {
 
 std::string encode(const AgentHello& hello);
 std::string encode(const AgentOrders& orders);
-// Nothing until the text is complete.
+// These return nothing until the text is complete.
 std::optional<AgentHello> decode_hello(std::string_view text);
 std::optional<AgentOrders> decode_orders(std::string_view text);
 

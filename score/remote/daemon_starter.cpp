@@ -11,8 +11,8 @@
 #include "libbase/os/process.hpp"
 #include "libbase/text/signals.hpp"
 #include "libbase/time/clock.hpp"
-#include "score/remote/beacon.hpp"
-#include "score/remote/remote_shell.hpp"
+#include "score/remote/route_probe.hpp"
+#include "score/shell/host_messages.hpp"
 
 namespace sc {
 namespace {
@@ -33,8 +33,8 @@ bool is_running(const Config& config, const std::string& title) {
   return !lock && lock.error().code == EWOULDBLOCK;
 }
 
-// A daemon that gives up says why in its log, and again on standard error after its name.
-std::string last_words(std::string_view said) {
+// Returns why a daemon gave up. It says so in its log, and again on standard error after its name.
+std::string last_log_message(std::string_view said) {
   const std::string line = last_lines(said, 1);
   const std::string message = log_message(line);
   const auto name_end = line.find(": ");
@@ -42,7 +42,7 @@ std::string last_words(std::string_view said) {
                                                                                     : message;
 }
 
-// `log` is open where the daemon's lines begin. Each daemon logs one of these words once it listens.
+// Waits until the daemon logs that it is listening. `log` must be positioned where the daemon's lines begin.
 Result<> await_start(pid_t pid, const Fd& log) {
   const Fd exit = open_pidfd(pid);
   std::string said;
@@ -52,7 +52,7 @@ Result<> await_start(pid_t pid, const Fd& log) {
     int status = 0;
     const bool has_ended = waitpid(pid, &status, WNOHANG) == pid;
     said += read_to_end(log.get(), kMiB).value_or("");
-    if (has_ended) return fail("{}: {}", describe_exit(status), last_words(said));
+    if (has_ended) return fail("{}: {}", describe_exit(status), last_log_message(said));
     if (said.find("> started") != std::string::npos || said.find("> serving") != std::string::npos) return {};
   }
   return fail("has not started within {}", format_duration(kStartLimit));
@@ -72,7 +72,7 @@ Result<bool> start_lasting_daemon(const Path& config_file, const std::string& pr
   const Path log_file = config->state_dir / "logs" / (title + ".log");
   auto log = make_private_folder(log_file.parent_path()).and_then([&] { return LogFile::open(log_file, {}); });
   if (!log) return fail("{}; set cluster.state_dir to a folder that this user may write", log.error().message);
-  // A log that is nearly full is set aside now, so that the daemon's first lines go where they are awaited.
+  // A log that is nearly full is rotated here, so that the daemon's first lines go to the file that we read.
   (void)log->make_room(kMiB, boot_now());
   const auto reader = open_file(log_file, O_RDONLY);
   if (!reader) return fail(reader.error());
@@ -81,7 +81,7 @@ Result<bool> start_lasting_daemon(const Path& config_file, const std::string& pr
   // A daemon rotates only a log that it knows by name.
   Words argv{sibling_program(program), "-c", config_file, "--log", log_file};
   if (!node.empty()) argv.insert(argv.end(), {"--name", node});
-  // So that it keeps no file system busy.
+  // The daemon runs in the root folder, so that it keeps no file system busy.
   if (chdir("/") != 0) return fail_errno("cannot change to /");
   const auto pid = spawn(argv, {-1, -1, log->fd()});
   if (!pid) return fail("{}; it belongs beside {}", pid.error().message, own_program().native());

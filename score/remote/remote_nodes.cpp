@@ -5,65 +5,64 @@
 #include "libbase/text/hostlist.hpp"
 #include "libbase/time/clock.hpp"
 #include "score/client/report.hpp"
-#include "score/local/local_plan.hpp"
+#include "score/hosts/job_fit.hpp"
+#include "score/local/local_config.hpp"
 #include "score/local/ports.hpp"
-#include "score/remote/remote_shell.hpp"
 
 namespace sc {
 namespace {
 
 constexpr Duration kCheckInterval = 500ms;
-constexpr Duration kFarewellLimit = 5s;
-// Covers the pauses between an agent's looks at the watcher.
+constexpr Duration kAgentExitLimit = 5s;
+// This covers the interval at which an agent checks the watcher.
 constexpr Duration kAwayMargin = 4s;
-
-// Those of `hosts` that `named` has too.
-Hosts among(Hosts hosts, const Hosts& named) {
-  std::erase_if(hosts, [&](const HostEntry& host) {
-    return std::ranges::count(named, host.host, &HostEntry::host) == 0;
-  });
-  return hosts;
-}
 
 }  // namespace
 
-// An agent stays for as long as the job would wait for its node.
+// Returns how long an agent outlasts its contact with the watcher: as long as the job would wait for its node.
 Duration RemoteNodes::away_limit() const {
   const WatchConfig defaults;
   return defaults.timeout + (spec_.has_patience() ? Duration(spec_.patience()) : defaults.patience) +
          kAwayMargin;
 }
 
-// Only the agents can tell which names lead to one host, so the job gets its shape once they have answered.
+// Starts the agents, and returns those that answer. Only they can tell which names lead to the same host, so
+// the job is fitted again once they have answered.
 Result<Members> RemoteNodes::gather(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for) {
   pb::JobSpec first_fit = spec_;
   Hosts slotted = hosts;
   if (const auto fits = fit_to_hosts(first_fit, slotted); !fits) return fail(fits.error());
-  const auto are_enough = [&](const Hosts& some) { return can_hold(first_fit, among(slotted, some)); };
-  auto mustered = Beacon::open(port_of(watcher_port_)).map([&](const Beacon& beacon) {
-    agents_.emplace(agent_calls(hosts, shell_for, beacon), [&](pid_t shell) { cluster.mind(shell); });
-    return muster(hosts, *agents_, beacon, are_enough);
+  const auto are_enough = [&](const Hosts& some) {
+    Hosts usable = slotted;
+    std::erase_if(usable, [&](const HostEntry& host) {
+      return std::ranges::count(some, host.host, &HostEntry::host) == 0;
+    });
+    return can_hold(first_fit, usable);
+  };
+  auto group = RouteListener::open(port_of(watcher_port_)).map([&](const RouteListener& listener) {
+    agents_.emplace(agent_calls(hosts, shell_for, listener), [&](pid_t shell) { cluster.track_shell(shell); });
+    return await_agents(hosts, *agents_, listener, are_enough);
   });
-  if (!mustered) return fail(mustered.error());
-  print_troubles(mustered->absent);
+  if (!group) return fail(group.error());
+  print_host_notes(group->absent);
 
-  Hosts distinct = mustered->distinct(hosts);
-  if (!mustered->aliases.empty()) {
+  Hosts distinct = group->distinct(hosts);
+  if (!group->aliases.empty()) {
     print_note(fmt::format("{}: another name for a host that is in the list, which gets its slots",
-                           fold_hostlist(mustered->aliases)));
+                           fold_hostlist(group->aliases)));
   }
   if (const auto fits = fit_to_hosts(spec_, distinct); !fits) return fail(fits.error());
   Hosts present;
-  for (Member& member : mustered->present) {
+  for (Member& member : group->present) {
     member.host = *std::ranges::find(distinct, member.host.host, &HostEntry::host);
     present.push_back(member.host);
   }
   if (!can_hold(spec_, present))
     return fail("the job was not started, since it cannot do without {}",
-                mustered->absent.size() == 1 ? "that host" : "those hosts");
-  if (!mustered->absent.empty())
+                group->absent.size() == 1 ? "that host" : "those hosts");
+  if (!group->absent.empty())
     print_note(fmt::format("going on with the other {}", count_of(present.size(), "host")));
-  return mustered->present;
+  return group->present;
 }
 
 Result<> RemoteNodes::start(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for) {
@@ -90,10 +89,10 @@ Result<> RemoteNodes::start(LocalCluster& cluster, const Hosts& hosts, const She
   return {};
 }
 
-void RemoteNodes::watch(Session& session, Timer& patrol) {
-  patrol.after(kCheckInterval, [this, &session, &patrol] {
+void RemoteNodes::watch(Session& session, Timer& timer) {
+  timer.after(kCheckInterval, [this, &session, &timer] {
     check(session);
-    watch(session, patrol);
+    watch(session, timer);
   });
 }
 
@@ -101,10 +100,9 @@ void RemoteNodes::check(Session& session) {
   agents_->step(0s);
   for (auto& [name, node] : nodes_)
     read_log(node, [&](std::string_view line) { session.console().note(line); });
-  if (std::exchange(asking_, true)) return;
-  pb::Request request;
-  request.mutable_get_status();
-  session.ask(request, [this, &session](const pb::Reply& reply) {
+  if (asking_) return;
+  asking_ = true;
+  session.ask(status_request(), [this, &session](const pb::Reply& reply) {
     asking_ = false;
     on_status(session, reply.status());
   });
@@ -115,7 +113,7 @@ void RemoteNodes::read_log(Node& node, const std::function<void(std::string_view
   for (const auto line : split(log, '\n')) {
     if (line.empty()) continue;
     if (verbose_) show(line);
-    // The first is the cause, and the agent's own words follow it.
+    // The first error is the cause. The agent's own message about it comes later.
     const bool is_error = line.starts_with("score") || line.find(" ERROR ") != std::string_view::npos;
     if (is_error && node.first_error.empty()) node.first_error = log_message(last_lines(line, 1));
   }
@@ -128,14 +126,13 @@ void RemoteNodes::on_status(Session& session, const pb::Status& status) {
   Words gone;
   for (const auto& view : status.nodes()) {
     Node& node = nodes_.at(view.name());
-    const bool is_away = view.state() == pb::LOST || view.state() == pb::ABSENT;
     node.cut_off = view.state() == pb::LOST && view.cause() == pb::UNREACHABLE;
-    node.lost_since = is_away ? std::min(node.lost_since, now) : kNever;
+    node.lost_since = is_away(view) ? std::min(node.lost_since, now) : kNever;
     if (!has_job && node.agent->ended()) {
       return session.give_up({fmt::format(
           "{}: {}", view.name(), node.first_error.empty() ? node.agent->trouble() : node.first_error)});
     }
-    if (is_away && (node.agent->ended() || now - node.lost_since > away_limit())) {
+    if (is_away(view) && (node.agent->ended() || now - node.lost_since > away_limit())) {
       gone.push_back(view.name());
     } else {
       left.push_back(node.host);
@@ -155,7 +152,7 @@ void RemoteNodes::stop() {
   for (auto& [name, node] : nodes_) {
     if (node.cut_off) node.agent->abandon("lost");
   }
-  for (const TimePoint deadline = boot_now() + kFarewellLimit; !agents_->ended() && boot_now() < deadline;)
+  for (const TimePoint deadline = boot_now() + kAgentExitLimit; !agents_->ended() && boot_now() < deadline;)
     agents_->step();
   for (HostShell& agent : agents_->all()) agent.abandon("slow to leave");
   for (auto& [name, node] : nodes_) read_log(node, print_note);

@@ -1,5 +1,4 @@
-// The nodes of a private cluster whose watcher is on this host: an agent on each, at the far end of ssh or
-// srun.
+// Manages the nodes of a private cluster whose watcher is on this host. Each is an agent behind ssh or srun.
 #pragma once
 
 #include <map>
@@ -11,15 +10,14 @@ namespace sc {
 
 class RemoteNodes {
  public:
-  RemoteNodes(pb::JobSpec spec, bool verbose) : spec_(std::move(spec)), verbose_(verbose) {}
+  // start() fits `spec` to the hosts that answer.
+  RemoteNodes(pb::JobSpec& spec, bool verbose) : spec_(spec), verbose_(verbose) {}
 
   // Starts the agents, and then the cluster. Goes on without hosts that fail, if the job fits on the rest.
   Result<> start(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for);
-  // The job, in the shape that it has on the hosts that were started.
-  const pb::JobSpec& fitted_job() const { return spec_; }
-  // From now on, gives the session up if the job waits for hosts that will never return.
-  void watch(Session& session, Timer& patrol);
-  // Tells the agents to leave, and waits for those that can hear.
+  // Starts to poll the nodes, and gives the session up if the job waits for hosts that will never return.
+  void watch(Session& session, Timer& timer);
+  // Tells the agents to exit, and waits for those that are not cut off.
   void stop();
 
  private:
@@ -28,7 +26,7 @@ class RemoteNodes {
     HostShell* agent = nullptr;
     bool cut_off = false;
     TimePoint lost_since = kNever;
-    std::string first_error;  // from its scored
+    std::string first_error;  // The first error that its scored logged.
   };
 
   Result<Members> gather(LocalCluster& cluster, const Hosts& hosts, const ShellFor& shell_for);
@@ -37,7 +35,7 @@ class RemoteNodes {
   void read_log(Node& node, const std::function<void(std::string_view)>& show) const;
   void on_status(Session& session, const pb::Status& status);
 
-  pb::JobSpec spec_;
+  pb::JobSpec& spec_;
   bool verbose_;
   Fd watcher_port_;
   std::optional<HostShells> agents_;

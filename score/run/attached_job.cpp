@@ -3,7 +3,7 @@
 #include <poll.h>
 
 #include "score/client/report.hpp"
-#include "score/run/stand_in.hpp"
+#include "score/run/owner_proxy.hpp"
 
 namespace sc {
 namespace {
@@ -12,14 +12,14 @@ using Control = pb::Request::ControlJob;
 
 constexpr int kInterruptsToLeave = 3;
 constexpr std::size_t kMaxUnansweredControls = 64;
-// A short job is spared the cost of a stand-in.
-constexpr Duration kStandInDelay = 250ms;
-// How long Ctrl-Z waits for the watcher to pause the job.
+// The owner proxy starts this late, so that a short job does not pay for the process.
+constexpr Duration kProxyDelay = 250ms;
+// Ctrl-Z waits this long for the watcher to pause the job.
 constexpr Duration kPauseLimit = 2s;
 
 std::vector<int> signals_to_catch() {
   std::vector<int> signals{SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
-  // Whoever ignores one of these means it: under nohup, the job is to outlive the terminal.
+  // These stay ignored if the caller ignores them. Under nohup, for example, the job must outlive the terminal.
   for (const int signal : {SIGHUP, SIGTSTP}) {
     struct sigaction action{};
     sigaction(signal, nullptr, &action);
@@ -28,7 +28,7 @@ std::vector<int> signals_to_catch() {
   return signals;
 }
 
-// Goes around a console that is stuck on standard output, but never waits for standard error.
+// Prints a note directly, since the console may be stuck on standard output, unless standard error is full.
 void note_if_room(std::string_view message) {
   pollfd error{STDERR_FILENO, POLLOUT, 0};
   if (poll(&error, 1, 0) == 1) print_note(message);
@@ -41,35 +41,32 @@ AttachedJob::AttachedJob(Session& session, bool label, bool on_lasting_cluster)
       input_(session.loop(), session.console()),
       output_(session, {.label = label, .follow = true, .as_owner = true, .input = &input_}),
       follower_(session, [this](const pb::JobView& job) { output_.update(job); }),
-      wants_stand_in_(on_lasting_cluster),
-      stand_in_timer_(session.loop()),
+      wants_proxy_(on_lasting_cluster),
+      proxy_timer_(session.loop()),
       suspension_(session.loop()),
-      last_words_(session.loop()),
+      flush_deadline_(session.loop()),
       signals_(session.loop(), signals_to_catch(), [this](int signal) { on_signal(signal); }) {
   output_.on_blocked([this](const std::string& why) { on_blocked(why); });
 }
 
-int AttachedJob::run(const pb::Request& submit) {
-  const auto reply = session_.call(submit, kOutageLimit);
+int AttachedJob::run(const pb::JobSpec& spec) {
+  const auto reply = session_.call(submit_request(spec), kOutageLimit);
   if (abandoned()) return kExitCancelled;
   if (const int code = check_reply(reply, kExitRuntime); code != 0) return code;
-  return follow(JobId{reply->job().id()});
-}
-
-bool AttachedJob::abandoned() const { return interrupts_ >= kInterruptsToLeave; }
-
-int AttachedJob::follow(JobId job) {
+  const JobId job{reply->job().id()};
   job_ = job;
   follower_.own(job);
-  stand_in_timer_.after(kStandInDelay, [this] { ensure_stand_in(); });
+  proxy_timer_.after(kProxyDelay, [this] { ensure_proxy(); });
   if (interrupts_ > 0) send_stop();
   const auto followed = session_.run_until([this] { return settled(); });
   if (abandoned()) return kExitCancelled;
   if (followed) return conclude();
   session_.console().note(fmt::format("lost track of job {}: {}", raw(job), followed.error().message));
-  session_.flush(kLastWordsLimit);
+  session_.flush(kFlushLimit);
   return kExitRuntime;
 }
+
+bool AttachedJob::abandoned() const { return interrupts_ >= kInterruptsToLeave; }
 
 void AttachedJob::on_signal(int signal) {
   if (signal == SIGUSR1 || signal == SIGUSR2) {
@@ -87,36 +84,37 @@ void AttachedJob::send_stop() {
   const bool kill = interrupts_ > 1;
   session_.console().note(kill ? fmt::format("killing job {}; interrupt again to leave at once", raw(*job_))
                                : fmt::format("cancelling job {}; interrupt again to kill it", raw(*job_)));
-  cancelled_ = true;
   control(kill ? Control::KILL : Control::CANCEL);
 }
 
-// The job would run unseen, and its rank 0 would never get its input.
+// Cancels a job whose node is out of our reach. It would run unseen, and rank 0 would never get its input.
 void AttachedJob::on_blocked(const std::string& why) {
   if (blocked_) return;
   session_.console().note(why);
   blocked_ = true;
-  cancelled_ = true;
   control(Control::CANCEL);
 }
 
-void AttachedJob::ensure_stand_in() {
-  if (!wants_stand_in_ || !job_ || follower_.ended()) return;
-  wants_stand_in_ = false;
-  auto started = start_stand_in(session_.config().file, *job_);
+void AttachedJob::ensure_proxy() {
+  if (!wants_proxy_ || !job_ || follower_.ended()) return;
+  wants_proxy_ = false;
+  auto started = start_owner_proxy(session_.config().file, *job_);
   if (started) {
-    stand_in_ = std::move(*started);
+    proxy_ = std::move(*started);
   } else {
     session_.console().note("if suspended, this job will not outlive a restart of the watcher: " +
                             started.error().message);
   }
 }
 
-// Ctrl-Z does to the job what it would do to a program on this host.
+// Handles Ctrl-Z: pauses the job on every node, and then suspends this process.
 void AttachedJob::pause_job() {
   if (suspension_.pending()) return;
-  if (!job_ || follower_.ended()) return void(raise(SIGSTOP));
-  ensure_stand_in();
+  if (!job_ || follower_.ended()) {
+    (void)raise(SIGSTOP);
+    return;
+  }
+  ensure_proxy();
   suspension_.after(kPauseLimit, [this] { suspend({}); });
   session_.ask(control_request(*job_, Control::PAUSE), lifetime_.guard([this](const pb::Reply& reply) {
     if (suspension_.pending()) suspend(reply);
@@ -141,6 +139,7 @@ void AttachedJob::suspend(const std::optional<pb::Reply>& pause) {
 
 void AttachedJob::control(Control::Verb verb, int signal) {
   if (!job_) return;
+  if (verb == Control::CANCEL || verb == Control::KILL) cancelled_ = true;
   ++unanswered_controls_;
   session_.ask(control_request(*job_, verb, signal), lifetime_.guard([this, verb](const pb::Reply& reply) {
     --unanswered_controls_;
@@ -152,12 +151,12 @@ void AttachedJob::control(Control::Verb verb, int signal) {
 bool AttachedJob::settled() {
   const Console& console = session_.console();
   if (abandoned() || out_of_time_) return true;
-  if (console.failure() && !std::exchange(cancelled_, true)) control(Control::CANCEL);
+  if (console.failure() && !cancelled_) control(Control::CANCEL);
   if (!follower_.ended()) return false;
   if (console.failure()) return true;
   if (blocked_) return console.idle();
-  if (interrupts_ > 0 && !last_words_.pending()) {
-    last_words_.after(kLastWordsLimit, [this] { out_of_time_ = true; });
+  if (interrupts_ > 0 && !flush_deadline_.pending()) {
+    flush_deadline_.after(kFlushLimit, [this] { out_of_time_ = true; });
   }
   if (!exit_code_ && output_.finished()) exit_code_ = follower_.conclude();
   return exit_code_ && console.idle();

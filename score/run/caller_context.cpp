@@ -10,7 +10,7 @@
 namespace sc {
 namespace {
 
-// $PWD keeps the symbolic links that the user came through, which are likelier to exist on other nodes.
+// Prefers $PWD, which keeps the user's symbolic links. Those are likelier to exist on other nodes.
 Result<Path> working_directory() {
   std::error_code error;
   Path named = environment_value("PWD");
@@ -22,7 +22,7 @@ Result<Path> working_directory() {
 
 }  // namespace
 
-Result<pb::JobSpec> add_surroundings(pb::JobSpec spec) {
+Result<> add_caller_context(pb::JobSpec& spec) {
   const auto directory = working_directory();
   if (!directory) return fail(directory.error());
   spec.set_directory(directory->native());
@@ -42,7 +42,7 @@ Result<pb::JobSpec> add_surroundings(pb::JobSpec spec) {
     limit.set_soft(own.rlim_cur);
     limit.set_hard(own.rlim_max);
   }
-  return spec;
+  return {};
 }
 
 }  // namespace sc

@@ -1,4 +1,4 @@
-// What a job takes along from the shell that submits it.
+// Gives a job the settings of the shell that submits it.
 #pragma once
 
 #include "libbase/result.hpp"
@@ -7,6 +7,6 @@
 namespace sc {
 
 // Adds this process's folder, umask, environment and resource limits. Call it before raising any limit.
-Result<pb::JobSpec> add_surroundings(pb::JobSpec spec);
+Result<> add_caller_context(pb::JobSpec& spec);
 
 }  // namespace sc

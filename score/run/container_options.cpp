@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include "libbase/text/shell_split.hpp"
 
 namespace sc {
 namespace {
@@ -11,32 +11,24 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> ch
   return std::ranges::find(choices, word) != choices.end();
 }
 
-// Roughly as a shell would, so that a script for `sh -c` is searched too. ";" stands for any end of a command.
+// Splits the command roughly as a shell would, so that a script for `sh -c` is searched too. The word ";"
+// stands for the end of any command.
 Words shell_words(const Words& command) {
-  std::string spaced;
-  for (const char letter : join(command, " ")) {
-    const bool ends_command = std::string_view(";&|\n()`").find(letter) != std::string_view::npos;
-    const bool ends_word = std::string_view("\t\"'").find(letter) != std::string_view::npos;
-    spaced += ends_command ? " ; " : std::string(1, ends_word ? ' ' : letter);
-  }
-  Words words;
-  for (const auto word : split(spaced, ' ')) {
-    if (!word.empty()) words.emplace_back(word);
-  }
-  return words;
+  std::string line = join(command, " ");
+  for (const char* end : {";", "&", "|", "\n", "(", ")", "`"}) line = replace_all(line, end, " ; ");
+  // What is in quotes may be a command too, as in `ssh host "docker run image"`.
+  for (const char* quote : {"\"", "'", "\\"}) line = replace_all(line, quote, " ");
+  return shell_split(line).value_or(Words());
 }
 
 }  // namespace
 
-Words split_container_arguments(const Words& typed) {
-  Words words;
-  for (const std::string& argument : typed) {
-    const auto end = argument.find_first_of(" =");
-    const bool has_value = argument.starts_with('-') && end != std::string::npos && argument[end] == ' ';
-    words.push_back(has_value ? argument.substr(0, end) : argument);
-    if (const auto value = has_value ? trim(std::string_view(argument).substr(end)) : ""; !value.empty())
-      words.emplace_back(value);
-  }
+Result<Words> parse_container_argument(std::string_view argument) {
+  const auto end = argument.find_first_of(" =");
+  if (!argument.starts_with('-') || end == std::string_view::npos || argument[end] == '=')
+    return Words{std::string(argument)};
+  Words words{std::string(argument.substr(0, end))};
+  if (const auto value = trim(argument.substr(end)); !value.empty()) words.emplace_back(value);
   return words;
 }
 
@@ -48,8 +40,7 @@ std::optional<std::string> container_warning(const Words& command) {
     if (!engine.empty() && is_one_of(word, {"run", "up", "start", "exec"})) {
       return fmt::format(
           "warning: no stop, pause or restart reaches a container that the job starts with {}, so it may run "
-          "on "
-          "beside the next attempt. Use --container IMAGE, or remove it with --cleanup COMMAND",
+          "on beside the next attempt. Use --container IMAGE, or remove it with --cleanup COMMAND",
           engine);
     }
     const bool may_lead_to_verb =

@@ -1,7 +1,7 @@
-// Where `score run` runs its job.
+// Decides where `score run` runs its job.
 #pragma once
 
-#include "score/commands/commands.hpp"
+#include "score/run/run_options.hpp"
 
 namespace sc {
 
@@ -9,12 +9,11 @@ struct LaunchTarget {
   enum class Kind : std::uint8_t { kConfigured, kLocal, kRemoteShell, kSlurm };
   Kind kind = Kind::kConfigured;
   std::uint32_t local_nodes = 0;
-  Hosts hosts;  // on a configured cluster, none means any
+  Hosts hosts;  // On a configured cluster, an empty list means any nodes.
   Words remote_shell;
 };
 
-// The first that applies: --local; a config; a Slurm allocation; -H; this host, for a job of one node.
-Result<LaunchTarget> choose_launch_target(const Path& config, const RunOptions& options,
-                                          const pb::JobSpec& spec);
+// Chooses the first that applies: --local, a config, a Slurm allocation, -H, or this host for a one-node job.
+Result<LaunchTarget> choose_launch_target(const Path& config, const RunOptions& options);
 
 }  // namespace sc

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "libbase/text/hostlist.hpp"
-#include "libbase/text/table.hpp"
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc {
@@ -24,7 +23,7 @@ int place_of(const pb::NodeView& node) {
   return reason_words(node).empty() ? 6 : 3;
 }
 
-// "n3 was lost (CAUSE)" repeats the row, and would keep n3 from sharing it.
+// Shortens "n3 was lost (CAUSE)" to the cause, so that nodes that were lost alike can be listed in one row.
 std::string without_name(const pb::NodeView& node) {
   const std::string opening = node.name() + " was lost (";
   const std::string& reason = node.reason();
@@ -51,22 +50,12 @@ TableRow job_row(const pb::JobView& job) {
                 or_dash(placed ? fold_hostlist(nodes_of(*job.attempts().rbegin())) : ""),
                 std::to_string(job.restarts()), job.has_exit_code() ? std::to_string(job.exit_code()) : "-",
                 printable(job.reason())}};
-  if (is_held_up(job)) row.tone = Tone::kWarning;
-  if (job.state() == pb::FAILED) row.tone = Tone::kBad;
+  if (is_held_up(job)) row.style = TextStyle::kWarning;
+  if (job.state() == pb::FAILED) row.style = TextStyle::kError;
   return row;
 }
 
 }  // namespace
-
-Lines to_lines(const Table& table) {
-  Rows cells;
-  for (const TableRow& row : table) cells.push_back(row.cells);
-  const std::string text = align(cells);
-  const auto aligned = split(text, '\n');
-  Lines lines;
-  for (const TableRow& row : table) lines.push_back({std::string(aligned[lines.size()]), row.tone});
-  return lines;
-}
 
 std::string state_words(const pb::NodeView& node) {
   return name_of(node.state()) + (node.has_drained() ? ",drained" : "") + (node.spare() ? ",spare" : "");
@@ -88,10 +77,10 @@ std::string reason_words(const pb::NodeView& node) {
   return printable(join(reasons, "; "));
 }
 
-Tone tone_of(const pb::NodeView& node) {
-  if (node.state() == pb::LOST || node.state() == pb::QUARANTINED) return Tone::kBad;
+TextStyle style_of(const pb::NodeView& node) {
+  if (node.state() == pb::LOST || node.state() == pb::QUARANTINED) return TextStyle::kError;
   const bool is_well = node.state() == pb::UP && !node.has_drained() && reason_words(node).empty();
-  return is_well ? Tone::kPlain : Tone::kWarning;
+  return is_well ? TextStyle::kPlain : TextStyle::kWarning;
 }
 
 NodeViews nodes_by_urgency(const pb::Status& status) {
@@ -123,9 +112,11 @@ Table job_table(const pb::Status& status, std::size_t max_ended) {
   std::vector<const pb::JobView*> jobs;
   for (const auto& job : status.jobs()) jobs.push_back(&job);
   std::ranges::stable_sort(jobs, {}, [](const pb::JobView* job) { return place_of(*job); });
-  Table table{{{"JOB", "NAME", "USER", "STATE", "NODES", "RESTARTS", "EXIT", "REASON"}, Tone::kHeading}};
+  Table table{{{"JOB", "NAME", "USER", "STATE", "NODES", "RESTARTS", "EXIT", "REASON"}, TextStyle::kHeading}};
   for (std::size_t ended = 0; const pb::JobView* job : jobs) {
-    if (!has_ended(job->state()) || ++ended <= max_ended) table.push_back(job_row(*job));
+    if (has_ended(job->state())) ++ended;
+    if (ended > max_ended) break;
+    table.push_back(job_row(*job));
   }
   return table;
 }

@@ -3,33 +3,32 @@
 #include <algorithm>
 
 #include "libbase/text/table.hpp"
+#include "score/client/requests.hpp"
 #include "score/status/status_rows.hpp"
 
 namespace sc {
 namespace {
 
-// Beyond it, only the paths that are down.
+// With more paths than this, only those that are down are shown.
 constexpr std::size_t kMaxPathsShown = 16;
-// More would push the trouble off the screen.
+// More ended jobs than this would push the trouble off the screen.
 constexpr std::size_t kMaxEndedJobs = 10;
 constexpr std::size_t kNamesWidth = 32;
 
-// All of a node's row but its name.
+// Returns all cells of a node's row except its name.
 Words describe(const pb::NodeView& node) {
   return {state_words(node), node.slots() == 0 ? "-" : fmt::format("{}/{}", node.slots_used(), node.slots()),
           reason_words(node)};
 }
 
-void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
-
 Table node_table(const NodeViews& nodes) {
-  Table table{{{"NODES", "STATE", "SLOTS USED", "REASON"}, Tone::kHeading}};
+  Table table{{{"NODES", "STATE", "SLOTS USED", "REASON"}, TextStyle::kHeading}};
   for (const NodeViews& group : group_nodes(nodes, describe)) {
     Words cells = describe(*group.front());
     // A long list goes on below its row, broken after commas.
     for (const auto& names : wrap(replace_all(folded_names(group), ",", ", "), kNamesWidth)) {
       cells.insert(cells.begin(), replace_all(names, " ", ""));
-      table.push_back({cells, tone_of(*group.front())});
+      table.push_back({cells, style_of(*group.front())});
       cells = Words(cells.size() - 1);
     }
   }
@@ -41,21 +40,20 @@ TableRow path_row(const pb::NodeView& node, const pb::PathView& path) {
   return {{node.name(), printable(path.transport()), path.device().empty() ? "-" : printable(path.device()),
            printable(path.address()), path.up() ? "up" : "down",
            timed ? fmt::format("{:.2f} ms", static_cast<double>(path.round_trip()) / 1e6) : "-"},
-          path.up() ? Tone::kPlain : Tone::kWarning};
+          path.up() ? TextStyle::kPlain : TextStyle::kWarning};
 }
 
 Lines path_lines(const NodeViews& nodes) {
   std::size_t count = 0;
   for (const pb::NodeView* node : nodes) count += node->paths().size();
   const bool shows_all = count <= kMaxPathsShown;
-  Table table{{{"NODE", "TRANSPORT", "DEVICE", "WATCHER AT", "STATE", "ROUND TRIP"}, Tone::kHeading}};
+  Table table{{{"NODE", "TRANSPORT", "DEVICE", "WATCHER AT", "STATE", "ROUND TRIP"}, TextStyle::kHeading}};
   for (const pb::NodeView* node : nodes) {
-    const bool is_gone = node->state() == pb::LOST || node->state() == pb::ABSENT;
     for (const auto& path : node->paths()) {
-      if (shows_all || (!path.up() && !is_gone)) table.push_back(path_row(*node, path));
+      if (shows_all || (!path.up() && !is_away(*node))) table.push_back(path_row(*node, path));
     }
   }
-  std::ranges::stable_partition(table, [](const TableRow& row) { return row.tone != Tone::kPlain; });
+  std::ranges::stable_partition(table, [](const TableRow& row) { return row.style != TextStyle::kPlain; });
   Lines lines = table.size() == 1 ? Lines() : to_lines(table);
   if (!shows_all) lines.push_back({fmt::format("`score status --json` lists all {} paths.", count)});
   if (!lines.empty()) lines.emplace_back();
@@ -70,30 +68,19 @@ Lines job_lines(const pb::Status& status) {
   return lines;
 }
 
-std::string painted(const TextLine& line) {
-  switch (line.tone) {
-    case Tone::kHeading: return "\x1b[1m" + line.text + "\x1b[0m";
-    case Tone::kWarning: return "\x1b[33m" + line.text + "\x1b[0m";
-    case Tone::kBad: return "\x1b[31m" + line.text + "\x1b[0m";
-    case Tone::kPlain: break;
-  }
-  return line.text;
-}
-
 }  // namespace
 
 std::string status_tables(const pb::Status& status, bool colour) {
   Lines lines;
   if (!status.store_trouble().empty())
-    lines = {{"The watcher cannot write its store: " + printable(status.store_trouble()), Tone::kBad}, {}};
+    lines = {{"The watcher cannot write its store: " + printable(status.store_trouble()), TextStyle::kError},
+             {}};
   const NodeViews nodes = nodes_by_urgency(status);
   append(lines, to_lines(node_table(nodes)));
   lines.emplace_back();
   append(lines, path_lines(nodes));
   append(lines, job_lines(status));
-  std::string text;
-  for (const TextLine& line : lines) text += (colour ? painted(line) : line.text) + "\n";
-  return text;
+  return to_text(lines, colour);
 }
 
 }  // namespace sc

@@ -1,4 +1,4 @@
-// The cluster's status as tables for people.
+// Formats the cluster's status as the tables of `score status`.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace sc {
 
-// Trouble comes first, and nodes whose rows would be equal share one.
+// Returns the tables. Trouble comes first, and nodes whose rows would be equal are listed in one.
 std::string status_tables(const pb::Status& status, bool colour = false);
 
 }  // namespace sc

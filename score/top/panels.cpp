@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMaxNamesBytes = 16;
 
-// Of one node, or the worst of several.
+// The figures of one node, or the worst figures of several.
 struct Figures {
   std::optional<float> load;
   std::optional<std::uint64_t> free_memory;
@@ -46,10 +46,10 @@ TableRow node_row(const NodeViews& group) {
            all.free_memory ? memory_words(*all.free_memory) : "-",
            all.delay > 0 ? fmt::format("{:.1f}ms", static_cast<double>(all.delay) / 1e6) : "-",
            reason_words(first)},
-          tone_of(first)};
+          style_of(first)};
 }
 
-// The smallest comes first.
+// Returns a key by which the nodes that need the most attention sort first.
 double sort_key(const pb::NodeView& node, NodeOrder order) {
   Figures own;
   own.add(node);
@@ -71,20 +71,20 @@ TableRow cable_row(const pb::NodeView& node, const pb::PortView& port) {
                 printable(port.state())}};
   if (port.state() == "active" && !port.stable()) {
     row.cells.back() = "active, not yet quiet";
-    row.tone = Tone::kWarning;
+    row.style = TextStyle::kWarning;
   } else if (port.state() != "active" && port.state() != "unknown") {
-    row.tone = Tone::kBad;
+    row.style = TextStyle::kError;
   }
   return row;
 }
 
-Tone tone_of(const pb::Event& event) {
+TextStyle style_of(const pb::Event& event) {
   const auto is_one_of = [&](std::initializer_list<std::string_view> types) {
     return std::ranges::count(types, event.type()) > 0;
   };
-  if (is_one_of({"node.lost", "node.quarantined", "link.down"})) return Tone::kBad;
-  return is_one_of({"link.unstable", "node.unstable", "job.paused", "job.restarted"}) ? Tone::kWarning
-                                                                                      : Tone::kPlain;
+  if (is_one_of({"node.lost", "node.quarantined", "link.down"})) return TextStyle::kError;
+  return is_one_of({"link.unstable", "node.unstable", "job.paused", "job.restarted"}) ? TextStyle::kWarning
+                                                                                      : TextStyle::kPlain;
 }
 
 }  // namespace
@@ -92,14 +92,15 @@ Tone tone_of(const pb::Event& event) {
 Lines node_panel(const pb::Status& status, NodeOrder order) {
   NodeViews nodes = nodes_by_urgency(status);
   std::ranges::stable_sort(nodes, {}, [order](const pb::NodeView* node) { return sort_key(*node, order); });
-  Table table{{{"NODE", "STATE", "SLOTS", "LOAD", "FREE", "DELAY", "REASON"}, Tone::kHeading}};
+  Table table{{{"NODE", "STATE", "SLOTS", "LOAD", "FREE", "DELAY", "REASON"}, TextStyle::kHeading}};
   for (const pb::NodeView* node : nodes) table.push_back(node_row({node}));
   return to_lines(table);
 }
 
 Lines folded_node_panel(const pb::Status& status) {
   const auto likeness = [](const pb::NodeView& node) { return Words{state_words(node), reason_words(node)}; };
-  Table table{{{"NODES", "STATE", "SLOTS", "MAX LOAD", "MIN FREE", "MAX DELAY", "REASON"}, Tone::kHeading}};
+  Table table{
+      {{"NODES", "STATE", "SLOTS", "MAX LOAD", "MIN FREE", "MAX DELAY", "REASON"}, TextStyle::kHeading}};
   for (const NodeViews& group : group_nodes(nodes_by_urgency(status), likeness))
     table.push_back(node_row(group));
   return to_lines(table);
@@ -107,7 +108,7 @@ Lines folded_node_panel(const pb::Status& status) {
 
 Lines cable_panel(const pb::Status& status, bool only_trouble) {
   Table table;
-  std::map<std::string, std::size_t> listed;  // by the end that was met first
+  std::map<std::string, std::size_t> listed;  // The row of each cable, by the end that was met first.
   for (const auto& node : status.nodes()) {
     for (const auto& port : node.ports()) {
       if (!port.needed() && port.far_end().empty()) continue;
@@ -115,23 +116,23 @@ Lines cable_panel(const pb::Status& status, bool only_trouble) {
       if (const auto other_end = listed.find(port.far_end()); other_end == listed.end()) {
         listed.emplace(node.name() + ":" + port.name(), table.size());
         table.push_back(std::move(row));
-      } else if (row.tone > table[other_end->second].tone) {
+      } else if (row.style > table[other_end->second].style) {
         table[other_end->second] = std::move(row);
       }
     }
   }
-  if (only_trouble) std::erase_if(table, [](const TableRow& row) { return row.tone == Tone::kPlain; });
-  std::ranges::stable_sort(table, std::greater(), &TableRow::tone);
-  table.insert(table.begin(), TableRow{{"CABLE FROM", "TO", "RATE", "STATE"}, Tone::kHeading});
+  if (only_trouble) std::erase_if(table, [](const TableRow& row) { return row.style == TextStyle::kPlain; });
+  std::ranges::stable_sort(table, std::greater(), &TableRow::style);
+  table.insert(table.begin(), TableRow{{"CABLE FROM", "TO", "RATE", "STATE"}, TextStyle::kHeading});
   return to_lines(table);
 }
 
 Lines job_panel(const pb::Status& status) { return to_lines(job_table(status, SIZE_MAX)); }
 
 Lines event_panel(const std::deque<pb::Event>& events) {
-  Lines lines{{"TIME      EVENT", Tone::kHeading}};
+  Lines lines{{"TIME      EVENT", TextStyle::kHeading}};
   for (const pb::Event& event : events | std::views::reverse)
-    lines.push_back({time_of_day(event.unix_ms()) + "  " + printable(event.message()), tone_of(event)});
+    lines.push_back({time_of_day(event.unix_ms()) + "  " + printable(event.message()), style_of(event)});
   return lines;
 }
 

@@ -1,4 +1,4 @@
-// The tables of `score top`. Each starts with its heading, and has trouble first.
+// Builds the tables of `score top`. Each starts with its heading, and lists trouble first.
 #pragma once
 
 #include <deque>
@@ -10,17 +10,17 @@ namespace sc {
 enum class NodeOrder : std::uint8_t { kTrouble, kLoad, kFreeMemory, kDelay };
 
 Lines node_panel(const pb::Status& status, NodeOrder order);
-// A row for each group of like nodes, with the highest load and delay, and the least free memory.
+// Has a row for each group of like nodes, with their highest load and delay, and their least free memory.
 Lines folded_node_panel(const pb::Status& status);
-// A cable with both ends known is listed once.
+// Lists the cables. One whose ends are both known is listed once.
 Lines cable_panel(const pb::Status& status, bool only_trouble);
 Lines job_panel(const pb::Status& status);
-// The newest first.
+// Lists the events, with the newest first.
 Lines event_panel(const std::deque<pb::Event>& events);
 
-// "3 nodes: 1 lost, 2 up   jobs: 1 running"
+// Returns a line such as "Nodes: 1 lost, 2 up   Jobs: 1 running".
 std::string summary_of(const pb::Status& status);
-// Local time, "07:24:20".
+// Returns the local time, such as "07:24:20".
 std::string time_of_day(std::int64_t unix_ms);
 
 }  // namespace sc

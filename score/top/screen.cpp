@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kColumnStep = 20;
 constexpr std::size_t kMaxColumn = 1000;
 constexpr std::size_t kEventsInText = 10;
-// In the order of enum NodeOrder.
+// These are in the order of enum NodeOrder.
 constexpr std::array<std::string_view, 4> kOrderNames{"trouble", "load", "free memory", "delay"};
 
 struct Panel {
@@ -20,29 +20,27 @@ struct Panel {
 
 std::size_t less(std::size_t value, std::size_t by) { return value - std::min(value, by); }
 
-void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
-
 Lines top_lines(const TopData& data) {
-  Lines lines{{time_of_day(data.status.unix_ms()) + "   " + summary_of(data.status), Tone::kHeading}};
+  Lines lines{{time_of_day(data.status.unix_ms()) + "   " + summary_of(data.status), TextStyle::kHeading}};
   if (data.silence) {
     lines.push_back({fmt::format("STALE: the watcher has not answered for {}; still trying",
                                  format_duration(*data.silence)),
-                     Tone::kBad});
+                     TextStyle::kError});
   }
   if (!data.status.store_trouble().empty())
     lines.push_back(
-        {"The watcher cannot write its store: " + printable(data.status.store_trouble()), Tone::kBad});
+        {"The watcher cannot write its store: " + printable(data.status.store_trouble()), TextStyle::kError});
   return lines;
 }
 
-// A line each in turn, so that a short panel is whole and the long ones share the rest.
-void share_room(std::vector<Panel>& panels, std::size_t room) {
-  for (bool wanted = true; std::exchange(wanted, false);) {
+// Gives the panels one line each in turn, so that a short panel is whole and the long ones divide the rest.
+void divide_room(std::vector<Panel>& panels, std::size_t room) {
+  const auto is_cut = [](const Panel& panel) { return panel.room < panel.lines.size(); };
+  while (room > 0 && std::ranges::any_of(panels, is_cut)) {
     for (Panel& panel : panels) {
-      if (room == 0 || panel.room == panel.lines.size()) continue;
+      if (room == 0 || !is_cut(panel)) continue;
       --room;
       ++panel.room;
-      wanted = true;
     }
   }
 }
@@ -55,9 +53,12 @@ Lines overview(const TopData& data, std::size_t height) {
   if (Lines& nodes = panels.front().lines; nodes.size() > height / 2) nodes = folded_node_panel(data.status);
   std::erase_if(panels, [](const Panel& panel) { return panel.lines.size() == 1; });
   std::size_t room = less(height, panels.size());
-  // The nodes may have half, before the others get any.
-  if (!panels.empty()) room -= panels.front().room = std::min(panels.front().lines.size(), room / 2);
-  share_room(panels, room);
+  // The nodes may take half of the room before the other panels get any.
+  if (!panels.empty()) {
+    panels.front().room = std::min(panels.front().lines.size(), room / 2);
+    room -= panels.front().room;
+  }
+  divide_room(panels, room);
   Lines lines;
   for (Panel& panel : panels) {
     const std::size_t hidden = panel.lines.size() - panel.room;
@@ -145,13 +146,10 @@ Lines TopScreen::draw(const TopData& data, std::size_t height) {
 std::string top_text(const TopData& data) {
   Lines events = event_panel(data.events);
   events.resize(std::min(events.size(), kEventsInText + 1));
-  std::string text;
-  for (const TextLine& line : top_lines(data)) text += line.text + "\n";
+  std::string text = to_text(top_lines(data));
   for (const Lines& panel : {node_panel(data.status, NodeOrder::kTrouble), cable_panel(data.status, true),
                              job_panel(data.status), events}) {
-    if (panel.size() == 1) continue;
-    text += "\n";
-    for (const TextLine& line : panel) text += line.text + "\n";
+    if (panel.size() > 1) text += "\n" + to_text(panel);
   }
   return text;
 }

@@ -1,4 +1,4 @@
-// What `score top` shows, given the cluster, the keys pressed so far and the room. It knows no terminal.
+// Decides what `score top` shows, from the cluster's state, the keys and the height. It uses no terminal.
 #pragma once
 
 #include "score/top/panels.hpp"
@@ -7,8 +7,8 @@ namespace sc {
 
 struct TopData {
   pb::Status status;
-  std::deque<pb::Event> events;     // the oldest first
-  std::optional<Duration> silence;  // of the watcher, once it is overdue
+  std::deque<pb::Event> events;     // The oldest comes first.
+  std::optional<Duration> silence;  // How long the watcher has been silent, once it is overdue.
 };
 
 enum class TopPage : std::uint8_t { kOverview, kNodes, kCables, kJobs, kEvents };
@@ -33,7 +33,7 @@ enum class TopKey : std::uint8_t {
 class TopScreen {
  public:
   void on_key(TopKey key);
-  // Exactly `height` lines, which may be too long. The last is the keys' legend.
+  // Returns exactly `height` lines, which may be too wide. The last is the legend of the keys.
   Lines draw(const TopData& data, std::size_t height);
 
  private:
@@ -44,10 +44,10 @@ class TopScreen {
   NodeOrder order_ = NodeOrder::kTrouble;
   std::size_t first_row_ = 0;
   std::size_t first_column_ = 0;
-  std::size_t rows_shown_ = 0, rows_in_all_ = 0;  // when it was last drawn
+  std::size_t rows_shown_ = 0, rows_in_all_ = 0;  // As of the last draw().
 };
 
-// The overview once, with every node, for a file or a pipe.
+// Returns the overview as plain text with every node, for a file or a pipe.
 std::string top_text(const TopData& data);
 
 }  // namespace sc

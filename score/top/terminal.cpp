@@ -20,12 +20,12 @@ constexpr int kEscape = 0x1b;
 constexpr int kControlL = 0x0c;
 constexpr int kEscapeWaitMs = 25;
 
-attr_t attributes_of(Tone tone, bool colour) {
-  switch (tone) {
-    case Tone::kHeading: return A_BOLD;
-    case Tone::kWarning: return colour ? static_cast<attr_t>(COLOR_PAIR(kWarningPair)) : A_NORMAL;
-    case Tone::kBad: return colour ? static_cast<attr_t>(COLOR_PAIR(kBadPair)) | A_BOLD : A_BOLD;
-    case Tone::kPlain: break;
+attr_t attributes_of(TextStyle style, bool colour) {
+  switch (style) {
+    case TextStyle::kHeading: return A_BOLD;
+    case TextStyle::kWarning: return colour ? static_cast<attr_t>(COLOR_PAIR(kWarningPair)) : A_NORMAL;
+    case TextStyle::kError: return colour ? static_cast<attr_t>(COLOR_PAIR(kBadPair)) | A_BOLD : A_BOLD;
+    case TextStyle::kPlain: break;
   }
   return A_NORMAL;
 }
@@ -60,7 +60,7 @@ std::unique_ptr<Terminal> Terminal::open() {
   if (input == nullptr) return nullptr;
   (void)std::setlocale(LC_CTYPE, "");
   screen* handle = newterm(nullptr, stdout, input);
-  // A new terminal's name is often unknown on a server, and such terminals all speak xterm's language.
+  // A server often does not know a new terminal's name, and such terminals all understand xterm's sequences.
   if (handle == nullptr && !environment_value("TERM").empty()) handle = newterm("xterm", stdout, input);
   if (handle == nullptr) {
     (void)std::fclose(input);
@@ -121,7 +121,7 @@ void Terminal::show(const Lines& lines) const {
   for (int row = 0; const TextLine& line : lines) {
     const bool is_legend = &line == &lines.back();
     wattr_set(stdscr, A_NORMAL, 0, nullptr);
-    wattr_on(stdscr, is_legend ? A_REVERSE : attributes_of(line.tone, colour_), nullptr);
+    wattr_on(stdscr, is_legend ? A_REVERSE : attributes_of(line.style, colour_), nullptr);
     mvwaddwstr(stdscr, row++, 0, fitted(line.text, getmaxx(stdscr)).c_str());
   }
   wrefresh(stdscr);

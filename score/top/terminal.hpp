@@ -1,5 +1,4 @@
-// The terminal, taken over with ncurses for as long as this lives. Its header, full of macros, stays in one
-// file.
+// Takes over the terminal with ncurses, whose header is full of macros and so stays in terminal.cpp.
 #pragma once
 
 #include <cstdio>
@@ -13,19 +12,19 @@ namespace sc {
 
 class Terminal {
  public:
-  // Null unless standard output is a terminal that can move its cursor. ncurses takes the signals that have no
-  // handler by now: leave it SIGTSTP.
+  // Returns null unless standard output is a terminal that can move its cursor. ncurses handles each signal
+  // that has no handler yet, so install yours first, and leave it SIGTSTP.
   static std::unique_ptr<Terminal> open();
   Terminal(std::FILE* input, screen* handle);
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
   ~Terminal();
 
-  // It is ours alone, so it may be made non-blocking.
+  // Returns the descriptor for keys. No other process has it, so it may be made non-blocking.
   int input_fd() const { return fileno(input_); }
-  // Those pressed since the last call. A terminal that has gone presses kQuit.
+  // Returns the keys pressed since the last call, or kQuit if the terminal has gone.
   std::vector<TopKey> read_keys() const;
-  // Follows a change of the window's size.
+  // Returns the number of rows, after adapting to any change of the window's size.
   static std::size_t height();
   void show(const Lines& lines) const;
 

@@ -50,8 +50,8 @@ bool is_link_event(const pb::Event& event) {
   return event.type().starts_with("link.") || event.type().starts_with("subnet_manager.");
 }
 
-// The start of the trouble on a link that the attempt could use, if that was recent or had not ended by
-// `deadline`.
+// Finds the event with which trouble began on a link that the attempt could use. The trouble counts if it was
+// recent, or had not ended by `deadline`.
 std::optional<pb::Event> find_bad_link(const Events& links, const Nodes& nodes, const pb::Fault& fault,
                                        std::int64_t deadline) {
   struct Trouble {
@@ -104,7 +104,7 @@ std::vector<Phase> make_timeline(const Diagnosis& found, const pb::Attempt* next
   const pb::Attempt& attempt = *found.attempt;
   std::vector<Phase> phases;
   std::int64_t reached = found.first.unix_ms();
-  // A phase that has not ended has no time yet, and nor have those after it.
+  // A phase that has not ended has no time yet, and is left out.
   const auto add = [&](const char* name, std::int64_t end, std::string remark) {
     if (end == 0) return;
     phases.push_back(
@@ -129,18 +129,16 @@ std::vector<Phase> make_timeline(const Diagnosis& found, const pb::Attempt* next
   return phases;
 }
 
-// The first rank to fail; for a hang, the first on the node that fell silent, or of the job.
-std::optional<Witness> choose_witness(const pb::Attempt& attempt) {
-  if (attempt.cause().has_rank()) return Witness{attempt.cause().node(), attempt.cause().rank()};
+// Chooses the first rank that failed or, for a hang, the first rank of the silent node or of the job.
+std::optional<RankOnNode> choose_output_rank(const pb::Attempt& attempt) {
+  if (attempt.cause().has_rank()) return RankOnNode{attempt.cause().node(), attempt.cause().rank()};
   for (const auto& effect : attempt.effects()) {
-    if (effect.has_rank()) return Witness{effect.node(), effect.rank()};
+    if (effect.has_rank()) return RankOnNode{effect.node(), effect.rank()};
   }
   if (attempt.ending() != "hung" && attempt.ending() != "time_limit") return {};
-  std::uint32_t rank = 0;
-  for (const auto& share : attempt.plan()) {
-    if (attempt.cause().node().empty() || share.node() == attempt.cause().node())
-      return Witness{share.node(), rank};
-    rank += share.ranks();
+  for (const auto& row : attempt.plan()) {
+    if (attempt.cause().node().empty() || row.node() == attempt.cause().node())
+      return RankOnNode{row.node(), row.first_rank()};
   }
   return {};
 }
@@ -159,7 +157,7 @@ Diagnosis diagnose_job(const pb::JobView& job, std::uint32_t number, const Event
   const pb::Attempt* next = later == job.attempts().end() ? nullptr : &*later;
   const std::int64_t end_of_job = has_ended(job.state()) ? job.ended_unix_ms() + kReportLagMs : to_unix_ms(now);
   std::int64_t end = next != nullptr ? next->started_unix_ms() : end_of_job;
-  // The attempts after a crash loop's first are no longer kept.
+  // In a crash loop, the attempts that followed the first are no longer kept.
   if (next == nullptr && attempt != &*job.attempts().rbegin()) end = attempt->closed_unix_ms() + kReportLagMs;
   const Words names = nodes_of(*attempt);
   const Nodes nodes(names.begin(), names.end());
@@ -169,7 +167,7 @@ Diagnosis diagnose_job(const pb::JobView& job, std::uint32_t number, const Event
   found.kind = found.first.loss() != pb::NO_LOSS ? name_of(found.first.loss()) : attempt->ending();
   found.effects.assign(attempt->effects().begin(), attempt->effects().end());
   found.more_effects = attempt->effect_count() - static_cast<std::uint32_t>(found.effects.size());
-  found.witness = choose_witness(*attempt);
+  found.output_rank = choose_output_rank(*attempt);
   found.rank_states = between(events, attempt->stop_unix_ms(), end, [&](const pb::Event& event) {
     return event.type() == "job.hung" && event.job() == job.id();
   });
@@ -210,14 +208,30 @@ std::string find_last_failure(const pb::Status& status, const Events& events,
     last_job = std::to_string(job.id());
     const pb::Attempt* attempt = choose_attempt(job, 0);
     if (attempt == nullptr || !is_failure(*attempt)) continue;
-    // Its end, so that a job tells the story of the node that it lost.
+    // The attempt's end counts, so that a job is explained in preference to the node that it lost.
     const std::int64_t over = attempt->closed_unix_ms() != 0 ? attempt->closed_unix_ms() : status.unix_ms();
-    if (over >= when) std::tie(last, when) = std::pair(last_job, over);
+    if (over < when) continue;
+    last = last_job;
+    when = over;
   }
   for (const auto& event : events) {
     if (is_node_failure(event) && event.unix_ms() > when) last = event.node();
   }
   return last.empty() ? last_job : last;
+}
+
+std::optional<std::string> advice_for(const Words& last_lines) {
+  // NCCL has worded this in several ways, with the error's number or its text.
+  const bool has_no_route = std::ranges::any_of(last_lines, [](std::string_view line) {
+    const auto call = line.find("ibv_modify_qp failed");
+    return call != std::string_view::npos &&
+           (line.find("with 110", call) != std::string_view::npos ||
+            line.find("Connection timed out", call) != std::string_view::npos);
+  });
+  if (!has_no_route) return {};
+  return "NCCL called a peer through an RDMA port that does not lead to it. On a ring of direct cables, that "
+         "happens with any NCCL before 2.30.7: upgrade it, or the image that has it. NCCL_DEBUG=VERSION prints "
+         "the version. On any other fabric, run `score fabric check`.";
 }
 
 }  // namespace sc

@@ -1,4 +1,4 @@
-// Works out from a job's record and the cluster's events what failed first. Knows no socket or clock.
+// Works out from a job's record and the cluster's events what failed first. It uses no socket or clock.
 #pragma once
 
 #include <optional>
@@ -13,45 +13,47 @@ namespace sc {
 using Events = std::vector<pb::Event>;
 
 struct Phase {
-  std::string name;  // detection, pause, stop, fence, queue, link_wait or restart
+  std::string name;  // One of detection, pause, stop, fence, queue, link_wait and restart.
   std::chrono::milliseconds length{};
   std::string remark;
 };
 
-// Whose last lines explain the failure best.
-struct Witness {
+struct RankOnNode {
   std::string node;
   std::uint32_t rank = 0;
 };
 
 struct Diagnosis {
   pb::JobView job;
-  // The rest is empty unless an attempt was stopped, or is paused for a lost node; `links` aside.
+  // Except for `links`, the rest is empty unless an attempt was stopped, or is paused for a lost node.
   std::optional<pb::Attempt> attempt;
-  std::string kind;  // the attempt's ending, "link_failed", or a cause of a node's loss
+  std::string kind;  // The attempt's ending, "link_failed", or the cause of a node's loss.
   pb::Fault first;
-  bool is_certain = true;  // a link is blamed for its timing alone
+  bool is_certain = true;  // It is false if a link is blamed for its timing alone.
   std::vector<pb::Fault> effects;
   std::uint32_t more_effects = 0;
   Events rank_states;
   Events links;
   std::vector<Phase> timeline;
-  std::optional<Witness> witness;
+  // The rank whose last lines explain the failure best.
+  std::optional<RankOnNode> output_rank;
 };
 
 struct NodeDiagnosis {
   pb::NodeView node;
-  std::optional<pb::Event> failure;  // the latest
+  std::optional<pb::Event> failure;  // The latest one.
   Events events;
-  std::vector<std::uint64_t> jobs;  // that it was the first to fail in
+  std::vector<std::uint64_t> jobs;  // The jobs in which this node failed first.
 };
 
-// Of attempt `number`, or if that is 0, of the last that failed.
+// Diagnoses attempt `number`, or the last attempt that failed if `number` is 0.
 Diagnosis diagnose_job(const pb::JobView& job, std::uint32_t number, const Events& events, WallTime now);
 NodeDiagnosis diagnose_node(const pb::NodeView& node, const pb::Status& status, const Events& events);
-// The job id or the node of the latest failure, or else the latest job; empty if there is none. With `user`,
-// only that user's jobs count.
+// Returns the job id or the node of the latest failure, or else the latest job, or else "". With `user`, only
+// that user's jobs count.
 std::string find_last_failure(const pb::Status& status, const Events& events,
                               const std::optional<std::string>& user);
+// Returns the usual cause of a failure whose last lines are known not to name it.
+std::optional<std::string> advice_for(const Words& last_lines);
 
 }  // namespace sc

@@ -1,8 +1,8 @@
+// Formats a diagnosis as JSON, for `score why --json`.
 #include <nlohmann/json.hpp>
 
 #include "libcomm/proto/state_names.hpp"
 #include "libcomm/proto/status_json.hpp"
-#include "score/why/advice.hpp"
 #include "score/why/report.hpp"
 
 namespace sc {
@@ -12,7 +12,7 @@ using Json = nlohmann::ordered_json;
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-// Users' text need not be UTF-8.
+// Serializes on one line. Users' text need not be UTF-8, so invalid bytes are replaced.
 std::string line_of(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -38,9 +38,9 @@ Json cause_json(const Diagnosis& found) {
 }
 
 Json output_json(const Diagnosis& found, const Result<Words>& output) {
-  if (!found.witness) return {};
-  return {{"rank", found.witness->rank},
-          {"node", found.witness->node},
+  if (!found.output_rank) return {};
+  return {{"rank", found.output_rank->rank},
+          {"node", found.output_rank->node},
           {"lines", output.value_or(Words())},
           {"error", output ? Json() : Json(output.error().message)}};
 }

@@ -1,3 +1,4 @@
+// Formats a diagnosis as text that fits on one screen.
 #include <ranges>
 
 #include <fmt/ranges.h>
@@ -5,7 +6,6 @@
 #include "libbase/text/table.hpp"
 #include "libbase/text/units.hpp"
 #include "libcomm/proto/state_names.hpp"
-#include "score/why/advice.hpp"
 #include "score/why/report.hpp"
 
 namespace sc {
@@ -48,8 +48,8 @@ std::string headline(const pb::JobView& job, bool is_explained_below) {
     text += (job.state() == pb::CANCELLED ? " was " : " is ") + name_of(job.state());
   }
   if (job.restarts() > 0) text += ", after " + count_of(job.restarts(), "restart");
-  const bool reason_is_news = !is_explained_below || job.state() == pb::QUEUED || job.state() == pb::CANCELLED;
-  if (reason_is_news && !job.reason().empty())
+  const bool shows_reason = !is_explained_below || job.state() == pb::QUEUED || job.state() == pb::CANCELLED;
+  if (shows_reason && !job.reason().empty())
     text += ": " + job.reason().substr(0, job.reason().find(". It stopped because"));
   return paragraph(text + ".");
 }
@@ -72,9 +72,8 @@ Words timed_lines(const Items& items, std::int64_t zero, Text text) {
   return lines;
 }
 
-std::string last_output(const Witness& witness, const Result<Words>& output) {
-  const std::string title =
-      fmt::format("Last output of rank {}, on {}:", witness.rank, printable(witness.node));
+std::string last_output(const RankOnNode& source, const Result<Words>& output) {
+  const std::string title = fmt::format("Last output of rank {}, on {}:", source.rank, printable(source.node));
   if (!output) return section(title, {"(" + output.error().message + ")"}, 1);
   if (output->empty()) return section(title, {"(none)"}, 1);
   Words lines;
@@ -124,7 +123,7 @@ std::string why_text(const Diagnosis& found, const Result<Words>& output) {
     states.push_back(event.node() +
                      event.message().substr(std::min(event.message().find(": "), event.message().size())));
   text += section("What the ranks were doing:", states, kStatesShown);
-  if (found.witness) text += last_output(*found.witness, output);
+  if (found.output_rank) text += last_output(*found.output_rank, output);
   if (const auto advice = advice_for(output.value_or(Words())))
     text += "\nThe likely cause:\n" + paragraph(*advice, "  ");
   text += found.links.empty()

@@ -1,8 +1,9 @@
-// Hostfiles and -H: whatever is accepted is safe to hand to ssh, and means the same when written out again.
+// Fuzzes hostfiles and -H. Whatever is accepted must be safe to hand to ssh, and mean the same when written out
+// again.
 #include <set>
 
 #include "libbase/text/address.hpp"
-#include "score/remote/hosts.hpp"
+#include "score/hosts/hosts.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sc::fuzz {

@@ -5,17 +5,14 @@
 namespace sc {
 namespace {
 
-TEST(ContainerOptions, AnOptionMayBringItsValue) {
-  EXPECT_EQ(split_container_arguments({"-v /a b:/c", "--env=A=b c", "--label", "x y", "--read-only "}),
-            (Words{"-v", "/a b:/c", "--env=A=b c", "--label", "x y", "--read-only"}));
-}
-
 TEST(ContainerOptions, WarnOfAContainerThatTheJobStartsItself) {
   for (const Words& command : std::vector<Words>{{"docker", "run", "box"},
                                                  {"sudo", "-E", "/usr/bin/docker", "container", "run", "box"},
                                                  {"podman", "--log-level", "info", "run", "box"},
                                                  {"docker", "compose", "-f", "a.yml", "up"},
                                                  {"docker-compose", "up"},
+                                                 {"sh", "-c", R"(ssh a "sh -c 'docker run box'")"},
+                                                 {"sh", "-c", R"(echo it\'s; docker run box \)"},
                                                  {"sh", "-c", "cd x&&docker run box"}})
     EXPECT_TRUE(container_warning(command)) << join(command, " ");
   for (const Words& command : std::vector<Words>{{"docker", "pull", "run"},

@@ -58,7 +58,7 @@ TEST_F(Why, ALinkThatStayedDownIsBlamedHoweverLateTheRankGivesUp) {
   EXPECT_EQ(found.kind, "link_failed");
   EXPECT_FALSE(found.is_certain);
   EXPECT_EQ(found.effects.at(0).rank(), 1U);
-  EXPECT_EQ(found.witness->node, "n2");
+  EXPECT_EQ(found.output_rank->node, "n2");
 }
 
 TEST_F(Why, ALinkThatWentDownWithItsNodeIsNotBlamed) {
@@ -66,6 +66,13 @@ TEST_F(Why, ALinkThatWentDownWithItsNodeIsNotBlamed) {
   link("link.down", -20);
   EXPECT_EQ(diagnose().kind, "unreachable");
   EXPECT_EQ(diagnose().links.size(), 1U);
+}
+
+TEST_F(Why, AHangShowsTheOutputOfThePlansFirstRankOnTheSilentNode) {
+  attempt().set_ending("hung");
+  attempt().mutable_cause()->clear_rank();
+  attempt().mutable_plan(1)->set_first_rank(6);
+  EXPECT_EQ(diagnose().output_rank->rank, 6U);
 }
 
 TEST_F(Why, ThePhasesAddUpToTheWholeRecovery) {
@@ -92,6 +99,19 @@ TEST_F(Why, TheReportFitsAScreenAndCannotSteerTheTerminal) {
   const std::string text = why_text(diagnose(), Words(100, "\x1b]0;title\a"));
   EXPECT_EQ(text.find('\x1b'), std::string::npos);
   EXPECT_LE(std::ranges::count(text, '\n'), 40);
+}
+
+TEST(Advice, NamesTheNcclThatARingNeeds) {
+  const Diagnosis found{.attempt = pb::Attempt(), .output_rank = RankOnNode{"n1", 0}};
+  for (const char* line :
+       {"NCCL WARN Call to ibv_modify_qp failed with 110 Connection timed out, on dev rocep1s0f0:1",
+        "Call to ibv_modify_qp failed with error Connection timed out errno 110"})
+    EXPECT_THAT(why_text(found, Words{"Last error:", line}), testing::HasSubstr("2.30.7"));
+}
+
+TEST(Advice, IsSilentOnOtherFailures) {
+  EXPECT_FALSE(
+      advice_for({"Call to ibv_modify_qp failed with error Invalid argument", "Connection timed out"}));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "score/remote/hosts.hpp"
+#include "score/hosts/hosts.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "score/client/output_formatter.hpp"
+#include "score/output/output_formatter.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,11 +1,12 @@
-// The parts of score/remote/ that only read, decide and format.
+// Tests the parts of score/hosts, score/shell and score/remote that only parse, decide and format.
 #include <gmock/gmock.h>
 
 #include "libcomm/proto/job.pb.h"
-#include "score/remote/framed_text.hpp"
-#include "score/remote/remote_plan.hpp"
-#include "score/remote/remote_shell.hpp"
-#include "score/remote/slurm.hpp"
+#include "score/hosts/job_fit.hpp"
+#include "score/hosts/slurm.hpp"
+#include "score/remote/members.hpp"
+#include "score/shell/framed_text.hpp"
+#include "score/shell/remote_shell.hpp"
 #include "tests/unit/libbase/checks.hpp"
 
 namespace sc {
@@ -58,7 +59,7 @@ std::string fit(std::string_view list, std::uint32_t nodes, std::uint32_t ranks)
   return fits ? fmt::format("-N {} -n {} {}", spec.nodes(), spec.ranks(), show(hosts)) : fits.error().message;
 }
 
-TEST(RemotePlan, StatedSlotsAreALimitAndOthersGrowToFit) {
+TEST(JobFit, StatedSlotsAreALimitAndOthersGrowToFit) {
   EXPECT_EQ(fit("a,b", 0, 0), "-N 2 -n 0 a:1 b:1");
   EXPECT_EQ(fit("a,b,c", 2, 8), "-N 2 -n 8 a:4 b:4 c:4");
   EXPECT_EQ(fit("a:8,b:2", 0, 0), "-N 2 -n 0 a:8 b:2");
@@ -68,13 +69,20 @@ TEST(RemotePlan, StatedSlotsAreALimitAndOthersGrowToFit) {
   EXPECT_TRUE(checks::says(fit("a,b", 3, 0), "only 2 hosts"));
 }
 
-TEST(RemotePlan, NoHostIsGivenALoopbackAddressAmongOthers) {
+TEST(Members, NoHostIsGivenALoopbackAddressAmongOthers) {
   Members members{{{"here"}, {"127.0.0.1", "127.0.0.1", 4001}}, {{"fd00::2"}, {"fd00::1", "fd00::2", 4002}}};
-  share_watchers_address(members);
+  unify_watcher_address(members);
   const Config config =
       must(parse_config(private_config(members, watcher_hosts(members), 4000), "/p/cluster.toml"));
   EXPECT_THAT(config.watch.addresses, ElementsAre(Address{"fd00::1", 4000}));
   EXPECT_THAT(config.nodes.at(0).addresses, ElementsAre(Address{"fd00::1", 4001}));
+}
+
+TEST(Members, AnyRemoteShellSurvivesTheConfig) {
+  const Words shell{"ssh", "-oProxyCommand=a \"b\" \\\nc", "{host}"};
+  const std::string text = lasting_config({{{"a"}, {"10.0.0.1", "10.0.0.2", 4001}}}, {"10.0.0.1"}, shell);
+  EXPECT_EQ(must(parse_config(text, "/p/cluster.toml")).remote_shell, shell);
+  EXPECT_TRUE(checks::says(text, R"(remote_shell = ["ssh", )"));
 }
 
 TEST(RemoteShell, TheUsersOptionsComeFirst) {
@@ -82,6 +90,8 @@ TEST(RemoteShell, TheUsersOptionsComeFirst) {
               ElementsAre("ssh", "-i", "my key", "-T", "-oBatchMode=yes", "-oConnectTimeout=10", "-oPort=2222",
                           "ann@far", "sh"));
   EXPECT_TRUE(fails_with(parse_remote_shell("ssh '"), "not closed"));
+  EXPECT_TRUE(fails_with(parse_remote_shell(" "), "is empty"));
+  EXPECT_THAT(must(parse_remote_shell("on-{host} -x")), ElementsAre("on-{host}", "-x"));
 }
 
 TEST(FramedText, FindsTheMarksWhereverTheTextIsCut) {

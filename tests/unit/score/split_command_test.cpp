@@ -5,7 +5,7 @@
 namespace sc {
 namespace {
 
-// The options and the command, with " | " between them.
+// Returns the options and the command, with " | " between them.
 std::string divide(Words arguments) {
   const Words command = take_command(arguments, {"-N", "--name"});
   return join(arguments, " ") + " | " + join(command, " ");

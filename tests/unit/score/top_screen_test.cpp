@@ -1,3 +1,4 @@
+// Tests what `score top` shows for a given cluster, keys and height.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -11,7 +12,7 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-// n700 is lost, and n42 has the highest load.
+// Returns a thousand nodes, of which n700 is lost and n42 has the highest load.
 TopData big_cluster() {
   TopData data;
   for (int number = 1; number <= 1000; ++number) {
@@ -29,14 +30,8 @@ TopData big_cluster() {
   return data;
 }
 
-std::string text_of(const Lines& lines) {
-  std::string text;
-  for (const TextLine& line : lines) text += line.text + "\n";
-  return text;
-}
-
 TEST(TopScreen, AThousandNodesFitWithTroubleFirstAndUsersTextHarmless) {
-  EXPECT_THAT(text_of(TopScreen().draw(big_cluster(), 24)),
+  EXPECT_THAT(to_text(TopScreen().draw(big_cluster(), 24)),
               AllOf(HasSubstr("1 lost, 999 up"), ContainsRegex("n700 +lost.*999 up +- +9.00 +2.0G"),
                     HasSubstr("more: press j"), HasSubstr("an event\\x0a"), Not(HasSubstr("\x1b"))));
 }
@@ -57,9 +52,9 @@ TEST(TopScreen, SortsAndScrollsTheNodes) {
   const TopData data = big_cluster();
   TopScreen screen;
   screen.on_key(TopKey::kSort);
-  EXPECT_THAT(text_of(screen.draw(data, 24)), ContainsRegex("REASON\nn42 .*sort: load +1-20 of 1000"));
+  EXPECT_THAT(to_text(screen.draw(data, 24)), ContainsRegex("REASON\nn42 .*sort: load +1-20 of 1000"));
   screen.on_key(TopKey::kEnd);
-  EXPECT_THAT(text_of(screen.draw(data, 24)), ContainsRegex("\nn1000 .*981-1000 of 1000"));
+  EXPECT_THAT(to_text(screen.draw(data, 24)), ContainsRegex("\nn1000 .*981-1000 of 1000"));
 }
 
 TEST(TopScreen, ListsACableOnceByItsWorseEnd) {
@@ -74,7 +69,7 @@ TEST(TopScreen, ListsACableOnceByItsWorseEnd) {
     port.set_state(state);
     port.set_stable(true);
   }
-  EXPECT_EQ(text_of(cable_panel(status, false)),
+  EXPECT_EQ(to_text(cable_panel(status, false)),
             "CABLE FROM  TO       RATE  STATE\n"
             "n2:eth1     n1:eth1  -     down\n");
 }

@@ -1,0 +1,210 @@
+#include "score/run/run_options.hpp"
+
+#include <csignal>
+
+#include "libbase/text/hostlist.hpp"
+#include "libbase/text/line_pattern.hpp"
+#include "libbase/text/signals.hpp"
+#include "libcomm/job/job_spec.hpp"
+#include "score/run/container_options.hpp"
+
+namespace sc {
+namespace {
+
+using Job = pb::JobSpec;
+
+constexpr std::uint32_t kMaxRanks = 1'000'000;
+constexpr Duration kDefaultGrace = 10s;
+
+Result<std::string> parse_text(std::string_view text) { return std::string(text); }
+
+Result<std::uint32_t> parse_amount(std::string_view text) { return parse_count(text, kMaxRanks); }
+
+Result<std::int64_t> parse_nanoseconds(std::string_view text) {
+  return parse_duration(text).map([](Duration time) { return time.count(); });
+}
+
+Result<std::uint32_t> parse_restarts(std::string_view text) {
+  if (text == "always") return kRestartAlways;
+  if (const auto count = parse_number<std::uint32_t>(text)) return *count;
+  return fail(R"(is not a number of restarts; give 0 or more, or "always")");
+}
+
+Result<Job::Mpi> parse_mpi(std::string_view text) {
+  if (text == "auto") return Job::MPI_AUTO;
+  if (text == "pmi") return Job::MPI_PMI;
+  if (text == "pmix") return Job::MPI_PMIX;
+  if (text == "none") return Job::MPI_NONE;
+  return fail("is not available; use auto, pmi, pmix or none");
+}
+
+Result<std::string> parse_regex(std::string_view text) {
+  return LinePattern::compile(text).map([&](const LinePattern& /*valid*/) { return std::string(text); });
+}
+
+Result<std::string> parse_shell_command(std::string_view text) {
+  if (trim(text).empty()) return fail("is empty; give a shell command");
+  return std::string(text);
+}
+
+Result<std::string> parse_image(std::string_view text) {
+  if (text.empty() || text.starts_with('-') || text.find(' ') != std::string_view::npos)
+    return fail("is not the name of an image; give one such as ubuntu:24.04, and options with --container-arg");
+  return std::string(text);
+}
+
+template <typename Value>
+using Parser = Result<Value> (*)(std::string_view);
+
+// Stores a number in the job, through its set_NAME.
+template <typename Number>
+RunOption::Setter job_field(void (Job::*set)(Number), Parser<Number> parse) {
+  return [=](RunOptions& options, const std::string& text) {
+    return parse(text).map([&](Number value) { (options.job.*set)(value); });
+  };
+}
+
+// Stores a text in the job, through its mutable_NAME.
+RunOption::Setter job_field(std::string* (Job::*field)(), Parser<std::string> parse) {
+  return [=](RunOptions& options, const std::string& text) {
+    return parse(text).map([&](const std::string& value) { *(options.job.*field)() = value; });
+  };
+}
+
+// Adds to a list in the job, through its mutable_NAME.
+RunOption::Setter job_field(google::protobuf::RepeatedPtrField<std::string>* (Job::*field)(),
+                            Parser<Words> parse) {
+  return [=](RunOptions& options, const std::string& text) {
+    return parse(text).map(
+        [&](const Words& words) { (options.job.*field)()->Add(words.begin(), words.end()); });
+  };
+}
+
+RunOption::Setter job_flag(void (Job::*set)(bool)) {
+  return [=](RunOptions& options, const std::string& /*empty*/) {
+    (options.job.*set)(true);
+    return Result<>();
+  };
+}
+
+// Stores an option that steers `score` itself, and is no part of the job.
+template <typename Value, typename Owner>
+RunOption::Setter own_field(Value Owner::* field) {
+  return [=](RunOptions& options, [[maybe_unused]] const std::string& text) {
+    if constexpr (std::is_same_v<Value, bool>) {
+      options.*field = true;
+    } else if constexpr (std::is_same_v<Owner, HostOptions>) {
+      options.hosts.*field = text;
+    } else {
+      options.*field = text;
+    }
+    return Result<>();
+  };
+}
+
+Result<RunOptions> apply_rows(const OptionValues& given) {
+  RunOptions options;
+  options.job.set_stop_signal(SIGTERM);
+  options.job.set_stop_grace(kDefaultGrace.count());
+  for (const RunOption& option : run_option_table()) {
+    const auto found = given.find(option.key());
+    if (found == given.end()) continue;
+    const bool joins = option.repeat == RunOption::Repeat::kJoinWithCommas;
+    for (const std::string& value : joins ? Words{join(found->second, ",")} : found->second) {
+      if (const auto stored = option.set(options, value); !stored)
+        return fail(R"({} "{}" {})", split(option.flags, ',').front(), printable(value, 200),
+                    stored.error().message);
+    }
+  }
+  return options;
+}
+
+}  // namespace
+
+const std::vector<RunOption>& run_option_table() {
+  using enum RunOption::Repeat;
+  static const std::vector<RunOption> kTable{
+      {"-N,--nodes", "N", "How many nodes", job_field(&Job::set_nodes, parse_amount)},
+      {"-n,--np,--ranks", "N", "How many ranks in all (default: one a node)",
+       job_field(&Job::set_ranks, parse_amount)},
+      {"--ranks-per-node", "N", "How many ranks on each node",
+       job_field(&Job::set_ranks_per_node, parse_amount)},
+      {"-w,--nodelist", "NODES", "Use these nodes, such as n[1-4]",
+       job_field(&Job::mutable_node_list, expand_hostlist), kJoinWithCommas},
+      {"-H,--host,--hosts", "HOSTS", "Use these hosts, such as a,b or alice@n[1-4]:8",
+       own_field(&HostOptions::list), kJoinWithCommas},
+      {"--hostfile", "FILE", "The same, from a file of Open MPI, MPICH or DeepSpeed",
+       own_field(&HostOptions::file)},
+      {"--remote-shell", "COMMAND", "What reaches the hosts (default: ssh)",
+       own_field(&HostOptions::remote_shell)},
+      {"--local", "N", "Use a private cluster of N nodes on this host", own_field(&RunOptions::local)},
+      {"--label", "", "Start each line of output with its rank", own_field(&RunOptions::label)},
+      {"--output", "FILE", "Write all the job's output to this file, on this host",
+       own_field(&RunOptions::output)},
+      {"--no-stdin", "", "Give the job no standard input", own_field(&RunOptions::no_stdin)},
+      {"--no-link-check", "", "Start without waiting for stable links", job_flag(&Job::set_skip_link_check)},
+      {"--detach", "", "Print the job's id, and leave it running", job_flag(&Job::set_detached)},
+      {"--name", "TEXT", "A name for `score status`", job_field(&Job::mutable_name, parse_text)},
+      {"--time", "DURATION", "Stop the job after this long, such as 90m",
+       job_field(&Job::set_time_limit, parse_nanoseconds)},
+      {"--restart", "N|always", "How often to restart after a failure (default: 0)",
+       job_field(&Job::set_max_restarts, parse_restarts)},
+      {"--patience", "DURATION", "How long to wait for a lost node to return",
+       job_field(&Job::set_patience, parse_nanoseconds)},
+      {"--stop-signal", "SIGNAL", "What asks the ranks to stop (default: TERM)",
+       job_field(&Job::set_stop_signal, parse_signal)},
+      {"--stop-grace", "DURATION", "How long until they are killed (default: 10s)",
+       job_field(&Job::set_stop_grace, parse_nanoseconds)},
+      {"--mpi", "auto|pmi|pmix|none", "How MPI programs find each other (default: auto)",
+       job_field(&Job::set_mpi, parse_mpi)},
+      {"--hang-timeout", "DURATION", "Stop or restart after this long without progress",
+       job_field(&Job::set_hang_timeout, parse_nanoseconds)},
+      {"--startup-timeout", "DURATION", "The same, before the first progress (default: the hang timeout)",
+       job_field(&Job::set_startup_timeout, parse_nanoseconds)},
+      {"--progress-regex", "REGEX", "Progress is a line that matches, not any output",
+       job_field(&Job::mutable_progress_regex, parse_regex)},
+      {"--probe", "COMMAND", "Progress is this shell command succeeding on rank 0's node",
+       job_field(&Job::mutable_probe, parse_shell_command)},
+      {"--notify", "", "Progress is each rank's own sd_notify messages", job_flag(&Job::set_must_notify)},
+      {"--min-free-memory", "SIZE", "Kill the job if a host has less memory available",
+       job_field(&Job::set_min_free_memory, parse_size)},
+      {"--container", "IMAGE", "Run each rank in a Docker container of this image",
+       job_field(&Job::mutable_container_image, parse_image)},
+      {"--container-arg", "OPTION", "One more option for `docker run`; may be repeated",
+       job_field(&Job::mutable_container_arguments, parse_container_argument), kSetEach},
+      {"--cleanup", "COMMAND", "Run this shell command on each node after each attempt",
+       job_field(&Job::mutable_cleanup, parse_shell_command)},
+      {"--dry-run", "", "Print the nodes and network settings that the job would get",
+       own_field(&RunOptions::dry_run)},
+      {"-v,--verbose", "", "Show the private cluster's logs on standard error",
+       own_field(&RunOptions::verbose)},
+  };
+  return kTable;
+}
+
+Result<RunOptions> read_run_options(const OptionValues& given, const Words& command) {
+  auto options = apply_rows(given);
+  if (!options) return options;
+  if (given.contains("container-arg") && !given.contains("container"))
+    return fail("--container-arg has no container to apply to; add --container IMAGE");
+  const bool defines_progress =
+      given.contains("progress-regex") || given.contains("probe") || given.contains("notify");
+  if (defines_progress && !watches_progress(options->job)) {
+    return fail(
+        "--progress-regex, --probe and --notify say what progress is; add --hang-timeout or --startup-timeout "
+        "to act on it");
+  }
+  if (command.empty()) return fail("no command to run; give one, as in `score run -N 2 -- hostname`");
+  options->job.mutable_argv()->Add(command.begin(), command.end());
+  return options;
+}
+
+HostOptions read_host_options(const OptionValues& given) { return apply_rows(given).value().hosts; }
+
+Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t most) {
+  const auto count = parse_number<std::uint32_t>(text);
+  if (!count || *count == 0 || *count > most) return fail("is not a whole number from 1 to {}", most);
+  return *count;
+}
+
+}  // namespace sc
