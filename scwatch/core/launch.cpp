@@ -67,6 +67,7 @@ pb::Launch make_launch(Cluster& cluster, Job& job, int position) {
   launch.set_attempt_id(job.attempt().id());
   launch.set_earlier_attempts(job.attempt().number() - 1);
   for (const auto& row : job.attempt().plan()) add_row(launch, {row.first_rank(), row.ranks()});
+  launch.set_leased(job.is_leased());
   launch.set_nodes(network.node_list);
   launch.set_position(static_cast<std::uint32_t>(position));
   launch.set_node(job.attempt().plan(position).node());
