@@ -4,12 +4,12 @@ add_proto_library(sc_pmix_proto pmix/pmix.proto)
 
 # The cores are two libraries, so that the keeper does not link the node's.
 add_library(sc_keeper_core STATIC)
-add_sources(sc_keeper_core core/keeper_core.cpp core/progress_core.cpp)
-target_link_libraries(sc_keeper_core PUBLIC sc_base sc_keeper_proto)
+add_sources(sc_keeper_core core/keeper_core.cpp core/lease.cpp core/progress_core.cpp core/start_round.cpp)
+target_link_libraries(sc_keeper_core PUBLIC sc_base sc_keeper_proto sc_proto)
 
 add_library(sc_node_core STATIC)
 add_sources(sc_node_core core/*.cpp core/*/*.cpp)
-target_link_libraries(sc_node_core PUBLIC sc_base sc_keeper_proto sc_proto)
+target_link_libraries(sc_node_core PUBLIC sc_keeper_core)
 
 add_library(sc_attempt STATIC)
 add_sources(sc_attempt attempt/*.cpp)
@@ -31,7 +31,7 @@ add_executable(scdocker)
 add_sources(scdocker container/container_host.cpp container/docker_main.cpp)
 target_link_libraries(scdocker PRIVATE sc_container sc_attempt)
 
-# It is static, because it runs in any image, whatever libraries that has.
+# scentry is static, because it runs in any image, whatever libraries that has.
 add_executable(scentry)
 add_sources(scentry container/entry_*.cpp)
 target_compile_options(scentry PRIVATE -fno-sanitize=all)

@@ -14,7 +14,7 @@ constexpr Duration kProbeInterval = 1s;
 
 bool is_full(const Error& error) { return error.code == ENOSPC || error.code == EDQUOT; }
 
-// Old jobs' output is worth less than a node that takes work.
+// Tries a write. On a full disk it deletes old jobs' output, which is worth less than a node that takes work.
 Result<> probe_or_make_room(const Path& folder) {
   auto written = probe_write(folder);
   if (written || !is_full(written.error())) return written;
@@ -44,15 +44,17 @@ HealthCheck::HealthCheck(EventLoop& loop, CommandRunner& commands, const Config&
       disk_(loop),
       probe_timer_(loop) {
   probe_timer_.after(0s, [this] { probe_folder(); });
-  if (unchecked_) timer_.after(0s, [this] { run(); });
+  if (unchecked_) timer_.after(0s, [this] { run_command(); });
 }
 
-void HealthCheck::run() {
+void HealthCheck::run_command() {
   commands_.run(command_, [this](const CommandOutcome& outcome) {
     const bool was_well = failure_.empty();
     failure_ = outcome.result ? "" : "health_command failed: " + outcome.result.error().message;
-    if (std::exchange(unchecked_, false) || was_well != failure_.empty()) on_change_();
-    timer_.after(interval_, [this] { run(); });
+    const bool has_changed = unchecked_ || was_well != failure_.empty();
+    unchecked_ = false;
+    if (has_changed) on_change_();
+    timer_.after(interval_, [this] { run_command(); });
   });
 }
 
@@ -71,20 +73,23 @@ void HealthCheck::probe_folder() {
 void HealthCheck::set_folder_trouble(std::string trouble) {
   if (trouble == folder_trouble_) return;
   folder_trouble_ = std::move(trouble);
-  folder_trouble_.empty() ? log(Level::kInfo, "its state folder can be written again")
-                          : log(Level::kError, "taking no new work, for {}", folder_trouble_);
+  if (folder_trouble_.empty()) {
+    log(Level::kInfo, "its state folder can be written again");
+  } else {
+    log(Level::kError, "taking no new work, for {}", folder_trouble_);
+  }
   on_change_();
 }
 
-void HealthCheck::describe(pb::Heartbeat& beat) const {
-  beat.set_health_unchecked(unchecked_);
-  beat.set_ill_health(folder_trouble_.empty() ? failure_ : folder_trouble_);
+void HealthCheck::describe(pb::Heartbeat& heartbeat) const {
+  heartbeat.set_health_unchecked(unchecked_);
+  heartbeat.set_ill_health(folder_trouble_.empty() ? failure_ : folder_trouble_);
   const auto memory = read_host_memory();
   struct sysinfo host{};
   if (!memory || sysinfo(&host) != 0) return;
-  beat.mutable_vitals()->set_memory_available(memory->available);
-  beat.mutable_vitals()->set_memory_total(memory->total);
-  beat.mutable_vitals()->set_load(static_cast<float>(host.loads[0]) / (1U << SI_LOAD_SHIFT));
+  heartbeat.mutable_vitals()->set_memory_available(memory->available);
+  heartbeat.mutable_vitals()->set_memory_total(memory->total);
+  heartbeat.mutable_vitals()->set_load(static_cast<float>(host.loads[0]) / (1U << SI_LOAD_SHIFT));
 }
 
 }  // namespace sc

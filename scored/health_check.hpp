@@ -1,4 +1,5 @@
-// Whether the node is fit for new work: it tries its state folder and the site's health_command at intervals.
+// Finds out whether the node is fit for new work. At intervals it writes to the state folder, and runs the
+// site's health_command.
 #pragma once
 
 #include "libbase/config/config.hpp"
@@ -10,15 +11,15 @@ namespace sc {
 
 class HealthCheck {
  public:
-  // Calls `on_change` after the first run, and whenever the node turns ill or well.
+  // Calls `on_change` after the command's first run, and whenever the node turns ill or well.
   HealthCheck(EventLoop& loop, CommandRunner& commands, const Config& config, const NodeConfig& node,
               Path state_folder, Callback on_change);
 
   // Adds the latest verdict, and the host's load and memory as they are now.
-  void describe(pb::Heartbeat& beat) const;
+  void describe(pb::Heartbeat& heartbeat) const;
 
  private:
-  void run();
+  void run_command();
   void probe_folder();
   void set_folder_trouble(std::string trouble);
 
@@ -27,8 +28,8 @@ class HealthCheck {
   Duration interval_;
   Callback on_change_;
   Timer timer_;
-  bool unchecked_;
-  std::string failure_;
+  bool unchecked_;       // The command's first run has not finished.
+  std::string failure_;  // How the command last failed. It is empty if the command passed.
   Path folder_;
   Worker disk_;
   Timer probe_timer_;

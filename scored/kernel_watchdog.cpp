@@ -13,10 +13,10 @@ constexpr int kFeedsPerTimeout = 4;
 constexpr Duration kLongestInterval = 1s;
 constexpr Duration kShortestTimeout = 1s;
 constexpr char kFood = '.';
-// Just before a close, this asks the driver to stop its timer.
+// Written just before a close, this byte asks the driver to stop its timer.
 constexpr char kMagicClose = 'V';
 
-// Returns the device's timeout, if it tells.
+// Opens the device into `device`, and returns its timeout if the driver tells it.
 Result<std::optional<Duration>> open_device(const Path& path, Fd& device) {
   auto opened = open_file(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY);
   if (!opened) {
@@ -51,7 +51,8 @@ Result<> KernelWatchdog::arm() {
 }
 
 void KernelWatchdog::rearm() {
-  if (path_.empty() || std::exchange(armed_, true)) return;
+  if (path_.empty() || armed_) return;
+  armed_ = true;
   writer_.run([path = path_, device = device_] { return open_device(path, *device); },
               [this](const Result<std::optional<Duration>>& timeout) {
                 if (!timeout) return log(Level::kError, "going on unguarded: {}", timeout.error().message);
@@ -69,18 +70,20 @@ void KernelWatchdog::start_feeding(std::optional<Duration> timeout) {
 
 void KernelWatchdog::feed() {
   timer_.after(interval_, [this] { feed(); });
-  if (std::exchange(writing_, true)) return;
+  if (writing_) return;
+  writing_ = true;
   writer_.run([path = path_, device = device_] { return put(path, *device, kFood); },
               [this](const Result<>& fed) {
                 writing_ = false;
-                if (std::exchange(failing_, !fed) == !fed) return;
-                fed ? log(Level::kInfo, "the watchdog is fed again")
-                    : log(Level::kError, "{}; it may reset this host", fed.error().message);
+                if (fed && failing_) log(Level::kInfo, "the watchdog is fed again");
+                if (!fed && !failing_) log(Level::kError, "{}; it may reset this host", fed.error().message);
+                failing_ = !fed;
               });
 }
 
 void KernelWatchdog::disarm() {
-  if (!std::exchange(armed_, false)) return;
+  if (!armed_) return;
+  armed_ = false;
   timer_.cancel();
   ++disarms_pending_;
   writer_.run(
@@ -90,8 +93,8 @@ void KernelWatchdog::disarm() {
       },
       [this](const Result<>& disarmed) {
         --disarms_pending_;
-        disarmed ? log(Level::kInfo, "disarmed the watchdog {}", path_.native())
-                 : log(Level::kError, "{}; it stays armed", disarmed.error().message);
+        if (!disarmed) return log(Level::kError, "{}; it stays armed", disarmed.error().message);
+        log(Level::kInfo, "disarmed the watchdog {}", path_.native());
       });
 }
 

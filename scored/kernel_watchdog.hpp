@@ -1,6 +1,6 @@
 // Feeds a kernel watchdog from the loop's timer, so that a host whose scored or kernel freezes is reset.
 //
-// Only disarm() disarms it. A crash, and this object's end, leave it armed.
+// Only disarm() disarms it. It stays armed after a crash, and after this object is destroyed.
 #pragma once
 
 #include "libbase/os/files.hpp"
@@ -10,12 +10,12 @@ namespace sc {
 
 class KernelWatchdog {
  public:
-  // With an empty path it does nothing.
+  // If `device` is empty, every function does nothing.
   KernelWatchdog(EventLoop& loop, Path device);
 
-  // Opening the device arms it. This blocks, so it is for the start, as the last step that can fail.
+  // Opens the device, which arms it. This blocks, so call it only as the last step of the daemon's start.
   Result<> arm();
-  // These two work off the loop, and log a failure.
+  // These two work on a thread, and log a failure.
   void disarm();
   void rearm();
   bool is_disarming() const { return disarms_pending_ > 0; }
@@ -25,7 +25,7 @@ class KernelWatchdog {
   void feed();
 
   Path path_;
-  std::shared_ptr<Fd> device_ = std::make_shared<Fd>();  // after arm(), only the writer touches it
+  std::shared_ptr<Fd> device_ = std::make_shared<Fd>();  // After arm(), only `writer_` touches it.
   Duration interval_{};
   Timer timer_;
   Worker writer_;

@@ -1,4 +1,5 @@
-// scored: the node daemon.
+// The main file of scored, the daemon on each node. It sends heartbeats to the watcher, and starts a keeper for
+// each attempt that the watcher assigns to the node.
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -15,7 +16,8 @@
 namespace sc {
 namespace {
 
-// Names this boot of this host with this state folder. The inode tells a copied folder from the original.
+// Returns the node's boot id, which names this boot of this host together with this state folder. While it
+// stays the same, the node knows which attempts it has run. The inode tells a copied folder from the original.
 Result<std::string> find_boot_id(const Path& folder) {
   const auto boot_id = read_file("/proc/sys/kernel/random/boot_id");
   if (!boot_id) return fail(boot_id.error());
@@ -49,7 +51,7 @@ void serve(const DaemonStart& start) {
   const auto boot_id = find_boot_id(folder);
   if (!boot_id) abort_start(boot_id.error(), kExitFailure);
   const auto cgroups = find_cgroup_support();
-  // A dead keeper's processes then fall to us, not to init.
+  // The processes of a keeper that dies then become children of scored, not of init, and so can be found.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
   NodeSettings node{name, {}, config.watch.heartbeat, config.watch.timeout};

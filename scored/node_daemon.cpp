@@ -16,11 +16,11 @@ namespace {
 using namespace node_effect;
 
 LinkMonitorSettings link_settings(const Config& config, const NodeConfig& node) {
-  // After a reload, the ranks' leases are running out meanwhile.
+  // The first heartbeat waits only briefly for the ports, because after a reload leases are running out.
   return {.named = node.links.value_or(Words{}), .first_report_limit = config.watch.timeout / 4};
 }
 
-// The next program would fail on a device that it cannot open. To open it here would arm it.
+// Checks that a reloaded scored could open the watchdog. It does not open it, because that would arm it.
 Result<> check_watchdog(const Path& device) {
   if (device.empty() || access(device.c_str(), W_OK) == 0) return {};
   return fail_errno("node.watchdog_device: cannot write {}", device.native());
@@ -51,7 +51,7 @@ NodeDaemon::NodeDaemon(EventLoop& loop, const Config& config, const Credentials&
       tickets_(loop, config, credentials, name_,
                [](const std::string& why) { log(Level::kWarning, "{}", why); }),
       timer_(loop),
-      farewell_(loop),
+      last_sends_(loop),
       config_reader_(loop),
       signals_(loop, {SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); }) {}
 
@@ -70,7 +70,8 @@ Keepers::Handlers NodeDaemon::keeper_handlers() {
               },
           .on_contribution =
               [this](const pb::Exchange& exchange) {
-                if (paths_) paths_->send(exchange);
+                core_.on_contribution(exchange);
+                step_soon();
               },
           .on_frozen =
               [this](AttemptId attempt) {
@@ -86,26 +87,30 @@ Result<> NodeDaemon::start() {
       keepers_adopted_ = true;
       join_when_ready();
     });
-    // Last, so that no start can fail and leave it armed.
+    // This comes last, so that a start that fails cannot leave the watchdog armed.
     return watchdog_.arm();
   });
 }
 
 void NodeDaemon::on_ports(const std::vector<pb::Port>& ports) {
-  links_.has_read() ? core_.on_ports(ports) : core_.on_ports_unread();
+  if (links_.has_read()) {
+    core_.on_ports(ports);
+  } else {
+    core_.on_ports_unread();
+  }
   ports_reported_ = true;
   join_when_ready();
   step_soon();
 }
 
+// Connects to the watcher once the first heartbeat can tell the whole truth about attempts and ports.
 void NodeDaemon::join_when_ready() {
   if (paths_ || !keepers_adopted_ || !ports_reported_) return;
   streams_.start_serving();
   WatcherPaths::Handlers handlers{
       .on_open =
           [this] {
-            path_opened_ = true;
-            core_.report_soon();
+            core_.on_path_opened();
             step_soon();
           },
       .on_message = [this](pb::ToNode message) { on_watcher_message(std::move(message)); }};
@@ -132,14 +137,14 @@ void NodeDaemon::on_watcher_message(pb::ToNode message) {
 
 void NodeDaemon::on_signal(int signal) {
   if (signal == SIGHUP) return reload();
-  stopping_ = true;
   core_.on_stop_request(boot_now());
   step_soon();
 }
 
-// The keepers hold all that matters, so reloading is running the program again.
+// Runs the program again, if it could start on the present files. The keepers hold all the state that matters.
 void NodeDaemon::reload() {
-  if (std::exchange(reloading_, true)) return;
+  if (reloading_) return;
+  reloading_ = true;
   config_reader_.run(
       [running = config_, name = name_, folder = state_folder_]() -> Result<> {
         if (auto written = probe_write(folder); !written) return written;
@@ -153,14 +158,15 @@ void NodeDaemon::reload() {
       [this](const Result<>& usable) {
         reloading_ = false;
         if (!usable) return log(Level::kError, "not reloading: {}", usable.error().message);
-        if (stopping_) return;
+        if (core_.is_stopping()) return;
         log(Level::kInfo, "reloading; the ranks run on");
         quit(true);
       });
 }
 
 void NodeDaemon::step_soon() {
-  if (!paths_ || std::exchange(step_posted_, true)) return;
+  if (!paths_ || step_posted_) return;
+  step_posted_ = true;
   loop_.post([this] {
     step_posted_ = false;
     step();
@@ -172,10 +178,11 @@ void NodeDaemon::step() {
   for (auto& effect : core_.step(boot_now())) {
     std::visit(Overloaded{
                    [&](SendHeartbeat& send) {
-                     health_.describe(send.beat);
-                     links_.describe(send.beat);
-                     paths_->send(send.beat, core_.timeout());
+                     health_.describe(send.heartbeat);
+                     links_.describe(send.heartbeat);
+                     paths_->send(send.heartbeat, core_.timeout());
                    },
+                   [&](const SendContribution& send) { paths_->send(send.exchange); },
                    [&](StartKeeper& start) { keepers_.start(std::move(start.launch)); },
                    [&](const TellKeeper& tell) { keepers_.tell(tell.attempt, tell.control); },
                    [&](const FreezeRanks& freeze) { keepers_.freeze(freeze.attempt); },
@@ -186,22 +193,19 @@ void NodeDaemon::step() {
                },
                effect);
   }
-  // After the heartbeat, by which the watcher knows the connection.
-  if (std::exchange(path_opened_, false)) {
-    for (const auto& exchange : keepers_.recent_contributions()) paths_->send(exchange);
-  }
   timer_.at(core_.next_deadline(), [this] { step(); });
 }
 
+// Exits or restarts, once the peers have acknowledged what was sent to them or a short limit has passed.
 void NodeDaemon::quit(bool restart) {
-  // For a restart too: the next program arms it again, unless it fails to start or is not to.
+  // A restart disarms it too, because the next program may fail to start, or may be configured without it.
   watchdog_.disarm();
-  // Readers come back to a restarted daemon, so it need not wait for them.
+  // Readers of output come back to a restarted daemon, so it need not wait for them.
   const auto is_stable = [this, restart] {
     return (!paths_ || paths_->send_stable()) && (restart || streams_.send_stable()) &&
            !keepers_.is_starting() && !watchdog_.is_disarming();
   };
-  farewell_.start(kSendStableLimit, is_stable, [this, restart](bool stable) {
+  last_sends_.start(kSendStableLimit, is_stable, [this, restart](bool stable) {
     if (watchdog_.is_disarming()) {
       log(Level::kError, "going on although the watchdog was not disarmed within {}",
           format_duration(kSendStableLimit));
@@ -215,7 +219,7 @@ void NodeDaemon::quit(bool restart) {
       log(Level::kInfo, "stopped");
       exit_daemon(0);
     }
-    if (!stopping_) log(Level::kError, "carrying on without a restart: {}", replace_daemon().message);
+    if (!core_.is_stopping()) log(Level::kError, "carrying on without a restart: {}", replace_daemon().message);
     watchdog_.rearm();
   });
 }

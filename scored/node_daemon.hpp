@@ -1,4 +1,5 @@
-// scored's shell: it feeds NodeCore with events and carries out what that decides.
+// The shell of scored. It owns all the daemon's parts, feeds NodeCore with their events, and carries out what
+// that decides.
 #pragma once
 
 #include "libbase/config/config.hpp"
@@ -29,7 +30,7 @@ class NodeDaemon {
   void on_watcher_message(pb::ToNode message);
   void on_signal(int signal);
   void reload();
-  // Events that arrive together share one step, and so one heartbeat.
+  // Schedules a step. Events that arrive together share one step, and so one heartbeat.
   void step_soon();
   void step();
   void quit(bool restart);
@@ -40,7 +41,7 @@ class NodeDaemon {
   std::string name_;
   NodeCore core_;
   Path state_folder_;
-  CommandRunner commands_;  // reaps the keepers too
+  CommandRunner commands_;  // It also reaps the keepers.
   Keepers keepers_;
   StreamService streams_;
   ManagerMonitor managers_;
@@ -48,16 +49,14 @@ class NodeDaemon {
   KernelWatchdog watchdog_;
   HealthCheck health_;
   TicketOffice tickets_;
-  std::unique_ptr<WatcherPaths> paths_;  // only once the keepers are adopted and the ports reported
+  std::unique_ptr<WatcherPaths> paths_;  // It is null until join_when_ready() has succeeded.
   Timer timer_;
-  StabilityWait farewell_;
+  StabilityWait last_sends_;
   Worker config_reader_;
   SignalWatch signals_;
   bool keepers_adopted_ = false;
   bool ports_reported_ = false;
   bool step_posted_ = false;
-  bool path_opened_ = false;
-  bool stopping_ = false;
   bool reloading_ = false;
 };
 

@@ -10,12 +10,13 @@
 namespace sc {
 namespace {
 
-// Between tries of a path that has never worked, while another does: most lead to networks that we are not on.
+// A path that has never worked is tried this seldom while another works. Most such paths lead to networks that
+// the node is not on.
 constexpr Duration kRestingPause = 10s;
-// Addresses with no route fail before the others can open.
+// Failures are not logged for this long after the start, since addresses with no route fail before others open.
 constexpr Duration kQuietStart = 2s;
 
-// A restarted watcher must hear from us well within the timeout.
+// Returns how to dial. The pauses are short, as a restarted watcher must hear from the node within the timeout.
 DialPolicy policy_for(Duration timeout, bool resting) {
   return {.backoff = {2ms, resting ? kRestingPause : std::min<Duration>(timeout / 4, 500ms)},
           .connect_limit = std::clamp<Duration>(timeout / 2, 250ms, 2s),
@@ -45,29 +46,30 @@ void WatcherPaths::on_open(Route& route) const {
       stream.transport() == "rdma" ? route.target.text() : route.target.address.text());
   route.has_worked = true;
   route.device = stream.local_device();
-  route.timed_beat = kNever;
+  route.timed_stamp = kNever;
   route.round_trip = {};
   route.logged_trouble.clear();
   route.quiet_until = {};
-  route.unanswered = 0;
+  route.silence.on_sign_of_life();
   handlers_.on_open();
 }
 
 void WatcherPaths::on_message(Route& route, std::string_view bytes) const {
   pb::ToNode message;
   if (!parse_message(bytes, message)) return route.dialer->redial({"the watcher's message is damaged"});
-  route.unanswered = 0;
-  if (message.has_answer() && from_stamp(message.answer().echo()) >= route.timed_beat) {
-    record_span(fmt::format("heartbeat {}", route.device), route.timed_beat);
-    route.round_trip = boot_now() - std::exchange(route.timed_beat, kNever);
+  route.silence.on_sign_of_life();
+  if (message.has_answer() && from_stamp(message.answer().echo()) >= route.timed_stamp) {
+    record_span(fmt::format("heartbeat {}", route.device), route.timed_stamp);
+    route.round_trip = boot_now() - route.timed_stamp;
+    route.timed_stamp = kNever;
   }
   handlers_.on_message(std::move(message));
 }
 
-// Each kind of trouble is logged once, however long it lasts.
+// Logs each kind of trouble once, however long it lasts.
 void WatcherPaths::on_trouble(Route& route, const Error& error) {
   const TimePoint now = boot_now();
-  if (!is_news(route, error) || error.message == route.logged_trouble) return;
+  if (!is_worth_logging(route, error) || error.message == route.logged_trouble) return;
   if (now < route.quiet_until && !is_mismatch(error)) return;
   route.logged_trouble = error.message;
   route.quiet_until = now + 60s;
@@ -75,7 +77,7 @@ void WatcherPaths::on_trouble(Route& route, const Error& error) {
       error.message);
 }
 
-bool WatcherPaths::is_news(const Route& route, const Error& error) const {
+bool WatcherPaths::is_worth_logging(const Route& route, const Error& error) const {
   // A lack of locked memory shows that the path is there, and someone can mend it.
   if (route.has_worked || error.code == ENOMEM) return true;
   const auto is_extra = [](const Route& one) { return one.target.via == Via::kExtraRdma; };
@@ -89,29 +91,28 @@ bool WatcherPaths::is_news(const Route& route, const Error& error) const {
 void WatcherPaths::pace_retries() {
   const bool in_contact = std::ranges::any_of(routes_, [](const Route& one) { return one.dialer->is_open(); });
   for (Route& route : routes_) {
-    const bool was_resting = std::exchange(route.resting, in_contact && !route.has_worked);
+    const bool was_resting = route.resting;
+    route.resting = in_contact && !route.has_worked;
     route.dialer->set_policy(policy_for(timeout_, route.resting));
     if (was_resting && !route.resting) route.dialer->hurry();
   }
 }
 
-void WatcherPaths::send(const pb::Heartbeat& beat, Duration timeout) {
-  // Several, so that our own stall is not taken for the path's.
-  constexpr unsigned kUnansweredBeats = 3;
+void WatcherPaths::send(const pb::Heartbeat& heartbeat, Duration timeout) {
   advance_pulse();
   timeout_ = timeout;
   pace_retries();
-  const TimePoint now = from_stamp(beat.stamp());
+  const TimePoint now = from_stamp(heartbeat.stamp());
   pb::FromNode message;
-  pb::Heartbeat& sent = *message.mutable_heartbeat() = beat;
+  pb::Heartbeat& sent = *message.mutable_heartbeat() = heartbeat;
   for (Route& route : routes_) {
     if (!route.dialer->is_open()) continue;
-    if (route.unanswered > 0) record_mark("last heartbeat unanswered");
-    if (route.unanswered++ == 0) route.waiting_since = now;
-    if (route.unanswered > kUnansweredBeats && now - route.waiting_since > timeout) {
+    if (route.silence.awaits_answer()) record_mark("last heartbeat unanswered");
+    route.silence.on_heartbeat_sent(now);
+    if (route.silence.should_redial(now, timeout)) {
       route.dialer->redial({fmt::format("no answer for {}", format_duration(timeout))});
     }
-    route.timed_beat = std::min(route.timed_beat, now);
+    route.timed_stamp = std::min(route.timed_stamp, now);
     sent.set_path(route.target.address.text());
     sent.set_device(route.device);
     sent.set_round_trip(route.round_trip.count());
@@ -123,7 +124,7 @@ void WatcherPaths::send(const pb::Exchange& exchange) {
   pb::FromNode message;
   *message.mutable_exchange() = exchange;
   for (Route& route : routes_) {
-    // One job's barrier need not wait for another's data.
+    // A small part overtakes the queue, so that one job's barrier does not wait for another job's data.
     if (is_small(message)) {
       route.dialer->send_urgent(message);
     } else {

@@ -1,10 +1,12 @@
-// A node's connections to the watcher, one for each of the watcher's addresses and each transport.
+// Keeps a node's connections to the watcher open. There is one, called a path, for each of the watcher's
+// addresses and each transport, and every message goes out on all of them.
 #pragma once
 
 #include <list>
 
 #include "libcomm/channel/dialer.hpp"
 #include "libcomm/proto/node.pb.h"
+#include "scored/core/path_silence.hpp"
 
 namespace sc {
 
@@ -18,10 +20,11 @@ class WatcherPaths {
   WatcherPaths(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,
                Duration timeout, Handlers handlers);
 
-  // On every open path, and it advances the pulse. A path that has not answered for `timeout` is dialled
-  // afresh, for TCP's own retries grow far too slow.
-  void send(const pb::Heartbeat& beat, Duration timeout);
+  // Sends the heartbeat, and redials each path that has not answered for `timeout`. It also advances the
+  // counter that the watcher can read over RDMA to see that this daemon's loop runs.
+  void send(const pb::Heartbeat& heartbeat, Duration timeout);
   void send(const pb::Exchange& exchange);
+  // Returns whether the watcher's host has acknowledged all that was sent.
   bool send_stable() const;
 
  private:
@@ -29,12 +32,11 @@ class WatcherPaths {
     Target target;
     std::unique_ptr<Dialer> dialer;
     bool has_worked = false;
-    bool resting = false;  // it is retried slowly
+    bool resting = false;  // It is retried only now and then.
     std::string device;
-    TimePoint timed_beat = kNever;  // the stamp of the heartbeat whose answer is awaited
+    TimePoint timed_stamp = kNever;  // The stamp of the heartbeat whose round trip is being timed.
     Duration round_trip{};
-    TimePoint waiting_since = kNever;
-    unsigned unanswered = 0;
+    PathSilence silence;
     std::string logged_trouble;
     TimePoint quiet_until;
   };
@@ -42,7 +44,7 @@ class WatcherPaths {
   void on_open(Route& route) const;
   void on_message(Route& route, std::string_view bytes) const;
   void on_trouble(Route& route, const Error& error);
-  bool is_news(const Route& route, const Error& error) const;
+  bool is_worth_logging(const Route& route, const Error& error) const;
   void pace_retries();
 
   Handlers handlers_;

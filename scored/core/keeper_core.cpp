@@ -1,13 +1,14 @@
 #include "scored/core/keeper_core.hpp"
 
+#include <algorithm>
 #include <csignal>
-#include <numeric>
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/signals.hpp"
 #include "libbase/text/units.hpp"
 #include "libbase/time/backoff.hpp"
 #include "libcomm/job/job_spec.hpp"
+#include "libcomm/job/plan.hpp"
 
 namespace sc {
 namespace {
@@ -15,36 +16,30 @@ namespace {
 using Kind = KeeperAction::Kind;
 
 constexpr Backoff kRepeat{1ms, 1s};
-// What finished ranks leave behind, such as a `tee`, gets a moment to end by itself, then a short grace.
-constexpr Duration kLinger = 200ms;
+// How long the scan of the job's program may take, and how long the PMIx server may take to become ready.
+constexpr Duration kStartLimit = 60s;
+// What finished ranks leave behind, such as a `tee`, gets a moment to end by itself, and then a short grace.
+constexpr Duration kLeftoverWait = 200ms;
 constexpr Duration kLeftoverGrace = 1s;
 constexpr std::size_t kMaxWaitingSignals = 64;
-// To report every round would cost a heartbeat for each barrier.
+// A round is reported only once it has taken this long. Reporting each would cost a heartbeat for each barrier.
 constexpr Duration kSlowRound = 1s;
-// Long enough for every keeper on the host to read the memory, and to show its job's size.
+// This is long enough for every keeper on the host to notice the lack of memory, and to show its job's size.
 constexpr Duration kComparisonTime = 250ms;
 
 }  // namespace
 
 KeeperCore::KeeperCore(const pb::Launch& launch)
-    : node_(launch.node()),
-      first_rank_(std::accumulate(launch.ranks_per_node().begin(),
-                                  launch.ranks_per_node().begin() + launch.position(), 0U)),
-      rank_count_(launch.ranks_per_node(static_cast<int>(launch.position()))),
-      stop_signal_(launch.spec().stop_signal()),
-      stop_grace_(launch.spec().stop_grace()),
-      orphan_limit_(launch.orphan_limit()),
-      kill_timeout_(launch.kill_timeout()),
-      min_free_memory_(launch.min_free_memory()),
-      lease_until_(needs_lease(launch.spec()) ? TimePoint() : kNever) {
+    : launch_(&launch), rank_count_(own_ranks(launch).count), lease_(launch) {
   report_.set_attempt_id(launch.attempt_id());
 }
 
 void KeeperCore::on_control(const pb::Control& control, TimePoint now) {
-  lease_until_ = std::max(lease_until_, from_stamp(control.lease_until()));
-  paused_ = control.wanted() == pb::WANT_PAUSE;
-  if (std::exchange(frozen_token_, control.frozen_token()) != control.frozen_token() && !frozen_) {
-    // Even with no rank yet: one that was started in a frozen cgroup would stay frozen.
+  control_ = control;
+  lease_.extend(control);
+  const bool frozen_by_scored = lease_.notice_outside_freeze(control);
+  // This matters even before the first rank, since one that was started in a frozen cgroup would stay frozen.
+  if (frozen_by_scored && !frozen_) {
     frozen_ = true;
     repeats_ = 0;
     repeat_at_ = now;
@@ -55,12 +50,30 @@ void KeeperCore::on_control(const pb::Control& control, TimePoint now) {
     if (signals_.size() < kMaxWaitingSignals) signals_.push_back(signal.number());
   }
   if (control.wanted() != pb::WANT_STOP && control.wanted() != pb::WANT_KILL) return;
-  const Duration grace = control.wanted() == pb::WANT_STOP ? stop_grace_ : 0s;
-  control.stop_reason().empty() ? begin_stop(grace, now) : abandon(control.stop_reason(), grace, now);
+  const Duration grace = control.wanted() == pb::WANT_STOP ? stop_grace() : 0s;
+  if (control.stop_reason().empty()) {
+    begin_stop(grace, now);
+  } else {
+    abandon(control.stop_reason(), grace, now);
+  }
 }
 
 void KeeperCore::on_daemon_gone(TimePoint now) {
-  orphaned_until_ = std::min(orphaned_until_, now + orphan_limit_);
+  orphaned_until_ = std::min(orphaned_until_, now + Duration(launch_->orphan_limit()));
+}
+
+void KeeperCore::on_prepared(std::uint16_t master_port, TimePoint now) {
+  offered_port_ = master_port;
+  start_stage_ = StartStage::kScanning;
+  start_deadline_ = now + kStartLimit;
+}
+
+void KeeperCore::on_scanned(MpiKind mpi, std::optional<pb::Failure> obstacle) {
+  scanned_mpi_ = mpi;
+  start_deadline_ = kNever;
+  // A node that cannot run the program withholds its greeting, so that no rank starts anywhere.
+  start_stage_ = obstacle ? StartStage::kWaiting : StartStage::kGreetingDue;
+  if (obstacle) on_failure(std::move(*obstacle));
 }
 
 std::uint32_t KeeperCore::join_round(TimePoint now) {
@@ -68,43 +81,75 @@ std::uint32_t KeeperCore::join_round(TimePoint now) {
   return rounds_joined_++;
 }
 
-bool KeeperCore::finish_round(std::uint32_t round) {
-  if (round != rounds_finished_ || rounds_finished_ == rounds_joined_) return false;
-  if (++rounds_finished_ == rounds_joined_) round_slow_at_ = kNever;
+bool KeeperCore::on_gathered(const pb::Exchange& everyone, TimePoint now) {
+  const bool is_awaited = everyone.round() == rounds_finished_ && rounds_finished_ < rounds_joined_;
+  if (!is_awaited || everyone.parts().empty()) return false;
+  ++rounds_finished_;
+  if (rounds_finished_ == rounds_joined_) round_slow_at_ = kNever;
+  if (everyone.round() == 0) finish_start_round(everyone, now);
   return true;
+}
+
+void KeeperCore::finish_start_round(const pb::Exchange& everyone, TimePoint now) {
+  auto agreed = agree_on_start(*launch_, everyone);
+  if (!agreed) {
+    return on_failure(
+        make_failure(pb::Failure::CANNOT_START, kExitRuntime, agreed.error().message, to_stamp(now)));
+  }
+  agreement_ = std::move(*agreed);
+  start_stage_ = StartStage::kAgreed;
+  if (agreement_.pmix == PmixUse::kAtOnce) pmix_stage_ = PmixStage::kStartDue;
+  if (agreement_.pmix == PmixUse::kOnDemand) pmix_stage_ = PmixStage::kPortDue;
+}
+
+void KeeperCore::on_pmix_ready() {
+  pmix_stage_ = PmixStage::kReady;
+  start_deadline_ = kNever;
+}
+
+void KeeperCore::on_pmix_failed(std::string_view what, TimePoint now) {
+  start_deadline_ = kNever;
+  if (ranks_are_over()) return;
+  abandon(fmt::format("the PMIx server on {} {}", launch_->node(), what), stop_grace(), now);
 }
 
 void KeeperCore::on_rank_exit(std::uint32_t local_rank, int wait_status, TimePoint now, bool after_oom_kill) {
   if (const int code = exit_code_of(wait_status); code != 0) {
-    // A shell passes its child's death on as an exit status.
+    // This compares exit codes, not signals, because a shell passes its child's death on as an exit status.
     const bool for_memory = after_oom_kill && code == 128 + SIGKILL;
     const std::string how =
         for_memory ? "was killed by the kernel: out of memory (OOM)" : describe_exit(wait_status);
     on_failure(make_failure(pb::Failure::RANK, code,
-                            fmt::format("rank {} on {} {}", rank_of(local_rank), node_, how), to_stamp(now),
-                            rank_of(local_rank)));
+                            fmt::format("rank {} on {} {}", rank_of(local_rank), launch_->node(), how),
+                            to_stamp(now), rank_of(local_rank)));
   }
-  if (++exited_ == rank_count_) tidy_at_ = now + kLinger;
+  ++exited_;
+  if (exited_ == rank_count_) stop_leftovers_at_ = now + kLeftoverWait;
 }
 
-// Every job that is short freezes, so that none grows. The largest is killed, and the others thaw if that was
-// enough. There is no grace: at the speed that a GPU fills memory, the host would freeze first.
+// Every job that is short of memory freezes, so that none grows. The largest is killed, and the others thaw if
+// that was enough. There is no grace: at the speed at which a GPU fills memory, the host would lock up first.
 void KeeperCore::on_memory(const MemoryReading& memory, TimePoint now) {
-  if (memory.available >= min_free_memory_) {
+  if (memory.available >= launch_->min_free_memory()) {
     short_since_ = kNever;
     return;
   }
   if (!short_of_memory() || memory.larger_is_short) largest_since_ = now;
   short_since_ = std::min(short_since_, now);
-  const bool may_be_spared = memory.has_rivals && started_ > 0 && now < short_since_ + kill_timeout_;
+  const bool may_be_spared = memory.has_rivals && started_ > 0 && now < short_since_ + kill_timeout();
   if (may_be_spared && now < largest_since_ + kComparisonTime) return;
-  abandon(fmt::format("{} ran low on memory: {} is available, and the job's minimum is {}", node_,
-                      format_size(memory.available), format_size(min_free_memory_)),
+  abandon(fmt::format("{} ran low on memory: {} is available, and the job's minimum is {}", launch_->node(),
+                      format_size(memory.available), format_size(launch_->min_free_memory())),
           0s, now);
 }
 
 void KeeperCore::on_failure(pb::Failure failure) {
   if (!report_.has_failure() && !stopping()) *report_.mutable_failure() = std::move(failure);
+}
+
+void KeeperCore::replace_dead_keeper(const pb::Failure& failure, TimePoint now) {
+  on_failure(failure);
+  begin_stop(0s, now);
 }
 
 void KeeperCore::abandon(const std::string& why, Duration grace, TimePoint now) {
@@ -117,25 +162,54 @@ void KeeperCore::on_survivors(std::string description) {
   report_.set_phase(pb::AttemptReport::ENDED);
 }
 
+void KeeperCore::on_cleaned_up(std::string failures) {
+  report_.set_cleanup_failure(std::move(failures));
+  is_cleaned_up_ = true;
+}
+
 void KeeperCore::begin_stop(Duration grace, TimePoint now) {
   kill_at_ = std::min(kill_at_, now + grace);
   report_.set_phase(std::max(report_.phase(), pb::AttemptReport::STOPPING));
 }
 
-std::optional<KeeperAction> KeeperCore::next_action(TimePoint now) {
+void KeeperCore::check_deadlines(TimePoint now) {
+  // A frozen PMIx server cannot become ready, so its time starts afresh at the thaw.
+  if (start_deadline_ != kNever && frozen_) start_deadline_ = now + kStartLimit;
+  if (now >= start_deadline_ && awaits_scan()) {
+    abandon(fmt::format("reading the program and its settings on {} took more than {}; check the file "
+                        "systems there",
+                        launch_->node(), format_duration(kStartLimit)),
+            0s, now);
+  } else if (now >= start_deadline_) {
+    on_pmix_failed("was not ready within " + format_duration(kStartLimit), now);
+  }
   if (now >= orphaned_until_) {
-    abandon(fmt::format("scored on {} stayed away for {}, so the ranks there were killed", node_,
-                        format_duration(orphan_limit_)),
+    abandon(fmt::format("scored on {} stayed away for {}, so the ranks there were killed", launch_->node(),
+                        format_duration(Duration(launch_->orphan_limit()))),
             0s, now);
   }
-  if (now >= tidy_at_ && !stopping()) begin_stop(std::min(stop_grace_, kLeftoverGrace), now);
-  if (!populated_ && ranks_are_over()) report_.set_phase(pb::AttemptReport::ENDED);
+  if (now >= stop_leftovers_at_ && !stopping()) begin_stop(std::min(stop_grace(), kLeftoverGrace), now);
+}
+
+KeeperLease::Verdict KeeperCore::judge(TimePoint now) const {
+  const bool paused = control_.wanted() == pb::WANT_PAUSE && !stopping();
+  return lease_.judge(now >= kill_at_, paused || short_of_memory(), now);
+}
+
+std::optional<KeeperAction> KeeperCore::next_action(TimePoint now) {
+  // A greeting starts no process, so it needs no grant.
+  if (start_stage_ == StartStage::kGreetingDue) {
+    start_stage_ = StartStage::kWaiting;
+    return KeeperAction{Kind::kGreet};
+  }
+  check_deadlines(now);
+  if (!has_processes_ && ranks_are_over()) report_.set_phase(pb::AttemptReport::ENDED);
   report_.set_rounds_joined(ended() || now >= round_slow_at_ ? rounds_joined_ : 0);
   if (ended()) return {};
-  // A kill needs no thaw, so ranks whose lease has lapsed never run again.
-  if (now >= kill_at_) return keep_killing(now);
-  if (now >= lease_until_ || short_of_memory() || (paused_ && !stopping())) return keep_frozen(now);
-  return keep_running();
+  const KeeperLease::Verdict verdict = judge(now);
+  if (verdict == KeeperLease::Verdict::kKill) return keep_killing(now);
+  if (verdict == KeeperLease::Verdict::kFreeze) return keep_frozen(now);
+  return keep_running(now);
 }
 
 std::optional<KeeperAction> KeeperCore::keep_killing(TimePoint now) {
@@ -143,7 +217,7 @@ std::optional<KeeperAction> KeeperCore::keep_killing(TimePoint now) {
     report_.set_phase(pb::AttemptReport::KILLING);
     kill_at_ = now;
     repeats_ = 0;
-  } else if (now >= kill_at_ + kill_timeout_) {
+  } else if (now >= kill_at_ + kill_timeout()) {
     return KeeperAction{Kind::kGiveUp};
   } else if (now < repeat_at_) {
     return {};
@@ -153,37 +227,82 @@ std::optional<KeeperAction> KeeperCore::keep_killing(TimePoint now) {
 }
 
 std::optional<KeeperAction> KeeperCore::keep_frozen(TimePoint now) {
-  if (!populated_ || (frozen_ && now < repeat_at_)) return {};
-  if (!std::exchange(frozen_, true)) repeats_ = 0;
+  if (!has_processes_ || (frozen_ && now < repeat_at_)) return {};
+  if (!frozen_) repeats_ = 0;
+  frozen_ = true;
   repeat_at_ = now + kRepeat.delay(repeats_++);
   return KeeperAction{Kind::kFreeze};
 }
 
-std::optional<KeeperAction> KeeperCore::keep_running() {
-  // Before the thaw, so that the signal is the first thing a frozen rank sees.
-  if (stopping() && !std::exchange(stop_signalled_, true)) return KeeperAction{Kind::kSignalAll, stop_signal_};
-  if (std::exchange(frozen_, false)) return KeeperAction{Kind::kThaw};
-  if (!peers_ready_) return {};
-  if (started_ < rank_count_ && !stopping()) {
-    populated_ = true;
-    report_.set_phase(pb::AttemptReport::RUNNING);
-    return KeeperAction{Kind::kStartRank, static_cast<int>(started_++)};
+std::optional<KeeperAction> KeeperCore::keep_running(TimePoint now) {
+  // The stop signal goes out before the thaw, so that it is the first thing that a frozen rank sees.
+  if (stopping() && !stop_signalled_) {
+    stop_signalled_ = true;
+    return KeeperAction{Kind::kSignalAll, launch_->spec().stop_signal()};
   }
-  if (signals_.empty()) return {};
+  if (frozen_) {
+    frozen_ = false;
+    return KeeperAction{Kind::kThaw};
+  }
+  if (auto action = keep_starting(now)) return action;
+  // A user's signal waits until there are ranks to receive it.
+  if (started_ == 0 || signals_.empty()) return {};
   const int signal = signals_.front();
   signals_.pop_front();
   return KeeperAction{Kind::kSignalRanks, signal};
+}
+
+std::optional<KeeperAction> KeeperCore::keep_starting(TimePoint now) {
+  if (start_stage_ != StartStage::kAgreed || ranks_are_over()) return {};
+  if (pmix_stage_ == PmixStage::kPortDue) {
+    pmix_stage_ = PmixStage::kListening;
+    return KeeperAction{Kind::kOpenPmixPort};
+  }
+  if (pmix_stage_ == PmixStage::kStartDue) {
+    pmix_stage_ = PmixStage::kStarting;
+    start_deadline_ = now + kStartLimit;
+    has_processes_ = true;
+    return KeeperAction{Kind::kStartPmixServer};
+  }
+  const bool awaits_server = agreement_.pmix == PmixUse::kAtOnce && pmix_stage_ != PmixStage::kReady;
+  if (awaits_server || started_ == rank_count_) return {};
+  has_processes_ = true;
+  report_.set_phase(pb::AttemptReport::RUNNING);
+  return KeeperAction{Kind::kStartRank, static_cast<int>(started_++)};
 }
 
 TimePoint KeeperCore::next_deadline(TimePoint now) const {
   const bool killing = report_.phase() == pb::AttemptReport::KILLING;
   TimePoint next = kNever;
   for (const TimePoint when :
-       {lease_until_, orphaned_until_, tidy_at_, round_slow_at_, killing ? kill_at_ + kill_timeout_ : kill_at_,
-        killing || frozen_ ? repeat_at_ : kNever}) {
+       {lease_.end(), start_deadline_, orphaned_until_, stop_leftovers_at_, round_slow_at_,
+        killing ? kill_at_ + kill_timeout() : kill_at_, killing || frozen_ ? repeat_at_ : kNever}) {
     if (when > now) next = std::min(next, when);
   }
   return next;
+}
+
+bool KeeperCore::may_start_ranks(TimePoint now) const {
+  return judge(now) == KeeperLease::Verdict::kRun && !frozen_ && !stopping();
+}
+
+std::uint32_t KeeperCore::rank_of(std::uint32_t local_rank) const {
+  return own_ranks(*launch_).first + local_rank;
+}
+
+pb::KeeperStatus KeeperCore::status() const {
+  pb::KeeperStatus status;
+  *status.mutable_report() = report_;
+  // During the cleanup the attempt is not gone yet, and in this phase scored does not freeze its processes.
+  if (needs_cleanup()) status.mutable_report()->set_phase(pb::AttemptReport::KILLING);
+  *status.mutable_control() = control_;
+  status.set_job_id(launch_->job_id());
+  status.set_leased(is_leased(*launch_));
+  status.set_stop_grace(launch_->spec().stop_grace());
+  status.set_owner(launch_->spec().user().name());
+  status.set_has_containers(!launch_->spec().container_image().empty());
+  status.set_has_cleanup(!launch_->spec().cleanup().empty());
+  return status;
 }
 
 }  // namespace sc

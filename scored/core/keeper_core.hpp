@@ -1,23 +1,30 @@
-// Decides when one attempt's ranks on one node start, freeze, thaw and die. Knows no process or clock.
+// The core of the keeper. It decides when one attempt's ranks on one node start, freeze, thaw and die. It takes
+// events and the time, and returns actions for its shell.
+//
+// An attempt starts in this order: on_prepared(), on_scanned(), the action kGreet, on_gathered() for round 0,
+// the PMIx server if the nodes agreed on one, and then the ranks.
 #pragma once
 
 #include <deque>
 #include <optional>
 
-#include "libbase/time/time.hpp"
-#include "scored/attempt/keeper.pb.h"
+#include "scored/core/lease.hpp"
+#include "scored/core/start_round.hpp"
 
 namespace sc {
 
 struct KeeperAction {
   enum class Kind : std::uint8_t {
-    kStartRank,  // `value` is the local rank
+    kGreet,            // Joins round 0 of the all-gather, with greeting() as this node's part.
+    kOpenPmixPort,     // The shell reports the first call to the port with on_pmix_call().
+    kStartPmixServer,  // The shell answers with on_pmix_ready() or on_pmix_failed().
+    kStartRank,        // `value` is the local rank.
     kFreeze,
     kThaw,
-    kSignalRanks,  // `value` is the signal
-    kSignalAll,    // the ranks and all that they started
+    kSignalRanks,  // Sends the signal `value` to the ranks alone.
+    kSignalAll,    // Sends the signal `value` to the ranks and all their descendants.
     kKillAll,
-    kGiveUp,  // the caller answers with on_survivors()
+    kGiveUp,  // SIGKILL has not worked. The shell answers with on_survivors().
   };
   Kind kind;
   int value = 0;
@@ -26,92 +33,124 @@ struct KeeperAction {
 };
 
 struct MemoryReading {
-  std::uint64_t available = 0;
-  bool has_rivals = false;       // other jobs on the host are guarded too
-  bool larger_is_short = false;  // one of them is larger than this one, and is below its minimum as well
+  std::uint64_t available = 0;   // In bytes.
+  bool has_rivals = false;       // Other jobs on the host have a memory guard too.
+  bool larger_is_short = false;  // One of them is larger than this job, and is below its minimum as well.
 };
 
 class KeeperCore {
  public:
+  // `launch` must outlive the core.
   explicit KeeperCore(const pb::Launch& launch);
 
   void on_control(const pb::Control& control, TimePoint now);
   void on_daemon_connected() { orphaned_until_ = kNever; }
   void on_daemon_gone(TimePoint now);
-  // Returns the number of the all-gather's round that this node now waits in.
+
+  // Notes that the shell could start ranks, and waits for its scan of the job's program. `master_port` is a
+  // free port on the plan's first node, and 0 on the others.
+  void on_prepared(std::uint16_t master_port, TimePoint now);
+  bool awaits_scan() const { return start_stage_ == StartStage::kScanning; }
+  // Takes the result of the scan. `obstacle` says why the program cannot run on this node.
+  void on_scanned(MpiKind mpi, std::optional<pb::Failure> obstacle = {});
+  std::string greeting() const { return make_greeting(offered_port_, scanned_mpi_); }
+  // Returns the number of the round of the all-gather in which this node now waits.
   std::uint32_t join_round(TimePoint now);
-  // False unless it is the one that is waited for.
-  bool finish_round(std::uint32_t round);
-  // Every node of the attempt has a keeper.
-  void on_peers_ready() { peers_ready_ = true; }
-  // `after_oom_kill`: the kernel has just killed some process for memory.
+  // Returns whether this completes the oldest round in which this node waits. The core uses the parts of round
+  // 0 itself, and the caller passes those of a later round on to MPI.
+  bool on_gathered(const pb::Exchange& everyone, TimePoint now);
+  // Returns MASTER_PORT, which is empty until round 0 is complete.
+  const std::string& master_port() const { return agreement_.master_port; }
+
+  bool awaits_pmix_call() const { return pmix_stage_ == PmixStage::kListening && !ranks_are_over(); }
+  void on_pmix_call() { pmix_stage_ = PmixStage::kStartDue; }
+  void on_pmix_ready();
+  // `what` continues "the PMIx server on n1 ".
+  void on_pmix_failed(std::string_view what, TimePoint now);
+
+  // `after_oom_kill` says that the kernel has just killed some process for lack of memory.
   void on_rank_exit(std::uint32_t local_rank, int wait_status, TimePoint now, bool after_oom_kill = false);
   void on_memory(const MemoryReading& memory, TimePoint now);
-  // Only the first counts, and none after a stop: ranks that are told to stop often exit badly.
+  // Records the first failure. It ignores any after a stop, since ranks that are told to stop often exit badly.
   void on_failure(pb::Failure failure);
-  // Ends the attempt here without the watcher having asked.
+  // Makes this keeper start nothing and only clean up, in place of one that died of `failure`.
+  void replace_dead_keeper(const pb::Failure& failure, TimePoint now);
+  // Ends the attempt on this node although the watcher has not asked for it.
   void abandon(const std::string& why, Duration grace, TimePoint now);
-  // Ahead of the ranks.
-  void on_aide_started() { populated_ = true; }
-  void on_no_process_left() { populated_ = false; }
+  void on_no_process_left() { has_processes_ = false; }
   void on_survivors(std::string description);
+  // Returns whether the ranks are gone, and the shell has yet to remove containers and run the cleanup command.
+  bool needs_cleanup() const { return ended() && !is_cleaned_up_; }
+  // `failures` is empty if all went well.
+  void on_cleaned_up(std::string failures);
 
-  // One action at a time. The caller reads the clock anew for each, so that none rests on a lapsed lease.
+  // Returns one action. The caller reads the clock anew for each, so that none rests on a lapsed lease.
   std::optional<KeeperAction> next_action(TimePoint now);
-  // Valid once next_action(now) has returned nothing.
+  // Is valid once next_action(now) has returned nothing.
   TimePoint next_deadline(TimePoint now) const;
 
+  // Returns the part of the keeper's status that the core knows.
+  pb::KeeperStatus status() const;
   const pb::AttemptReport& report() const { return report_; }
   bool ended() const { return report_.phase() == pb::AttemptReport::ENDED; }
-  bool frozen() const { return frozen_; }
+  bool may_exit() const { return is_cleaned_up_; }
   bool ranks_are_over() const { return stopping() || exited_ == rank_count_; }
-  // Valid once next_action() has returned nothing.
+  // Is valid once next_action() has returned nothing.
   bool ranks_run() const { return started_ == rank_count_ && !frozen_ && !ranks_are_over(); }
-  // For a rank whose start takes a while, as in a container.
-  bool may_start_ranks(TimePoint now) const {
-    return now < lease_until_ && !paused_ && !frozen_ && !stopping() && !short_of_memory();
-  }
-  std::uint32_t rank_of(std::uint32_t local_rank) const { return first_rank_ + local_rank; }
+  // Returns whether a rank whose start was slow, as in a container, may now begin to run.
+  bool may_start_ranks(TimePoint now) const;
+  std::uint32_t rank_of(std::uint32_t local_rank) const;
 
  private:
+  enum class StartStage : std::uint8_t { kPreparing, kScanning, kGreetingDue, kWaiting, kAgreed };
+  enum class PmixStage : std::uint8_t { kUnused, kPortDue, kListening, kStartDue, kStarting, kReady };
+
   bool stopping() const { return kill_at_ != kNever; }
   bool short_of_memory() const { return short_since_ != kNever; }
+  Duration stop_grace() const { return Duration(launch_->spec().stop_grace()); }
+  Duration kill_timeout() const { return Duration(launch_->kill_timeout()); }
+  KeeperLease::Verdict judge(TimePoint now) const;
+  void finish_start_round(const pb::Exchange& everyone, TimePoint now);
   void begin_stop(Duration grace, TimePoint now);
+  void check_deadlines(TimePoint now);
   std::optional<KeeperAction> keep_killing(TimePoint now);
   std::optional<KeeperAction> keep_frozen(TimePoint now);
-  std::optional<KeeperAction> keep_running();
+  std::optional<KeeperAction> keep_running(TimePoint now);
+  std::optional<KeeperAction> keep_starting(TimePoint now);
 
-  std::string node_;
-  std::uint32_t first_rank_;
+  const pb::Launch* launch_;
   std::uint32_t rank_count_;
-  int stop_signal_;
-  Duration stop_grace_;
-  Duration orphan_limit_;
-  Duration kill_timeout_;
-  std::uint64_t min_free_memory_;
-
+  KeeperLease lease_;
+  pb::Control control_;
   pb::AttemptReport report_;
-  TimePoint lease_until_;
-  TimePoint orphaned_until_ = kNever;
-  TimePoint tidy_at_ = kNever;
-  TimePoint kill_at_ = kNever;
-  TimePoint repeat_at_;  // of a freeze or a kill: either can miss a process that was being forked
-  TimePoint round_slow_at_ = kNever;
-  TimePoint short_since_ = kNever;  // of memory
-  TimePoint largest_since_;         // among the jobs that are short
+
+  StartStage start_stage_ = StartStage::kPreparing;
+  PmixStage pmix_stage_ = PmixStage::kUnused;
+  TimePoint start_deadline_ = kNever;  // For the scan, and later for the PMIx server to become ready.
+  std::uint16_t offered_port_ = 0;
+  MpiKind scanned_mpi_ = MpiKind::kUnknown;
+  StartAgreement agreement_;
   std::uint32_t rounds_joined_ = 0;
   std::uint32_t rounds_finished_ = 0;
-  unsigned repeats_ = 0;
+  TimePoint round_slow_at_ = kNever;
+
   std::uint32_t started_ = 0;
   std::uint32_t exited_ = 0;
-  std::uint64_t frozen_token_ = 0;
   std::uint32_t last_signal_serial_ = 0;
   std::deque<int> signals_;
-  bool peers_ready_ = false;
-  bool paused_ = false;
+  bool has_processes_ = false;
   bool frozen_ = false;
-  bool populated_ = false;
   bool stop_signalled_ = false;
+  bool is_cleaned_up_ = false;
+
+  TimePoint orphaned_until_ = kNever;     // The ranks are killed unless scored is back by then.
+  TimePoint stop_leftovers_at_ = kNever;  // When to stop the processes that finished ranks have left.
+  TimePoint kill_at_ = kNever;
+  // A freeze or a kill can miss a process that was being forked, so it is repeated at growing intervals.
+  TimePoint repeat_at_;
+  unsigned repeats_ = 0;
+  TimePoint short_since_ = kNever;  // Since when the host has had less memory than the job's minimum.
+  TimePoint largest_since_;         // Since when this job has been the largest of those that are short.
 };
 
 }  // namespace sc

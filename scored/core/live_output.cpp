@@ -5,9 +5,9 @@
 namespace sc {
 namespace {
 
-// The spool has the same output, unless its disk has failed.
+// Ended attempts together hold at most this much. The spool has the same output, unless its disk has failed.
 constexpr std::uint64_t kMostEndedBytes = 64 * kMiB;
-// Once its bytes are gone, an ended stream still says where the output ends.
+// An ended stream is worth keeping even without its bytes, because it still says where the output ends.
 constexpr std::size_t kMostEndedStreams = 256;
 
 }  // namespace
@@ -43,8 +43,11 @@ void LiveOutput::on_keeper_gone(AttemptId attempt) {
 }
 
 void LiveOutput::bound_ended_streams() {
-  for (; ended_.size() > kMostEndedStreams; ended_.pop_front()) streams_.erase(ended_.front());
-  // The reader takes the attempts in order, so the oldest are kept.
+  while (ended_.size() > kMostEndedStreams) {
+    streams_.erase(ended_.front());
+    ended_.pop_front();
+  }
+  // The reader takes the attempts in order, so the bytes of the oldest are kept.
   std::uint64_t bytes = 0;
   for (const AttemptId attempt : ended_) {
     OutputBuffer& unread = streams_.at(attempt).unread;

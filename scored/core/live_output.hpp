@@ -1,8 +1,10 @@
-// The output that keepers have handed over and that its reader has not yet taken. It knows no socket or clock.
+// Holds the output that keepers have handed to scored until the job's reader has taken it, and decides when to
+// stop waiting for a reader that is away.
 #pragma once
 
+#include <deque>
 #include <map>
-#include <optional>
+#include <vector>
 
 #include "libbase/ids.hpp"
 #include "libbase/time/time.hpp"
@@ -19,9 +21,9 @@ class LiveOutput {
   struct Stream {
     std::string owner;
     OutputBuffer unread;
-    bool is_complete = false;  // the attempt's output ends at unread.end()
-    bool is_active = true;     // its keeper still runs
-    bool runs_free = false;    // nothing waits for the reader
+    bool is_complete = false;  // The attempt's output ends at unread.end().
+    bool is_active = true;     // The attempt's keeper still runs.
+    bool runs_free = false;    // The reader has stayed away too long, so no output is held for it.
     TimePoint unattended_since = kNever;
   };
 
@@ -34,21 +36,22 @@ class LiveOutput {
   };
 
   void on_piece(const pb::OutputPiece& piece, bool has_reader, TimePoint now);
-  // The job's reader asks for this offset, and so has all that came before it.
+  // Notes that the job's reader has asked for this offset, and so has all that came before it.
   void on_read(AttemptId attempt, std::uint64_t offset);
   void on_reader_gone(AttemptId attempt, TimePoint now);
   void on_keeper_gone(AttemptId attempt);
 
-  // Lets go of what no reader has come for in time, or what ended attempts hold beyond the bound.
+  // Drops the output that no reader has come for in time, and returns what to tell the keepers.
   std::vector<Receipt> step(TimePoint now);
   TimePoint next_deadline() const;
+  // Returns null for an attempt of which no output is held.
   const Stream* find(AttemptId attempt) const;
 
  private:
   void bound_ended_streams();
 
   std::map<AttemptId, Stream> streams_;
-  std::deque<AttemptId> ended_;  // the oldest first
+  std::deque<AttemptId> ended_;  // The oldest comes first.
 };
 
 }  // namespace sc

@@ -5,11 +5,12 @@
 #include "libbase/text/text.hpp"
 #include "libbase/text/units.hpp"
 #include "libcomm/job/job_spec.hpp"
+#include "libcomm/job/plan.hpp"
 
 namespace sc {
 namespace {
 
-// So that a few probes in a row must fail, and a server is not kept busy with them.
+// At this rate several probes in a row must fail before a timeout, and yet they do not keep a server busy.
 constexpr int kProbesPerTimeout = 4;
 constexpr Duration kLongestProbePause = 10s;
 
@@ -22,12 +23,11 @@ ProgressCore::ProgressCore(const pb::Launch& launch, std::uint32_t first_rank)
       startup_timeout_(startup_limit(launch.spec())),
       output_counts_(!launch.spec().progress_regex().empty() ||
                      (launch.spec().probe().empty() && !launch.spec().must_notify())),
-      // A thread that pings must not hide what the user chose to watch.
+      // A thread that keeps sending WATCHDOG=1 must not hide a stall in what the user chose to watch.
       notices_count_(launch.spec().progress_regex().empty() && launch.spec().probe().empty()),
       progress_due_(hang_deadline(0s)),
       has_watchdog_(launch.spec().must_notify()),
-      ranks_(launch.ranks_per_node(static_cast<int>(launch.position())),
-             Rank{.due = has_watchdog_ ? startup_timeout_ : kNoMoment}),
+      ranks_(own_ranks(launch).count, Rank{.due = has_watchdog_ ? startup_timeout_ : kNoMoment}),
       probe_limit_(hang_timeout_ > 0s ? hang_timeout_ : startup_timeout_ / kProbesPerTimeout),
       probe_due_(launch.position() == 0 && !launch.spec().probe().empty() ? 0s : kNoMoment) {}
 
@@ -43,9 +43,9 @@ void ProgressCore::on_output(TimePoint now) {
 void ProgressCore::on_notice(std::uint32_t local_rank, std::string_view message, TimePoint now) {
   Rank& rank = ranks_.at(local_rank);
   for (const auto line : split(message, '\n')) {
-    has_watchdog_ = has_watchdog_ || line.starts_with("WATCHDOG=");
-    rank.released = rank.released || line == "STOPPING=1";
-    rank.gave_up = rank.gave_up || line == "WATCHDOG=trigger";
+    if (line.starts_with("WATCHDOG=")) has_watchdog_ = true;
+    if (line == "STOPPING=1") rank.released = true;
+    if (line == "WATCHDOG=trigger") rank.gave_up = true;
     if (line != "READY=1" && line != "WATCHDOG=1") continue;
     rank.heard = true;
     rank.due = hang_deadline(clock_.elapsed(now));
@@ -53,7 +53,7 @@ void ProgressCore::on_notice(std::uint32_t local_rank, std::string_view message,
   }
 }
 
-// The others get a whole timeout to follow, as they may be writing their results.
+// Gives the other ranks a whole timeout to exit too, as they may be writing their results.
 void ProgressCore::on_rank_exit(std::uint32_t local_rank, TimePoint now) {
   ranks_.at(local_rank).released = true;
   progress_due_ = hang_deadline(clock_.elapsed(now));
@@ -62,9 +62,9 @@ void ProgressCore::on_rank_exit(std::uint32_t local_rank, TimePoint now) {
 void ProgressCore::on_probe_exit(std::string failure, TimePoint now) {
   probe_runs_ = false;
   if (failure.empty()) on_progress(now);
-  probe_failure_ = std::exchange(probe_killed_, false) && !failure.empty()
-                       ? "did not end within " + format_duration(probe_limit_)
-                       : std::move(failure);
+  if (probe_killed_ && !failure.empty()) failure = "did not end within " + format_duration(probe_limit_);
+  probe_killed_ = false;
+  probe_failure_ = std::move(failure);
   const Duration pause =
       std::min(std::min(probe_limit_, startup_timeout_) / kProbesPerTimeout, kLongestProbePause);
   probe_due_ = seen_ && hang_timeout_ == 0s ? kNoMoment : clock_.elapsed(now) + pause;
@@ -72,9 +72,14 @@ void ProgressCore::on_probe_exit(std::string failure, TimePoint now) {
 
 ProgressCore::ProbeStep ProgressCore::next_probe_step(TimePoint now) {
   if (clock_.elapsed(now) < probe_due_) return ProbeStep::kNone;
-  probe_killed_ = std::exchange(probe_runs_, true);
-  probe_due_ = probe_killed_ ? kNoMoment : clock_.elapsed(now) + probe_limit_;
-  return probe_killed_ ? ProbeStep::kKill : ProbeStep::kStart;
+  if (probe_runs_) {
+    probe_killed_ = true;
+    probe_due_ = kNoMoment;
+    return ProbeStep::kKill;
+  }
+  probe_runs_ = true;
+  probe_due_ = clock_.elapsed(now) + probe_limit_;
+  return ProbeStep::kStart;
 }
 
 std::string ProgressCore::describe_silence(std::uint32_t local_rank) const {

@@ -1,8 +1,8 @@
-// Times the progress of one node's ranks, and paces the probe. The watcher, which hears from every node,
-// decides whether the job hangs. Knows no process or clock.
+// Times the progress of one node's ranks, and decides when the job's --probe command runs. It only reports what
+// is overdue: the watcher, which hears from every node, decides whether the job hangs.
 #pragma once
 
-#include <optional>
+#include <string>
 #include <vector>
 
 #include "libbase/time/stopwatch.hpp"
@@ -16,29 +16,29 @@ class ProgressCore {
 
   ProgressCore(const pb::Launch& launch, std::uint32_t first_rank);
 
-  // Time stands still while the ranks are frozen, or wait for a slow reader of their output.
+  // Starts or stops all the timers. They stand still while the ranks are frozen or wait for a slow reader.
   void set_running(bool running, TimePoint now) { clock_.set_running(running, now); }
-  // Output, or a line of it that matches, if the job has a pattern.
+  // Notes output from a rank. If the job has a --progress-regex, the caller passes on only lines that match.
   void on_output(TimePoint now);
-  // One sd_notify datagram: lines such as READY=1.
+  // Takes one sd_notify datagram, which holds lines such as READY=1.
   void on_notice(std::uint32_t local_rank, std::string_view message, TimePoint now);
   void on_rank_exit(std::uint32_t local_rank, TimePoint now);
   // `failure` is empty if the probe succeeded.
   void on_probe_exit(std::string failure, TimePoint now);
 
-  // The caller answers kStart, and so kKill too, with one on_probe_exit().
+  // Returns what to do with the probe. The caller owes one on_probe_exit() for each kStart, killed or not.
   ProbeStep next_probe_step(TimePoint now);
   pb::Progress report(TimePoint now) const;
   TimePoint next_deadline(TimePoint now) const;
 
  private:
-  // All moments are readings of the stopwatch.
+  // Every deadline below is a reading of `clock_`, and this value means that there is none.
   static constexpr Duration kNoMoment = Duration::max();
   struct Rank {
-    Duration due = kNoMoment;  // of its next message
+    Duration due = kNoMoment;  // The deadline for its next message.
     bool heard = false;
-    bool released = false;
-    bool gave_up = false;
+    bool released = false;  // It has exited or sent STOPPING=1, and so owes no more messages.
+    bool gave_up = false;   // It has sent WATCHDOG=trigger.
   };
 
   void on_progress(TimePoint now);
@@ -59,7 +59,7 @@ class ProgressCore {
   std::vector<Rank> ranks_;
 
   Duration probe_limit_;
-  Duration probe_due_;  // to start, or if it runs, to be killed
+  Duration probe_due_;  // When the probe is to start or, if it runs, to be killed.
   bool probe_runs_ = false;
   bool probe_killed_ = false;
   std::string probe_failure_;

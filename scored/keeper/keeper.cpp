@@ -14,6 +14,7 @@
 #include "libbase/os/random.hpp"
 #include "libbase/text/signals.hpp"
 #include "libcomm/job/job_spec.hpp"
+#include "libcomm/job/plan.hpp"
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/keeper/launch/host_variables.hpp"
 #include "scored/keeper/launch/job_account.hpp"
@@ -23,7 +24,8 @@
 namespace sc {
 namespace {
 
-// Below the ephemeral range, so that no outgoing connection takes the port before rank 0 listens on it.
+// Finds a port for MASTER_PORT. It lies below the ephemeral range, so that no outgoing connection takes it
+// before rank 0 listens on it.
 Result<std::uint16_t> find_free_port() {
   for (int tries = 0; tries < 100; ++tries) {
     const auto port = static_cast<std::uint16_t>(20000 + random_id() % 12000);
@@ -40,35 +42,26 @@ Keeper::Keeper(DaemonLink& link, pb::KeeperStart start, Fd signals)
     : link_(link),
       start_(std::move(start)),
       launch_(start_.launch()),
+      mark_(attempt_mark(AttemptId{launch_.attempt_id()}, launch_.node())),
       core_(launch_),
       pmi_(launch_),
       containment_(start_.cgroup(), getpid()),
       signals_(std::move(signals)),
-      // Unlike poll's own timeout, this one counts a suspend.
+      // Unlike the timeout of poll(), this timer counts the time for which the host was suspended.
       timer_(timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
-      ranks_(launch_.ranks_per_node(static_cast<int>(launch_.position()))),
+      ranks_(own_ranks(launch_).count),
       memory_(launch_.min_free_memory()) {}
 
 void Keeper::run(std::string rank_oom_score) {
   if (const auto prepared = prepare(std::move(rank_oom_score)); !prepared) give_up(prepared.error());
-  // Swapped out, the keeper could miss its deadline.
-  if (needs_lease(launch_.spec()) || launch_.min_free_memory() > 0) mlockall(MCL_CURRENT | MCL_ONFAULT);
+  // A keeper that was swapped out could miss the end of its lease, or act too late on a lack of memory.
+  if (is_leased(launch_) || launch_.min_free_memory() > 0) mlockall(MCL_CURRENT | MCL_ONFAULT);
   while (true) {
-    for (const auto& message : link_.take_messages()) obey(message);
-    link_.connected() ? core_.on_daemon_connected() : core_.on_daemon_gone(boot_now());
-    TimePoint now = boot_now();
-    if (const auto memory = memory_.step(containment_, now)) core_.on_memory(*memory, now);
-    if (pmix_) pmix_->step(now);
-    for (now = boot_now(); const auto action = core_.next_action(now); now = boot_now()) carry_out(*action);
-    step_containers();
-    watch_progress(now);
-    if (core_.ended()) memory_.retire();
-    step_aftermath(now);
-    link_.publish(status(now));
-    if (core_.ended() && !is_tidying()) break;
+    const TimePoint now = step();
+    if (core_.may_exit()) break;
     wait(next_deadline(now));
   }
-  // Only now may the disk hold us up. If this write fails, scored still has the status.
+  // The ranks are gone, so a slow disk can do no harm. If this write fails, scored still has the status.
   (void)AttemptFiles(start_.state_folder(), AttemptId{launch_.attempt_id()})
       .write_exit(status(boot_now()).report());
   output_.reset();
@@ -76,20 +69,46 @@ void Keeper::run(std::string rank_oom_score) {
   remove_mpi_files();
 }
 
-void Keeper::remove_mpi_files() {
-  remove_tree(mpi_folder(attempt_mark(AttemptId{launch_.attempt_id()}, launch_.node())));
-  if (!pmix_) return;
-  for (const std::string& world : {pmi_.served_space(), pmix_->served_namespace()}) {
-    if (world.empty()) continue;
-    mpich_files_.note_world(world);
-    mpich_files_.remove(launcher_->uid());
+// Does all that is due, and returns the time at which the core had nothing more to do.
+TimePoint Keeper::step() {
+  for (const auto& message : link_.take_messages()) obey(message);
+  TimePoint now = boot_now();
+  if (link_.connected()) {
+    core_.on_daemon_connected();
+  } else {
+    core_.on_daemon_gone(now);
   }
+  if (const auto memory = memory_.step(containment_, now)) core_.on_memory(*memory, now);
+  if (core_.awaits_scan() && scan_->findings() != nullptr) report_scan(*scan_->findings(), now);
+  if (pmix_ && core_.ranks_are_over()) pmix_->stop_server_if_alone();
+  while (true) {
+    now = boot_now();
+    const auto action = core_.next_action(now);
+    if (!action) break;
+    carry_out(*action);
+  }
+  step_containers();
+  watch_progress(now);
+  if (core_.ended()) memory_.retire();
+  if (core_.needs_cleanup()) step_cleanup(now);
+  link_.publish(status(now));
+  return now;
+}
+
+void Keeper::report_scan(const JobFindings& found, TimePoint now) {
+  std::optional<pb::Failure> obstacle;
+  if (found.script.exit_code != 0) {
+    obstacle = make_failure(pb::Failure::CANNOT_START, found.script.exit_code,
+                            fmt::format("cannot run {} on {}: {}", printable(found.script.program, 500),
+                                        launch_.node(), found.script.fault),
+                            to_stamp(now));
+  }
+  core_.on_scanned(found.command.mpi, std::move(obstacle));
 }
 
 TimePoint Keeper::next_deadline(TimePoint now) const {
-  if (aftermath_) return aftermath_->next_deadline();
+  if (cleanup_) return cleanup_->next_deadline();
   TimePoint next = std::min(core_.next_deadline(now), memory_.next_deadline());
-  if (pmix_) next = std::min(next, pmix_->next_deadline());
   if (progress_) next = std::min(next, progress_->core().next_deadline(now));
   for (const RankContainer& container : containers_) next = std::min(next, container.next_deadline());
   return next;
@@ -110,27 +129,28 @@ Result<> Keeper::prepare(std::string rank_oom_score) {
   if (!launcher) return fail(launcher.error());
   launcher_ = std::make_unique<RankLauncher>(std::move(*launcher));
   if (start_.has_inherited_failure()) {
-    core_.on_failure(start_.inherited_failure());
-    core_.abandon({}, 0s, boot_now());
+    core_.replace_dead_keeper(start_.inherited_failure(), boot_now());
     return {};
   }
 
   linger_.secure(launcher_->uid());
-  pmix_ = std::make_unique<PmixService>(launch_, *launcher_, core_,
-                                        [this](const PmiWork& work) { carry_out(work, Interface::kPmix); });
+  scan_ = std::make_unique<JobScan>(launch_.spec(), *launcher_);
+  pmix_ = std::make_unique<PmixService>(launch_, *launcher_, pmix_handlers());
   if (watches_progress(launch_.spec()))
     progress_ = std::make_unique<ProgressMonitor>(launch_, core_.rank_of(0), *launcher_);
   if (auto opened = open_streams(); !opened) return opened;
 
-  // It may block, but no rank runs yet. Without this node's part, the others wait until the watcher stops them.
+  // This check may block, which is safe since no rank runs yet. If it fails, this node never joins round 0, and
+  // the other nodes wait until the watcher stops them.
   if (auto failure = launcher_->check_directory(boot_now())) {
     core_.on_failure(std::move(*failure));
     return {};
   }
   const auto port = launch_.position() == 0 ? find_free_port() : 0;
-  return port.map([this](std::uint16_t number) { pmix_->greet(number, boot_now()); });
+  return port.map([this](std::uint16_t number) { core_.on_prepared(number, boot_now()); });
 }
 
+// Makes the pipes and PMI sockets of all ranks, and starts the thread that reads their output.
 Result<> Keeper::open_streams() {
   std::optional<LinePattern> pattern;
   if (!launch_.spec().progress_regex().empty()) {
@@ -146,7 +166,8 @@ Result<> Keeper::open_streams() {
     for (const bool is_error : {false, true}) {
       auto pipe = make_pipe();
       if (!pipe) return fail(pipe.error());
-      (is_error ? rank.streams.errors : rank.streams.output) = std::move(pipe->write_end);
+      Fd& stream = is_error ? rank.streams.errors : rank.streams.output;
+      stream = std::move(pipe->write_end);
       sources.push_back({std::move(pipe->read_end), LineAssembler(core_.rank_of(local), is_error), pattern});
     }
     if (!offers_pmi(launch_)) continue;
@@ -186,7 +207,8 @@ void Keeper::watch_progress(TimePoint now) {
   if (core_.ranks_are_over()) progress_->stop_probe();
 }
 
-// Only the watcher knows whether a stop is for a hang, so this comes before any.
+// Records what the ranks are doing. Only the watcher knows whether a stop is for a hang, so this precedes every
+// stop of a job whose progress is watched.
 void Keeper::record_rank_states() {
   if (!progress_ || !rank_states_.empty()) return;
   Pids pids;
@@ -195,15 +217,6 @@ void Keeper::record_rank_states() {
   rank_states_ = describe_ranks(pids, core_.rank_of(0));
   if (!progress_->core().report(boot_now()).probe_failure().empty())
     note("the probe " + progress_->probe_failure());
-}
-
-// The last chance to look at the ranks.
-void Keeper::before_signals() {
-  record_rank_states();
-  if (searched_open_files_ || !pmix_ || (pmi_.served_space().empty() && pmix_->served_namespace().empty()))
-    return;
-  searched_open_files_ = true;
-  mpich_files_.note_open_files(containment_.processes());
 }
 
 void Keeper::wait(TimePoint deadline) {
@@ -221,7 +234,9 @@ void Keeper::wait(TimePoint deadline) {
   if (output_) ready.add(output_->progress().fd(), POLLIN, [this] { output_->progress().clear(); });
   if (progress_) progress_->watch(ready);
   for (RankContainer& container : containers_) container.watch(ready);
-  if (aftermath_) aftermath_->watch(ready);
+  if (cleanup_) cleanup_->watch(ready);
+  if (core_.awaits_scan()) ready.add(scan_->fd(), POLLIN, [] {});
+  if (core_.awaits_pmix_call()) ready.add(pmix_->port_fd(), POLLIN, [this] { core_.on_pmix_call(); });
   if (pmix_) pmix_->watch(ready);
   link_.watch(ready);
   ready.wait(kNever);
@@ -229,8 +244,7 @@ void Keeper::wait(TimePoint deadline) {
 
 void Keeper::obey(const pb::ToKeeper& message) {
   if (message.has_control()) {
-    control_ = message.control();
-    core_.on_control(control_, boot_now());
+    core_.on_control(message.control(), boot_now());
   } else if (message.has_exchange()) {
     on_gathered(message.exchange());
   } else if (message.has_input()) {
@@ -242,29 +256,45 @@ void Keeper::obey(const pb::ToKeeper& message) {
 
 void Keeper::carry_out(const KeeperAction& action) {
   using Kind = KeeperAction::Kind;
+  if (action.kind == Kind::kSignalAll || action.kind == Kind::kKillAll) {
+    // This is the last chance to look at the ranks.
+    record_rank_states();
+    find_open_mpich_files();
+  }
   switch (action.kind) {
+    case Kind::kGreet: return contribute(core_.greeting(), Waiter::kCore);
+    case Kind::kOpenPmixPort: return open_pmix_port();
+    case Kind::kStartPmixServer: return start_pmix_server();
     case Kind::kStartRank: return start_rank(static_cast<std::uint32_t>(action.value));
     case Kind::kFreeze: return containment_.freeze();
-    case Kind::kThaw: containment_.thaw(); return wake_late_containers();
-    case Kind::kKillAll: before_signals(); return containment_.kill_all();
+    case Kind::kThaw: return thaw();
+    case Kind::kSignalRanks: return signal_ranks(action.value);
+    case Kind::kSignalAll: return containment_.signal_all(action.value);
+    case Kind::kKillAll: return containment_.kill_all();
     case Kind::kGiveUp: return core_.on_survivors(describe_processes(containment_.processes()));
-    case Kind::kSignalAll: before_signals(); return containment_.signal_all(action.value);
-    case Kind::kSignalRanks:
-      for (const Rank& rank : ranks_) {
-        if (rank.pid > 0) kill(rank.pid, action.value);
-      }
-      for (RankContainer& container : containers_) container.signal_rank(action.value);
-      return;
   }
+}
+
+void Keeper::thaw() const {
+  containment_.thaw();
+  wake_late_containers();
+}
+
+void Keeper::signal_ranks(int signal) {
+  for (const Rank& rank : ranks_) {
+    if (rank.pid > 0) kill(rank.pid, signal);
+  }
+  for (RankContainer& container : containers_) container.signal_rank(signal);
 }
 
 void Keeper::start_rank(std::uint32_t local_rank) {
   Rank& rank = ranks_[local_rank];
-  Variables variables = rank_variables(launch_, local_rank, master_port_);
+  Variables variables = rank_variables(launch_, local_rank, core_.master_port());
   pmix_->offer(local_rank, variables);
-  apply_findings(variables, pmix_->findings(), !launch_.spec().container_image().empty());
+  apply_findings(variables, *scan_->findings(), !launch_.spec().container_image().empty());
   Words environment = to_entries(variables);
-  if (progress_ && local_rank == 0) progress_->set_probe_environment(aide_environment(launch_, master_port_));
+  if (progress_ && local_rank == 0)
+    progress_->set_probe_environment(aide_environment(launch_, core_.master_port()));
   const auto offered = progress_ ? progress_->offer_socket(local_rank, environment) : Result<>();
   const auto pid = offered.and_then([&] {
     if (launch_.spec().container_image().empty()) return launcher_->start(environment, rank.streams);
@@ -274,6 +304,7 @@ void Keeper::start_rank(std::uint32_t local_rank) {
   rank.pid = pid.value_or(0);
   if (pid) return;
   give_up(pid.error());
+  // No SIGCHLD will come, so the core would otherwise never learn that there may be no process.
   reap();
 }
 
@@ -289,33 +320,34 @@ void Keeper::on_signals() {
 }
 
 void Keeper::reap() {
-  // A job that sheds orphans without end must not keep us from the lease.
+  // A job that sheds orphans without end must not keep the keeper from watching its lease.
   constexpr int kMaxPerTurn = 256;
   for (int reaped = 0; reaped < kMaxPerTurn; ++reaped) {
     int wait_status = 0;
     const pid_t pid = waitpid(-1, &wait_status, WNOHANG | __WALL);
-    // A subreaper with no child has no descendant.
+    // The keeper is a subreaper, so if it has no child, it has no descendant either.
     if (pid < 0 && errno == ECHILD && containment_.containers().empty()) core_.on_no_process_left();
     if (pid <= 0) return;
     if (const auto warning = linger_.on_child_exit(pid, wait_status)) note(*warning);
-    if (pmix_) pmix_->on_child_exit(pid, wait_status, boot_now());
+    if (pmix_) pmix_->on_child_exit(pid, wait_status);
     if (progress_) progress_->on_child_exit(pid, wait_status, boot_now());
     for (RankContainer& container : containers_) container.on_child_exit(pid, wait_status);
-    if (const auto remark = aftermath_ ? aftermath_->on_child_exit(pid, wait_status) : std::nullopt)
-      note(*remark);
+    if (const auto remark = cleanup_ ? cleanup_->on_child_exit(pid, wait_status) : std::nullopt) note(*remark);
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;
     rank->pid = 0;
     on_rank_exit(static_cast<std::uint32_t>(rank - ranks_.begin()), wait_status);
   }
+  // More children may be waiting, so this brings the loop back here after its next step.
   kill(getpid(), SIGCHLD);
 }
 
 void Keeper::on_rank_exit(std::uint32_t local_rank, int wait_status) {
   if (auto failure = launcher_->take_failure(boot_now())) core_.on_failure(std::move(*failure));
+  // What the rank last told MPI may explain its exit, and only the first failure counts.
   read_pmi(local_rank);
   pmix_->catch_up();
-  const ScriptVerdict& script = pmix_->findings().script;
+  const ScriptVerdict& script = scan_->findings()->script;
   if (WIFEXITED(wait_status) && wait_status != 0 && !script.fault.empty() && !explained_script_) {
     explained_script_ = true;
     note(fmt::format("{} on {} may have failed because {}", printable(script.program, 500), launch_.node(),
@@ -323,73 +355,15 @@ void Keeper::on_rank_exit(std::uint32_t local_rank, int wait_status) {
   }
   core_.on_rank_exit(local_rank, wait_status, boot_now(), wait_status != 0 && memory_.kernel_just_killed());
   if (progress_) progress_->on_rank_exit(local_rank, boot_now());
-  carry_out(pmix_->on_rank_exit(local_rank), Interface::kPmix);
-  carry_out(pmi_.on_rank_exit(local_rank), Interface::kPmi);
-}
-
-void Keeper::read_pmi(std::uint32_t local_rank) {
-  Fd& socket = ranks_[local_rank].pmi;
-  if (!socket) return;
-  std::array<char, 4096> buffer{};
-  const ssize_t count = recv(socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-  if (count > 0)
-    return carry_out(pmi_.on_bytes(local_rank, {buffer.data(), static_cast<std::size_t>(count)}),
-                     Interface::kPmi);
-  if (count == 0 || errno != EAGAIN) socket.reset();
-}
-
-void Keeper::carry_out(const PmiWork& work, Interface from) {
-  for (const std::string& value : work.published) mpich_files_.note_published(value);
-  for (const auto& [local_rank, line] : work.replies) {
-    // A client reads each reply before it asks again, so a full socket means that it is no client.
-    Fd& socket = ranks_[local_rank].pmi;
-    if (send(socket.get(), line.data(), line.size(), MSG_DONTWAIT | MSG_NOSIGNAL) != std::ssize(line))
-      socket.reset();
-  }
-  if (work.fault) {
-    core_.on_failure(make_failure(pb::Failure::RANK, work.fault->exit_code,
-                                  fmt::format("rank {} on {} {}", core_.rank_of(work.fault->local_rank),
-                                              launch_.node(), work.fault->what),
-                                  to_stamp(boot_now()), core_.rank_of(work.fault->local_rank)));
-  }
-  if (work.contribution) contribute(*work.contribution, from);
-}
-
-void Keeper::contribute(std::string part, Interface from) {
-  open_rounds_.push_back(from);
-  pb::Exchange exchange;
-  exchange.set_attempt_id(launch_.attempt_id());
-  exchange.set_round(core_.join_round(boot_now()));
-  exchange.add_parts(std::move(part));
-  launch_.ranks_per_node_size() == 1 ? on_gathered(exchange) : link_.contribute(exchange);
-}
-
-void Keeper::on_gathered(const pb::Exchange& everyone) {
-  if (everyone.parts().empty() || !core_.finish_round(everyone.round())) return;
-  const Interface waiting = open_rounds_.front();
-  open_rounds_.pop_front();
-  if (waiting == Interface::kPmi) return carry_out(pmi_.on_gathered(everyone), waiting);
-  if (everyone.round() > 0) return pmix_->on_gathered(everyone);
-  master_port_ = port_in_greeting(everyone.parts(0));
-  pmix_->on_greetings(everyone, boot_now());
+  carry_out(pmix_->on_rank_exit(local_rank), Waiter::kPmix);
+  carry_out(pmi_.on_rank_exit(local_rank), Waiter::kPmi);
 }
 
 pb::KeeperStatus Keeper::status(TimePoint now) const {
-  pb::KeeperStatus status;
-  *status.mutable_report() = core_.report();
+  pb::KeeperStatus status = core_.status();
   if (progress_) *status.mutable_report()->mutable_progress() = progress_->core().report(now);
   status.mutable_report()->set_rank_states(rank_states_);
-  // The attempt is not gone yet, and scored must not freeze the cleanup.
-  if (is_tidying()) status.mutable_report()->set_phase(pb::AttemptReport::KILLING);
-  if (aftermath_ && !is_tidying()) status.mutable_report()->set_cleanup_failure(aftermath_->failures());
-  status.set_has_containers(!launch_.spec().container_image().empty());
-  status.set_has_cleanup(!launch_.spec().cleanup().empty());
-  *status.mutable_control() = control_;
-  status.set_job_id(launch_.job_id());
-  status.set_leased(needs_lease(launch_.spec()));
-  status.set_stop_grace(launch_.spec().stop_grace());
   status.set_pid(getpid());
-  status.set_owner(launch_.spec().user().name());
   status.set_cgroup(start_.cgroup());
   status.set_output_written(output_ ? output_->written() : 0);
   status.set_input_taken(input_.taken());

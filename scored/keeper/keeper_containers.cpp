@@ -1,8 +1,7 @@
-// The keeper's part in --container and --cleanup.
+// The keeper's part in running ranks in containers, and in the cleanup that follows an attempt.
 #include <algorithm>
 #include <csignal>
 
-#include "scored/attempt/attempt_files.hpp"
 #include "scored/keeper/keeper.hpp"
 #include "scored/keeper/launch/rank_environment.hpp"
 
@@ -26,29 +25,35 @@ void Keeper::on_containers_changed() {
   reap();
 }
 
-// The clock is read for each, so that no rank starts on a lapsed lease.
 void Keeper::step_containers() {
   for (RankContainer& container : containers_) {
+    // The clock is read anew for each container, so that no rank starts on a lapsed lease.
     const TimePoint now = boot_now();
-    core_.ranks_are_over() ? container.call_off() : container.step(core_.may_start_ranks(now), now);
+    if (core_.ranks_are_over()) {
+      container.call_off();
+    } else {
+      container.step(core_.may_start_ranks(now), now);
+    }
   }
 }
 
-// scored may have stopped one before it could call us.
+// Thaws the containers that the keeper does not know yet. scored may have frozen one before it could call.
 void Keeper::wake_late_containers() const {
   if (std::ranges::all_of(containers_, &RankContainer::pid)) return;
-  signal_processes(find_containers(attempt_mark(AttemptId{launch_.attempt_id()}, launch_.node())), SIGCONT);
+  signal_processes(find_containers(mark_), SIGCONT);
 }
 
-void Keeper::step_aftermath(TimePoint now) {
-  if (!core_.ended() || !launcher_) return;
-  if (!aftermath_) {
+void Keeper::step_cleanup(TimePoint now) {
+  // Without a launcher, nothing was started and nothing can be.
+  if (!launcher_) return core_.on_cleaned_up({});
+  if (!cleanup_) {
     const bool has_containers = (start_.has_inherited_failure() && !launch_.spec().container_image().empty()) ||
                                 std::ranges::any_of(containers_, &RankContainer::may_be_listed);
-    aftermath_ = std::make_unique<Cleanup>(launch_, *launcher_, containment_,
-                                           aide_environment(launch_, master_port_), has_containers);
+    cleanup_ = std::make_unique<Cleanup>(launch_, *launcher_, containment_,
+                                         aide_environment(launch_, core_.master_port()), has_containers);
   }
-  aftermath_->step(now);
+  cleanup_->step(now);
+  if (cleanup_->done()) core_.on_cleaned_up(cleanup_->failures());
 }
 
 }  // namespace sc

@@ -1,5 +1,6 @@
-// sckeeper: one process for each attempt on each node. It holds the ranks and their lease, so both outlast
-// scored. It must get the CPU within a quarter of the timeout, and so links as little as it can.
+// The main file of sckeeper, the keeper. scored starts one for each attempt. It holds the ranks and their
+// lease, so both outlast scored. It must get the CPU within a quarter of the timeout, and so links as little as
+// it can.
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -14,11 +15,12 @@
 namespace sc {
 namespace {
 
+// Blocks all signals, and returns a descriptor from which the few that matter can be read.
 Fd take_signals() {
   sigset_t signals;
   sigfillset(&signals);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
-  // Frozen ranks need not wake us.
+  // The keeper need not wake up when SIGSTOP freezes a rank.
   struct sigaction children{};
   children.sa_flags = SA_NOCLDSTOP;
   sigaction(SIGCHLD, &children, nullptr);
@@ -27,7 +29,7 @@ Fd take_signals() {
   return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
-// Returns the score that this process had before.
+// Exempts this process from the OOM killer, where that is allowed. Returns the score that it had before.
 std::string escape_oom_killer() {
   const Path file = "/proc/self/oom_score_adj";
   std::string before = read_file(file).value_or("0");
@@ -59,6 +61,6 @@ int main(int argc, char** argv) try {
   }
   return sc::keep();
 } catch (const std::exception&) {
-  // Out of memory or threads. scored sees the keeper die, kills the ranks and reports it.
+  // The keeper has run out of memory or threads. scored sees the keeper die, kills the ranks and reports it.
   return sc::kExitFailure;
 }

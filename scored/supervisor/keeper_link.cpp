@@ -25,7 +25,11 @@ void KeeperLink::read() {
   const auto received = socket_.receive([this](std::string_view bytes) {
     if (pb::FromKeeper message; parse_message(bytes, message)) on_message_(message);
   });
-  if (!received) return std::exchange(on_close_, nullptr)();
+  if (!received) {
+    // The callback may destroy this link, so it must not be run as a member.
+    const Callback on_close = std::move(on_close_);
+    return on_close();
+  }
   watch_.when_readable([this] { read(); });
 }
 
@@ -35,7 +39,8 @@ void KeeperLink::write() {
     socket_.send(*control_);
     control_.reset();
   }
-  if (!socket_.has_unsent() || std::exchange(awaiting_room_, true)) return;
+  if (!socket_.has_unsent() || awaiting_room_) return;
+  awaiting_room_ = true;
   watch_.when_writable([this] {
     awaiting_room_ = false;
     write();

@@ -16,7 +16,7 @@ class KeeperLink {
              Callback on_close);
 
   void send(const pb::ToKeeper& message);
-  // Only the latest waits for room, so a stopped keeper costs no memory.
+  // Sends a control, replacing any earlier one that still waits for room. So a stopped keeper costs no memory.
   void send_control(const pb::Control& control);
 
  private:

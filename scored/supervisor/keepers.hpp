@@ -1,13 +1,12 @@
-// This node's keepers: starting, adopting and talking to them, and cleaning up after one that died.
-// Whatever can block runs on a worker.
+// The shell of SupervisorCore. It forks this node's keepers, talks to them, and freezes or kills their
+// processes. Whatever can block runs on a worker thread.
 #pragma once
 
-#include <deque>
 #include <map>
 
-#include "libbase/time/stability_poller.hpp"
 #include "libcomm/loop/worker.hpp"
 #include "scored/attempt/cgroup_support.hpp"
+#include "scored/core/supervisor_core.hpp"
 #include "scored/supervisor/keeper_link.hpp"
 #include "scored/supervisor/sweep.hpp"
 
@@ -16,7 +15,7 @@ namespace sc {
 struct KeeperSettings {
   std::string node;
   Path state_folder;
-  CgroupSupport cgroups;  // its folder is empty if there is none
+  CgroupSupport cgroups;  // Its folder is empty if the host offers no cgroup.
   Duration kill_timeout;
   std::uint64_t output_limit;
   std::uint64_t open_file_limit;
@@ -33,68 +32,53 @@ class Keepers {
 
   Keepers(EventLoop& loop, KeeperSettings settings, Handlers handlers);
 
-  // Calls `done` once the handlers have heard of every attempt in the state folder.
+  // Calls `done` once the handlers have heard of every attempt in the state folder. It may wait for the disk,
+  // so it must be called before the first heartbeat.
   void adopt(Callback done);
   void start(pb::Launch launch);
-  // The callback hears of each start before the attempt has any file.
+  // Sets a callback that hears of each start before the attempt has any file.
   void on_start(std::function<void(AttemptId)> callback) { on_start_ = std::move(callback); }
+  // These two do nothing if the attempt's keeper is gone.
   void tell(AttemptId attempt, const pb::Control& control);
   void send(AttemptId attempt, const pb::ToKeeper& message);
+  // These three carry out the effects of NodeCore that have the same names.
   void freeze(AttemptId attempt);
   void sweep(AttemptId attempt);
   void forget(AttemptId attempt);
 
-  // Whether its output can still grow.
-  bool is_active(AttemptId attempt) const;
-  // What its keeper last said. Empty for an attempt that is not here.
-  const pb::KeeperStatus& status(AttemptId attempt) const;
-  // Whether a start has been noted, or is about to be, with its keeper not yet forked.
+  // Returns whether the attempt's output can still grow.
+  bool is_active(AttemptId attempt) const { return core_.is_active(attempt); }
+  // Returns what the attempt's keeper last said, which is empty for an unknown attempt.
+  const pb::KeeperStatus& status(AttemptId attempt) const { return core_.status(attempt); }
+  // Returns whether a keeper is about to be forked. If scored exited now, its attempt would fail.
   bool is_starting() const { return starting_ > 0; }
-  // What to repeat to a watcher that may have missed it.
-  std::vector<pb::Exchange> recent_contributions() const;
   const Path& state_folder() const { return settings_.state_folder; }
 
  private:
-  struct Entry {
-    explicit Entry(EventLoop& loop) : timer(loop), sweeper(loop) {}
-
-    std::unique_ptr<KeeperLink> link;
-    pb::KeeperStatus status;
-    std::deque<pb::Exchange> contributions;
-    // Only in memory, as it holds the job's variables.
-    std::optional<pb::KeeperStart> start_for_tidying;
-    Timer timer;
-    Worker sweeper;  // its own, as reading a stuck process's /proc files can hang
-    bool being_adopted = false;
-    bool sweeping = false;
-    bool finished = false;
-  };
-
   AttemptFiles files(AttemptId attempt) const { return {settings_.state_folder, attempt}; }
-  Entry& add(AttemptId attempt);
-  void run_keeper(AttemptId attempt, pb::KeeperStart start);
+  std::string mark(AttemptId attempt) const { return attempt_mark(attempt, settings_.node); }
+  void step();
+  void carry_out(SupervisorEffect& effect);
+  void spawn_keeper(pb::KeeperStart start);
   void link(AttemptId attempt, Fd socket);
-  void on_message(AttemptId attempt, const pb::FromKeeper& message);
-  void on_link_closed(AttemptId attempt);
-  void sweep_round(AttemptId attempt, StabilityPoller poller);
-  void on_swept(AttemptId attempt, StabilityPoller poller, const std::string& survivors);
-  void tidy_up(AttemptId attempt, pb::AttemptReport report);
-  void finish(AttemptId attempt, const pb::AttemptReport& report);
-  void mark_adopted(Entry& entry);
-  pb::AttemptReport failed(AttemptId attempt, pb::AttemptReport::Phase phase, std::string why) const;
+  void read_exit_record(AttemptId attempt);
+  void kill_processes(AttemptId attempt);
 
   EventLoop& loop_;
   KeeperSettings settings_;
   Handlers handlers_;
+  SupervisorCore core_;
   Pids bystanders_;
-  std::map<AttemptId, Entry> entries_;
+  std::map<AttemptId, KeeperLink> links_;
   std::size_t starting_ = 0;
-  std::size_t being_adopted_ = 0;
   Callback on_adopted_;
   std::function<void(AttemptId)> on_start_;
+  Timer timer_;
   Timer prune_timer_;
-  // Separate, so that a freeze never waits for a disk, nor a start for a clean-up.
+  // There are three threads, so that a freeze never waits for a disk, nor a start for the removal of files.
   Worker starter_, freezer_, cleaner_;
+  // Each sweep has a thread of its own, because reading the /proc files of a stuck process can hang.
+  std::map<AttemptId, Worker> sweepers_;
 };
 
 }  // namespace sc

@@ -17,8 +17,8 @@ bool has_entry(pid_t pid, std::string_view list, std::string_view entry) {
 bool belongs_to(const SweepTarget& target, pid_t pid, const ProcessInfo& info) {
   if (info.name == kKeeperProgram) return has_entry(pid, "cmdline", target.mark);
   if (is_container_of(target.mark, pid, info)) return true;
-  // A dead keeper's orphans fall to us, even those that cleared their environment. A child with our own name is
-  // a keeper that has not reached its exec.
+  // A dead keeper's orphans become scored's children, so they are found even if they cleared their environment.
+  // A child with scored's own name is no orphan, but a new keeper that has not reached its exec.
   static const std::string own_name = inspect_process(getpid()).value_or(ProcessInfo{}).name;
   if (info.parent == getpid() && info.name != own_name) {
     return std::ranges::find(target.bystanders, pid) == target.bystanders.end();
@@ -28,10 +28,12 @@ bool belongs_to(const SweepTarget& target, pid_t pid, const ProcessInfo& info) {
 
 }  // namespace
 
-Pids sweep_once(const SweepTarget& target) {
+std::string sweep_once(const SweepTarget& target) {
+  // The lock is tried first: once it is free, no keeper can add to what the search finds.
+  const bool is_locked = target.files.is_locked();
   const Containment group(target.files.cgroup(), 0);
   Pids found = group.processes();
-  // The search below can be slow, and these need none.
+  // The processes in the cgroup are killed at once, since the search for the others can be slow.
   if (!found.empty()) group.kill_all();
   for (const pid_t pid : all_processes()) {
     const auto info = inspect_process(pid);
@@ -41,8 +43,9 @@ Pids sweep_once(const SweepTarget& target) {
   const Pids below = descendants_of(found);
   found.insert(found.end(), below.begin(), below.end());
   signal_processes(found, SIGKILL);
-  if (found.empty()) group.remove_cgroup();
-  return found;
+  if (!found.empty()) return describe_processes(found);
+  group.remove_cgroup();
+  return is_locked ? "the process that holds its lock" : "";
 }
 
 }  // namespace sc

@@ -10,12 +10,13 @@ inline constexpr std::string_view kKeeperProgram = "sckeeper";
 
 struct SweepTarget {
   AttemptFiles files;
-  std::string mark;
-  // Children that this daemon had before it started any keeper. They are not ours to kill.
+  std::string mark;  // From attempt_mark().
+  // The children that scored had before it started any keeper. They belong to no attempt.
   Pids bystanders;
 };
 
-// Sends SIGKILL to the keeper and every process of the attempt. Returns those that it found: repeat until none.
-Pids sweep_once(const SweepTarget& target);
+// Sends SIGKILL to the keeper and every process of the attempt, and returns a description of those that it
+// found. The attempt is gone only when that is empty.
+std::string sweep_once(const SweepTarget& target);
 
 }  // namespace sc

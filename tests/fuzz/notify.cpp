@@ -1,4 +1,6 @@
-// sd_notify messages: only the exact lines of the protocol count. An empty line ends a datagram.
+// Fuzzes a rank's sd_notify messages, and checks that only the exact lines of the protocol count. In the input,
+// an empty line ends a datagram.
+#include "libcomm/job/plan.hpp"
 #include "scored/core/progress_core.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -6,18 +8,18 @@ namespace sc::fuzz {
 namespace {
 
 constexpr Duration kTimeout = 10s;
-constexpr Duration kPause = 4s;  // after each datagram
+constexpr Duration kPause = 4s;  // This much time passes after each datagram.
 
 ProgressCore running_core() {
   pb::Launch launch;
-  launch.add_ranks_per_node(1);
+  add_row(launch, {0, 1});
   launch.mutable_spec()->set_hang_timeout(kTimeout.count());
   ProgressCore core(launch, 0);
   core.set_running(true, {});
   return core;
 }
 
-// What the rank has said so far, worked out without cutting anything into lines.
+// Works out what the rank has said so far in another way than the core does: it cuts nothing into lines.
 struct Model {
   std::optional<TimePoint> last_ping;
   bool has_watchdog = false;

@@ -1,4 +1,6 @@
-// PMI: the input is what one rank says. A second node joins each barrier, and must learn all that was put.
+// Fuzzes the PMI server. The input is what one rank says. A second node joins each barrier, and must learn all
+// that the rank has put.
+#include "libcomm/job/plan.hpp"
 #include "libcomm/proto/frame.hpp"
 #include "scored/keeper/mpi/pmi_server.hpp"
 #include "tests/fuzz/target.hpp"
@@ -6,13 +8,13 @@
 namespace sc::fuzz {
 namespace {
 
-// Past this, a line that arrives in parts is refused.
+// The server refuses a longer line if it arrives in parts.
 constexpr std::size_t kLongestLine = 8 * kKiB;
 
 PmiServer server_at(std::uint32_t position) {
   pb::Launch launch;
-  launch.add_ranks_per_node(1);
-  launch.add_ranks_per_node(1);
+  add_row(launch, {0, 1});
+  add_row(launch, {1, 1});
   launch.set_position(position);
   return PmiServer(launch);
 }
@@ -34,7 +36,7 @@ std::string outcome_of(const PmiWork& work) {
 
 class Job {
  public:
-  // Returns whether the job goes on.
+  // Sends a line from the rank, and returns whether the job goes on.
   bool say(const std::string& line) {
     const PmiWork work = here_.on_bytes(0, line);
     require(work.replies.size() + (work.contribution ? 1 : 0) + (work.fault ? 1 : 0) == 1,
@@ -67,7 +69,7 @@ class Job {
   }
 
   PmiServer here_ = server_at(0);
-  PmiServer twin_ = server_at(0);  // hears the same as here_, in two parts
+  PmiServer twin_ = server_at(0);  // It hears the same as here_, but each line in two parts.
   PmiServer there_ = server_at(1);
 };
 

@@ -1,5 +1,5 @@
-// stand_ins COUNT: plays the idle nodes s1 to sCOUNT in one process. Each has scored's core and its own
-// connection to the watcher, but no ports, and could run no job.
+// Plays the idle nodes s1 to sCOUNT in one process, where COUNT is its one argument, to load a watcher. Each
+// has scored's core and its own connection to the watcher, but no ports, and could run no job.
 #include <list>
 
 #include "libbase/config/config.hpp"
@@ -21,9 +21,9 @@ NodeSettings settings_of(const Config& config, const std::string& name) {
   return settings;
 }
 
-class StandIn {
+class IdleNode {
  public:
-  StandIn(EventLoop& loop, const Config& config, const std::string& name)
+  IdleNode(EventLoop& loop, const Config& config, const std::string& name)
       : credentials_(Credentials::load(config.key_file, node_identity(name)).value()),
         path_(config.watch.addresses.front().text()),
         core_(settings_of(config, name)),
@@ -45,7 +45,7 @@ class StandIn {
       auto* send = std::get_if<node_effect::SendHeartbeat>(&effect);
       if (send == nullptr) continue;
       pb::FromNode message;
-      *message.mutable_heartbeat() = std::move(send->beat);
+      *message.mutable_heartbeat() = std::move(send->heartbeat);
       message.mutable_heartbeat()->set_path(path_);
       dialer_.send(message);
     }
@@ -62,8 +62,9 @@ class StandIn {
 void play(int count) {
   const Config config = load_config({}).value();
   EventLoop loop;
-  std::list<StandIn> nodes;
-  // Spread out, as real nodes are: heartbeats that came together would be cheaper for the watcher.
+  std::list<IdleNode> nodes;
+  // The nodes start one by one, as real ones do. Heartbeats that came together would be cheaper for the
+  // watcher.
   for (int number = 1; number <= count; ++number) {
     nodes.emplace_back(loop, config, fmt::format("s{}", number));
     for (const TimePoint next = boot_now() + 3ms; boot_now() < next;) loop.run_one(next - boot_now());

@@ -24,7 +24,7 @@ void DaemonLink::watch(PollSet& ready) {
     ready.add(connection_.get(), POLLIN, [this] { receive(); });
     if (socket_.has_unsent()) ready.add(connection_.get(), POLLOUT, [this] { socket_.flush(); });
   } else {
-    // Only now, so that all that the last scored sent is read first.
+    // A new scored is accepted only after all that the last one sent has been read.
     ready.add(listener_.get(), POLLIN, [this] { accept_daemon(); });
   }
 }
@@ -40,7 +40,7 @@ void DaemonLink::receive() {
 
 void DaemonLink::accept_daemon() {
   const Fd accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-  // It keeps the same number, which a forked rank knows to close.
+  // The connection keeps its descriptor number, because a forked rank closes that number.
   if (!accepted || dup3(accepted.get(), connection_.get(), O_CLOEXEC) < 0) return;
   socket_ = MessageSocket(connection_.get());
   connected_ = true;
@@ -50,10 +50,12 @@ void DaemonLink::accept_daemon() {
 
 void DaemonLink::publish(const pb::KeeperStatus& status) {
   if (!connected_ || socket_.has_unsent()) return;
-  // A renewed lease alone is no news to the scored that sent it.
-  pb::KeeperStatus news = status;
-  news.clear_control();
-  if (std::exchange(published_, news.SerializeAsString()) == news.SerializeAsString()) return;
+  // The control came from scored, so a change in that alone, such as a renewed lease, is not worth sending.
+  pb::KeeperStatus own_part = status;
+  own_part.clear_control();
+  std::string bytes = own_part.SerializeAsString();
+  if (bytes == published_) return;
+  published_ = std::move(bytes);
   pb::FromKeeper message;
   *message.mutable_status() = status;
   socket_.send(message);

@@ -1,4 +1,5 @@
-// The keeper's end of its socket to scored. A new scored connects again, and is told everything afresh.
+// The keeper's end of its socket to scored. If scored restarts, the new one connects and is told everything
+// afresh.
 #pragma once
 
 #include <deque>
@@ -15,14 +16,15 @@ class DaemonLink {
  public:
   DaemonLink(Fd listener, Fd connection);
 
-  // Blocks for the first message. Nothing if scored died before it was sent.
+  // Waits for the first message. Returns nothing if scored died before it had sent one.
   std::optional<pb::KeeperStart> await_start();
   void watch(PollSet& ready);
   std::vector<pb::ToKeeper> take_messages() { return std::exchange(inbox_, {}); }
   bool connected() const { return connected_; }
 
-  // Sent if it has changed and the socket has room, so a stopped scored costs no memory.
+  // Sends the status if it has changed and the socket has room, so a stopped scored costs no memory.
   void publish(const pb::KeeperStatus& status);
+  // Sends this node's part of a round of the all-gather, and keeps it for the next scored.
   void contribute(const pb::Exchange& exchange);
 
  private:
@@ -35,7 +37,7 @@ class DaemonLink {
   bool connected_ = true;
   std::vector<pb::ToKeeper> inbox_;
   std::string published_;
-  // Another node may be one round behind, and a restarted watcher has forgotten both rounds.
+  // The last two are kept: another node may be one round behind, and a restarted watcher has forgotten both.
   std::deque<pb::FromKeeper> last_contributions_;
 };
 

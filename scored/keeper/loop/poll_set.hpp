@@ -1,4 +1,4 @@
-// One round of poll(), with a handler for each descriptor. All the event loop that the keeper needs.
+// One call of poll(), with a handler for each descriptor. The keeper needs no larger event loop than this.
 #pragma once
 
 #include <poll.h>
@@ -12,13 +12,13 @@ namespace sc {
 
 class PollSet {
  public:
-  // A negative descriptor is never ready.
+  // Adds a descriptor to wait for. A negative one is never ready.
   void add(int fd, short events, std::function<void()> on_ready) {
     fds_.push_back({fd, events, 0});
     handlers_.push_back(std::move(on_ready));
   }
 
-  // Handlers run in the order that they were added.
+  // Waits once, and runs the handlers of the ready descriptors in the order in which they were added.
   void wait(TimePoint deadline) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::max(deadline - boot_now(), Duration()));
     if (poll(fds_.data(), fds_.size(), deadline == kNever ? -1 : static_cast<int>(left.count())) <= 0) return;

@@ -12,11 +12,11 @@ namespace {
 
 constexpr std::string_view kFolder = "/dev/shm/";
 constexpr std::size_t kMaxNames = 4096;
-// The search delays a stop, so it is short. MPI opens its files early, and so gets low numbers.
+// The search of open files delays a stop, so it is bounded. MPI opens its files early, and gets low numbers.
 constexpr std::size_t kMaxProcesses = 256;
 constexpr int kMaxDescriptor = 128;
 
-// FNV-1a
+// Returns the FNV-1a hash, which is the one that MPICH uses.
 std::uint32_t hash_of(std::string_view text) {
   std::uint32_t hash = 2166136261U;
   for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;

@@ -1,6 +1,5 @@
-// MPICH makes its shared memory straight in /dev/shm, and removes a file only once every rank has opened it.
-// This collects the files that are known to be one attempt's, so that they can be removed after its ranks have
-// died.
+// Finds and removes the shared memory files that one attempt's MPICH ranks left in /dev/shm. MPICH removes such
+// a file only once every rank has opened it, so ranks that die early leave it behind.
 #pragma once
 
 #include <set>
@@ -12,13 +11,14 @@ namespace sc {
 
 class MpichFiles {
  public:
-  // A value that a rank here published through PMI. MPICH 4 passes its file's name on in that way.
+  // Takes a value that a rank published through PMI. MPICH 4 passes its file's name on that way, in
+  // hexadecimal.
   void note_published(std::string_view value);
-  // MPICH 5 names its files after a hash of the job's PMI space or PMIx namespace.
+  // Takes the name of the job's PMI space or PMIx namespace. MPICH 5 names its files after a hash of it.
   void note_world(std::string_view name);
-  // What these processes hold open. MPICH shares no file between jobs.
+  // Notes the files that these processes hold open. MPICH shares no file between jobs.
   void note_open_files(const Pids& processes);
-  // Only files of the job's user, since the names came from the job.
+  // Removes the noted files, but only those of `owner`, since the names came from the job.
   void remove(uid_t owner) const;
 
  private:

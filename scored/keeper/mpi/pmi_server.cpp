@@ -1,9 +1,9 @@
 #include "scored/keeper/mpi/pmi_server.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "libbase/text/text.hpp"
+#include "libcomm/job/plan.hpp"
 #include "libcomm/proto/frame.hpp"
 
 namespace sc {
@@ -13,13 +13,13 @@ constexpr std::size_t kMaxLineBytes = 8 * kKiB;
 constexpr std::size_t kMaxValueBytes = 1024;
 constexpr std::size_t kMaxPutBytes = 8 * kMiB;
 
-// Which ranks share a node, as runs of (first node, nodes, ranks on each).
+// Describes which ranks share a node, as runs of (first node, number of nodes, ranks on each).
 std::string process_mapping(const pb::Launch& launch) {
   std::string mapping = "(vector";
-  const auto& counts = launch.ranks_per_node();
-  for (int first = 0, end = 0; first < counts.size(); first = end) {
-    while (end < counts.size() && counts[end] == counts[first]) ++end;
-    mapping += fmt::format(",({},{},{})", first, end - first, counts[first]);
+  for (int first = 0, end = 0; first < row_count(launch); first = end) {
+    const std::uint32_t count = ranks_in_row(launch, first).count;
+    while (end < row_count(launch) && ranks_in_row(launch, end).count == count) ++end;
+    mapping += fmt::format(",({},{},{})", first, end - first, count);
   }
   return mapping + ")";
 }
@@ -55,9 +55,9 @@ PmiWork::Fault PmiWork::Fault::absent(std::uint32_t local_rank) {
 
 PmiServer::PmiServer(const pb::Launch& launch)
     : space_(fmt::format("kvs_{:x}", launch.attempt_id())),
-      world_size_(std::accumulate(launch.ranks_per_node().begin(), launch.ranks_per_node().end(), 0U)),
-      ranks_(launch.ranks_per_node(static_cast<int>(launch.position()))) {
-  // Without the mapping, MPICH works it out from host names.
+      world_size_(world_size(launch)),
+      ranks_(own_ranks(launch).count) {
+  // A mapping that is too long is left out, and MPICH then works it out from host names.
   if (auto mapping = process_mapping(launch); mapping.size() < kMaxValueBytes) {
     values_["PMI_process_mapping"] = std::move(mapping);
   }

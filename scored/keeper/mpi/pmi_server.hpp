@@ -1,5 +1,5 @@
-// The PMI-1 protocol, by which MPICH's ranks find each other, for the ranks of one node.
-// Knows no socket: it takes the ranks' bytes and returns their replies.
+// Serves the PMI-1 protocol, by which MPICH's ranks find each other, to the ranks of one node. It does no I/O:
+// it takes the ranks' bytes and returns their replies.
 #pragma once
 
 #include <map>
@@ -11,25 +11,28 @@
 
 namespace sc {
 
+// What the keeper must do after an event in PMI or PMIx.
 struct PmiWork {
   struct Reply {
     std::uint32_t local_rank;
     std::string line;
   };
+  // Something that a rank did which must end the attempt, as the other ranks would wait for ever.
   struct Fault {
     std::uint32_t local_rank;
     int exit_code;
-    std::string what;  // continues "rank 3 on n1 "
+    std::string what;  // It continues "rank 3 on n1 ".
 
     static Fault aborted(std::uint32_t local_rank, int code);
     static Fault not_finalized(std::uint32_t local_rank);
     static Fault absent(std::uint32_t local_rank);
   };
   std::vector<Reply> replies;
-  // Every rank here is in a barrier. The caller gathers this from all nodes, and calls on_gathered().
+  // It is set once every rank on this node is in a barrier. The caller gathers it from all nodes, and then
+  // calls on_gathered().
   std::optional<std::string> contribution;
   std::optional<Fault> fault;
-  std::vector<std::string> published;  // the values that ranks here have just put
+  std::vector<std::string> published;  // The values that ranks on this node have just put.
 };
 
 class PmiServer {
@@ -40,7 +43,7 @@ class PmiServer {
   PmiWork on_gathered(const pb::Exchange& everyone);
   PmiWork on_rank_exit(std::uint32_t local_rank);
 
-  // Empty unless a rank has started MPI.
+  // Returns the name of the job's key-value space, or nothing unless a rank has started MPI.
   std::string served_space() const { return was_called_ ? space_ : ""; }
 
  private:
@@ -60,7 +63,7 @@ class PmiServer {
   std::uint32_t world_size_;
   std::vector<Rank> ranks_;
   std::map<std::string, std::string, std::less<>> values_;
-  pb::KeyValues unshared_;
+  pb::KeyValues unshared_;  // The pairs that the next barrier will carry to the other nodes.
   std::size_t put_bytes_ = 0;
   bool gathering_ = false;
   bool was_called_ = false;

@@ -6,7 +6,7 @@ namespace sc {
 
 PmiWork PmixRoster::on_report(const pb::FromPmix& report) {
   PmiWork work;
-  // The server runs as the job's user, so its numbers are checked.
+  // The server runs as the job's user, so its rank numbers are not trusted.
   if (report.has_initialized() && report.initialized() < ranks_.size()) {
     ++ranks_[report.initialized()].inits;
     ranks_[report.initialized()].in_mpi = true;
@@ -28,7 +28,8 @@ PmiWork PmixRoster::on_rank_exit(std::uint32_t local_rank) {
   return work;
 }
 
-// The library does not tell of a fence until every rank here is in it, but MPI_Init always has one.
+// Finds a rank that has exited without entering MPI as often as another one has. That other rank waits for it
+// in the fence of MPI_Init, of which the PMIx library says nothing until every rank on the node is in it.
 std::optional<PmiWork::Fault> PmixRoster::find_absentee() const {
   const unsigned most = std::ranges::max(ranks_, {}, &Rank::inits).inits;
   for (std::uint32_t local = 0; local < ranks_.size(); ++local) {

@@ -11,12 +11,12 @@ class PmixRoster {
   explicit PmixRoster(std::size_t ranks) : ranks_(ranks) {}
 
   PmiWork on_report(const pb::FromPmix& report);
-  // The caller has first passed on all that the server has sent.
+  // The caller must first have passed on all that the server has sent.
   PmiWork on_rank_exit(std::uint32_t local_rank);
 
  private:
   struct Rank {
-    unsigned inits = 0;  // a script may run several MPI programs in turn
+    unsigned inits = 0;  // It is a count, as a script may run several MPI programs in turn.
     bool in_mpi = false;
     bool exited = false;
   };

@@ -1,40 +1,59 @@
+// When a keeper starts, freezes, thaws and kills its ranks.
 #include "scored/core/keeper_core.hpp"
 
 #include <csignal>
 
 #include <gmock/gmock.h>
 
+#include "libcomm/job/plan.hpp"
+
 namespace sc {
 namespace {
 
 using Kind = KeeperAction::Kind;
 using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::IsEmpty;
 
 pb::Launch two_ranks() {
   pb::Launch launch;
-  launch.add_ranks_per_node(3);
-  launch.add_ranks_per_node(2);
+  add_row(launch, {0, 3});
+  add_row(launch, {3, 2});
+  launch.set_nodes("n[1-2]");
   launch.set_position(1);
   launch.set_node("n2");
   launch.set_orphan_limit(Duration(30s).count());
   launch.set_kill_timeout(Duration(5s).count());
   launch.set_min_free_memory(100);
-  launch.mutable_spec()->set_max_restarts(1);
+  launch.set_leased(true);
+  launch.mutable_spec()->set_mpi(pb::JobSpec::MPI_NONE);
   launch.mutable_spec()->set_stop_signal(SIGTERM);
   launch.mutable_spec()->set_stop_grace(Duration(10s).count());
   return launch;
 }
 
-class KeeperCoreTest : public testing::Test {
+// A keeper on n2 that has just been prepared.
+class KeeperStartTest : public testing::Test {
  protected:
-  KeeperCoreTest() { core_.on_peers_ready(); }
+  KeeperStartTest() { core_.on_prepared(0, now_); }
 
+  // Completes round 0, in which the other node has found `theirs` and this one `ours`.
+  void meet(MpiKind theirs, MpiKind ours = MpiKind::kUnknown) {
+    core_.on_scanned(ours);
+    ASSERT_EQ(core_.next_action(now_), KeeperAction{Kind::kGreet});
+    pb::Exchange everyone;
+    everyone.set_round(core_.join_round(now_));
+    everyone.add_parts(make_greeting(20001, theirs));
+    everyone.add_parts(core_.greeting());
+    ASSERT_TRUE(core_.on_gathered(everyone, now_));
+    ASSERT_FALSE(core_.on_gathered(everyone, now_)) << "a repeat must change nothing";
+  }
   void tell(pb::Wanted wanted, Duration lease) {
     control_.set_wanted(wanted);
     control_.set_lease_until(to_stamp(now_ + lease));
     core_.on_control(control_, now_);
   }
+  // Lets time pass, and returns all the actions that are then due.
   std::vector<Kind> after(Duration time) {
     now_ += time;
     std::vector<Kind> kinds;
@@ -46,9 +65,87 @@ class KeeperCoreTest : public testing::Test {
     ASSERT_THAT(after(0s), ElementsAre(Kind::kStartRank, Kind::kStartRank));
   }
 
-  KeeperCore core_{two_ranks()};
+  pb::Launch launch_ = two_ranks();
+  KeeperCore core_{launch_};
   pb::Control control_;
   TimePoint now_{1h};
+};
+
+TEST_F(KeeperStartTest, StartsNoRankBeforeEveryNodeHasGreeted) {
+  tell(pb::WANT_RUN, 1h);
+  EXPECT_THAT(after(1s), IsEmpty());
+  meet(MpiKind::kUnknown);
+  EXPECT_EQ(core_.master_port(), "20001");
+  EXPECT_THAT(after(0s), ElementsAre(Kind::kStartRank, Kind::kStartRank));
+}
+
+TEST_F(KeeperStartTest, WithholdsItsGreetingIfTheProgramCannotRun) {
+  tell(pb::WANT_RUN, 1h);
+  core_.on_scanned(MpiKind::kUnknown, pb::Failure());
+  EXPECT_THAT(after(2min), IsEmpty());
+  EXPECT_TRUE(core_.report().has_failure());
+}
+
+TEST_F(KeeperStartTest, GivesUpOnAScanThatHangs) {
+  EXPECT_EQ(core_.next_deadline(now_), now_ + 60s);
+  after(60s);
+  EXPECT_THAT(core_.report().failure().text(), HasSubstr("reading the program and its settings on n2"));
+  EXPECT_TRUE(core_.ended());
+}
+
+TEST_F(KeeperStartTest, StartsNothingIfTwoNodesFoundDifferentMpis) {
+  tell(pb::WANT_RUN, 1h);
+  meet(MpiKind::kOpenMpi, MpiKind::kMpich);
+  EXPECT_THAT(after(0s), IsEmpty());
+  EXPECT_THAT(core_.report().failure().text(), HasSubstr("Open MPI on n1 but MPICH on n2"));
+}
+
+TEST_F(KeeperStartTest, OpenMpiRanksWaitForTheServerWhichWaitsForAGrant) {
+  meet(MpiKind::kOpenMpi);
+  EXPECT_THAT(after(0s), IsEmpty());
+  tell(pb::WANT_RUN, 1h);
+  EXPECT_THAT(after(0s), ElementsAre(Kind::kStartPmixServer));
+  core_.on_pmix_ready();
+  EXPECT_THAT(after(2min), ElementsAre(Kind::kStartRank, Kind::kStartRank));
+}
+
+TEST_F(KeeperStartTest, TheServersTimeLimitDoesNotRunWhileItIsFrozen) {
+  meet(MpiKind::kOpenMpi);
+  tell(pb::WANT_RUN, 1s);
+  after(0s);
+  after(1s);
+  tell(pb::WANT_RUN, 1h);
+  EXPECT_THAT(after(2min), ElementsAre(Kind::kThaw));
+  EXPECT_THAT(after(60s), ElementsAre(Kind::kSignalAll));
+  EXPECT_THAT(core_.report().failure().text(), HasSubstr("the PMIx server on n2 was not ready"));
+}
+
+TEST_F(KeeperStartTest, AJobOfUnknownMpiGetsAServerAtItsFirstCall) {
+  launch_.mutable_spec()->set_mpi(pb::JobSpec::MPI_AUTO);
+  tell(pb::WANT_RUN, 1h);
+  meet(MpiKind::kUnknown);
+  EXPECT_THAT(after(0s), ElementsAre(Kind::kOpenPmixPort, Kind::kStartRank, Kind::kStartRank));
+  ASSERT_TRUE(core_.awaits_pmix_call());
+  core_.on_pmix_call();
+  EXPECT_FALSE(core_.awaits_pmix_call());
+  EXPECT_THAT(after(0s), ElementsAre(Kind::kStartPmixServer));
+}
+
+TEST_F(KeeperStartTest, AReplacementOnlyCleansUpAndIsNotGoneUntilItHas) {
+  core_.replace_dead_keeper(pb::Failure(), now_);
+  EXPECT_THAT(after(0s), IsEmpty());
+  ASSERT_TRUE(core_.needs_cleanup());
+  EXPECT_EQ(core_.status().report().phase(), pb::AttemptReport::KILLING);
+  core_.on_cleaned_up("it failed");
+  EXPECT_TRUE(core_.may_exit());
+  EXPECT_EQ(core_.status().report().phase(), pb::AttemptReport::ENDED);
+  EXPECT_EQ(core_.status().report().cleanup_failure(), "it failed");
+}
+
+// The same keeper once round 0 is complete.
+class KeeperCoreTest : public KeeperStartTest {
+ protected:
+  KeeperCoreTest() { meet(MpiKind::kUnknown); }
 };
 
 TEST_F(KeeperCoreTest, AJobThatIsShortOfMemoryAloneIsKilledAtOnce) {
@@ -126,7 +223,7 @@ TEST_F(KeeperCoreTest, ReportsTheFirstFailureButNoneAfterAStop) {
   EXPECT_EQ(core_.report().failure().text(), "rank 4 on n2 was killed by SIGSEGV");
   EXPECT_EQ(core_.report().failure().exit_code(), 139);
 
-  core_ = KeeperCore(two_ranks());
+  core_ = KeeperCore(launch_);
   tell(pb::WANT_STOP, 1s);
   core_.on_rank_exit(0, SIGTERM, now_);
   EXPECT_FALSE(core_.report().has_failure());

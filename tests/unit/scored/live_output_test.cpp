@@ -1,3 +1,4 @@
+// How long scored holds output for its reader, and how much.
 #include "scored/core/live_output.hpp"
 
 #include <gmock/gmock.h>

@@ -5,6 +5,8 @@
 
 #include <gmock/gmock.h>
 
+#include "libcomm/job/plan.hpp"
+
 namespace sc {
 namespace {
 
@@ -12,6 +14,7 @@ using namespace node_effect;
 
 class NodeCoreTest : public testing::Test {
  protected:
+  // Delivers an answer that grants this one attempt, and then its launch.
   void list(std::uint64_t version, std::uint64_t attempt, pb::Wanted wanted) {
     pb::Answer answer;
     answer.set_run(1);
@@ -31,11 +34,12 @@ class NodeCoreTest : public testing::Test {
   void launch(std::uint64_t attempt) {
     pb::Launch message;
     message.set_attempt_id(attempt);
-    message.add_ranks_per_node(1);
-    message.mutable_spec()->set_max_restarts(1);
+    add_row(message, {0, 1});
+    message.set_leased(true);
     core_.on_launch(message, now_);
   }
 
+  // Lets time pass, and returns whether the next step has such an effect.
   template <typename Effect>
   bool does(Duration later = {}) {
     now_ += later;
@@ -62,8 +66,23 @@ TEST_F(NodeCoreTest, ReportsAChangeOfPortsAtOnceAndInEveryHeartbeat) {
   ASSERT_TRUE(does<SendHeartbeat>());
   ASSERT_FALSE(does<SendHeartbeat>(1ms));
   core_.on_ports(std::vector<pb::Port>(2));
-  EXPECT_EQ(std::get<SendHeartbeat>(core_.step(now_).at(0)).beat.ports_size(), 2);
-  EXPECT_EQ(std::get<SendHeartbeat>(core_.step(now_ + 1min).at(0)).beat.ports_size(), 2);
+  EXPECT_EQ(std::get<SendHeartbeat>(core_.step(now_).at(0)).heartbeat.ports_size(), 2);
+  EXPECT_EQ(std::get<SendHeartbeat>(core_.step(now_ + 1min).at(0)).heartbeat.ports_size(), 2);
+}
+
+TEST_F(NodeCoreTest, RepeatsTheLastTwoContributionsAfterTheFirstHeartbeatOnANewPath) {
+  pb::Exchange part;
+  for (const std::uint32_t round : {0U, 1U, 2U}) {
+    part.set_round(round);
+    core_.on_contribution(part);
+    EXPECT_TRUE(does<SendContribution>());
+  }
+  core_.on_path_opened();
+  const auto effects = core_.step(now_);
+  ASSERT_EQ(effects.size(), 3);
+  EXPECT_TRUE(std::holds_alternative<SendHeartbeat>(effects[0]));
+  EXPECT_EQ(std::get<SendContribution>(effects[1]).exchange.round(), 1);
+  EXPECT_EQ(std::get<SendContribution>(effects[2]).exchange.round(), 2);
 }
 
 TEST_F(NodeCoreTest, StartsNothingOnALapsedGrant) {

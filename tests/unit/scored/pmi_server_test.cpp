@@ -1,6 +1,9 @@
+// The PMI-1 server, fed with the lines that MPICH would send.
 #include "scored/keeper/mpi/pmi_server.hpp"
 
 #include <gmock/gmock.h>
+
+#include "libcomm/job/plan.hpp"
 
 namespace sc {
 namespace {
@@ -9,7 +12,9 @@ using testing::HasSubstr;
 
 PmiServer server_at(std::uint32_t position) {
   pb::Launch launch;
-  for (const std::uint32_t ranks : {2U, 2U, 1U}) launch.add_ranks_per_node(ranks);
+  add_row(launch, {0, 2});
+  add_row(launch, {2, 2});
+  add_row(launch, {4, 1});
   launch.set_position(position);
   return PmiServer(launch);
 }

@@ -1,6 +1,9 @@
+// The hang and start-up timers, and the pace of the probe.
 #include "scored/core/progress_core.hpp"
 
 #include <gmock/gmock.h>
+
+#include "libcomm/job/plan.hpp"
 
 namespace sc {
 namespace {
@@ -11,7 +14,7 @@ class Progress : public testing::Test {
  protected:
   Progress() {
     launch_.set_node("n1");
-    launch_.add_ranks_per_node(2);
+    add_row(launch_, {4, 2});
     spec().set_hang_timeout(Duration(8s).count());
   }
 

@@ -1,6 +1,9 @@
-#include "scored/keeper/scan/mpi_choice.hpp"
+#include "scored/core/start_round.hpp"
 
 #include <algorithm>
+
+#include "libbase/text/hostlist.hpp"
+#include "libcomm/job/plan.hpp"
 
 namespace sc {
 namespace {
@@ -29,6 +32,27 @@ Result<MpiKind> agree_on_mpi(const Words& greetings, const Words& nodes) {
   if (mpich == greetings.size()) return MpiKind::kOpenMpi;
   return fail("the program uses Open MPI on {} but MPICH on {}; install the same build on every node",
               nodes.at(open_mpi), nodes.at(mpich));
+}
+
+Result<StartAgreement> agree_on_start(const pb::Launch& launch, const pb::Exchange& everyone) {
+  const auto nodes = node_names(launch);
+  if (!nodes) return fail(nodes.error());
+  const auto mpi = agree_on_mpi({everyone.parts().begin(), everyone.parts().end()}, *nodes);
+  if (!mpi) return fail(mpi.error());
+  StartAgreement agreement{port_in_greeting(everyone.parts(0))};
+  if (*mpi == MpiKind::kOpenMpi) {
+    agreement.pmix = PmixUse::kAtOnce;
+  } else if (launch.spec().mpi() == pb::JobSpec::MPI_AUTO && world_size(launch) > 1) {
+    agreement.pmix = PmixUse::kOnDemand;
+  }
+  return agreement;
+}
+
+Result<Words> node_names(const pb::Launch& launch) {
+  auto names = expand_hostlist(launch.nodes());
+  if (names && std::ssize(*names) == row_count(launch)) return names;
+  return fail("the watcher's list of nodes, {}, does not fit the job's {} nodes", printable(launch.nodes(), 60),
+              row_count(launch));
 }
 
 }  // namespace sc
