@@ -1,4 +1,4 @@
-// What can go wrong, and what users do meanwhile.
+// The faults that the simulator injects, and what its user does meanwhile.
 #include <csignal>
 
 #include "libcomm/job/job_spec.hpp"
@@ -51,7 +51,8 @@ void Scenario::flap_cables(NodeHost& node) {
   Duration delay{};
   for (int cuts = 0; cuts < 4; ++cuts) {
     ++open_faults_;
-    world_.after(delay += world_.up_to(1500ms), [this, &node] {
+    delay += world_.up_to(1500ms);
+    world_.after(delay, [this, &node] {
       --open_faults_;
       cut_node(node);
     });
@@ -72,10 +73,11 @@ void Scenario::drop_answers(NodeHost& node) {
 void Scenario::cut_watcher(NodeHost& /*node*/) {
   const auto each = [this, was_calm = is_calm()](bool begins) {
     is_only_watcher_cut_off_ = begins && was_calm;
+    const auto act = begins ? &Cable::cut : &Cable::mend;
     for (NodeHost& node : nodes_) {
       referee_.on_trouble(node.name(), begins);
       for (Cable& cable : node.cables()) {
-        for (const Direction direction : {kUp, kDown}) begins ? cable.cut(direction) : cable.mend(direction);
+        for (const Direction direction : {kUp, kDown}) (cable.*act)(direction);
       }
     }
   };
@@ -95,12 +97,9 @@ void Scenario::slow_path(NodeHost& node) {
 
 void Scenario::break_connections(NodeHost& node) {
   const bool of_user = world_.chance(30);
+  Cable& cable = of_user ? user_.cable() : node.cables()[world_.below(node.cables().size())];
   for_a_while(
-      of_user ? "score" : node.name(), "a connection breaks",
-      [&] {
-        (of_user ? user_.cable() : node.cables()[world_.below(node.cables().size())]).break_connections();
-      },
-      [] {});
+      of_user ? "score" : node.name(), "a connection breaks", [&] { cable.break_connections(); }, [] {});
 }
 
 void Scenario::kill_daemon(NodeHost& node) {
@@ -111,24 +110,26 @@ void Scenario::terminate_daemon(NodeHost& node) {
   for_a_while(node.name(), "scored gets SIGTERM", [&] { node.terminate_daemon(); }, [] {});
 }
 
-// A keeper and its scored never stall together: P1's stated limit is that one of them gets the CPU.
+// A keeper and its scored never stall together, since the lease holds only if one of them gets the CPU.
 void Scenario::stall_daemon(NodeHost& node) {
-  if (node.daemon() == nullptr || !stalled_.insert(&node).second) return;
+  if (node.process() == nullptr || stalled_.contains(&node)) return;
+  stalled_.insert(&node);
   for_a_while(
-      node.name(), "scored stalls", [&] { node.daemon()->stall(); },
+      node.name(), "scored stalls", [&] { node.process()->stall(); },
       [this, &node] {
         stalled_.erase(&node);
-        if (node.daemon() != nullptr) node.daemon()->resume();
+        if (node.process() != nullptr) node.process()->resume();
       });
 }
 
 void Scenario::stall_keeper(NodeHost& node) {
   Attempt* attempt = node.some_attempt();
-  if (attempt == nullptr || attempt->keeper() == nullptr || !node.is_serving() ||
-      !stalled_.insert(&node).second)
+  if (attempt == nullptr || attempt->keeper() == nullptr || !node.is_serving() || stalled_.contains(&node))
     return;
+  stalled_.insert(&node);
+  referee_.excuse_hang(attempt->launch.job_id());
   for_a_while(
-      node.name(), "a keeper stalls", [&] { attempt->stall_keeper(); },
+      node.name(), "a keeper stalls", [&] { attempt->keeper()->stall(); },
       [this, &node] {
         stalled_.erase(&node);
         node.resume_keepers();
@@ -141,6 +142,7 @@ void Scenario::reboot(NodeHost& node) {
 
 void Scenario::start_rival(NodeHost& node) {
   NodeHost& rival = rivals_.emplace_back(world_, referee_, watcher_, node.name(), 1, NodeHost::kRival);
+  rival.set_port(true);
   rival.on_accepted = [this, name = node.name()] {
     const Duration lately = 2 * kLongestTimeout;
     world_.require(referee_.was_troubled(name, lately) || referee_.was_troubled("scwatch", lately),
@@ -164,7 +166,7 @@ void Scenario::crash_ranks(NodeHost& node) {
   Attempt* attempt = node.some_attempt();
   if (attempt == nullptr) return;
   world_.trace(node.name(), "FAULT: ranks crash");
-  attempt->crash_ranks();
+  attempt->exit_ranks(SIGSEGV);
 }
 
 void Scenario::make_ranks_unkillable(NodeHost& node) {
@@ -178,7 +180,8 @@ void Scenario::hang_ranks(NodeHost& node) {
   Attempt* attempt = node.some_attempt();
   if (attempt == nullptr) return;
   world_.trace(node.name(), "FAULT: ranks hang");
-  attempt->hang_ranks();
+  const bool hangs = attempt->hang_ranks();
+  if (hangs) referee_.excuse_hang(attempt->launch.job_id());
 }
 
 void Scenario::kill_keeper(NodeHost& node) {
@@ -230,7 +233,7 @@ void Scenario::slow_disk(NodeHost& /*node*/) {
       [this] { watcher_.extra_disk_delay = 0s; });
 }
 
-// Longer than the start-up barrier's deadline, and no excuse for a loss.
+// Delays launches past the deadline of round 0. The fault is not charged to any node, so it excuses no loss.
 void Scenario::slow_launches(NodeHost& /*node*/) {
   for_a_while(
       "uplink", "launches take long", [&] { watcher_.launch_delay = 10s; },
@@ -263,6 +266,7 @@ void Scenario::submit(NodeHost& /*node*/) {
   if (world_.chance(20)) spec.set_patience(world_.up_to(2s).count());
   if (world_.chance(10)) spec.set_time_limit(Duration(3s).count());
   if (world_.chance(30)) spec.set_hang_timeout(Duration(1s).count());
+  if (world_.chance(30)) spec.set_cleanup("tidy");
   user_.ask(request);
 }
 

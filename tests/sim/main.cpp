@@ -1,5 +1,6 @@
-// simulate FIRST [LAST [NODES]]: runs the real cores of scwatch, scored and the keeper on virtual time, under
-// the faults that each seed draws. One seed alone prints its trace; so does the first of a range that fails.
+// The simulator. `simulate FIRST [LAST [NODES]]` runs the real cores of scwatch, scored and the keeper on
+// virtual time, under the faults that each seed draws. It prints the trace of a single seed, or of the first in
+// a range that fails.
 #include <fmt/core.h>
 
 #include "libbase/exit_codes.hpp"

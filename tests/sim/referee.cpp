@@ -1,6 +1,5 @@
 #include "tests/sim/referee.hpp"
 
-#include "libcomm/job/job_spec.hpp"
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc::sim {
@@ -16,41 +15,42 @@ void Referee::on_ranks(const pb::Launch& launch, Ranks state) {
   const auto describe = [&](std::string_view what) {
     return fmt::format("attempt {} of job {} on {} {}", attempt, launch.job_id(), launch.node(), what);
   };
-  const Ranks before = std::exchange(job.shares[{attempt, launch.node()}], state);
-  job.is_leased = needs_lease(launch.spec());
+  const Ranks before = std::exchange(job.ranks[{attempt, launch.node()}], state);
+  job.may_restart = launch.spec().max_restarts() > 0;
   if (state != Ranks::kRunning) return;
   world_.require(before == Ranks::kUnstarted || before == Ranks::kFrozen,
                  [&] { return "P1: " + describe("started twice"); });
   world_.require(attempt >= job.latest_started,
                  [&] { return "P1: " + describe("runs after a later one has started"); });
-  world_.require(attempt == 1 || job.is_leased,
+  world_.require(attempt == 1 || job.may_restart,
                  [&] { return "P1: " + describe("is a restart that was not allowed"); });
   for (const auto& stored : job.stored.attempts()) {
     if (stored.number() == attempt)
-      check_share(job, stored, stored.plan().at(static_cast<int>(launch.position())));
+      check_row(job, stored, stored.plan().at(static_cast<int>(launch.position())));
   }
-  if (std::exchange(job.latest_started, attempt) == attempt) return;
-  for (const auto& [share, ranks] : job.shares) {
-    world_.require(share.first == attempt || ranks != Ranks::kRunning, [&, &old = share] {
+  if (job.latest_started == attempt) return;
+  job.latest_started = attempt;
+  for (const auto& [place, ranks] : job.ranks) {
+    world_.require(place.first == attempt || ranks != Ranks::kRunning, [&, &old = place] {
       return "P1: " + describe(fmt::format("starts while attempt {} runs on {}", old.first, old.second));
     });
   }
 }
 
-void Referee::check_share(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& share) {
+void Referee::check_row(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& row) {
   const pb::JobView& view = job.stored;
   const bool is_last = &attempt == &*view.attempts().rbegin();
-  const auto found = job.shares.find({attempt.number(), share.node()});
-  const Ranks ranks = found == job.shares.end() ? Ranks::kUnstarted : found->second;
+  const auto found = job.ranks.find({attempt.number(), row.node()});
+  const Ranks ranks = found == job.ranks.end() ? Ranks::kUnstarted : found->second;
   const auto describe = [&](std::string_view what) {
     return fmt::format("attempt {} of job {} is stored as {} on {}", attempt.number(), view.id(), what,
-                       share.node());
+                       row.node());
   };
-  world_.require(!share.gone() || (!is_alive(ranks) && ranks != Ranks::kStuck),
+  world_.require(!row.gone() || (!is_alive(ranks) && ranks != Ranks::kStuck),
                  [&] { return "P2: " + describe("gone, but has ranks"); });
   world_.require(view.state() != pb::DONE || !is_last || ranks == Ranks::kSucceeded,
                  [&] { return "P6: " + describe("done, but did not succeed"); });
-  world_.require(attempt.closed_unix_ms() == 0 || !job.is_leased || ranks != Ranks::kRunning,
+  world_.require(attempt.closed_unix_ms() == 0 || !job.may_restart || ranks != Ranks::kRunning,
                  [&] { return "P1: " + describe("over, but runs"); });
 }
 
@@ -71,7 +71,8 @@ void Referee::on_stored(const pb::JobRecord& record) {
   world_.require(view.reason().find("does not obey") == std::string::npos, [&] {
     return fmt::format("a false alarm: job {} is told that {}", view.id(), view.reason());
   });
-  // Clocks drift, and a heartbeat by which one is read may be late.
+  // The margin is for clocks that drift, and for a late heartbeat, which is how the watcher reads a node's
+  // clock.
   world_.require(Duration(record.run_time()) <= (world_.now() - began_) * 11 / 10 + 3s,
                  [&] { return fmt::format("job {} is charged for more time than has passed", view.id()); });
   if (view.state() == pb::STOPPING && view.reason().find("was not ready") != std::string::npos &&
@@ -82,11 +83,13 @@ void Referee::on_stored(const pb::JobRecord& record) {
   }
   job.stored = view;
   for (const auto& attempt : job.stored.attempts()) {
-    for (const auto& share : attempt.plan()) check_share(job, attempt, share);
+    for (const auto& row : attempt.plan()) check_row(job, attempt, row);
   }
 }
 
-void Referee::on_acknowledged(const pb::JobView& job) {
+void Referee::on_reply(const pb::Reply& reply) {
+  if (!reply.has_job()) return;
+  const pb::JobView& job = reply.job();
   world_.require(jobs_[job.id()].stored.revision() >= job.revision(),
                  [&] { return fmt::format("P6: job {} was acknowledged before it was stored", job.id()); });
 }
@@ -109,10 +112,25 @@ bool Referee::was_troubled(const std::string& who, Duration period) {
   return trouble.open > 0 || (trouble.ended && world_.now() - *trouble.ended < period);
 }
 
-void Referee::on_lost(const std::string& node, Duration timeout) {
-  on_up(node, false);
-  world_.require(was_troubled(node, 4 * timeout + 2s), [&] {
-    return fmt::format("a false alarm: {} was declared lost, and nothing was wrong with it", node);
+void Referee::on_watcher_started(const Config& config) {
+  longest_timeout_ = std::max(longest_timeout_, config.watch.timeout);
+}
+
+void Referee::on_watcher_crashed() {
+  for (auto& [who, trouble] : troubles_) trouble.up_since = kNever;
+}
+
+void Referee::on_watcher_exit() {
+  world_.require(false, [] { return "the watcher exits unasked"; });
+}
+
+// Learns from the log which nodes the watcher counts as up. Its events say the same, but wait for the disk.
+void Referee::on_watcher_log(const LogLine& line) {
+  const auto says = [&](const char* what) { return line.message.starts_with(line.node + what); };
+  if (says(" is up") || says(" is back")) troubles_[line.node].up_since = world_.now();
+  if (says(" has left") || says(" was lost")) troubles_[line.node].up_since = kNever;
+  world_.require(!says(" was lost") || was_troubled(line.node, 4 * longest_timeout_ + 2s), [&] {
+    return fmt::format("a false alarm: {} was declared lost, and nothing was wrong with it", line.node);
   });
 }
 
@@ -126,9 +144,9 @@ std::string Referee::describe_unfinished() const {
   for (const auto& [id, job] : jobs_) {
     if (!has_ended(job.stored.state()))
       return fmt::format("P4: job {} is still {}: {}", id, name_of(job.stored.state()), job.stored.reason());
-    for (const auto& [share, ranks] : job.shares) {
+    for (const auto& [place, ranks] : job.ranks) {
       if (is_alive(ranks))
-        return fmt::format("P2: attempt {} of job {} has left ranks on {}", share.first, id, share.second);
+        return fmt::format("P2: attempt {} of job {} has left ranks on {}", place.first, id, place.second);
     }
   }
   return {};

@@ -1,60 +1,64 @@
-// Holds the cluster to its promises, from what really happens rather than from what the cores believe.
+// Checks a simulated cluster against the promises P1 to P8 of the architecture page. It judges by what really
+// happens on the hosts, and not by what the cores believe.
 #pragma once
 
 #include <optional>
 
-#include "scwatch/core/records.pb.h"
-#include "tests/sim/world.hpp"
+#include "tests/sim/model/observer.hpp"
+#include "tests/sim/model/world.hpp"
 
 namespace sc::sim {
 
-// The ranks of one attempt on one node. Stuck ones are in the kernel for good, and run no code of their own.
-enum class Ranks : std::uint8_t { kUnstarted, kRunning, kFrozen, kStuck, kSucceeded, kDead };
-
-class Referee {
+class Referee : public Observer {
  public:
   explicit Referee(World& world) : world_(world) {}
 
-  void on_ranks(const pb::Launch& launch, Ranks state);
-  void on_stored(const pb::JobRecord& record);
-  // Something is being done to the node that could explain its loss; or no longer.
+  void on_ranks(const pb::Launch& launch, Ranks state) override;
+  void on_daemon(const std::string& host, bool is_running) override { on_trouble(host, !is_running); }
+  void on_watcher_started(const Config& config) override;
+  void on_watcher_crashed() override;
+  void on_watcher_exit() override;
+  void on_watcher_log(const LogLine& line) override;
+  void on_stored(const pb::JobRecord& record) override;
+  void on_reply(const pb::Reply& reply) override;
+
+  // Notes the beginning or the end of a fault that could explain the node's loss.
   void on_trouble(const std::string& node, bool begins);
-  // The watcher may notice a loss that much later.
+  // Notes that the watcher may notice any loss this much later.
   void on_watcher_stalled(Duration length);
-  void on_lost(const std::string& node, Duration timeout);
-  void on_up(const std::string& node, bool is_up) { troubles_[node].up_since = is_up ? world_.now() : kNever; }
-  // The node has been out of reach since `since`, and the watcher should know by now.
+  // Requires that the watcher has noticed that the node has been out of reach since `since`.
   void expect_lost(const std::string& node, TimePoint since);
-  void on_acknowledged(const pb::JobView& job);
-  // Its ranks make no progress, or a keeper cannot see that they do.
+  // Allows the job to be stopped as hung, because its ranks make no progress or a keeper cannot see that they
+  // do.
   void excuse_hang(std::uint64_t job) { jobs_[job].may_hang = true; }
 
-  // Whether something was being done to it within the last `period`.
+  // Returns whether it has had a fault within the last `period`.
   bool was_troubled(const std::string& who, Duration period);
   bool counts_as_up(const std::string& node) { return troubles_[node].up_since != kNever; }
-
-  // Which job has not ended, or has left a process; empty if none.
+  // Describes a job that has not ended or has left a process. Returns nothing if there is none.
   std::string describe_unfinished() const;
 
  private:
   struct Job {
     std::uint32_t latest_started = 0;
-    std::map<std::pair<std::uint32_t, std::string>, Ranks> shares;  // by attempt and node
-    bool is_leased = false;
+    std::map<std::pair<std::uint32_t, std::string>, Ranks> ranks;  // By the attempt's number and the node.
+    bool may_restart = false;
     bool may_hang = false;
     pb::JobView stored;
   };
   struct Trouble {
     int open = 0;
-    int faults = 0;  // in all; a node's first is that its scored has yet to start
+    int faults = 0;  // All so far. A node's first is that its scored has yet to start.
     std::optional<TimePoint> ended;
-    TimePoint up_since = kNever;  // in the watcher's eyes
+    TimePoint up_since = kNever;  // Since when the watcher has counted the node as up.
   };
 
-  void check_share(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& share);
+  // Compares what the store says of one row of an attempt's plan with the ranks that are really there.
+  void check_row(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& row);
 
   World& world_;
   TimePoint began_ = world_.now();
+  Duration longest_timeout_{};
   std::map<std::uint64_t, Job> jobs_;
   std::map<std::uint64_t, std::uint64_t> jobs_by_request_;
   std::map<std::string, Trouble> troubles_;

@@ -10,16 +10,16 @@ constexpr Duration kRecoveryLimit = 3min;
 Scenario::Scenario(std::uint64_t seed, std::uint32_t nodes, bool tracing)
     : world_(seed, tracing),
       referee_(world_),
-      watcher_(world_, referee_, draw_config(nodes),
-               [this](const Words& command) { return run_site_command(command); }),
+      watcher_(world_, referee_, draw_config(nodes)),
       user_(world_, watcher_) {
   const std::size_t paths = 1 + world_.below(2);
   // A race that is a few microseconds wide on a fast cluster is easy to hit on a slow one.
   const Duration cable_delay = world_.chance(30) ? 30ms : 200us;
   if (world_.chance(30)) watcher_.usual_disk_delay = 500ms;
   for (const auto& node : watcher_.config.nodes) {
-    for (Cable& cable : nodes_.emplace_back(world_, referee_, watcher_, node.name, paths).cables())
-      cable.usual_delay = cable_delay;
+    NodeHost& host = nodes_.emplace_back(world_, referee_, watcher_, node.name, paths);
+    host.set_port(true);
+    for (Cable& cable : host.cables()) cable.usual_delay = cable_delay;
   }
   // Each run uses only some kinds of fault, and so meets more of their combinations than an even mix would.
   for (const Fault fault :
@@ -58,9 +58,15 @@ Config Scenario::draw_config(std::uint32_t nodes) {
   return config;
 }
 
-void Scenario::judge_site_command(const Words& command) {
-  world_.require(!is_only_watcher_cut_off_ || command.front() != "fence", [&] {
-    return fmt::format("a false alarm: {} is fenced for the watcher's own cable", command.at(1));
+void Scenario::begin_site_command(const watch_effect::RunCommand& command) {
+  world_.require(!is_only_watcher_cut_off_ || command.words.front() != "fence", [&] {
+    return fmt::format("a false alarm: {} is fenced for the watcher's own cable", command.words.at(1));
+  });
+  // The command takes effect a little later, even if the watcher has died by then.
+  world_.after(world_.up_to(500ms), [this, command, deliver = watcher_.process()->inbox()] {
+    const Result<> outcome = run_site_command(command.words) ? Result<>() : fail("it exited with status 1");
+    deliver(
+        [this, id = command.id, outcome] { watcher_.core()->on_command_done(id, outcome, watcher_.now()); });
   });
 }
 
@@ -115,10 +121,10 @@ void Scenario::inject() {
   (this->*fault)(nodes_[world_.below(nodes_.size())]);
 }
 
-// A commit is when a decision goes out, so a fault just then meets it halfway.
+// May inject a fault right after a commit. That is when a decision goes out, so the fault hits it halfway.
 void Scenario::on_commit() {
-  if (ambushes_ == 0 || !world_.chance(30)) return;
-  --ambushes_;
+  if (faults_at_commits_ == 0 || !world_.chance(30)) return;
+  --faults_at_commits_;
   ++open_faults_;
   world_.after(world_.up_to(300us), [this] {
     --open_faults_;
@@ -126,7 +132,7 @@ void Scenario::on_commit() {
   });
 }
 
-// What an admin would do: reboot the stuck, lift the drains and quarantines, and resume what was paused.
+// Does what an admin would: reboots nodes with stuck ranks, lifts drains and quarantines, and resumes all jobs.
 void Scenario::heal() {
   pb::Request request;
   for (NodeHost& node : nodes_) {
@@ -143,9 +149,9 @@ void Scenario::heal() {
 }
 
 std::string Scenario::run() {
-  ambushes_ = world_.below(20);
+  faults_at_commits_ = world_.below(20);
   watcher_.on_commit = [this] { on_commit(); };
-  watcher_.on_command_ordered = [this](const Words& command) { judge_site_command(command); };
+  watcher_.on_command = [this](const watch_effect::RunCommand& command) { begin_site_command(command); };
   watcher_.start();
   for (NodeHost& node : nodes_) node.power_on();
   submit(nodes_.front());
@@ -154,7 +160,7 @@ std::string Scenario::run() {
     world_.run_for(world_.up_to(world_.chance(40) ? 20ms : 1500ms));
     inject();
   }
-  ambushes_ = 0;
+  faults_at_commits_ = 0;
   while (open_faults_ > 0 && world_.violation().empty()) world_.run_for(100ms);
   is_healed_ = true;
   world_.trace("", "everything is mended");

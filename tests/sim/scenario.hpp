@@ -1,8 +1,9 @@
-// One run: a cluster drawn from the seed, a spell of faults, and then the demand that every job comes to an
-// end.
+// One run of the simulator. It draws a cluster from the seed, injects faults for a while, mends everything, and
+// then demands that every job comes to an end.
 #pragma once
 
-#include "tests/sim/node_host.hpp"
+#include "tests/sim/model/node_host.hpp"
+#include "tests/sim/referee.hpp"
 #include "tests/sim/user.hpp"
 
 namespace sc::sim {
@@ -12,7 +13,7 @@ class Scenario {
   // With `nodes` at 0, the seed chooses a small cluster.
   Scenario(std::uint64_t seed, std::uint32_t nodes, bool tracing);
 
-  // The broken promise; empty if there is none.
+  // Returns the first promise that was broken, or nothing if all were kept.
   std::string run();
 
  private:
@@ -22,20 +23,22 @@ class Scenario {
   using Fault = void (Scenario::*)(NodeHost&);
 
   Config draw_config(std::uint32_t nodes);
-  void judge_site_command(const Words& command);
+  void begin_site_command(const watch_effect::RunCommand& command);
+  // Carries the command out, and returns whether it succeeded.
   bool run_site_command(const Words& command);
   void inject();
   void on_commit();
   void heal();
   void set_timeout(Duration timeout);
   bool is_calm();
-  // Now and then for just as long as the timeout, where the races are.
+  // Returns the length of a fault. It is often close to the timeout, which is where the races are.
   Duration draw_length();
   // Returns a check for the end of an outage that begins now.
   Callback expect_loss(const NodeHost& node);
+  // Begins a fault now, and ends it after a random time.
   void for_a_while(const std::string& who, std::string_view what, const Callback& begin, Callback end);
 
-  // The faults, in faults.cpp. Each ends by itself.
+  // These are the faults and the actions of users, which are in faults.cpp. Each fault ends by itself.
   void cut_one_path(NodeHost& node);
   void cut_node(NodeHost& node);
   void flap_cables(NodeHost& node);
@@ -72,12 +75,12 @@ class Scenario {
   WatchHost watcher_;
   User user_;
   std::deque<NodeHost> nodes_;
-  std::deque<NodeHost> rivals_;  // that claim another's name
+  std::deque<NodeHost> rivals_;  // Hosts that claim another's name.
   std::set<const NodeHost*> stalled_;
   std::vector<Fault> faults_;
   std::uint32_t jobs_ = 0;
   int open_faults_ = 0;
-  std::uint32_t ambushes_ = 0;
+  std::uint32_t faults_at_commits_ = 0;  // How many more faults may be timed to follow a commit.
   bool is_healed_ = false;
   bool is_only_watcher_cut_off_ = false;
 };

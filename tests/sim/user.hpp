@@ -1,8 +1,9 @@
-// Asks the watcher for things, and asks again after each reconnect until it answers, as `score` does.
+// The simulator's user. Like `score`, it repeats its requests after each reconnect until the watcher answers
+// them.
 #pragma once
 
 #include "libcomm/auth/identity.hpp"
-#include "tests/sim/watch_host.hpp"
+#include "tests/sim/model/watch_host.hpp"
 
 namespace sc::sim {
 

@@ -1,47 +1,53 @@
-#include "tests/sim/attempt.hpp"
+#include "tests/sim/model/attempt.hpp"
 
+#include <array>
 #include <csignal>
 
 #include "libcomm/job/job_spec.hpp"
+#include "libcomm/job/plan.hpp"
 
 namespace sc::sim {
 namespace {
 
-// Within the quarter of the shortest timeout that P1 allows, less the clocks' drift.
+// A keeper may be a quarter of the timeout late. This fits the shortest timeout, with room for drifting clocks.
 constexpr Duration kKeeperLateness = 40ms;
 constexpr Duration kOutputInterval = 200ms;
+// Ranks take at least this long to obey the stop signal, so that a script can see a job in its stop.
+constexpr Duration kShortestStop = 2ms;
 
 }  // namespace
 
-Attempt::Attempt(World& world, Referee& referee, const Clock& clock, pb::Launch launch)
-    : world_(world),
-      referee_(referee),
+Attempt::Attempt(World& world, Observer& observer, const Clock& clock, const HostDefects& defects,
+                 pb::Launch started)
+    : launch(std::move(started)),
+      core(launch),
+      world_(world),
+      observer_(observer),
       clock_(clock),
-      launch_(std::move(launch)),
-      core_(launch_),
-      progress_(launch_, core_.rank_of(0)),
-      exits_after_(std::stoll(launch_.spec().argv(1)) * 1ms + world.up_to(50ms)) {}
-
-void Attempt::fork_keeper(bool joins_barrier) {
-  keeper_ = std::make_unique<Process>(world_, clock_, kKeeperLateness, [this] { return step(); });
-  has_joined_ = joins_barrier;
-  if (!has_joined_) return;
-  core_.join_round(clock_.read());
-  if (launch_.ranks_per_node_size() == 1) on_gathered();
+      defects_(defects),
+      progress_(launch, core.rank_of(0)) {
+  if (launch.spec().argv_size() > 1) exits_after_ = std::stoll(launch.spec().argv(1)) * 1ms + world.up_to(50ms);
 }
 
-void Attempt::contribute() const {
-  pb::Exchange part;
-  part.set_attempt_id(launch_.attempt_id());
-  part.add_parts("0");
-  if (link_ && has_joined_ && launch_.ranks_per_node_size() > 1) link_->on_contribution(part);
+void Attempt::fork_keeper(const pb::KeeperStart& start) {
+  keeper_ = std::make_unique<Process>(world_, clock_, kKeeperLateness, [this] { return step(); });
+  if (start.has_inherited_failure()) {
+    core = KeeperCore(launch);
+    core.replace_dead_keeper(start.inherited_failure(), clock_.read());
+    greeting_.reset();
+    cleanup_ends_ = kNever;
+  } else if (defects_.hung_mounts == 0) {
+    core.on_prepared(0, clock_.read());
+    const MpiKind found = world_.chance(20) ? MpiKind::kOpenMpi : MpiKind::kUnknown;
+    keeper_->after(world_.up_to(1ms), [this, found] { core.on_scanned(found); });
+  }
 }
 
 void Attempt::link(Link link) {
   link_ = std::move(link);
   keeper_->after(0s, [this] {
     published_.clear();
-    contribute();
+    if (link_ && greeting_) link_->on_contribution(*greeting_);
   });
 }
 
@@ -51,110 +57,132 @@ void Attempt::unlink() {
 }
 
 void Attempt::tell(const pb::Control& control) {
-  if (!keeper_) return;
-  keeper_->after(10us, [this, control] {
-    control_ = control;
-    core_.on_control(control, clock_.read());
-  });
+  if (keeper_) keeper_->after(10us, [this, control] { core.on_control(control, clock_.read()); });
 }
 
-void Attempt::on_gathered() {
-  if (keeper_)
-    keeper_->after(10us, [this] {
-      if (core_.finish_round(0)) core_.on_peers_ready();
-    });
+void Attempt::on_gathered(const pb::Exchange& everyone) {
+  if (keeper_) keeper_->after(10us, [this, everyone] { core.on_gathered(everyone, clock_.read()); });
 }
 
 TimePoint Attempt::step() {
-  link_ ? core_.on_daemon_connected() : core_.on_daemon_gone(clock_.read());
-  while (const auto action = core_.next_action(clock_.read())) carry_out(*action);
-  progress_.set_running(core_.ranks_run(), clock_.read());
-  publish();
-  if (!core_.ended()) {
-    return std::min(core_.next_deadline(clock_.read()),
-                    watches_progress(launch_.spec()) ? progress_.next_deadline(clock_.read()) : kNever);
+  const TimePoint now = clock_.read();
+  if (link_) {
+    core.on_daemon_connected();
+  } else {
+    core.on_daemon_gone(now);
   }
-  exit_record_ = report();
-  world_.after(0s, [this, alive = std::weak_ptr(alive_)] {
-    if (!alive.expired()) kill_keeper();
-  });
+  while (const auto action = core.next_action(now)) carry_out(*action);
+  progress_.set_running(core.ranks_run(), now);
+  if (core.needs_cleanup() && cleanup_ends_ == kNever) {
+    cleanup_ends_ = launch.spec().cleanup().empty() ? now : now + world_.up_to(300ms);
+  }
+  if (now >= cleanup_ends_) core.on_cleaned_up({});
+  publish();
+  if (core.needs_cleanup()) return cleanup_ends_;
+  if (!core.may_exit()) {
+    return std::min(core.next_deadline(now),
+                    watches_progress(launch.spec()) ? progress_.next_deadline(now) : kNever);
+  }
+  exit_record_ = status().report();
+  // A process cannot be destroyed from within its own step.
+  world_.after(0s, guarded(alive_, [this] { kill_keeper(); }));
   return kNever;
 }
 
-pb::AttemptReport Attempt::report() const {
-  pb::AttemptReport made = core_.report();
-  if (watches_progress(launch_.spec())) *made.mutable_progress() = progress_.report(clock_.read());
+pb::KeeperStatus Attempt::status() const {
+  pb::KeeperStatus made = core.status();
+  if (watches_progress(launch.spec())) {
+    *made.mutable_report()->mutable_progress() = progress_.report(clock_.read());
+  }
   return made;
 }
 
 void Attempt::publish() {
-  pb::KeeperStatus status;
-  *status.mutable_report() = report();
-  const std::string news = status.SerializeAsString();
-  if (!link_ || std::exchange(published_, news) == news) return;
-  *status.mutable_control() = control_;
-  status.set_job_id(launch_.job_id());
-  status.set_leased(needs_lease(launch_.spec()));
-  status.set_stop_grace(launch_.spec().stop_grace());
-  link_->on_status(status);
+  if (!link_) return;
+  const pb::KeeperStatus latest = status();
+  std::string report = latest.report().SerializeAsString();
+  if (report == published_) return;
+  published_ = std::move(report);
+  link_->on_status(latest);
 }
 
 void Attempt::carry_out(const KeeperAction& action) {
   using Kind = KeeperAction::Kind;
+  // Before the ranks start, the only process is the PMIx server, which any signal ends.
+  const bool is_signal = action.kind == Kind::kSignalAll || action.kind == Kind::kKillAll;
+  if (is_signal && ranks_ == Ranks::kUnstarted) return core.on_no_process_left();
   switch (action.kind) {
-    case Kind::kStartRank: return set_ranks(Ranks::kRunning);
+    case Kind::kGreet: return greet();
+    case Kind::kStartPmixServer: return keeper_->after(world_.up_to(20ms), [this] { core.on_pmix_ready(); });
+    case Kind::kStartRank:
+      if (action.value == 0) set_ranks(Ranks::kRunning);
+      return;
     case Kind::kFreeze: return freeze_ranks();
     case Kind::kThaw:
       if (ranks_ == Ranks::kFrozen) set_ranks(Ranks::kRunning);
       return;
+    case Kind::kSignalAll: return signal_to_stop();
     case Kind::kKillAll: return kill_ranks();
-    case Kind::kGiveUp: return core_.on_survivors("pid 42");
+    case Kind::kGiveUp: return core.on_survivors("pid 42");
+    case Kind::kOpenPmixPort:
     case Kind::kSignalRanks: return;
-    case Kind::kSignalAll:
-      if (is_unkillable_ || world_.chance(30)) return;
-      exits_after_ = work_.elapsed(world_.now()) + world_.up_to(200ms);
-      exit_status_ = SIGTERM;
-      is_hung_ = false;
-      return plan_work();
   }
+}
+
+void Attempt::greet() {
+  pb::Exchange part;
+  part.set_attempt_id(launch.attempt_id());
+  part.set_round(core.join_round(clock_.read()));
+  part.add_parts(core.greeting());
+  if (row_count(launch) == 1) return on_gathered(part);
+  greeting_ = part;
+  if (link_) link_->on_contribution(part);
+}
+
+void Attempt::signal_to_stop() {
+  if (is_unkillable() || defects_.ranks_ignore_stop || world_.chance(30)) return;
+  exits_after_ = work_.elapsed(world_.now()) + kShortestStop + world_.up_to(200ms);
+  exit_status_ = SIGTERM;
+  is_hung_ = false;
+  schedule_work();
 }
 
 void Attempt::set_ranks(Ranks state) {
   constexpr std::array kNames{"unstarted", "running", "frozen", "stuck", "done", "dead"};
   ranks_ = state;
-  world_.trace(launch_.node(), "the ranks of job {}, attempt {}, are {}", launch_.job_id(),
-               launch_.earlier_attempts() + 1, kNames.at(static_cast<std::size_t>(state)));
-  referee_.on_ranks(launch_, state);
+  world_.trace(launch.node(), "the ranks of job {}, attempt {}, are {}", launch.job_id(),
+               launch.earlier_attempts() + 1, kNames.at(static_cast<std::size_t>(state)));
+  observer_.on_ranks(launch, state);
   work_.set_running(state == Ranks::kRunning, world_.now());
-  plan_work();
+  schedule_work();
 }
 
-void Attempt::plan_work() {
-  plan_ = std::make_shared<int>();
+void Attempt::schedule_work() {
+  schedule_ = make_token();
   if (ranks_ != Ranks::kRunning || is_hung_) return;
-  if (watches_progress(launch_.spec())) plan_output();
-  world_.after(std::max(work_.reaches(exits_after_) - world_.now(), Duration()),
-               [this, plan = std::weak_ptr(plan_)] {
-                 if (!plan.expired()) exit_ranks(exit_status_);
-               });
+  if (watches_progress(launch.spec())) schedule_output();
+  if (!exits_after_) return;
+  world_.after(std::max(work_.reaches(*exits_after_) - world_.now(), Duration()),
+               guarded(schedule_, [this] { end_ranks(exit_status_); }));
 }
 
-void Attempt::plan_output() {
+void Attempt::schedule_output() {
   const Duration worked = work_.elapsed(world_.now());
-  world_.after(kOutputInterval - worked % kOutputInterval, [this, plan = std::weak_ptr(plan_)] {
-    if (plan.expired()) return;
-    keeper_->after(0s, [this] { progress_.on_output(clock_.read()); });
-    plan_output();
-  });
+  world_.after(kOutputInterval - worked % kOutputInterval, guarded(schedule_, [this] {
+                 keeper_->after(0s, [this] { progress_.on_output(clock_.read()); });
+                 schedule_output();
+               }));
 }
 
-void Attempt::exit_ranks(int wait_status) {
-  set_ranks(wait_status == 0 ? Ranks::kSucceeded : Ranks::kDead);
+void Attempt::end_ranks(int wait_status) {
+  set_ranks(wait_status == 0 ? Ranks::kSucceeded : Ranks::kGone);
   if (!keeper_) return;
   keeper_->after(world_.up_to(1ms), [this, wait_status] {
-    core_.on_rank_exit(0, wait_status, clock_.read());
-    progress_.on_rank_exit(0, clock_.read());
-    core_.on_no_process_left();
+    for (std::uint32_t local_rank = 0; local_rank < own_ranks(launch).count; ++local_rank) {
+      core.on_rank_exit(local_rank, wait_status, clock_.read());
+      progress_.on_rank_exit(local_rank, clock_.read());
+    }
+    core.on_no_process_left();
   });
 }
 
@@ -162,38 +190,38 @@ void Attempt::freeze_ranks() {
   if (ranks_ == Ranks::kRunning) set_ranks(Ranks::kFrozen);
 }
 
-void Attempt::crash_ranks() {
-  if (ranks_ == Ranks::kRunning) exit_ranks(SIGSEGV);
+void Attempt::exit_ranks(int wait_status) {
+  if (ranks_ == Ranks::kRunning) end_ranks(wait_status);
 }
 
-void Attempt::hang_ranks() {
-  if (ranks_ != Ranks::kRunning || !watches_progress(launch_.spec())) return;
-  referee_.excuse_hang(launch_.job_id());
+bool Attempt::hang_ranks() {
+  if (ranks_ != Ranks::kRunning || !watches_progress(launch.spec())) return false;
   is_hung_ = true;
-  plan_work();
-}
-
-void Attempt::stall_keeper() {
-  referee_.excuse_hang(launch_.job_id());
-  keeper_->stall();
+  schedule_work();
+  return true;
 }
 
 void Attempt::kill_ranks() {
-  if (ranks_ == Ranks::kRunning || ranks_ == Ranks::kFrozen)
-    is_unkillable_ ? set_ranks(Ranks::kStuck) : exit_ranks(SIGKILL);
+  if (ranks_ != Ranks::kRunning && ranks_ != Ranks::kFrozen) return;
+  if (is_unkillable()) {
+    set_ranks(Ranks::kStuck);
+  } else {
+    end_ranks(SIGKILL);
+  }
 }
 
 void Attempt::kill_keeper() {
   keeper_.reset();
   kill_ranks();
-  if (link_) std::exchange(link_, std::nullopt)->on_closed();
+  if (link_) link_->on_closed();
+  link_.reset();
 }
 
 void Attempt::power_off() {
   link_.reset();
   kill_keeper();
-  if (is_stuck()) set_ranks(Ranks::kDead);
-  // It was never synced.
+  if (is_stuck()) set_ranks(Ranks::kGone);
+  // The exit record is not synced to disk, so it may be lost.
   if (world_.chance(50)) exit_record_.reset();
 }
 

@@ -1,4 +1,4 @@
-#include "tests/sim/network.hpp"
+#include "tests/sim/model/network.hpp"
 
 #include <utility>
 
@@ -46,7 +46,11 @@ void Connection::send(Direction direction, std::string message) {
 
 void Connection::close(Direction direction, bool tells_peer) {
   receivers_.at(opposite(direction)) = nullptr;
-  tells_peer ? enqueue(direction, std::nullopt) : in_flight_.at(direction).clear();
+  if (tells_peer) {
+    enqueue(direction, std::nullopt);
+  } else {
+    in_flight_.at(direction).clear();
+  }
 }
 
 void Connection::enqueue(Direction direction, std::optional<std::string> message) {
@@ -60,6 +64,7 @@ void Connection::deliver_later(Direction direction) {
     if (queue.empty() || !self->cable_.carries(direction)) return;
     auto message = std::move(queue.front());
     queue.pop_front();
+    if (message && self->cable_.filter && !self->cable_.filter(direction, *message)) return;
     const Receiver receiver = self->receivers_.at(direction);
     if (!message) self->receivers_.at(direction) = nullptr;
     if (receiver) receiver(std::move(message));
@@ -78,13 +83,14 @@ Caller::Caller(World& world, Process& owner, Cable& cable, Listener listener, Ha
 void Caller::dial() {
   auto connection = cable_.is_whole() ? Connection::open(world_, cable_) : nullptr;
   if (!connection || !listener_(connection))
-    return owner_.after(world_.up_to(kRedialPause), [this] { dial(); });
+    return owner_.after(1ms + world_.up_to(kRedialPause), [this] { dial(); });
   connection_ = std::move(connection);
   connection_->receive(kDown, [this, deliver = owner_.inbox(),
                                from = std::weak_ptr(connection_)](std::optional<std::string> message) {
     deliver([this, from, message = std::move(message)] {
       if (!connection_ || from.lock() != connection_) return;
-      message ? handlers_.on_message(*message) : redial();
+      if (!message) return redial();
+      handlers_.on_message(*message);
     });
   });
   handlers_.on_open();
@@ -95,7 +101,8 @@ void Caller::send(std::string message) {
 }
 
 void Caller::hang_up(bool tells_peer) {
-  if (connection_) std::exchange(connection_, nullptr)->close(kUp, tells_peer);
+  if (connection_) connection_->close(kUp, tells_peer);
+  connection_.reset();
 }
 
 void Caller::redial() {

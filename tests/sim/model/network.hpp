@@ -1,32 +1,40 @@
-// Connections to the watcher. Each keeps its order, as TCP does, and holds its messages through a cut; they are
-// lost when it breaks. Between a node's two paths there is no order at all.
+// A model of the cables and connections to the watcher. As in TCP, a connection keeps its messages in order,
+// holds them while its cable is cut, and loses them when it breaks. Between two cables there is no order at
+// all.
 #pragma once
 
 #include <array>
 #include <deque>
 #include <optional>
 
-#include "libbase/ids.hpp"
-#include "tests/sim/world.hpp"
+#include "scwatch/core/watcher.hpp"
+#include "tests/sim/model/world.hpp"
 
 namespace sc::sim {
 
-enum Direction : std::uint8_t { kUp, kDown };  // to the watcher, and from it
+enum Direction : std::uint8_t { kUp, kDown };  // Up is towards the watcher.
 
 class Connection;
 
 class Cable {
  public:
-  // Cuts may overlap.
+  // Cuts may overlap, and each needs its own mend().
   void cut(Direction direction) { ++cuts_.at(direction); }
   void mend(Direction direction);
   bool carries(Direction direction) const { return cuts_.at(direction) == 0; }
-  bool is_whole() const { return carries(kUp) && carries(kDown); }
+  bool is_whole() const { return carries(kUp) && carries(kDown) && !is_lossy; }
   void break_connections();
 
   Duration usual_delay = 200us;
   Duration extra_delay{};
   unsigned repeat_percent = 0;
+
+  // The rest is for scripts. The filter sees each message as it arrives, and loses it by returning false.
+  std::function<bool(Direction, const std::string&)> filter;
+  bool is_lossy = false;    // While it is set, the node neither dials nor hangs up, and probes go unanswered.
+  std::size_t backlog = 0;  // The watcher is told that this many more bytes wait to be sent on the cable.
+  ProbeResult probe_result = ProbeResult::kAcknowledged;
+  std::optional<PeerId> peer;  // The watcher's id for the latest connection on the cable.
 
  private:
   friend class Connection;
@@ -36,7 +44,7 @@ class Cable {
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  // An empty value is the other end's close.
+  // An empty value means that the other end has closed the connection.
   using Receiver = std::function<void(std::optional<std::string>)>;
 
   static std::shared_ptr<Connection> open(World& world, Cable& cable);
@@ -44,9 +52,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void receive(Direction direction, Receiver receiver) { receivers_.at(direction) = std::move(receiver); }
   void send(Direction direction, std::string message);
-  // By the end that sends in `direction`. Without `tells_peer`, as when its host loses power.
+  // Closes the end that sends in `direction`. A host that loses power cannot tell its peer.
   void close(Direction direction, bool tells_peer);
-  // Whether the kernel at the node's end would acknowledge a probe.
+  Cable& cable() { return cable_; }
+  // Returns whether the kernel at the node's end would acknowledge a probe.
   bool acknowledges() const { return cable_.is_whole() && receivers_[kDown]; }
 
  private:

@@ -1,43 +1,56 @@
-// A node: the real core of scored under a pretend shell, with its state folder, its two cables to the watcher,
-// and a fabric port.
+// A model of a node's host. It runs the real cores of scored under a pretend shell, and has a state folder and
+// one or more cables to the watcher.
 #pragma once
 
-#include <list>
 #include <set>
 
 #include "scored/core/node_core.hpp"
-#include "tests/sim/attempt.hpp"
-#include "tests/sim/watch_host.hpp"
+#include "scored/core/path_silence.hpp"
+#include "scored/core/supervisor_core.hpp"
+#include "tests/sim/model/attempt.hpp"
+#include "tests/sim/model/watch_host.hpp"
 
 namespace sc::sim {
 
-class NodeHost {
+class NodeHost : public HostDefects {
  public:
+  // A rival is a second host that claims a node's name.
   enum Claim : std::uint8_t { kRightful, kRival };
 
-  NodeHost(World& world, Referee& referee, WatchHost& watcher, std::string name, std::size_t paths,
+  // The host begins with its power off.
+  NodeHost(World& world, Observer& observer, WatchHost& watcher, std::string name, std::size_t paths,
            Claim claim = kRightful);
 
   const std::string& name() const { return name_; }
   std::deque<Cable>& cables() { return cables_; }
-  // Null while scored is down.
-  Process* daemon() { return run_ ? &run_->process : nullptr; }
-  // Null if it holds none.
+  // Returns scored's process, or null while scored is down.
+  Process* process() { return run_ ? &run_->process : nullptr; }
+  // Returns a random one of the host's attempts, or null if it holds none.
   Attempt* some_attempt();
   bool has_stuck_ranks() const;
-  bool is_serving() const { return run_ && run_->has_joined; }
+  // Returns whether scored runs and has adopted the keepers.
+  bool is_serving() const { return run_ && !run_->routes.empty(); }
 
   void power_on();
   void power_off();
   void start_daemon();
+  // Sends scored SIGKILL.
   void kill_daemon() { end_daemon(true); }
+  // Sends scored SIGTERM.
   void terminate_daemon();
   void resume_keepers();
+  // Brings the host's fabric port up or down. It has none until the first call.
   void set_port(bool up);
+  // Deletes the output of all attempts, as scored does when it needs the room.
+  void evict_output() { with_output_.clear(); }
 
-  Callback on_accepted;  // by the watcher, as the holder of its name
-  int hung_mounts = 0;   // while it is above 0, new keepers never reach the start-up barrier
-  int deafness = 0;      // while it is above 0, answers are lost on connections that otherwise work
+  std::unique_ptr<NodeCore> daemon;      // It is null while scored is down.
+  std::map<AttemptId, Attempt> keepers;  // The attempts in the state folder, with or without a live keeper.
+  int keepers_started = 0;
+  int deafness = 0;             // While it is above 0, answers are lost on connections that work.
+  bool restarts_daemon = true;  // A service manager starts scored again soon after it has exited.
+  Callback on_accepted;         // Is called once, when the watcher accepts this host under its name.
+  std::function<void(pb::Heartbeat&)> on_heartbeat;  // May change each heartbeat before it is sent.
 
  private:
   struct Route {
@@ -45,52 +58,50 @@ class NodeHost {
     explicit Route(Args&&... args) : caller(std::forward<Args>(args)...) {}
 
     Caller caller;
-    unsigned unanswered = 0;
-    TimePoint waiting_since;
+    PathSilence silence;
   };
+  // All that is lost when scored ends, apart from `daemon`.
   struct Run {
     explicit Run(NodeHost& host);
 
-    NodeCore core;
+    SupervisorCore supervisor;
     Process process;
-    std::list<Route> routes;
-    std::map<AttemptId, pb::Exchange> contributions;
-    std::set<AttemptId> being_adopted;
-    std::map<AttemptId, pb::AttemptReport> reports;
-    std::set<AttemptId> swept;
-    std::shared_ptr<int> alive = std::make_shared<int>();
-    bool has_joined = false;
-    bool path_opened = false;
-    bool heard_only_wrong_store = true;  // since the last step
+    std::deque<Route> routes;  // One for each cable, once the keepers are adopted.
+    std::map<AttemptId, Token> links;
+    Token alive = make_token();
+    bool heard_only_wrong_store = true;  // No answer since the last step came from the right store.
   };
 
-  NodeSettings settings();
-  void join_when_ready();
+  void end_daemon(bool tells_peers);
+  void dial_watcher();
   void on_watcher_message(const std::string& bytes);
   TimePoint step();
+  void step_node_core();
+  void step_supervisor();
   void read_log(const LogLine& line);
-  void send(const pb::Heartbeat& beat);
+  void quit(bool restart);
+  void send(pb::Heartbeat heartbeat);
   void send(const pb::Exchange& exchange);
   void start_keeper(pb::Launch launch);
+  void spawn_keeper(const pb::KeeperStart& start);
   void link(AttemptId id);
-  void sweep(AttemptId id);
-  void mark_adopted(AttemptId id);
+  void unlink(AttemptId id);
+  void freeze_ranks(AttemptId id);
+  void read_exit_record(AttemptId id);
+  void kill_processes(AttemptId id);
   void forget(AttemptId id);
-  void quit(bool restart);
-  void end_daemon(bool tells_peers);
 
   World& world_;
-  Referee& referee_;
+  Observer& observer_;
   WatchHost& watcher_;
   std::string name_;
-  std::string label_;  // tells a rival from the node whose name it claims
+  std::string label_;  // It tells a rival from the node whose name it claims.
   std::deque<Cable> cables_;
   Clock clock_;
-  std::string boot_id_;  // empty while the power is off
-  pb::Port port_;
-  std::map<AttemptId, std::unique_ptr<Attempt>> attempts_;  // the state folder
-  std::vector<std::unique_ptr<Attempt>> forgotten_;         // with ranks that are stuck
-  std::set<AttemptId> with_output_;  // which outlasts an attempt, and bars a second start
+  std::string boot_id_;  // It is empty while the power is off.
+  std::optional<pb::Port> port_;
+  std::map<AttemptId, Attempt> forgotten_;  // Attempts that scored is done with, but whose ranks are stuck.
+  std::set<AttemptId> with_output_;         // An attempt's output folder outlasts it, and bars a second start.
   std::unique_ptr<Run> run_;
 };
 

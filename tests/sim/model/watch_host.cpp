@@ -1,11 +1,22 @@
-#include "tests/sim/watch_host.hpp"
+#include "tests/sim/model/watch_host.hpp"
+
+#include <algorithm>
 
 #include "libbase/overloaded.hpp"
 #include "libcomm/auth/identity.hpp"
 
 namespace sc::sim {
+namespace {
 
-using namespace watch_effect;
+// Replaces the record that has the same key, or adds this one.
+template <typename Records, typename Record, typename Key>
+void put_record(Records& records, const Record& record, Key key) {
+  const auto same = std::ranges::find(records, std::invoke(key, record), key);
+  Record* place = same == records.end() ? records.Add() : &*same;
+  *place = record;
+}
+
+}  // namespace
 
 WatchHost::Run::Run(WatchHost& host)
     : core(host.config, host.load(), host.world_.number(), host.now()),
@@ -14,66 +25,83 @@ WatchHost::Run::Run(WatchHost& host)
   process.set_step_cost(1us * std::ssize(host.config.nodes));
 }
 
-WatchHost::WatchHost(World& world, Referee& referee, Config first_config, Commands commands)
-    : config(std::move(first_config)),
-      world_(world),
-      referee_(referee),
-      commands_(std::move(commands)),
-      clock_(world) {}
+WatchHost::WatchHost(World& world, Observer& observer, Config first_config)
+    : config(std::move(first_config)), world_(world), observer_(observer), clock_(world) {}
 
 Now WatchHost::now() const {
   return {clock_.read(),
-          wall_at_zero_ + std::chrono::floor<std::chrono::milliseconds>(world_.now().time_since_epoch())};
+          wall_at_zero + std::chrono::floor<std::chrono::milliseconds>(world_.now().time_since_epoch())};
 }
 
-void WatchHost::start(Store store) {
+void WatchHost::start(Store which) {
   if (run_) return;
-  store_in_use_ = store;
-  if (world_.chance(30)) wall_at_zero_ += world_.chance(50) ? 2h : -2h;
+  store_in_use_ = which;
+  // The wall clock may have been set while the watcher was down.
+  if (world_.chance(30)) wall_at_zero += world_.chance(50) ? 2h : -2h;
   world_.trace("scwatch", "starts, with a timeout of {} ms", config.watch.timeout / 1ms);
-  longest_timeout_ = std::max(longest_timeout_, config.watch.timeout);
+  observer_.on_watcher_started(config);
   run_ = std::make_unique<Run>(*this);
 }
 
 void WatchHost::crash() {
   if (!run_) return;
   // A commit that is under way may or may not have reached the disk.
-  if (const auto batch = std::exchange(being_written_, nullptr); batch && disk_faults == 0 && world_.chance(50))
-    write(*batch);
-  for (const auto& [peer, connection] : run_->peers) connection->close(kDown, true);
+  if (run_->being_written && disk_faults == 0 && world_.chance(50)) write(*run_->being_written);
+  for (const auto& [peer, connection] : run_->connections) connection->close(kDown, true);
   run_.reset();
-  for (const auto& node : config.nodes) referee_.on_up(node.name, false);
+  observer_.on_watcher_crashed();
+}
+
+PeerId WatchHost::admit(const std::string& identity) {
+  const PeerId peer{++peers_admitted_};
+  run_->core.on_connected(peer, identity, "192.0.2.1", "tcp");
+  return peer;
 }
 
 Caller::Listener WatchHost::listener_for(std::string identity) {
   return [this, identity = std::move(identity)](const std::shared_ptr<Connection>& connection) {
     if (!run_ || run_->process.is_stalled()) return false;
     if (store_in_use_ != Store::kRight && !node_named_by(identity)) return false;
-    const PeerId peer{++peers_admitted_};
-    run_->peers[peer] = connection;
-    run_->core.on_connected(peer, identity, "somewhere", "tcp");
+    const PeerId peer = admit(identity);
+    run_->connections[peer] = connection;
+    connection->cable().peer = peer;
     connection->receive(kUp, [this, peer, deliver = run_->process.inbox()](std::optional<std::string> message) {
-      deliver([this, peer, message = std::move(message)] {
-        if (run_->peers.contains(peer))
-          message ? run_->core.on_message(peer, *message, now(), run_->backlogs[peer]) : drop(peer, true);
-      });
+      deliver([this, peer, message = std::move(message)] { receive(peer, message); });
     });
     return true;
   };
 }
 
+void WatchHost::receive(PeerId peer, const std::optional<std::string>& message) {
+  const auto found = run_->connections.find(peer);
+  if (found == run_->connections.end()) return;
+  if (!message) return drop(peer, true);
+  run_->core.on_message(peer, *message, now(), run_->backlogs[peer] + found->second->cable().backlog);
+}
+
 void WatchHost::drop(PeerId peer, bool by_its_host) {
-  const auto entry = run_->peers.extract(peer);
+  const auto entry = run_->connections.extract(peer);
   if (!entry) return;
   entry.mapped()->close(kDown, true);
   run_->core.on_disconnected(peer, by_its_host, now());
 }
 
 void WatchHost::send(PeerId peer, const std::string& bytes) {
-  if (const auto found = run_->peers.find(peer); found != run_->peers.end()) found->second->send(kDown, bytes);
+  const auto found = run_->connections.find(peer);
+  if (found != run_->connections.end()) found->second->send(kDown, bytes);
 }
 
-void WatchHost::send_launch(const SendLaunch& order) {
+void WatchHost::send_to_nodes(watch_effect::SendToNodes& order) {
+  if (store_in_use_ != Store::kRight) runs_on_wrong_store_.insert(order.message.answer().run());
+  // The pretend ranks need only the first node's part. All parts for thousands of nodes would take gigabytes.
+  if (const int parts = order.message.exchange().parts_size(); parts > 1) {
+    order.message.mutable_exchange()->mutable_parts()->DeleteSubrange(1, parts - 1);
+  }
+  const std::string bytes = order.message.SerializeAsString();
+  for (const PeerId peer : order.peers) send(peer, bytes);
+}
+
+void WatchHost::send_launch(const watch_effect::SendLaunch& order) {
   const std::string bytes = order.head.SerializeAsString() + *order.spec;
   if (launch_delay == 0s) return send(order.peer, bytes);
   run_->backlogs[order.peer] += bytes.size();
@@ -83,94 +111,85 @@ void WatchHost::send_launch(const SendLaunch& order) {
   });
 }
 
+void WatchHost::send_reply(const watch_effect::SendReply& order) {
+  const pb::Reply reply = with_jobs(order.reply, order.jobs);
+  observer_.on_reply(reply);
+  if (run_->connections.contains(order.peer)) send(order.peer, reply.SerializeAsString());
+}
+
 TimePoint WatchHost::step() {
+  using namespace watch_effect;
   for (auto& effect : run_->core.step(now())) {
-    std::visit(
-        Overloaded{
-            [&](SendToNodes& order) {
-              if (store_in_use_ != Store::kRight) runs_on_wrong_store_.insert(order.message.answer().run());
-              // The simulated ranks read no parts, and a copy for each of thousands of nodes would take
-              // gigabytes.
-              if (order.message.has_exchange()) order.message.mutable_exchange()->clear_parts();
-              const std::string bytes = order.message.SerializeAsString();
-              for (const PeerId peer : order.peers) send(peer, bytes);
-            },
-            [&](const SendLaunch& order) { send_launch(order); },
-            [&](const SendReply& order) {
-              if (order.reply.has_job()) referee_.on_acknowledged(order.reply.job());
-              send(order.peer, with_jobs(order.reply, order.jobs).SerializeAsString());
-            },
-            [&](const Probe& order) { probe(order.peer); },
-            [&](const Disconnect& order) {
-              run_->process.after(0s, [this, peer = order.peer] { drop(peer, false); });
-            },
-            [&](Commit& order) { commit(std::make_shared<pb::Batch>(std::move(order.batch))); },
-            [&](const RunCommand& order) { run_command(order); },
-            [&](const Exit& /*order*/) { world_.require(false, [] { return "the watcher exits unasked"; }); },
-            [&](const LogLine& line) { read_log(line); },
-        },
-        effect);
+    std::visit(Overloaded{
+                   [&](SendToNodes& order) { send_to_nodes(order); },
+                   [&](const SendLaunch& order) { send_launch(order); },
+                   [&](const SendReply& order) { send_reply(order); },
+                   [&](const Probe& order) { probe(order.peer); },
+                   [&](const Disconnect& order) {
+                     run_->process.after(0s, [this, peer = order.peer] { drop(peer, false); });
+                   },
+                   [&](Commit& order) {
+                     run_->being_written = std::move(order.batch);
+                     begin_write();
+                   },
+                   [&](const RunCommand& order) { on_command(order); },
+                   [&](const Exit& /*order*/) { observer_.on_watcher_exit(); },
+                   [&](const LogLine& line) {
+                     world_.trace("scwatch", "{}", line.message);
+                     observer_.on_watcher_log(line);
+                   },
+               },
+               effect);
   }
   return run_->core.next_deadline();
 }
 
-// Events wait for the disk, and the log does not.
-void WatchHost::read_log(const LogLine& line) {
-  world_.trace("scwatch", "{}", line.message);
-  const auto says = [&](const char* what) { return line.message.starts_with(line.node + what); };
-  if (says(" was lost")) referee_.on_lost(line.node, longest_timeout_);
-  if (says(" is up") || says(" is back") || says(" has left")) referee_.on_up(line.node, !says(" has left"));
-}
-
 void WatchHost::probe(PeerId peer) {
   run_->process.after(world_.up_to(30ms), [this, peer] {
-    const auto found = run_->peers.find(peer);
-    if (found != run_->peers.end() && found->second->acknowledges())
-      run_->core.on_probe_result(peer, ProbeResult::kAcknowledged);
+    const auto found = run_->connections.find(peer);
+    if (found == run_->connections.end() || !found->second->acknowledges()) return;
+    run_->core.on_probe_result(peer, found->second->cable().probe_result);
   });
 }
 
-void WatchHost::commit(const std::shared_ptr<const pb::Batch>& batch) {
-  being_written_ = batch;
-  run_->process.after(world_.up_to(usual_disk_delay + extra_disk_delay), [this, batch] {
-    if (disk_faults > 0) {
-      run_->core.on_store_trouble("the disk is full");
-      return run_->process.after(100ms, [this, batch] { commit(batch); });
-    }
-    write(*std::exchange(being_written_, nullptr));
-    run_->core.on_committed(now());
-    on_commit();
-  });
+void WatchHost::begin_write() {
+  run_->process.after(world_.up_to(usual_disk_delay + extra_disk_delay), [this] { finish_write(); });
+}
+
+void WatchHost::finish_write() {
+  if (disk_stalled) return run_->process.after(1ms, [this] { finish_write(); });
+  if (disk_faults > 0) {
+    run_->core.on_store_trouble("the disk is full");
+    return run_->process.after(100ms, [this] { begin_write(); });
+  }
+  write(*run_->being_written);
+  run_->being_written.reset();
+  run_->core.on_committed(now());
+  if (on_commit) on_commit();
 }
 
 void WatchHost::write(const pb::Batch& batch) {
   if (store_in_use_ != Store::kRight) return;
-  if (!store_.has_cluster()) *old_copy_.mutable_cluster() = batch.cluster();
-  *store_.mutable_cluster() = batch.cluster();
-  store_.mutable_specs()->insert(batch.specs().begin(), batch.specs().end());
-  store_.mutable_events()->MergeFrom(batch.events());
-  for (const auto& node : batch.nodes()) stored_nodes_[node.name()] = node;
+  if (!store.has_cluster()) *old_copy_.mutable_cluster() = batch.cluster();
+  *store.mutable_cluster() = batch.cluster();
+  store.mutable_specs()->insert(batch.specs().begin(), batch.specs().end());
+  for (const auto& node : batch.nodes()) put_record(*store.mutable_nodes(), node, &pb::NodeRecord::name);
   for (const auto& job : batch.jobs()) {
-    stored_jobs_[job.view().id()] = job;
-    referee_.on_stored(job);
+    put_record(*store.mutable_jobs(), job, [](const pb::JobRecord& record) { return record.view().id(); });
+    observer_.on_stored(job);
   }
+  auto& events = *store.mutable_events();
+  events.MergeFrom(batch.events());
+  if (batch.dropped_events().empty()) return;
+  const auto is_dropped = [&](const pb::Event& event) {
+    return std::ranges::count(batch.dropped_events(), event.seq()) > 0;
+  };
+  events.erase(std::ranges::remove_if(events, is_dropped).begin(), events.end());
 }
 
 pb::Batch WatchHost::load() const {
-  if (store_in_use_ != Store::kRight) return store_in_use_ == Store::kOldCopy ? old_copy_ : pb::Batch();
-  pb::Batch all = store_;
-  for (const auto& [id, job] : stored_jobs_) *all.add_jobs() = job;
-  for (const auto& [name, node] : stored_nodes_) *all.add_nodes() = node;
-  return all;
-}
-
-// A command goes on if the watcher dies meanwhile.
-void WatchHost::run_command(const RunCommand& command) {
-  on_command_ordered(command.words);
-  world_.after(world_.up_to(500ms), [this, command, deliver = run_->process.inbox()] {
-    const Result<> outcome = commands_(command.words) ? Result<>() : fail("it exited with status 1");
-    deliver([this, id = command.id, outcome] { run_->core.on_command_done(id, outcome, now()); });
-  });
+  if (store_in_use_ == Store::kRight) return store;
+  return store_in_use_ == Store::kOldCopy ? old_copy_ : pb::Batch();
 }
 
 }  // namespace sc::sim

@@ -1,8 +1,14 @@
-#include "tests/sim/world.hpp"
+#include "tests/sim/model/world.hpp"
 
 #include <utility>
 
 namespace sc::sim {
+
+Callback guarded(const Token& token, Callback work) {
+  return [weak = std::weak_ptr(token), work = std::move(work)] {
+    if (!weak.expired()) work();
+  };
+}
 
 void World::run_for(Duration length) {
   const TimePoint end = now_ + length;
@@ -20,11 +26,16 @@ void World::require(bool holds, const std::function<std::string()>& violation) {
   trace("BROKEN", "{}", violation_);
 }
 
-Clock::Clock(World& world)
-    : world_(&world),
-      booted_(world.now()),
-      zero_(10s + world.up_to(1h)),
-      rate_(0.97 + world.below(61) / 1000.0) {}
+Duration World::up_to(Duration most) {
+  if (!has_chance_) return 0s;
+  return Duration(random_() % static_cast<std::uint64_t>(most.count() + 1));
+}
+
+Clock::Clock(World& world) : world_(&world), booted_(world.now()), zero_(booted_.time_since_epoch()) {
+  if (!world.has_chance()) return;
+  zero_ = 10s + world.up_to(1h);
+  rate_ = 0.97 + world.below(61) / 1000.0;
+}
 
 TimePoint Clock::read() const {
   return TimePoint(zero_ + std::chrono::duration_cast<Duration>((world_->now() - booted_) * rate_));

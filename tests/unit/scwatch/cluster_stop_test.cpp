@@ -1,3 +1,4 @@
+// Tests the restart and the shutdown of a whole cluster.
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {

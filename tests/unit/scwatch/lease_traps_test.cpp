@@ -1,4 +1,5 @@
-// One test for each trap in docs/architecture.md. VirtualCluster itself fails a test if two attempts overlap.
+// Each test plays one interleaving that would break a promise if a rule of the lease were missing. The
+// architecture page lists these traps. VirtualCluster itself fails a test in which two attempts overlap.
 #include <algorithm>
 
 #include "libcomm/auth/identity.hpp"
@@ -82,7 +83,7 @@ TEST_F(LeaseTraps, AnOldEmptyReportIsNoProofThatTheRanksAreGone) {
   EXPECT_EQ(ranks_on("n2"), Ranks::kRunning);
 }
 
-// That the keeper inherits the lock is tested with real files, in attempt_files_test.cpp.
+// attempt_files_test.cpp tests, with real files, that the keeper inherits the lock.
 TEST_F(LeaseTraps, ASuccessorAdoptsTheKeeperAndStartsNoSecond) {
   start(1);
   pb::Request request;
@@ -101,10 +102,7 @@ TEST_F(LeaseTraps, ASuccessorAdoptsTheKeeperAndStartsNoSecond) {
 TEST_F(LeaseTraps, ASecondClaimToANameIsRefusedUntilTheFirstIsFenced) {
   start(1);
   submit(spec(1, 1));
-  VirtualNode& twin = nodes_.emplace_back();
-  twin.name = "n1";
-  twin.boot_id = "another host";
-  start_daemon(twin);
+  VirtualNode& twin = add_host("n1");
   run_for(kTimeout * 3);
   EXPECT_THAT(twin.answers.back().refusal(), HasSubstr("another scored"));
   EXPECT_EQ(ranks_on("n1"), Ranks::kRunning);
@@ -139,7 +137,7 @@ TEST_F(LeaseTraps, ARebootedNodeDoesNotStartTheSameAttemptAgain) {
   pb::Answer replayed = *launch;
   reboot(node("n2"));
   run_for(5ms);
-  // Even a watcher that had not noticed could not make it.
+  // Even a watcher that had not noticed the reboot could not make the node start the attempt.
   replayed.set_daemon_id(node("n2").sent.back().daemon_id());
   node("n2").daemon->on_answer(replayed, now_);
   run_until_state(pb::FAILED);
@@ -255,7 +253,7 @@ TEST_F(LeaseTraps, AStalledWatcherGivesTheNodesTheTimeBack) {
   watcher_stalled_ = true;
   run_for(kTimeout * 10);
   EXPECT_EQ(ranks_on("n1"), Ranks::kFrozen);
-  // It looks at its timers first, and n2 is slow to find it again.
+  // The watcher looks at its timers before its sockets, and n2 is slow to find it again.
   watcher_stalled_ = false;
   node("n2").set_cable(false);
   status();

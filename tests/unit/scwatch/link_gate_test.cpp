@@ -1,4 +1,5 @@
-// The gate and the link events, on a ring of three nodes. Port p0 of each leads to port p1 of the next.
+// Tests the link gate and the link events on a ring of three nodes.
+// Port p0 of each node leads to port p1 of the next.
 #include <algorithm>
 
 #include "libbase/text/address.hpp"

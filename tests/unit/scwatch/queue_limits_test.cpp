@@ -1,3 +1,4 @@
+// Tests the bound on the number of waiting jobs.
 #include "libcomm/proto/frame.hpp"
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
@@ -8,7 +9,8 @@ using testing::HasSubstr;
 
 class QueueLimits : public VirtualCluster {
  protected:
-  // Far quicker than submitting them. They wait, for no node is up.
+  // Starts on a store with this many jobs, which is far quicker than submitting them. They wait, as no node is
+  // up.
   void start_with_stored(std::uint64_t count, pb::JobRecord record, pb::JobSpec job_spec) {
     job_spec.set_ranks(1);
     for (std::uint64_t id = 1; id <= count; ++id) {

@@ -1,4 +1,4 @@
-// The recovery table, row by row.
+// Tests what becomes of a job after each kind of failure of a rank, a node or the watcher.
 #include "libcomm/auth/identity.hpp"
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 

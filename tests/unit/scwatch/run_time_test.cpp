@@ -1,4 +1,5 @@
-// A job's run time across outages of the watcher and steps of the wall clock, and what a long history costs.
+// Tests a job's run time across outages of the watcher and steps of the wall clock, and the cost of a long
+// history.
 #include <malloc.h>
 
 #include "libcomm/job/job_spec.hpp"
@@ -77,8 +78,7 @@ TEST_F(RunTime, AJobThatAStallFrozeIsChargedOnlyForItsLease) {
 using CrashLoop = VirtualCluster;
 
 TEST_F(CrashLoop, MemoryAndTheStoreStopGrowingOnceTheKeptAttemptsAreFull) {
-  // Long steps, so that the pauses between attempts cost the test nothing.
-  tick_length_ = 5s;
+  // Heartbeats are rare, so that the pauses between attempts cost the test nothing.
   config_.watch.timeout = 10min;
   config_.watch.heartbeat = 1min;
   start(1);
@@ -86,8 +86,9 @@ TEST_F(CrashLoop, MemoryAndTheStoreStopGrowingOnceTheKeptAttemptsAreFull) {
   const auto crash_until = [&](int attempt) {
     while (node("n1").keepers_started < attempt && !HasFailure()) {
       exit_ranks("n1", 1);
-      run_for(tick_length_);
-      // These are the fixture's own records.
+      run_for(5s);
+      // The fixture's own records must not count as growth.
+      node("n1").evict_output();
       node("n1").sent.clear();
       node("n1").answers.clear();
       node("n1").launches.clear();

@@ -1,4 +1,4 @@
-// Getting an attempt's nodes ready to start.
+// Tests how an attempt's nodes get their launches and meet in round 0, and what happens when one does not.
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {

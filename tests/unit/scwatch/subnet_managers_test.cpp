@@ -1,4 +1,4 @@
-// Three nodes, each with an InfiniBand port on one or two subnets.
+// Tests how the watcher follows InfiniBand subnet managers, on three nodes with ports on one or two subnets.
 #include <algorithm>
 #include <set>
 
@@ -18,6 +18,7 @@ constexpr std::uint64_t kNobody = 0;
 
 class SubnetManagers : public VirtualCluster {
  protected:
+  // Has a port report which master it hears.
   void hear(const std::string& name, std::uint64_t master, const std::string& state = "active",
             const std::string& port_name = "mlx5_0:1") {
     pb::Port& port = node(name).ports[port_name];
@@ -36,7 +37,7 @@ class SubnetManagers : public VirtualCluster {
     for (const char* name : {"n1", "n2", "n3"}) hear(name, master, state);
   }
 
-  // Each is "TYPE: MESSAGE", without the types' common start.
+  // Returns the events about subnet managers, each as "TYPE: MESSAGE" without the types' common prefix.
   Words story() const {
     constexpr std::string_view kStart = "subnet_manager.";
     Words lines;
