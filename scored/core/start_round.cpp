@@ -1,6 +1,7 @@
 #include "scored/core/start_round.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "libbase/text/hostlist.hpp"
 #include "libcomm/job/plan.hpp"
@@ -13,6 +14,14 @@ std::string_view suffix_of(MpiKind kind) {
   return kind == MpiKind::kMpich ? " mpich" : " openmpi";
 }
 
+// Returns the index of the first greeting that names this MPI, or nothing if none does.
+std::optional<std::size_t> first_with(MpiKind kind, const Words& greetings) {
+  const auto has_kind = [&](const std::string& greeting) { return greeting.ends_with(suffix_of(kind)); };
+  const auto found = std::ranges::find_if(greetings, has_kind);
+  if (found == greetings.end()) return {};
+  return found - greetings.begin();
+}
+
 }  // namespace
 
 std::string make_greeting(std::uint16_t port, MpiKind kind) {
@@ -22,22 +31,21 @@ std::string make_greeting(std::uint16_t port, MpiKind kind) {
 std::string port_in_greeting(std::string_view greeting) { return std::string(split(greeting, ' ').front()); }
 
 Result<MpiKind> agree_on_mpi(const Words& greetings, const Words& nodes) {
-  const auto first_with = [&](MpiKind kind) {
-    const auto has_kind = [&](const std::string& greeting) { return greeting.ends_with(suffix_of(kind)); };
-    return static_cast<std::size_t>(std::ranges::find_if(greetings, has_kind) - greetings.begin());
-  };
-  const std::size_t mpich = first_with(MpiKind::kMpich);
-  const std::size_t open_mpi = first_with(MpiKind::kOpenMpi);
-  if (open_mpi == greetings.size()) return mpich == greetings.size() ? MpiKind::kUnknown : MpiKind::kMpich;
-  if (mpich == greetings.size()) return MpiKind::kOpenMpi;
+  const auto mpich = first_with(MpiKind::kMpich, greetings);
+  const auto open_mpi = first_with(MpiKind::kOpenMpi, greetings);
+  if (!open_mpi) return mpich ? MpiKind::kMpich : MpiKind::kUnknown;
+  if (!mpich) return MpiKind::kOpenMpi;
   return fail("the program uses Open MPI on {} but MPICH on {}; install the same build on every node",
-              nodes.at(open_mpi), nodes.at(mpich));
+              nodes.at(*open_mpi), nodes.at(*mpich));
 }
 
 Result<StartAgreement> agree_on_start(const pb::Launch& launch, const pb::Exchange& everyone) {
-  const auto nodes = node_names(launch);
+  const Words greetings(everyone.parts().begin(), everyone.parts().end());
+  // A list of thousands of nodes is slow to expand, and only the message about a mismatch needs their names.
+  const bool is_mismatch = first_with(MpiKind::kMpich, greetings) && first_with(MpiKind::kOpenMpi, greetings);
+  const auto nodes = is_mismatch ? node_names(launch) : Words();
   if (!nodes) return fail(nodes.error());
-  const auto mpi = agree_on_mpi({everyone.parts().begin(), everyone.parts().end()}, *nodes);
+  const auto mpi = agree_on_mpi(greetings, *nodes);
   if (!mpi) return fail(mpi.error());
   StartAgreement agreement{port_in_greeting(everyone.parts(0))};
   if (*mpi == MpiKind::kOpenMpi) {

@@ -32,7 +32,7 @@ std::string port_in_greeting(std::string_view greeting);
 Result<MpiKind> agree_on_mpi(const Words& greetings, const Words& nodes);
 // Returns how the ranks are to start. `everyone` is round 0, with at least the first node's greeting.
 Result<StartAgreement> agree_on_start(const pb::Launch& launch, const pb::Exchange& everyone);
-// Returns the node of each row of the attempt's plan.
+// Returns the name of the node in each row of the attempt's plan.
 Result<Words> node_names(const pb::Launch& launch);
 
 }  // namespace sc

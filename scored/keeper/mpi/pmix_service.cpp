@@ -47,16 +47,22 @@ bool has_unread(const Fd& socket) {
 }  // namespace
 
 PmixService::PmixService(const pb::Launch& launch, const RankLauncher& launcher, Handlers handlers)
-    : launch_(launch), launcher_(launcher), handlers_(std::move(handlers)), roster_(own_ranks(launch).count) {
-  job_.set_name(fmt::format("score.{}.{:x}", launch.job_id(), launch.attempt_id()));
-  job_.set_folder(mpi_folder(mark_of(launch)));
-  // A list of nodes that does not fit the plan fails round 0, before any of this is used.
-  for (const std::string& node : node_names(launch).value_or(Words())) job_.add_nodes(node);
-  *job_.mutable_ranks_per_node() = launch.ranks_per_node();
-  job_.set_position(launch.position());
+    : launch_(launch), launcher_(launcher), handlers_(std::move(handlers)), roster_(own_ranks(launch).count) {}
+
+// Fills in what the server and its clients are told about the job.
+Result<> PmixService::describe_job() {
+  const auto nodes = node_names(launch_);
+  if (!nodes) return fail(nodes.error());
+  job_.set_name(fmt::format("score.{}.{:x}", launch_.job_id(), launch_.attempt_id()));
+  job_.set_folder(mpi_folder(mark_of(launch_)));
+  job_.mutable_nodes()->Assign(nodes->begin(), nodes->end());
+  *job_.mutable_ranks_per_node() = launch_.ranks_per_node();
+  job_.set_position(launch_.position());
+  return {};
 }
 
 Result<> PmixService::open_port() {
+  if (auto described = describe_job(); !described) return described;
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
@@ -70,6 +76,7 @@ Result<> PmixService::open_port() {
 }
 
 Result<> PmixService::start_server() {
+  if (auto described = describe_job(); !described) return described;
   server_started_ = true;
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)

@@ -42,6 +42,7 @@ class PmixService {
   PmiWork on_rank_exit(std::uint32_t local_rank) { return roster_.on_rank_exit(local_rank); }
 
  private:
+  Result<> describe_job();
   void receive();
 
   const pb::Launch& launch_;
