@@ -294,7 +294,7 @@ void Keeper::start_rank(std::uint32_t local_rank) {
   apply_findings(variables, *scan_->findings(), !launch_.spec().container_image().empty());
   Words environment = to_entries(variables);
   if (progress_ && local_rank == 0)
-    progress_->set_probe_environment(aide_environment(launch_, core_.master_port()));
+    progress_->set_probe_environment(helper_environment(launch_, core_.master_port()));
   const auto offered = progress_ ? progress_->offer_socket(local_rank, environment) : Result<>();
   const auto pid = offered.and_then([&] {
     if (launch_.spec().container_image().empty()) return launcher_->start(environment, rank.streams);

@@ -50,7 +50,7 @@ void Keeper::step_cleanup(TimePoint now) {
     const bool has_containers = (start_.has_inherited_failure() && !launch_.spec().container_image().empty()) ||
                                 std::ranges::any_of(containers_, &RankContainer::may_be_listed);
     cleanup_ = std::make_unique<Cleanup>(launch_, *launcher_, containment_,
-                                         aide_environment(launch_, core_.master_port()), has_containers);
+                                         helper_environment(launch_, core_.master_port()), has_containers);
   }
   cleanup_->step(now);
   if (cleanup_->done()) core_.on_cleaned_up(cleanup_->failures());

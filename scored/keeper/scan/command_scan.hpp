@@ -7,7 +7,7 @@
 
 #include "libbase/os/files.hpp"
 #include "libcomm/job/default_variables.hpp"
-#include "scored/keeper/scan/mpi_choice.hpp"
+#include "scored/core/start_round.hpp"
 
 namespace sc {
 

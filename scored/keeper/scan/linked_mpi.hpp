@@ -5,7 +5,7 @@
 #include <set>
 
 #include "libbase/os/files.hpp"
-#include "scored/keeper/scan/mpi_choice.hpp"
+#include "scored/core/start_round.hpp"
 
 namespace sc {
 

@@ -61,8 +61,8 @@ void measure_watcher(int nodes) {
   plan.node["n1"] = {"[[node]]", fmt::format(R"(name = "s[1-{}]")", nodes)};
   Cluster cluster(plan);
   const pid_t watcher = cluster.start_daemon("scwatch").pid();
-  const Process stand_ins = cluster.spawn(
-      "n1", fmt::format("prlimit --nofile={} stand_ins {}", nodes + 100, nodes), {.log = "stand_ins"});
+  const Process idle_nodes = cluster.spawn(
+      "n1", fmt::format("prlimit --nofile={} idle_nodes {}", nodes + 100, nodes), {.log = "idle_nodes"});
   const auto count = [&](std::string_view phrase) {
     return std::ranges::count_if(lines(contents("logs/scwatch")),
                                  [&](const auto& line) { return contains(line, phrase); });

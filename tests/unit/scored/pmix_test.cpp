@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 
 #include "libcomm/job/plan.hpp"
+#include "scored/core/start_round.hpp"
 #include "scored/keeper/launch/open_mpi_settings.hpp"
 #include "scored/keeper/mpi/pmix_roster.hpp"
-#include "scored/keeper/scan/mpi_choice.hpp"
 #include "scored/pmix/fence_queue.hpp"
 
 namespace sc {
