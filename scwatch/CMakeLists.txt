@@ -1,4 +1,4 @@
-add_proto_library(sc_records_proto core/records.proto)
+add_proto_library(sc_records_proto core/state/records.proto)
 target_link_libraries(sc_records_proto PUBLIC sc_proto)
 
 add_library(sc_watch_core STATIC)
@@ -7,7 +7,7 @@ target_link_libraries(sc_watch_core PUBLIC sc_config sc_frames sc_records_proto)
 
 add_library(sc_store STATIC)
 add_sources(sc_store store/*.cpp)
-target_link_libraries(sc_store PUBLIC sc_frames sc_records_proto PRIVATE ${sqlite_target})
+target_link_libraries(sc_store PUBLIC sc_comm sc_records_proto PRIVATE sc_daemon ${sqlite_target})
 
 add_executable(scwatch)
 add_sources(scwatch *.cpp)

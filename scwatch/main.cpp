@@ -1,8 +1,9 @@
-// scwatch: the watcher.
+// scwatch is the watcher: the daemon that places jobs on the nodes, notices failures, and restarts the jobs.
 #include "libbase/daemon/daemon.hpp"
 #include "libbase/exit_codes.hpp"
 #include "libbase/log/log.hpp"
 #include "libcomm/loop/service_manager.hpp"
+#include "scwatch/store/sqlite_store.hpp"
 #include "scwatch/watch_daemon.hpp"
 
 namespace sc {
@@ -15,20 +16,21 @@ void serve(const DaemonStart& start) {
   const Path folder = watcher_folder(config);
   const auto lock = claim_state_folder(folder);
   if (!lock) abort_start(lock.error(), kExitFailure);
-  // It logs for all the nodes.
+  // The watcher logs for all the nodes, so its flight record is four times the usual size.
   start_flight_recorder(folder, config.watch.timeout, 4);
-  auto store = open_sqlite_store(folder / "store.db");
+  EventLoop loop;
+  auto store = open_sqlite_store(loop, folder / "store.db");
   if (!store) abort_start(store.error(), kExitFailure);
   auto stored = (*store)->load();
   if (!stored) abort_start(stored.error(), kExitFailure);
 
-  EventLoop loop;
   WatchDaemon daemon(loop, config, *credentials, std::move(*store), *stored);
   if (const auto started = daemon.start(); !started) abort_start(started.error(), kExitFailure);
   finish_start();
   log(Level::kInfo, "started, version {}; watching {} from {} with a timeout of {}; the store holds {}",
       SCOREWATCH_VERSION, count_of(config.nodes.size(), "node"), config.watch.addresses.front().text(),
       format_duration(config.watch.timeout), count_of(stored->specs().size(), "unfinished job"));
+  // The core has its own copy, so this one would only take up memory.
   *stored = {};
   const ServiceManager systemd(loop);
   loop.run();

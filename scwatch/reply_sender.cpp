@@ -18,7 +18,8 @@ void ReplySender::send(watch_effect::SendReply order) {
         return std::make_shared<const std::string>(reply.SerializeAsString());
       },
       [this, peer](MessagePart bytes) {
-        if (--unbuilt_.at(peer) == 0) unbuilt_.erase(peer);
+        --unbuilt_.at(peer);
+        if (unbuilt_.at(peer) == 0) unbuilt_.erase(peer);
         server_.send(peer, MessageParts{std::move(bytes)});
       });
 }

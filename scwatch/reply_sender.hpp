@@ -3,7 +3,7 @@
 
 #include "libcomm/channel/server.hpp"
 #include "libcomm/loop/worker.hpp"
-#include "scwatch/core/effects.hpp"
+#include "scwatch/core/state/effects.hpp"
 
 namespace sc {
 
@@ -11,13 +11,14 @@ class ReplySender {
  public:
   ReplySender(EventLoop& loop, Server& server) : server_(server), thread_(loop) {}
 
-  // A peer gets its replies in this order: scbcast takes a status that is older than an event for a lost store.
+  // Sends the reply after all earlier ones to the same peer. The order matters, because scbcast takes a status
+  // that is older than an event for the sign of a lost store.
   void send(watch_effect::SendReply order);
   bool is_idle() const { return unbuilt_.empty(); }
 
  private:
   Server& server_;
-  std::map<PeerId, std::size_t> unbuilt_;
+  std::map<PeerId, std::size_t> unbuilt_;  // How many replies to each peer wait for the thread.
   Worker thread_;
 };
 

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "libbase/daemon/daemon.hpp"
+#include "libbase/exit_codes.hpp"
 #include "libbase/flight/flight_recorder.hpp"
 #include "libbase/log/log.hpp"
 #include "libbase/os/random.hpp"
@@ -23,20 +24,20 @@ Now now() { return {boot_now(), wall_now()}; }
 }  // namespace
 
 WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const Credentials& credentials,
-                         std::shared_ptr<Store> store, const pb::Batch& stored)
+                         std::unique_ptr<Store> store, const pb::Batch& stored)
     : loop_(loop),
       config_(config),
       store_(std::move(store)),
+      term_(term_after(stored)),
       core_(config, stored, random_id(), now()),
       server_(loop, credentials, server_handlers()),
       replies_(loop, server_),
       tickets_(loop, config, credentials, "", [](const std::string& why) { log(Level::kWarning, "{}", why); }),
       commands_(loop),
-      store_thread_(loop),
       config_reader_(loop),
       timer_(loop),
       store_timer_(loop),
-      farewell_(loop),
+      exit_wait_(loop),
       signals_(loop, {SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); }) {}
 
 Server::Handlers WatchDaemon::server_handlers() {
@@ -48,7 +49,8 @@ Server::Handlers WatchDaemon::server_handlers() {
           .on_message =
               [this](PeerId peer, std::string_view bytes) {
                 const Handling handling("Watcher::on_message");
-                if (serve_flight_record(peer, bytes)) return;
+                const bool served = serve_flight_record(peer, bytes);
+                if (served) return;
                 core_.on_message(peer, bytes, now(), server_.find(peer)->backlog());
                 step_soon();
               },
@@ -68,9 +70,10 @@ Result<> WatchDaemon::start() {
   return server_.listen(config_.watch.addresses, config_.transport).map([this] { step_soon(); });
 }
 
-// The record is the shell's, and the core would refuse anyone else who asks for it.
+// The flight record belongs to the shell, so the shell gives it to an admin. The core refuses anyone else who
+// asks.
 bool WatchDaemon::serve_flight_record(PeerId peer, std::string_view bytes) {
-  // Spares a submit, with its environment, a second parse.
+  // The check of the size saves parsing a submit, with its whole environment, twice.
   if (bytes.size() > kKiB || server_.find(peer)->peer_identity() != kAdminIdentity) return false;
   pb::Request request;
   if (!parse_message(bytes, request) || !request.has_get_flight_record()) return false;
@@ -91,7 +94,8 @@ void WatchDaemon::on_signal(int signal) {
 
 // The store holds all that matters, so reloading is running the program again.
 void WatchDaemon::reload() {
-  if (std::exchange(reloading_, true)) return;
+  if (reloading_) return;
+  reloading_ = true;
   config_reader_.run(
       [running = config_] {
         return probe_write(watcher_folder(running))
@@ -110,7 +114,8 @@ void WatchDaemon::reload() {
 }
 
 void WatchDaemon::step_soon() {
-  if (std::exchange(step_posted_, true)) return;
+  if (step_posted_) return;
+  step_posted_ = true;
   loop_.post([this] {
     step_posted_ = false;
     step();
@@ -155,11 +160,13 @@ void WatchDaemon::send_to_nodes(const SendToNodes& order) {
   for (const PeerId peer : order.peers) server_.send_urgent(peer, order.message);
 }
 
-// A stopped daemon's kernel still acknowledges, which a fresh connection would not show reliably.
+// Finds out whether a silent node's host is still there. The kernel acknowledges bytes on an open connection
+// even for a daemon that is stopped. A fresh connection would mislead once the daemon's backlog is full.
 void WatchDaemon::probe(PeerId peer) {
   Channel* channel = server_.find(peer);
   if (channel == nullptr) return;
-  if (probe_pulse(peer, channel->stream())) return;
+  const bool reads_pulse = probe_pulse(peer, channel->stream());
+  if (reads_pulse) return;
   channel->send_probe();
   const auto taken = [channel] { return channel->is_open() && channel->is_acknowledged(); };
   probes_.try_emplace(peer, loop_)
@@ -168,7 +175,8 @@ void WatchDaemon::probe(PeerId peer) {
       });
 }
 
-// The reads are three heartbeats apart, and the second is back before the verdict is due.
+// Reads the counter that scored's loop advances, twice. The reads are three heartbeats apart, and the second is
+// back before the node's timeout ends.
 bool WatchDaemon::probe_pulse(PeerId peer, ByteStream& stream) {
   second_reads_.erase(peer);
   const TimePoint again = boot_now() + config_.watch.timeout * 3 / 8;
@@ -187,30 +195,43 @@ void WatchDaemon::commit(const std::shared_ptr<const pb::Batch>& batch, unsigned
     core_.on_store_trouble(fmt::format("a write to the store has taken over {}", format_duration(kWriteStall)));
     step_soon();
   });
-  store_thread_.run([store = store_, batch] { return store->commit(*batch); },
-                    [this, batch, failures, began = boot_now()](const Result<>& committed) {
-                      record_span(committed ? "commit" : "failed commit", began);
-                      if (committed) {
-                        store_timer_.cancel();
-                        core_.on_committed(now());
-                      } else {
-                        store_timer_.after(kStoreRetry.delay(failures),
-                                           [this, batch, failures] { commit(batch, failures + 1); });
-                        core_.on_store_trouble(committed.error().message);
-                      }
-                      step_soon();
-                    });
+  store_->commit(term_, batch, [this, batch, failures, began = boot_now()](const CommitResult& result) {
+    record_span(result.outcome == CommitResult::Outcome::kCommitted ? "commit" : "failed commit", began);
+    switch (result.outcome) {
+      case CommitResult::Outcome::kCommitted:
+        store_timer_.cancel();
+        core_.on_committed(now());
+        break;
+      case CommitResult::Outcome::kFailed:
+        store_timer_.after(kStoreRetry.delay(failures),
+                           [this, batch, failures] { commit(batch, failures + 1); });
+        core_.on_store_trouble(result.message);
+        break;
+      case CommitResult::Outcome::kDeposed: return step_down(result.message);
+    }
+    step_soon();
+  });
 }
 
+// Exits without another step, since a watcher that has been replaced must grant nothing and run no site
+// command.
+void WatchDaemon::step_down(const std::string& why) {
+  commands_.kill_all();
+  log(Level::kError, "stopping, because another watcher has taken over: {}", why);
+  exit_daemon(kExitFailure);
+}
+
+// Exits, or runs the program again, once the store has all decisions and the peers' hosts have all that was
+// sent.
 void WatchDaemon::quit(bool restart) {
   stopping_ = !restart;
   const auto is_stable = [this] {
-    // `score shutdown` returns when this process has gone, so that must be the last.
+    // `score shutdown` returns when this process has gone, so scbcast must have gone before it.
     const bool awaits_observer = cluster_shut_down_ && server_.has_peer(kObserverIdentity);
     return core_.is_saved() && replies_.is_idle() && server_.unstable_peers().empty() && !awaits_observer;
   };
   // A reload loses nothing by not waiting, and a busy watcher may never be stable.
-  farewell_.start(restart ? 50ms : kSendStableLimit, is_stable, [this, restart](bool /*stable*/) {
+  exit_wait_.start(restart ? 50ms : kSendStableLimit, is_stable, [this, restart](bool /*stable*/) {
     commands_.kill_all();
     if (restart) return log(Level::kError, "carrying on without a reload: {}", replace_daemon().message);
     if (const Words silent = server_.unstable_peers(); !silent.empty()) {

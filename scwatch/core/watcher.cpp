@@ -1,142 +1,233 @@
 #include "scwatch/core/watcher.hpp"
 
-#include <algorithm>
-#include <ranges>
-
 #include "libcomm/auth/identity.hpp"
-#include "scwatch/core/cluster_stop.hpp"
-#include "scwatch/core/heartbeats.hpp"
-#include "scwatch/core/journal.hpp"
-#include "scwatch/core/link_gate.hpp"
-#include "scwatch/core/liveness.hpp"
-#include "scwatch/core/recovery.hpp"
-#include "scwatch/core/requests.hpp"
-#include "scwatch/core/scheduler.hpp"
-#include "scwatch/core/site_commands.hpp"
-#include "scwatch/core/subnet_managers.hpp"
-#include "scwatch/core/user_actions.hpp"
-#include "scwatch/core/views.hpp"
+#include "scwatch/core/heartbeats/exchange.hpp"
+#include "scwatch/core/heartbeats/heartbeats.hpp"
+#include "scwatch/core/recovery/rescue.hpp"
+#include "scwatch/core/recovery/stopping.hpp"
+#include "scwatch/core/recovery/supervision.hpp"
+#include "scwatch/core/requests/requests.hpp"
+#include "scwatch/core/schedule/scheduler.hpp"
 
 namespace sc {
 namespace {
 
-// Ordinary timer lateness, which is no stall.
+// A timer may be this late without counting as a stall.
 constexpr Duration kLateness = 2ms;
-// Passes in one step. Any more wait for the next, so that heartbeats get their turn.
+// One step makes at most this many passes. Any more wait for the next step, so that heartbeats get their turn.
 constexpr int kMaxPasses = 16;
 
 }  // namespace
 
-Watcher::Watcher(Config config, const pb::Batch& stored, std::uint64_t seed, Now now)
-    : cluster_(std::make_unique<Cluster>(
-          Cluster{.config = std::move(config), .now = now, .random = std::mt19937_64(seed)})),
-      due_(now.time) {
-  restore(*cluster_, stored);
+// The parts of the core, from the bottom up. Each owns its state, and knows only the earlier parts that it is
+// given. Making them from the store is all the recovery that a restarted watcher needs.
+struct Watcher::Parts {
+  Parts(Config config, const pb::Batch& stored, std::uint64_t seed, Now now)
+      : context(std::move(config), stored, seed, now),
+        nodes(context, stored),
+        jobs(context, nodes, leases, stored),
+        lists(nodes, stored) {}
+
+  void decide();
+  void make_pass();
+  void rescue_nodes(const std::set<const Node*>& to_fence);
+  void commit_if_due();
+  void finish_commit();
+  void on_exchange(PeerId peer, const std::string& name, const pb::Exchange& part);
+  void forgive_stall(Duration stall);
+
+  // state/
+  Context context;
+  Peers peers;
+  // nodes/, links/, leases/ and jobs/ hold what the watcher knows.
+  Nodes nodes;
+  SiteCommands commands{context};
+  SubnetManagers managers{context, commands};
+  Ports ports{context, nodes, managers};
+  Leases leases{context, nodes};
+  Jobs jobs;
+  // schedule/ and recovery/ decide what happens next.
+  Capacity capacity{nodes, ports, jobs};
+  Scheduler scheduler{context, nodes, ports, jobs, capacity};
+  ClusterStopper stopper{context, nodes, ports, jobs, commands};
+  // heartbeats/ talks to the nodes.
+  NodeLists lists;
+  Reports reports{context, peers, nodes, leases, jobs, lists};
+  Answers answers{context, peers, ports, leases, jobs, lists, stopper};
+  Heartbeats heartbeats{context, peers, nodes, ports, leases, stopper, reports, answers};
+  // requests/ talks to the users.
+  JobOwners owners{context, jobs};
+  UserActions actions{context, nodes, ports, jobs, capacity, stopper};
+  Requests requests{context, peers, ports, jobs, capacity, owners, actions};
+};
+
+// Makes passes until one changes nothing. After a heartbeat that changed nothing, it makes none at all.
+void Watcher::Parts::decide() {
+  if (!context.agenda.needs_pass()) return;
+  for (int pass = 0; pass < kMaxPasses && context.agenda.needs_pass(); ++pass) {
+    context.agenda.begin_pass();
+    make_pass();
+  }
+  requests.answer_waiting();
 }
+
+// Lets each part look at the state and do what is due, without knowing which event led there.
+void Watcher::Parts::make_pass() {
+  nodes.check_silence();
+  managers.check(ports.all());
+  readmit_settled_nodes(context, nodes, ports);
+
+  const bool has_new_orders = stopper.advance();
+  if (has_new_orders) {
+    for (const Node& node : nodes) answers.send_on_all_paths(node);
+  }
+  if (stopper.has_shut_down()) scheduler.close();
+
+  owners.cancel_abandoned_jobs();
+  std::set<const Node*> to_fence;
+  for (Job* job : jobs.placed()) {
+    if (job->state() == pb::STOPPING) {
+      advance_stop(context, leases, jobs, capacity, *job, to_fence);
+    } else {
+      supervise(context, jobs, capacity, *job);
+    }
+  }
+  scheduler.schedule();
+
+  // Commands run only once the decisions have settled: a job that is about to stop may want a node fenced, not
+  // revived.
+  if (!context.agenda.needs_pass()) rescue_nodes(to_fence);
+}
+
+void Watcher::Parts::rescue_nodes(const std::set<const Node*>& to_fence) {
+  for (Node& node : nodes) {
+    if (node.fence_tries().is_running()) continue;
+    if (to_fence.contains(&node) && has_fence_tries_left(context, node)) {
+      fence_node(context, commands, leases, node);
+    } else if (stopper.is_under_way() ? stopper.awaits_silent(node) : node.health().is_lost()) {
+      revive_node(context, commands, node);
+    }
+  }
+}
+
+void Watcher::Parts::commit_if_due() {
+  leases.lower_stored_timeout();
+  context.journal.commit_if_due([this](const Journal::Marks& marks, pb::Batch& batch) {
+    jobs.save_to(batch, marks.jobs);
+    nodes.save_to(batch, marks.nodes);
+    context.events.save_to(batch);
+  });
+}
+
+// Tells the nodes and the users what has just become durable.
+void Watcher::Parts::finish_commit() {
+  const std::set<const Node*> changed = lists.update(context.journal.finish_commit());
+  // The nodes are told in the config's order, not that of their addresses in memory, so that a run can be
+  // repeated.
+  for (const Node& node : nodes) {
+    if (changed.contains(&node)) answers.send_on_all_paths(node);
+  }
+  requests.send_committed();
+}
+
+void Watcher::Parts::on_exchange(PeerId peer, const std::string& name, const pb::Exchange& part) {
+  const AttemptId attempt{part.attempt_id()};
+  if (!heartbeats.is_accepted(peer) || !leases.is_open(attempt)) return;
+  const auto& list = lists.of(nodes.at(name));
+  const auto listed = list.find(attempt);
+  if (listed != list.end()) relay_part(context, jobs.at(listed->second.job()), listed->second.row, peer, part);
+}
+
+// Sees to it that nobody else is blamed, or charged, for a time in which the watcher did not run.
+void Watcher::Parts::forgive_stall(Duration stall) {
+  for (Node& node : nodes) node.forgive_stall(stall);
+  owners.forgive_stall(stall);
+  const Duration frozen = leases.on_stall(stall);
+  if (frozen > 0s) {
+    for (Job* job : jobs.placed()) job->discount_frozen_time(frozen);
+  }
+  if (stall >= context.timeout() / 2) {
+    context.log(
+        Level::kWarning, {},
+        fmt::format("this watcher did not run for {}; the nodes get that time back", format_duration(stall)));
+  }
+}
+
+Watcher::Watcher(Config config, const pb::Batch& stored, std::uint64_t seed, Now now)
+    : parts_(std::make_unique<Parts>(std::move(config), stored, seed, now)), due_(now.time) {}
 
 Watcher::~Watcher() = default;
 
 void Watcher::advance(Now now) {
-  cluster_->now = now;
+  parts_->context.agenda.advance(now);
   if (now.time <= due_ + kLateness) return;
-  forgive_stall(*cluster_, now.time - due_);
+  parts_->forgive_stall(now.time - due_);
   due_ = now.time;
 }
 
 void Watcher::on_connected(PeerId peer, std::string identity, std::string address, std::string transport) {
-  cluster_->peers[peer] = {std::move(identity), std::move(address), std::move(transport)};
+  parts_->peers.add(peer, {std::move(identity), std::move(address), std::move(transport)});
 }
 
 void Watcher::on_message(PeerId peer, std::string_view bytes, Now now, std::size_t backlog) {
   advance(now);
-  cluster_->peers.at(peer).backlog = backlog;
-  const auto node = node_named_by(cluster_->peers.at(peer).identity);
+  parts_->peers.set_backlog(peer, backlog);
+  const auto node = node_named_by(parts_->peers.at(peer).identity);
   if (pb::FromNode message; node && parse_message(bytes, message)) {
-    if (message.has_heartbeat()) on_heartbeat(*cluster_, peer, *node, message.heartbeat());
-    if (message.has_exchange()) on_contribution(*cluster_, peer, *node, message.exchange());
+    if (message.has_heartbeat()) parts_->heartbeats.on_heartbeat(peer, *node, message.heartbeat());
+    if (message.has_exchange()) parts_->on_exchange(peer, *node, message.exchange());
   } else if (pb::Request request; !node && parse_message(bytes, request) && request.id() != 0) {
-    const auto earlier = std::ssize(cluster_->effects);
-    on_request(*cluster_, peer, request);
-    // A status that is answered at once has yet to get its jobs.
-    for (WatchEffect& effect : cluster_->effects | std::views::drop(earlier)) {
-      if (auto* send = std::get_if<watch_effect::SendReply>(&effect))
-        *send = address_reply(*cluster_, send->peer, std::move(send->reply));
-    }
+    parts_->requests.on_request(peer, request);
   } else {
-    cluster_->effects.emplace_back(watch_effect::Disconnect{peer, "it sent a damaged message"});
+    parts_->context.effects.add(watch_effect::Disconnect{peer, "it sent a damaged message"});
   }
 }
 
 void Watcher::on_disconnected(PeerId peer, bool by_its_host, Now now) {
   advance(now);
-  const auto node = node_named_by(cluster_->peers.at(peer).identity);
-  node ? on_node_disconnected(*cluster_, peer, *node, by_its_host)
-       : on_client_disconnected(*cluster_, peer, by_its_host);
-  cluster_->peers.erase(peer);
+  if (const auto node = node_named_by(parts_->peers.at(peer).identity)) {
+    parts_->heartbeats.on_disconnected(peer, *node, by_its_host);
+  } else {
+    parts_->requests.on_disconnected(peer, by_its_host);
+  }
+  parts_->peers.remove(peer);
 }
 
 void Watcher::on_probe_result(PeerId peer, ProbeResult result) {
-  Node* node = cluster_->find_node(node_named_by(cluster_->peers.at(peer).identity).value_or(""));
-  if (node != nullptr) node->health.on_probe_result(result);
+  const auto name = node_named_by(parts_->peers.at(peer).identity);
+  if (Node* node = parts_->nodes.find_configured(name.value_or(""))) node->on_probe_result(result);
 }
 
 void Watcher::on_committed(Now now) {
   advance(now);
-  if (!std::exchange(cluster_->store_trouble, {}).empty())
-    cluster_->log(Level::kInfo, {}, "the store can be written again");
-  finish_commit(*cluster_);
+  parts_->finish_commit();
 }
 
-void Watcher::on_store_trouble(const std::string& what) {
-  if (std::exchange(cluster_->store_trouble, what) == what) return;
-  cluster_->log(Level::kError, {},
-                what + "; running jobs keep their leases, but nothing starts or stops until it can be written");
-}
+void Watcher::on_store_trouble(const std::string& what) { parts_->context.journal.on_trouble(what); }
 
 void Watcher::on_command_done(CommandId id, const Result<>& outcome, Now now) {
   advance(now);
-  on_site_command_done(*cluster_, id, outcome);
-}
-
-// Each part looks at the state and does what is due, without knowing which event led there.
-void Watcher::decide() {
-  Cluster& cluster = *cluster_;
-  cluster.changed = cluster.changed || cluster.now.time >= cluster.wake_at;
-  if (!cluster.changed) return;
-  for (int pass = 0; pass < kMaxPasses && std::exchange(cluster.changed, false); ++pass) {
-    cluster.wake_at = kNever;
-    check_nodes(cluster);
-    watch_subnet_managers(cluster);
-    readmit_settled_nodes(cluster);
-    advance_cluster_stop(cluster);
-    supervise_jobs(cluster);
-    schedule(cluster);
-    // Only on settled decisions: a job that is about to stop may want the node fenced, not revived.
-    if (!cluster.changed) rescue_nodes(cluster);
-  }
-  answer_waiting_requests(cluster);
+  parts_->commands.on_done(id, outcome);
 }
 
 std::vector<WatchEffect> Watcher::step(Now now) {
   advance(now);
-  Cluster& cluster = *cluster_;
-  decide();
-  begin_commit_if_due(cluster);
-  if (cluster.shut_down && is_saved() && !std::exchange(exiting_, true)) {
-    for (const auto& [id, peer] : cluster.peers) {
+  parts_->decide();
+  parts_->commit_if_due();
+  Context& context = parts_->context;
+  if (parts_->stopper.has_shut_down() && is_saved() && !exiting_) {
+    exiting_ = true;
+    for (const auto& [id, peer] : parts_->peers.all()) {
       if (node_named_by(peer.identity)) continue;
-      cluster.effects.emplace_back(watch_effect::SendReply{id, make_reply(pb::Reply::CLUSTER_SHUT_DOWN, "")});
+      context.effects.add(watch_effect::SendReply{id, make_reply(pb::Reply::CLUSTER_SHUT_DOWN, "")});
     }
-    cluster.effects.emplace_back(watch_effect::Exit{});
+    context.effects.add(watch_effect::Exit{});
   }
-  // It wakes at least this often, for only a missed appointment reveals a stall.
-  due_ = cluster.changed ? now.time : std::min(cluster.wake_at, now.time + cluster.config.watch.timeout / 8);
-  cluster.launch_bytes.clear();
-  return std::exchange(cluster.effects, {});
+  // Only a missed deadline reveals a stall, so the watcher always has one that is near.
+  due_ = std::min(context.agenda.next_pass(), now.time + context.timeout() / 8);
+  return context.effects.take();
 }
 
-TimePoint Watcher::next_deadline() const { return due_; }
-
-bool Watcher::is_saved() const { return cluster_->settled_version() == cluster_->committed.version(); }
+bool Watcher::is_saved() const { return parts_->context.journal.is_saved(); }
 
 }  // namespace sc

@@ -1,17 +1,18 @@
-// The watcher's core. It takes events and the time, and returns what to do. It knows no socket, disk or clock.
+// The watcher's core. It takes events and the time, and returns effects. It has no socket, disk, clock or
+// thread, so the daemon, the unit tests and the simulator all run the same code.
 //
-// The caller reads the clock anew for each event, and calls step() soon after and again at next_deadline().
+// The caller reads the clock anew for each event. It calls step() soon after an event, and again at
+// next_deadline().
 #pragma once
 
 #include <memory>
 
 #include "libbase/config/config.hpp"
-#include "scwatch/core/effects.hpp"
-#include "scwatch/core/node_health.hpp"
+#include "scwatch/core/nodes/node_health.hpp"
+#include "scwatch/core/state/agenda.hpp"
+#include "scwatch/core/state/effects.hpp"
 
 namespace sc {
-
-struct Cluster;
 
 class Watcher {
  public:
@@ -19,9 +20,9 @@ class Watcher {
   Watcher(Config config, const pb::Batch& stored, std::uint64_t seed, Now now);
   ~Watcher();
 
-  // `identity` has been proved.
+  // Takes a new connection, whose `identity` has been proved. A later connection must have a higher id.
   void on_connected(PeerId peer, std::string identity, std::string address, std::string transport);
-  // `backlog` is how many bytes wait to be sent to that peer.
+  // Takes a message. `backlog` is how many bytes wait to be sent to that peer.
   void on_message(PeerId peer, std::string_view bytes, Now now, std::size_t backlog = 0);
   void on_disconnected(PeerId peer, bool by_its_host, Now now);
   void on_probe_result(PeerId peer, ProbeResult result);
@@ -29,17 +30,19 @@ class Watcher {
   void on_store_trouble(const std::string& what);
   void on_command_done(CommandId id, const Result<>& outcome, Now now);
 
+  // Decides what is due, and returns all the effects since the last step.
   std::vector<WatchEffect> step(Now now);
-  TimePoint next_deadline() const;
-  // Whether all that has been decided is in the store.
+  TimePoint next_deadline() const { return due_; }
+  // Returns whether all that has been decided is in the store.
   bool is_saved() const;
 
  private:
-  void advance(Now now);
-  void decide();
+  struct Parts;
 
-  std::unique_ptr<Cluster> cluster_;
-  TimePoint due_;  // a call any later than this means that the watcher was stalled
+  void advance(Now now);
+
+  std::unique_ptr<Parts> parts_;
+  TimePoint due_;  // A call that comes later than this shows that the watcher was stalled.
   bool exiting_ = false;
 };
 

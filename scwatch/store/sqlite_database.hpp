@@ -14,7 +14,7 @@ namespace sc {
 // The store throws this and catches it again, which spares each call to SQLite its own check.
 struct StoreFailure {
   std::string what;
-  bool is_damage = true;  // and not trouble with the disk, which will pass
+  bool is_damage = true;  // False means trouble with the disk, which may pass.
 };
 
 using RowKey = std::variant<std::uint64_t, std::string>;
@@ -29,12 +29,13 @@ class SqliteDatabase {
     check(code);
     sqlite3_busy_timeout(opened, 2000);
     set_tidy_on_close(false);
-    // Otherwise SQLite maps its index from a file, and a disk that turns read-only kills us with SIGBUS.
+    // Without this, SQLite maps its index from a file, and a disk that turns read-only kills the process with
+    // SIGBUS.
     execute("PRAGMA locking_mode = EXCLUSIVE");
   }
 
-  // Closing can fold the log into the file and delete it. That must not happen to a store that is being
-  // refused, or to files that are no longer ours.
+  // Sets whether closing folds the log into the file and deletes it. That must not happen to a store that is
+  // being refused, or to files that are no longer ours.
   void set_tidy_on_close(bool tidy) {
     sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, tidy ? 0 : 1, nullptr);
   }
@@ -45,11 +46,12 @@ class SqliteDatabase {
 
   void roll_back() { sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
-  // Folds the log into the file, and cuts it to no length.
+  // Folds the log into the file, and empties it.
   void empty_log() {
     check(sqlite3_wal_checkpoint_v2(database_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr));
   }
 
+  // Returns the result of a query that gives one number.
   int number(const std::string& sql) {
     const Statement query = prepare(sql);
     check(sqlite3_step(query.get()));
@@ -97,7 +99,7 @@ class SqliteDatabase {
         code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR};
   }
 
-  // SQLite does not keep it for every failure, a commit's among them.
+  // Returns the errno behind a failure. SQLite does not keep it for every failure, such as that of a commit.
   int system_error() const {
     const int latest = errno;
     const int kept = sqlite3_system_errno(database_.get());

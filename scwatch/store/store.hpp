@@ -1,33 +1,43 @@
-// Where the watcher's decisions last. The interface is this narrow so that another kind of store can follow.
+// Where the watcher's decisions are kept. Every kind of store must pass
+// tests/unit/scwatch/store_conformance_test.cpp.
 #pragma once
 
 #include <functional>
 #include <memory>
 
-#include "libbase/log/log.hpp"
-#include "libbase/os/files.hpp"
-#include "scwatch/core/records.pb.h"
+#include "libbase/result.hpp"
+#include "scwatch/core/state/records.pb.h"
 
 namespace sc {
 
-// Both calls block.
+// Numbers the watchers that have written to a store, one after another. A store refuses a commit whose term is
+// older than that of its last one, so a watcher that has been replaced can no longer change it.
+enum class Term : std::uint64_t {};
+
+// Returns the term of a watcher that takes over from what it has loaded.
+inline Term term_after(const pb::Batch& stored) { return Term{stored.cluster().term() + 1}; }
+
+struct CommitResult {
+  enum class Outcome : std::uint8_t {
+    kCommitted,  // The batch is durable, and the store no longer holds the spec of any job that has ended.
+    kFailed,     // The batch may have been written or not. Commit the same batch again.
+    kDeposed,    // A later term has committed. Nothing was written, and nothing under this term ever will be.
+  };
+
+  Outcome outcome = Outcome::kCommitted;
+  std::string message;  // It says why, unless the batch was committed.
+};
+
 class Store {
  public:
   virtual ~Store() = default;
+
+  // Returns all that the store holds. It blocks, so call it before the loop runs.
   virtual Result<pb::Batch> load() = 0;
-  // Writes all of the batch or none of it. After a success, a restart will find it, and no file of the store
-  // holds the spec of a job that has ended. After a failure, the caller repeats the same batch.
-  virtual Result<> commit(const pb::Batch& batch) = 0;
+  // Writes all of the batch or none of it, without blocking. `done` is called later from the loop, unless the
+  // store is destroyed first. The caller must wait for it before the next commit.
+  virtual void commit(Term term, std::shared_ptr<const pb::Batch> batch,
+                      std::function<void(CommitResult)> done) = 0;
 };
-
-inline constexpr int kSchemaVersion = 1;
-
-// Makes the file if there never was one. One that is damaged or from a later version is refused, and left as it
-// is. The caller has claimed the file's folder.
-//
-// From its first commit on, the store writes itself out again if its files are deleted, replaced or changed by
-// another program. It says so through `tell`, which any thread may call.
-Result<std::unique_ptr<Store>> open_sqlite_store(const Path& file,
-                                                 std::function<void(const LogLine&)> tell = write_log);
 
 }  // namespace sc

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <set>
+
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc {
@@ -20,9 +22,15 @@ bool is_whole(const pb::JobView& job, const pb::Batch& all) {
 
 Result<> check_records(const pb::Batch& all) {
   int unfinished = 0;
+  std::set<std::uint64_t> open_attempts;
   for (const auto& job : all.jobs()) {
     if (!is_whole(job.view(), all)) return fail("job {} is damaged", job.view().id());
-    unfinished += has_ended(job.view().state()) ? 0 : 1;
+    if (has_ended(job.view().state())) continue;
+    ++unfinished;
+    if (job.view().state() == pb::QUEUED) continue;
+    const std::uint64_t attempt = job.view().attempts().rbegin()->id();
+    if (open_attempts.contains(attempt)) return fail("job {} is damaged", job.view().id());
+    open_attempts.insert(attempt);
   }
   if (all.specs_size() != unfinished) return fail("the row of a job is missing");
   for (const auto& node : all.nodes()) {
@@ -49,7 +57,8 @@ Result<> StoreWitness::check(std::uint64_t loaded_version) const {
 
 void StoreWitness::note(std::uint64_t version) {
   if (!file_) file_ = open_file(path_, O_WRONLY | O_CREAT).value_or(Fd());
-  // One width, so that each write replaces the last. A failure only leaves the witness behind.
+  // The number is padded, so that each write replaces the last. If the write fails, the witness is merely
+  // behind.
   const std::string text = fmt::format("{:20}\n", version);
   [[maybe_unused]] const ssize_t ignored = pwrite(file_.get(), text.data(), text.size(), 0);
 }
@@ -116,8 +125,10 @@ Result<std::optional<Path>> StoreFiles::reclaim_folder() {
   const auto move_aside = [&](const Path& file) {
     return rename(file.c_str(), (aside / file.filename()).c_str()) == 0 || errno == ENOENT;
   };
-  // Our own log would damage the other store.
-  if (!move_aside(store_.path) || (log_.has_gone() && !move_aside(log_.path))) {
+  // The log goes along only if it is not our own, which would damage the other store.
+  bool moved = move_aside(store_.path);
+  if (moved && log_.has_gone()) moved = move_aside(log_.path);
+  if (!moved) {
     const auto failure = fail_errno("cannot move the other store to {}", aside);
     rmdir(aside.c_str());
     return failure;

@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "libbase/os/files.hpp"
-#include "scwatch/core/records.pb.h"
+#include "scwatch/core/state/records.pb.h"
 
 namespace sc {
 
-// Whether all that a store holds fits together.
+// Fails unless all that a store holds fits together. The core relies on this, and asserts much of it.
 Result<> check_records(const pb::Batch& all);
 
 // A small file beside the store, with the version of its last commit. To SQLite, a log that is cut short or
@@ -20,6 +20,7 @@ class StoreWitness {
   explicit StoreWitness(const Path& store);
 
   bool has_seen_a_commit() const { return version_at_start_ > 0; }
+  // Fails if the store is behind the witness.
   Result<> check(std::uint64_t loaded_version) const;
   void note(std::uint64_t version);
   // Makes a new file, for a store that was written out again.
@@ -37,11 +38,11 @@ class StoreFiles {
  public:
   explicit StoreFiles(const Path& store);
 
-  // Says what has happened, as in "/a/store.db was deleted"; empty if all is well.
+  // Returns what has happened, as in "/a/store.db was deleted", or an empty string if all is well.
   std::string find_loss() const;
   // Takes the files' new sizes and times for our own doing. A file that has gone stays lost.
   void accept_own_writes();
-  // Call it after putting a new store in place, which has no log yet.
+  // Starts to watch a new store that the caller has just put in place, and that has no log yet.
   void adopt_store();
   // Makes and locks the folder again if need be. A store that someone put there may be their only backup, so it
   // is moved aside, and the result says where to.
@@ -54,9 +55,9 @@ class StoreFiles {
   };
   struct Watched {
     Path path;
-    std::optional<Sighting> last;  // none until the file exists
+    std::optional<Sighting> last;  // It is empty until the file exists.
 
-    // Whether the name leads to nothing, or to another file than it did.
+    // Returns whether the name leads to nothing, or to another file than it did.
     bool has_gone() const;
   };
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "scwatch/core/records.pb.h"
+#include "scwatch/core/state/records.pb.h"
 #include "tests/sim/world.hpp"
 
 namespace sc::sim {

@@ -1,4 +1,4 @@
-#include "scwatch/core/gather.hpp"
+#include "scwatch/core/jobs/gather.hpp"
 
 #include <gmock/gmock.h>
 

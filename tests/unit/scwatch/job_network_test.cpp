@@ -1,10 +1,6 @@
-#include "scwatch/core/job_network.hpp"
+#include "scwatch/core/links/job_network.hpp"
 
 #include <gmock/gmock.h>
-
-#include "libbase/os/random.hpp"
-#include "scwatch/core/cluster.hpp"
-#include "scwatch/core/links.hpp"
 
 namespace sc::test {
 namespace {
@@ -15,20 +11,22 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
+// A test describes each node by its config and its heartbeat, and plan() passes those to a fresh watcher's
+// parts.
 class JobNetworks : public testing::Test {
  protected:
   void add_nodes(int count) {
     for (int number = 1; number <= count; ++number) {
       const std::string name = fmt::format("n{}", number);
-      cluster_.nodes.emplace_back(NodeConfig{name, {{name + ".lan", kNodePort}}}, 1s);
+      config_.nodes.push_back({name, {{name + ".lan", kNodePort}}});
     }
   }
 
-  Node& node(int number) { return cluster_.nodes.at(static_cast<std::size_t>(number - 1)); }
+  NodeConfig& config_of(int number) { return config_.nodes.at(static_cast<std::size_t>(number - 1)); }
 
   pb::Port& add_port(int number, const std::string& name, const std::string& address,
                      const std::string& rdma_name = "") {
-    pb::Port& port = node(number).ports[name].report;
+    pb::Port& port = *heartbeats_[number].add_ports();
     port.set_name(name);
     port.set_up(true);
     port.set_rdma_name(rdma_name);
@@ -40,14 +38,21 @@ class JobNetworks : public testing::Test {
   }
 
   pb::Interface& add_interface(int number, const std::string& name, const std::string& address) {
-    pb::Interface& interface = node(number).interfaces.emplace_back();
+    pb::Interface& interface = *heartbeats_[number].add_interfaces();
     interface.set_name(name);
     interface.add_addresses(address);
     return interface;
   }
 
-  void reach_watcher(int number, const std::string& device, const std::string& address = "head:9990") {
-    node(number).paths[address] = {.transport = "tcp", .address = address, .device = device};
+  void take_down(int number, const std::string& name) {
+    std::ranges::find(*heartbeats_[number].mutable_ports(), name, &pb::Port::name)->set_up(false);
+    auto& interfaces = *heartbeats_[number].mutable_interfaces();
+    interfaces.erase(std::ranges::find(interfaces, name, &pb::Interface::name));
+  }
+
+  void reach_watcher(int number, const std::string& device) {
+    heartbeats_[number].set_path("head:9990");
+    heartbeats_[number].set_device(device);
   }
 
   // Port 0 of each node leads to port 1 of the next, and each has a twin.
@@ -66,28 +71,38 @@ class JobNetworks : public testing::Test {
   }
 
   void add_management() {
-    for (int number = 1; number <= std::ssize(cluster_.nodes); ++number)
+    for (int number = 1; number <= std::ssize(config_.nodes); ++number)
       add_port(number, fmt::format("eno{}", number), fmt::format("10.99.0.{}/24", number));
   }
 
   JobNetwork plan(const std::vector<int>& numbers) {
-    cluster_.ports_are_paired = false;
-    pair_ports(cluster_);
-    std::vector<const Node*> nodes;
-    nodes.reserve(numbers.size());
-    for (const int number : numbers) nodes.push_back(&node(number));
-    return plan_job_network(nodes);
+    Context context(config_, {}, 1, {});
+    Nodes nodes(context, {});
+    SiteCommands commands(context);
+    sc::SubnetManagers managers(context, commands);
+    Ports ports(context, nodes, managers);
+    for (const auto& [number, heartbeat] : heartbeats_) {
+      Node& node = nodes.at(config_of(number).name);
+      node.take_new_daemon(heartbeat);
+      if (!heartbeat.path().empty()) node.paths().take(PeerId{1}, "tcp", heartbeat);
+      ports.take(node, heartbeat);
+    }
+    std::vector<const Node*> members;
+    members.reserve(numbers.size());
+    for (const int number : numbers) members.push_back(&nodes.at(config_of(number).name));
+    return plan_job_network(ports, members);
   }
 
-  Cluster cluster_{.random = std::mt19937_64(random_id())};
+  Config config_;
+  std::map<int, pb::Heartbeat> heartbeats_;
 };
 
 TEST_F(JobNetworks, ARingUsesItsManagementNetworkForSocketsAndAllTwinsForRdma) {
   add_ring(3);
   add_management();
   const JobNetwork network = plan({1, 2, 3});
-  EXPECT_EQ(network.members[1].master_host, "10.99.0.1");
-  EXPECT_THAT(network.members[1].settings,
+  EXPECT_EQ(network.plan.members(1).master_host(), "10.99.0.1");
+  EXPECT_THAT(network.plan.members(1).settings(),
               ElementsAre("NCCL_SOCKET_IFNAME==eno2", "GLOO_SOCKET_IFNAME=eno2",
                           "OMPI_MCA_btl_tcp_if_include=eno2", "NCCL_IB_HCA==r0t0:1,r0t1:1,r1t0:1,r1t1:1",
                           "NCCL_IB_SUBNET_AWARE_ROUTING=1", "NCCL_IB_MERGE_NICS=0", "NCCL_NET_PLUGIN=none"));
@@ -98,17 +113,16 @@ TEST_F(JobNetworks, TwoNodesOfARingUseOnlyTheCableBetweenThem) {
   add_ring(3);
   add_management();
   const JobNetwork network = plan({3, 2});
-  EXPECT_EQ(network.members[1].master_host, "10.2.0.3");
-  EXPECT_THAT(network.members[0].settings,
+  EXPECT_EQ(network.plan.members(1).master_host(), "10.2.0.3");
+  EXPECT_THAT(network.plan.members(0).settings(),
               ElementsAre("NCCL_SOCKET_IFNAME==p1t0", "GLOO_SOCKET_IFNAME=p1t0",
                           "OMPI_MCA_btl_tcp_if_include=p1t0", "NCCL_IB_HCA==r1t0:1,r1t1:1"));
 }
 
 TEST_F(JobNetworks, APortThatIsDownIsLeftOut) {
   add_ring(3);
-  node(2).ports["p0t0"].report.set_up(false);
-  std::erase_if(node(2).interfaces, [](const pb::Interface& interface) { return interface.name() == "p0t0"; });
-  EXPECT_THAT(plan({2, 3}).members[0].settings,
+  take_down(2, "p0t0");
+  EXPECT_THAT(plan({2, 3}).plan.members(0).settings(),
               ElementsAre("NCCL_SOCKET_IFNAME==p0t1", "GLOO_SOCKET_IFNAME=p0t1",
                           "OMPI_MCA_btl_tcp_if_include=p0t1", "NCCL_IB_HCA==r0t1:1"));
 }
@@ -116,8 +130,8 @@ TEST_F(JobNetworks, APortThatIsDownIsLeftOut) {
 TEST_F(JobNetworks, WithNoSharedNetworkEachNodeReachesRankZeroByItsOwnCable) {
   add_ring(3);
   const JobNetwork network = plan({1, 2, 3});
-  EXPECT_EQ(network.members[1].master_host, "10.1.0.1");
-  EXPECT_EQ(network.members[2].master_host, "10.3.0.1");
+  EXPECT_EQ(network.plan.members(1).master_host(), "10.1.0.1");
+  EXPECT_EQ(network.plan.members(2).master_host(), "10.3.0.1");
   EXPECT_THAT(network.warnings, ElementsAre(HasSubstr("no network is known that all")));
 }
 
@@ -130,18 +144,19 @@ TEST_F(JobNetworks, ARingOfFourIsWarnedOf) {
 TEST_F(JobNetworks, AConfiguredAddressBeatsAFasterSubnet) {
   add_ring(2);
   add_management();
-  node(1).config.addresses = {{"10.99.0.1", kNodePort}};
-  EXPECT_THAT(plan({1, 2}).members[1].settings, Contains("GLOO_SOCKET_IFNAME=eno2"));
+  config_of(1).addresses = {{"10.99.0.1", kNodePort}};
+  EXPECT_THAT(plan({1, 2}).plan.members(1).settings(), Contains("GLOO_SOCKET_IFNAME=eno2"));
   // MPI sends its data there, and does not only meet.
-  EXPECT_THAT(plan({1, 2}).members[1].settings, Contains(testing::StartsWith("OMPI_MCA_btl_tcp_if_include=p")));
+  EXPECT_THAT(plan({1, 2}).plan.members(1).settings(),
+              Contains(testing::StartsWith("OMPI_MCA_btl_tcp_if_include=p")));
 }
 
 TEST_F(JobNetworks, AnAddressThatEveryNodeHasIsNoSharedNetwork) {
   add_nodes(2);
   for (const int number : {1, 2}) add_port(number, "usb0", "192.168.7.2/24");
   const JobNetwork network = plan({1, 2});
-  EXPECT_EQ(network.members[1].master_host, "n1.lan");
-  EXPECT_THAT(network.members[1].settings, IsEmpty());
+  EXPECT_EQ(network.plan.members(1).master_host(), "n1.lan");
+  EXPECT_THAT(network.plan.members(1).settings(), IsEmpty());
 }
 
 TEST_F(JobNetworks, ARingOnWifiMeetsThereAndNeverOnDocker) {
@@ -151,10 +166,11 @@ TEST_F(JobNetworks, ARingOnWifiMeetsThereAndNeverOnDocker) {
     add_interface(number, "wlP9s9", fmt::format("192.168.1.{}/24", 20 + number)).set_wireless(true);
     reach_watcher(number, number == 1 ? "lo" : "wlP9s9");
   }
-  for (const auto& member : plan({1, 2, 3}).members) {
-    EXPECT_EQ(member.master_host, "192.168.1.21");
-    EXPECT_THAT(member.settings, Contains("GLOO_SOCKET_IFNAME=wlP9s9"));
-    EXPECT_THAT(member.settings, Contains("OMPI_MCA_btl_tcp_if_include=wlP9s9"));
+  const JobNetwork network = plan({1, 2, 3});
+  for (const auto& member : network.plan.members()) {
+    EXPECT_EQ(member.master_host(), "192.168.1.21");
+    EXPECT_THAT(member.settings(), Contains("GLOO_SOCKET_IFNAME=wlP9s9"));
+    EXPECT_THAT(member.settings(), Contains("OMPI_MCA_btl_tcp_if_include=wlP9s9"));
   }
 }
 
@@ -165,7 +181,7 @@ TEST_F(JobNetworks, AVirtualInterfaceThatNothingVouchesForComesLast) {
     add_interface(number, "vlan7", fmt::format("10.7.0.{}/24", number)).set_rate_mbps(1000);
     reach_watcher(number, "vlan7");
   }
-  EXPECT_EQ(plan({1, 2}).members[1].master_host, "10.7.0.1");
+  EXPECT_EQ(plan({1, 2}).plan.members(1).master_host(), "10.7.0.1");
 }
 
 TEST_F(JobNetworks, OnARoutedNetworkTheWatchersOwnNodeNamesItsRealInterface) {
@@ -176,22 +192,22 @@ TEST_F(JobNetworks, OnARoutedNetworkTheWatchersOwnNodeNamesItsRealInterface) {
     reach_watcher(number, number == 1 ? "lo" : "br0");
   }
   const JobNetwork network = plan({1, 2});
-  EXPECT_EQ(network.members[1].master_host, "10.1.0.2");
-  EXPECT_THAT(network.members[0].settings, Contains("GLOO_SOCKET_IFNAME=br0"));
+  EXPECT_EQ(network.plan.members(1).master_host(), "10.1.0.2");
+  EXPECT_THAT(network.plan.members(0).settings(), Contains("GLOO_SOCKET_IFNAME=br0"));
 }
 
 TEST_F(JobNetworks, TwoNodesOfOneHostDoNotMakeItsNetworkPrivate) {
   add_nodes(3);
   for (const int number : {1, 2, 3}) {
-    node(number).boot_id = fmt::format("boot{}/folder{}", std::max(number, 2), number);
+    heartbeats_[number].set_boot_id(fmt::format("boot{}/folder{}", std::max(number, 2), number));
     add_interface(number, "eth0", fmt::format("10.0.0.{}/24", std::max(number, 2)));
   }
-  EXPECT_EQ(plan({1, 2, 3}).members[2].master_host, "10.0.0.2");
+  EXPECT_EQ(plan({1, 2, 3}).plan.members(2).master_host(), "10.0.0.2");
 }
 
 TEST_F(JobNetworks, ARingOfSmallSubnetsTellsNcclTheirPrefix) {
   add_ring(3, "10.0.0.{3}/30");
-  EXPECT_THAT(plan({1, 2, 3}).members[0].settings, Contains("NCCL_IB_SUBNET_PREFIX_LEN=30"));
+  EXPECT_THAT(plan({1, 2, 3}).plan.members(0).settings(), Contains("NCCL_IB_SUBNET_PREFIX_LEN=30"));
 }
 
 TEST_F(JobNetworks, BehindASwitchNcclChoosesItsOwnPorts) {
@@ -200,7 +216,7 @@ TEST_F(JobNetworks, BehindASwitchNcclChoosesItsOwnPorts) {
     add_port(number, "storage", fmt::format("10.0.0.{}/24", number), "mlx5_9:1");
     add_port(number, "bonded", "", "mlx5_bond_0:1");
   }
-  EXPECT_THAT(plan({1, 2, 3}).members[0].settings, Not(Contains(HasSubstr("NCCL_IB_"))));
+  EXPECT_THAT(plan({1, 2, 3}).plan.members(0).settings(), Not(Contains(HasSubstr("NCCL_IB_"))));
 }
 
 TEST_F(JobNetworks, ABondIsFoundByThePathToTheWatcherAndInfiniBandIsLeftToNccl) {
@@ -212,17 +228,18 @@ TEST_F(JobNetworks, ABondIsFoundByThePathToTheWatcherAndInfiniBandIsLeftToNccl) 
     reach_watcher(number, "bond0");
   }
   const JobNetwork network = plan({1, 2, 3});
-  EXPECT_EQ(network.members[2].master_host, "10.1.9.2");
-  EXPECT_THAT(network.members[2].settings, ElementsAre("NCCL_SOCKET_IFNAME==bond0", "GLOO_SOCKET_IFNAME=bond0",
-                                                       "OMPI_MCA_btl_tcp_if_include=bond0"));
+  EXPECT_EQ(network.plan.members(2).master_host(), "10.1.9.2");
+  EXPECT_THAT(network.plan.members(2).settings(),
+              ElementsAre("NCCL_SOCKET_IFNAME==bond0", "GLOO_SOCKET_IFNAME=bond0",
+                          "OMPI_MCA_btl_tcp_if_include=bond0"));
 }
 
 TEST_F(JobNetworks, LoopbackIsHandedOnlyToNodesOfTheSameHost) {
   add_nodes(3);
-  for (const int number : {1, 2}) node(number).config.addresses = {{"127.0.0.1", kNodePort}};
-  node(1).record.set_host_name("first");
-  EXPECT_EQ(plan({1, 2}).members[1].master_host, "127.0.0.1");
-  EXPECT_EQ(plan({1, 3}).members[1].master_host, "first");
+  for (const int number : {1, 2}) config_of(number).addresses = {{"127.0.0.1", kNodePort}};
+  heartbeats_[1].set_host_name("first");
+  EXPECT_EQ(plan({1, 2}).plan.members(1).master_host(), "127.0.0.1");
+  EXPECT_EQ(plan({1, 3}).plan.members(1).master_host(), "first");
 }
 
 }  // namespace

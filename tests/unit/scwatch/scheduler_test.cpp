@@ -1,4 +1,4 @@
-#include "scwatch/core/placement.hpp"
+#include "scwatch/core/schedule/placement.hpp"
 #include "tests/unit/scwatch/virtual_cluster.hpp"
 
 namespace sc::test {

@@ -1,8 +1,9 @@
+// What is particular to the SQLite store. store_conformance_test.cpp has what every store must do.
 #include <sys/stat.h>
 
 #include <gmock/gmock.h>
 
-#include "scwatch/store/store.hpp"
+#include "scwatch/store/sqlite_file.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc::test {
@@ -13,20 +14,21 @@ using testing::HasSubstr;
 class SqliteStore : public testing::Test {
  protected:
   Path file() const { return folder_.path() / "store.db"; }
-  void commit(const pb::Batch& batch) const { ASSERT_TRUE(open_sqlite_store(file()).value()->commit(batch)); }
-  pb::Batch load() const { return open_sqlite_store(file()).value()->load().value(); }
+  static Result<std::unique_ptr<SqliteFile>> open(const Path& path) {
+    return SqliteFile::open(path, [](const LogLine&) {});
+  }
+  void commit(const pb::Batch& batch) const {
+    ASSERT_EQ(open(file()).value()->commit(Term{1}, batch).message, "");
+  }
 
-  static pb::Batch with_job(std::uint64_t id, pb::JobState state) {
+  static pb::Batch with_job(std::uint64_t id) {
     pb::Batch batch;
     batch.mutable_cluster()->set_last_job(10);
     batch.mutable_cluster()->set_last_event(10);
     batch.add_jobs()->mutable_view()->set_id(id);
-    batch.mutable_jobs(0)->mutable_view()->set_state(state);
-    if (state != pb::QUEUED) return batch;
     pb::JobSpec& spec = (*batch.mutable_specs())[id];
     spec.add_argv("true");
     spec.set_ranks(1);
-    spec.add_environment("TOKEN=\xff secret");
     return batch;
   }
 
@@ -34,41 +36,38 @@ class SqliteStore : public testing::Test {
   ScratchFolder folder_;
 };
 
-TEST_F(SqliteStore, KeepsWhatWasCommittedInAPrivateFile) {
-  pb::Batch batch = with_job(7, pb::QUEUED);
-  batch.mutable_cluster()->set_version(3);
-  batch.add_nodes()->set_name("n1");
-  batch.mutable_nodes(0)->set_drained("it's'; DROP TABLE nodes; --");
-  batch.add_events()->set_seq(1);
-  commit(batch);
-  EXPECT_EQ(load().SerializeAsString(), batch.SerializeAsString());
+TEST_F(SqliteStore, KeepsItsFilePrivate) {
+  commit(with_job(7));
   struct stat info{};
   ASSERT_EQ(stat(file().c_str(), &info), 0);
   EXPECT_EQ(info.st_mode & 0777U, 0600U);
 }
 
-TEST_F(SqliteStore, ForgetsAnEndedJobsEnvironmentAndOldHistory) {
-  commit(with_job(1, pb::QUEUED));
-  commit(with_job(2, pb::DONE));
-  pb::Batch batch = with_job(1, pb::DONE);
-  batch.add_dropped_jobs(2);
-  for (const std::uint64_t seq : {1U, 2U, 3U}) batch.add_events()->set_seq(seq);
-  batch.set_first_kept_event(3);
-  commit(batch);
-  const pb::Batch kept = load();
-  EXPECT_TRUE(kept.specs().empty());
-  EXPECT_EQ(kept.jobs_size(), 1);
-  EXPECT_EQ(kept.events_size(), 1);
+TEST_F(SqliteStore, OpensAStoreOfRelease010WholeAndTakesItsFirstTerm) {
+  ASSERT_TRUE(replace_file(file(), read_file(SCOREWATCH_SOURCE_DIR "/tests/stores/0.1.0.db").value()));
+  pb::Batch stored = open(file()).value()->load().value();
+  EXPECT_EQ(stored.jobs_size(), 5);
+  EXPECT_EQ(term_after(stored), Term{1});
+  pb::Batch first;
+  *first.mutable_cluster() = stored.cluster();
+  commit(first);
+  stored.mutable_cluster()->set_term(1);
+  pb::Batch reloaded = open(file()).value()->load().value();
+  // The order of a map's entries on the wire is not fixed, so the specs are compared apart.
+  EXPECT_EQ(reloaded.specs_size(), stored.specs_size());
+  stored.clear_specs();
+  reloaded.clear_specs();
+  EXPECT_EQ(reloaded.SerializeAsString(), stored.SerializeAsString());
 }
 
 TEST_F(SqliteStore, RefusesALaterSchemaAndADamagedFileAndLeavesThemAlone) {
   commit({});
   std::string later = read_file(file()).value();
-  later[63] = kSchemaVersion + 1;  // the last byte of user_version in SQLite's header
+  later[63] = kSchemaVersion + 1;  // This is the last byte of user_version in SQLite's header.
   for (const auto& [content, complaint] :
        {std::pair{later, "upgrade scwatch"}, {std::string(4096, 'x'), "not a database"}}) {
     ASSERT_TRUE(replace_file(file(), content));
-    const auto store = open_sqlite_store(file());
+    const auto store = open(file());
     ASSERT_FALSE(store);
     EXPECT_THAT(store.error().message, HasSubstr(complaint));
     EXPECT_EQ(read_file(file()).value(), content);
@@ -81,15 +80,23 @@ TEST_F(SqliteStore, RefusesRowsThatDoNotFitTogether) {
       {"job 7", [](pb::Batch& batch) { (*batch.mutable_specs())[7].Clear(); }},
       {"job 7", [](pb::Batch& batch) { batch.clear_cluster(); }},
       {"job 7", [](pb::Batch& batch) { batch.mutable_jobs(0)->mutable_view()->set_state(pb::RUNNING); }},
+      {"job 8",
+       [](pb::Batch& batch) {
+         batch.MergeFrom(with_job(8));
+         for (auto& job : *batch.mutable_jobs()) {
+           job.mutable_view()->set_state(pb::RUNNING);
+           job.mutable_view()->add_attempts()->add_plan();
+         }
+       }},
       {"row of a job", [](pb::Batch& batch) { batch.clear_jobs(); }},
       {"row of a node", [](pb::Batch& batch) { batch.add_nodes(); }},
       {"event", [](pb::Batch& batch) { batch.add_events(); }}};
   for (const auto& [complaint, damage] : damages) {
     const ScratchFolder folder;
-    const auto store = open_sqlite_store(folder.path() / "store.db").value();
-    pb::Batch batch = with_job(7, pb::QUEUED);
+    const auto store = open(folder.path() / "store.db").value();
+    pb::Batch batch = with_job(7);
     damage(batch);
-    ASSERT_TRUE(store->commit(batch));
+    ASSERT_EQ(store->commit(Term{1}, batch).message, "");
     const auto loaded = store->load();
     ASSERT_FALSE(loaded) << complaint;
     EXPECT_THAT(loaded.error().message, HasSubstr(complaint));

@@ -6,8 +6,7 @@
 
 #include <gmock/gmock.h>
 
-#include "scwatch/store/sqlite_database.hpp"
-#include "scwatch/store/store.hpp"
+#include "scwatch/store/sqlite_file.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace sc::test {
@@ -29,7 +28,7 @@ class StoreOnDisk : public testing::Test {
     store_.reset();
     fs::create_directories(folder());
     touch_lock();
-    store_ = open_sqlite_store(file(), [this](const LogLine& line) {
+    store_ = SqliteFile::open(file(), [this](const LogLine& line) {
                const std::scoped_lock lock(mutex_);
                told_.push_back(line.message);
                was_told_.notify_all();
@@ -57,13 +56,20 @@ class StoreOnDisk : public testing::Test {
     return batch;
   }
 
+  Result<> commit(const pb::Batch& batch) {
+    const CommitResult result = store_->commit(Term{1}, batch);
+    if (result.outcome == CommitResult::Outcome::kCommitted) return {};
+    EXPECT_EQ(result.outcome, CommitResult::Outcome::kFailed);
+    return fail(Error{result.message});
+  }
+
   Result<> submit(std::uint64_t job, std::size_t bytes = 100) {
     pb::Batch batch = batch_for(job, pb::QUEUED);
     (*batch.mutable_specs())[job] = spec_of(job, bytes);
-    return store_->commit(batch);
+    return commit(batch);
   }
 
-  Result<> end(std::uint64_t job) { return store_->commit(batch_for(job, pb::DONE)); }
+  Result<> end(std::uint64_t job) { return commit(batch_for(job, pb::DONE)); }
 
   std::string all_bytes() const {
     std::string bytes;
@@ -73,14 +79,14 @@ class StoreOnDisk : public testing::Test {
 
   bool is_on_disk(std::uint64_t job) const { return all_bytes().find(token_of(job)) != std::string::npos; }
 
-  // What a restart would find after a crash at this moment.
+  // Returns what a restart would find after a crash at this moment.
   pb::Batch after_a_crash() const {
     const ScratchFolder copy;
     fs::copy(folder(), copy.path());
-    return open_sqlite_store(copy.path() / "store.db").value()->load().value();
+    return SqliteFile::open(copy.path() / "store.db", [](const LogLine&) {}).value()->load().value();
   }
 
-  // It leaves its log as a crash would.
+  // Writes to the store without erasing what is deleted, and leaves the log as a crash would.
   void write_as_release_0_1_0(const std::function<void(SqliteDatabase&)>& write) {
     store_.reset();
     SqliteDatabase old(file());
@@ -98,7 +104,7 @@ class StoreOnDisk : public testing::Test {
   std::condition_variable was_told_;
   Words told_;
   std::uint64_t version_ = 0;
-  std::unique_ptr<Store> store_;
+  std::unique_ptr<SqliteFile> store_;
 };
 
 // Many specs of many sizes make SQLite split and merge its pages.
@@ -152,20 +158,6 @@ TEST_F(StoreOnDisk, TheFilesShrinkWithWhatTheyHold) {
   ASSERT_TRUE(submit(1, 2 * kMiB));
   ASSERT_TRUE(end(1));
   EXPECT_LT(all_bytes().size(), 64 * kKiB);
-}
-
-TEST_F(StoreOnDisk, EventsThatWereDroppedFromTheMiddleStayGone) {
-  pb::Batch added = batch_for(1, pb::DONE);
-  for (const std::uint64_t seq : {1U, 2U, 3U}) added.add_events()->set_seq(seq);
-  added.mutable_cluster()->set_last_event(3);
-  ASSERT_TRUE(store_->commit(added));
-  pb::Batch dropped = batch_for(1, pb::DONE);
-  dropped.mutable_cluster()->set_last_event(3);
-  dropped.add_dropped_events(2);
-  ASSERT_TRUE(store_->commit(dropped));
-  using testing::Property;
-  EXPECT_THAT(after_a_crash().events(),
-              testing::ElementsAre(Property(&pb::Event::seq, 1), Property(&pb::Event::seq, 3)));
 }
 
 TEST_F(StoreOnDisk, ACommitSurvivesWhateverHappenedToTheFiles) {

@@ -1,0 +1,75 @@
+#include "scwatch/core/heartbeats/answers.hpp"
+
+#include "scwatch/core/jobs/launch.hpp"
+#include "scwatch/core/links/job_network.hpp"
+
+namespace sc {
+namespace {
+
+// Launches wait while a connection has this much unsent, which keeps its queue well within its limit.
+constexpr std::size_t kLaunchBacklog = kMaxFrameBytes / 4;
+
+}  // namespace
+
+void Answers::send(const Node& node, PeerId peer) {
+  pb::ToNode message;
+  pb::Answer& answer = *message.mutable_answer();
+  answer.set_echo(node.stamp());
+  answer.set_daemon_id(node.daemon_id());
+  answer.set_lease(leases_.grant_length().count());
+  answer.set_run(context_.run_id);
+  answer.set_stamp(to_stamp(context_.now()));
+  answer.set_store_id(context_.journal.decided().store_id());
+  answer.set_version(context_.journal.committed().version());
+  answer.set_loaded_version(context_.journal.loaded_version());
+  answer.set_heartbeat(context_.config.watch.heartbeat.count());
+  answer.set_timeout(context_.timeout().count());
+  // Such a node gets no work until it has closed a round trip, so it should not wait for its next heartbeat.
+  const bool must_prove_itself = !node.health().is_steady() || node.may_be_switched_off();
+  answer.set_confirm(must_prove_itself && !node.is_leaving());
+  answer.set_order(stopper_.order_for(node));
+  for (const auto& [attempt, entry] : lists_.of(node)) {
+    pb::Assignment& assignment = *answer.add_assignments();
+    assignment = entry.assignment;
+    assignment.set_granted(leases_.grant(attempt, entry.row));
+  }
+  context_.effects.add(watch_effect::SendToNodes{{peer}, std::move(message)});
+  send_launches(node, peer);
+}
+
+void Answers::send_on_all_paths(const Node& node) {
+  for (const PeerId peer : node.paths().peers()) send(node, peer);
+}
+
+// A launch that finds no room on the connection follows a later answer.
+void Answers::send_launches(const Node& node, PeerId peer) {
+  std::set<AttemptId>& launched = launched_[peer];
+  std::erase_if(launched, [this](AttemptId attempt) { return !leases_.is_open(attempt); });
+  for (const auto& [attempt, entry] : lists_.of(node)) {
+    if (launched.contains(attempt) || !leases_.is_on_same_boot(attempt, entry.row)) continue;
+    Job& job = jobs_.at(entry.job());
+    const pb::PlanRow& row = job.attempt().plan(entry.row);
+    if (row.started() || row.gone() || job.state() == pb::STOPPING) continue;
+    if (peers_.at(peer).backlog + context_.effects.launch_bytes(peer) >= kLaunchBacklog) return;
+    // Release 0.1.0 stored no network with an attempt. One can be planned only now that a node has reported its
+    // ports.
+    if (job.record().network().members_size() != job.attempt().plan_size())
+      job.set_network(plan_job_network(ports_, job.plan_nodes()).plan);
+    watch_effect::SendLaunch launch{peer, {}, job.wire_spec()};
+    *launch.head.mutable_launch() = make_launch(context_.config, job, entry.row);
+    context_.effects.add(std::move(launch));
+    launched.insert(attempt);
+  }
+}
+
+void Answers::refuse(PeerId peer, const pb::Heartbeat& heartbeat, const std::string& why) {
+  pb::ToNode message;
+  pb::Answer& answer = *message.mutable_answer();
+  answer.set_echo(heartbeat.stamp());
+  answer.set_daemon_id(heartbeat.daemon_id());
+  answer.set_run(context_.run_id);
+  answer.set_refusal(why);
+  context_.effects.add(watch_effect::SendToNodes{{peer}, std::move(message)});
+}
+
+}  // namespace sc

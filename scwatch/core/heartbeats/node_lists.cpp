@@ -1,0 +1,64 @@
+#include "scwatch/core/heartbeats/node_lists.hpp"
+
+#include "libcomm/job/job_spec.hpp"
+#include "libcomm/proto/state_names.hpp"
+
+namespace sc {
+namespace {
+
+pb::Wanted wanted_for(const pb::JobRecord& job) {
+  if (job.view().state() == pb::STOPPING) return job.stop().without_grace() ? pb::WANT_KILL : pb::WANT_STOP;
+  return job.view().state() == pb::PAUSED ? pb::WANT_PAUSE : pb::WANT_RUN;
+}
+
+}  // namespace
+
+NodeLists::NodeLists(const Nodes& nodes, const pb::Batch& stored) : nodes_(nodes), lists_(nodes.size()) {
+  update(stored);
+}
+
+std::set<const Node*> NodeLists::update(const pb::Batch& batch) {
+  std::set<const Node*> changed;
+  for (const auto& job : batch.jobs()) {
+    const pb::JobView& view = job.view();
+    if (view.state() == pb::QUEUED || has_ended(view.state())) {
+      remove(JobId{view.id()}, changed);
+    } else {
+      put(job, *view.attempts().rbegin(), changed);
+    }
+  }
+  for (const auto job : batch.dropped_jobs()) remove(JobId{job}, changed);
+  return changed;
+}
+
+void NodeLists::put(const pb::JobRecord& job, const pb::Attempt& attempt, std::set<const Node*>& changed) {
+  const JobId job_id{job.view().id()};
+  const AttemptId attempt_id{attempt.id()};
+  // One commit may close an attempt and open the next.
+  if (listed_.contains(job_id) && listed_.at(job_id).id != attempt_id) remove(job_id, changed);
+  if (!listed_.contains(job_id)) listed_[job_id] = {attempt_id, nodes_.in_plan_of(attempt)};
+
+  pb::Assignment assignment;
+  assignment.set_attempt_id(attempt.id());
+  assignment.set_job_id(raw(job_id));
+  assignment.set_wanted(wanted_for(job));
+  *assignment.mutable_signals() = job.signals();
+  for (int row = 0; const Node* node : listed_.at(job_id).nodes) {
+    assignment.set_boot_id(attempt.plan(row).boot_id());
+    ListEntry& entry = lists_[node->index()][attempt_id];
+    if (!same_message(entry.assignment, assignment)) changed.insert(node);
+    entry = {assignment, row};
+    ++row;
+  }
+}
+
+void NodeLists::remove(JobId job, std::set<const Node*>& changed) {
+  const auto listed = listed_.extract(job);
+  if (!listed) return;
+  for (const Node* node : listed.mapped().nodes) {
+    lists_[node->index()].erase(listed.mapped().id);
+    changed.insert(node);
+  }
+}
+
+}  // namespace sc

@@ -1,0 +1,58 @@
+// What the nodes have told this watcher about one open attempt. None of it is stored, for the nodes repeat it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "scwatch/core/jobs/gather.hpp"
+#include "scwatch/core/state/agenda.hpp"
+
+namespace sc {
+
+// What is known of one row of the attempt's plan.
+struct RowStatus {
+  bool knows_of_stop = false;
+  bool failure_seen = false;
+  bool rank_states_seen = false;
+  bool stuck = false;        // Some of its processes have outlived SIGKILL.
+  bool cleaning_up = false;  // Its ranks are over, and what remains has a deadline of its own.
+  std::optional<std::uint32_t>
+      rounds_joined;  // How many rounds it joined in all. It is set once the row has ended.
+  std::optional<std::uint32_t> slow_round;  // A round in which it has been waiting for a while.
+  TimePoint part_missed_since = kNever;     // It has ended, but another node waits for its part of a round.
+  TimePoint unready_since = kNever;         // It could have joined the start barrier, and has not.
+  pb::Progress progress;
+};
+
+class AttemptWatch {
+ public:
+  AttemptWatch(Agenda& agenda, std::size_t rows) : agenda_(agenda), rows_(rows), gather_(rows) {}
+
+  const RowStatus& row(int index) const { return rows_.at(static_cast<std::size_t>(index)); }
+  const Gather& gather() const { return gather_; }
+  // Returns the latest round in which any node has been waiting for a while.
+  std::optional<std::uint32_t> slow_round() const;
+  // Returns the job's run time at which a row last ended.
+  std::optional<Duration> last_row_ended() const { return last_row_ended_; }
+
+  // Takes a heartbeat's report on the attempt, which is null if the node does not hold the attempt.
+  void take_report(int index, const pb::AttemptReport* report, bool knows_of_stop, Duration run_time);
+  Gather::Outcome take_part(int index, std::uint32_t round, const std::string& part) {
+    return gather_.add(round, index, part);
+  }
+  void note_rank_states(int index) { edit_row(index).rank_states_seen = true; }
+  // These start a row's timer when the condition begins to hold, and reset it when it no longer does.
+  void set_unready(int index, bool holds) { set_timer(edit_row(index).unready_since, holds); }
+  void set_part_missed(int index, bool holds) { set_timer(edit_row(index).part_missed_since, holds); }
+
+ private:
+  RowStatus& edit_row(int index) { return rows_.at(static_cast<std::size_t>(index)); }
+  void set_timer(TimePoint& since, bool holds) { since = holds ? std::min(since, agenda_.now().time) : kNever; }
+
+  Agenda& agenda_;
+  std::vector<RowStatus> rows_;
+  Gather gather_;
+  std::optional<Duration> last_row_ended_;
+};
+
+}  // namespace sc

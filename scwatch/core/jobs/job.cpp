@@ -1,0 +1,232 @@
+#include "scwatch/core/jobs/job.hpp"
+
+#include <algorithm>
+#include <cassert>
+
+#include <fmt/ranges.h>
+
+#include "libbase/text/hostlist.hpp"
+#include "libcomm/job/job_spec.hpp"
+#include "libcomm/proto/state_names.hpp"
+#include "scwatch/core/jobs/history.hpp"
+#include "scwatch/core/jobs/job_states.hpp"
+
+namespace sc {
+namespace {
+
+constexpr int kKeptAttempts = 32;
+constexpr int kKeptSignals = 16;
+
+}  // namespace
+
+Duration patience_of(const Config& config, const pb::JobSpec& spec) {
+  return spec.has_patience() ? Duration(spec.patience()) : config.watch.patience;
+}
+
+std::uint64_t min_free_memory_of(const Config& config, const pb::JobSpec& spec) {
+  return spec.has_min_free_memory() ? spec.min_free_memory() : config.watch.min_free_memory;
+}
+
+Job::Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord record, pb::JobSpec spec)
+    : context_(context),
+      nodes_(nodes),
+      leases_(leases),
+      record_(std::move(record)),
+      spec_(std::move(spec)),
+      run_clock_(context, record_),
+      demand_(fmt::format("{} {} {} {} {}", spec_.skip_link_check(), spec_.ranks(), spec_.nodes(),
+                          spec_.ranks_per_node(), fmt::join(spec_.node_list(), ","))) {
+  if (has_run()) plan_nodes_ = nodes.in_plan_of(attempt());
+  if (!is_placed()) return;
+  watch_.emplace(context.agenda, plan_nodes_.size());
+  leases.inherit(attempt());
+}
+
+pb::JobRecord& Job::edit() {
+  context_.journal.mark_job(id());
+  summary_.reset();
+  record_.mutable_view()->set_revision(record_.view().revision() + 1);
+  return record_;
+}
+
+pb::JobRecord& Job::edit_lazily() {
+  context_.journal.mark_job_lazily(id());
+  summary_.reset();
+  return record_;
+}
+
+pb::Attempt& Job::latest_attempt(pb::JobRecord& record) {
+  return *record.mutable_view()->mutable_attempts()->rbegin();
+}
+
+void Job::set_state(pb::JobState state, const std::string& reason) {
+  if (state == record_.view().state() && reason == record_.view().reason()) return;
+  pb::JobView& view = *edit().mutable_view();
+  assert(state == view.state() || has_transition(kJobTransitions, view.state(), state));
+  view.set_state(state);
+  view.set_reason(reason);
+  run_clock_.set_running(state == pb::RUNNING);
+}
+
+void Job::add_event(std::string type, Level level, const std::string& message) {
+  context_.events.add_for_job(id(), std::move(type), level, message);
+}
+
+bool Job::has_restarts_left() const {
+  return spec_.max_restarts() == kRestartAlways || record_.view().restarts() < spec_.max_restarts();
+}
+
+void Job::set_wait_reason(const std::string& reason) {
+  assert(!is_placed());
+  set_state(pb::QUEUED, reason);
+}
+
+void Job::start(pb::Attempt planned) {
+  assert(!is_placed() && !planned.plan().empty());
+  planned.set_id(context_.random() | 1U);
+  planned.set_number(has_run() ? attempt().number() + 1 : 1);
+  planned.set_leased(Leases::are_needed_by(spec_));
+  planned.set_started_unix_ms(context_.unix_ms());
+  planned.set_nodes(fold_hostlist(nodes_of(planned)));
+  auto& attempts = *edit().mutable_view()->mutable_attempts();
+  // The first attempt is always kept, for it has the job's first error.
+  if (attempts.size() >= kKeptAttempts) attempts.erase(attempts.begin() + 1);
+  attempts.Add(std::move(planned));
+
+  plan_nodes_ = nodes_.in_plan_of(attempt());
+  watch_.emplace(context_.agenda, plan_nodes_.size());
+  leases_.open(attempt());
+  run_clock_.begin_attempt();
+  failed_at_ = TimePoint::min();
+  set_state(pb::RUNNING, "");
+
+  if (attempt().number() == 1) {
+    edit().mutable_view()->set_first_started_unix_ms(context_.unix_ms());
+    return add_event("job.started", Level::kInfo,
+                     fmt::format("started on {}, with {}", attempt().nodes(), count_of(spec_.ranks(), "rank")));
+  }
+  const std::string delay =
+      stop_began_ ? fmt::format(", {} after the stop began", format_duration(context_.now() - *stop_began_))
+                  : "";
+  add_event("job.restarted", Level::kWarning,
+            fmt::format("restarted on {} (attempt {}{}): {}", attempt().nodes(), attempt().number(), delay,
+                        record_.stop().text()));
+  context_.events.drop_old_attempts(id(), kKeptAttempts);
+}
+
+// These changes are lazy, so that an attempt on thousands of nodes does not cost thousands of commits.
+void Job::advance_row(int row, bool started, bool gone) {
+  const pb::PlanRow& before = attempt().plan(row);
+  if ((!started || before.started()) && (!gone || before.gone())) return;
+  pb::Attempt& open = latest_attempt(edit_lazily());
+  if (started) open.mutable_plan(row)->set_started(true);
+  if (gone) {
+    open.mutable_plan(row)->set_gone(true);
+    context_.agenda.note_change();
+  }
+  if (state() == pb::STOPPING) {
+    open.set_stopped_unix_ms(context_.unix_ms());
+  } else if (open.running_unix_ms() == 0 && std::ranges::all_of(open.plan(), &pb::PlanRow::started)) {
+    open.set_running_unix_ms(context_.unix_ms());
+  }
+}
+
+Gather::Outcome Job::take_part(int row, std::uint32_t round, const std::string& part) {
+  const auto outcome = watch_->take_part(row, round, part);
+  // The round may be waiting for a node whose ranks have ended, which fails the attempt.
+  if (outcome == Gather::Outcome::kWaiting && std::ranges::any_of(attempt().plan(), &pb::PlanRow::gone))
+    context_.agenda.note_change();
+  return outcome;
+}
+
+void Job::pause(const std::string& why, const Node* lost) {
+  if (lost != nullptr && attempt().cause().node() != lost->name()) {
+    pb::Attempt& open = latest_attempt(edit());
+    *open.mutable_cause() = fault_of(context_, *lost);
+    open.set_noticed_unix_ms(context_.unix_ms());
+  }
+  if (state() != pb::PAUSED) add_event("job.paused", Level::kWarning, "is paused: " + why);
+  set_state(pb::PAUSED, why);
+}
+
+void Job::resume() {
+  assert(state() == pb::PAUSED);
+  // A loss that the attempt has survived is not the cause of its end.
+  pb::Attempt& open = latest_attempt(edit());
+  open.clear_cause();
+  open.clear_noticed_unix_ms();
+  add_event("job.resumed", Level::kInfo, "resumed, with all its ranks");
+  set_state(pb::RUNNING, "");
+}
+
+bool Job::add_signal(std::uint64_t request, int number) {
+  if (std::ranges::count(record_.signal_requests(), request) > 0) return false;
+  auto& requests = *edit().mutable_signal_requests();
+  if (requests.size() >= kKeptSignals) requests.erase(requests.begin());
+  requests.Add(request);
+
+  auto& signals = *edit().mutable_signals();
+  const std::uint32_t serial = signals.empty() ? 1 : signals.rbegin()->serial() + 1;
+  if (signals.size() >= kKeptSignals) signals.erase(signals.begin());
+  pb::Signal& signal = *signals.Add();
+  signal.set_serial(serial);
+  signal.set_number(number);
+  return true;
+}
+
+// Returns how often the run time of a leased attempt with a time limit is stored. That bounds the error if no
+// node can tell a restarted watcher how long the ranks ran on, as after a power cut.
+std::optional<Duration> Job::run_time_interval() const {
+  if (!attempt().leased() || spec_.time_limit() == 0) return {};
+  return std::clamp<Duration>(Duration(spec_.time_limit()) / 20, 250ms, 1min);
+}
+
+void Job::store_run_time_if_due() {
+  const auto interval = run_time_interval();
+  if (!interval) return;
+  if (context_.now() < saved_at_ + *interval) return context_.agenda.wake_at(saved_at_ + *interval);
+  saved_at_ = context_.now();
+  mark_run_time();
+}
+
+void Job::take_run_time(int row, const pb::Heartbeat& heartbeat) {
+  if (!run_clock_.awaits_report(row)) return;
+  // Another watcher may have thawed the ranks in between, and died before it stored anything. The node's report
+  // then includes time for which they were frozen, so it is capped.
+  const auto interval = run_time_interval();
+  run_clock_.take_report(row, heartbeat, attempt_id(),
+                         interval ? *interval + context_.timeout() : Duration::max());
+  mark_run_time();
+}
+
+void Job::discount_frozen_time(Duration frozen) {
+  if (state() != pb::RUNNING || !attempt().leased()) return;
+  run_clock_.discount(frozen);
+  mark_run_time();
+}
+
+std::shared_ptr<const std::string> Job::wire_spec() {
+  if (auto bytes = wire_spec_.lock()) return bytes;
+  // The spec is lent to the message and taken back, which saves copying each of its strings.
+  pb::ToNode message;
+  message.mutable_launch()->mutable_spec()->Swap(&spec_);
+  auto bytes = std::make_shared<const std::string>(message.SerializeAsString());
+  message.mutable_launch()->mutable_spec()->Swap(&spec_);
+  wire_spec_ = bytes;
+  return bytes;
+}
+
+ShownJob Job::show() {
+  if (!summary_) summary_ = summarize(record_.view());
+  return {summary_, run_clock_.elapsed()};
+}
+
+void Job::save_to(pb::Batch& batch) {
+  run_clock_.save_to(record_, plan_nodes_);
+  saved_at_ = context_.now();
+  *batch.add_jobs() = record_;
+  if (!spec_is_stored_) (*batch.mutable_specs())[raw(id())] = spec_;
+  spec_is_stored_ = true;
+}
+
+}  // namespace sc

@@ -1,0 +1,138 @@
+// All that the watcher knows of one job that has not ended, and all that can happen to it.
+//
+// A job is a series of attempts. It is "placed" while an attempt is open: running, paused or stopping. Other
+// parts decide what happens next. The job carries that out, and keeps its record, its leases and its events in
+// step. job.cpp has the way from the queue to a running attempt, and job_stop.cpp the way from there to its
+// end.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "scwatch/core/jobs/attempt_watch.hpp"
+#include "scwatch/core/jobs/run_clock.hpp"
+#include "scwatch/core/leases/leases.hpp"
+
+namespace sc {
+
+// These return the job's own setting, or else the cluster's.
+Duration patience_of(const Config& config, const pb::JobSpec& spec);
+std::uint64_t min_free_memory_of(const Config& config, const pb::JobSpec& spec);
+
+class Job {
+ public:
+  Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord record, pb::JobSpec spec);
+
+  JobId id() const { return JobId{record_.view().id()}; }
+  pb::JobState state() const { return record_.view().state(); }
+  const pb::JobRecord& record() const { return record_; }
+  const pb::JobSpec& spec() const { return spec_; }
+  Duration patience() const { return patience_of(context_.config, spec_); }
+  const RunClock& run_clock() const { return run_clock_; }
+  bool has_run() const { return !record_.view().attempts().empty(); }
+  bool is_placed() const { return state() != pb::QUEUED; }
+  // Returns whether the job was submitted with any restarts, even if it has used them up.
+  bool is_restartable() const { return spec_.max_restarts() > 0; }
+  bool has_restarts_left() const;
+
+  // These describe the latest attempt, so the job must have run.
+  const pb::Attempt& attempt() const { return *record_.view().attempts().rbegin(); }
+  AttemptId attempt_id() const { return AttemptId{attempt().id()}; }
+  const Node& node_in(int row) const { return *plan_nodes_.at(static_cast<std::size_t>(row)); }
+  const std::vector<const Node*>& plan_nodes() const { return plan_nodes_; }
+  // The watch exists only while the job is placed.
+  const AttemptWatch& watch() const { return *watch_; }
+  AttemptWatch& watch() { return *watch_; }
+
+  // While the job is queued.
+  void set_wait_reason(const std::string& reason);
+  // Returns the end of the backoff after a failure.
+  TimePoint not_before() const { return not_before_; }
+  // Returns a key that is equal for jobs that ask the same of the nodes.
+  const std::string& demand() const { return demand_; }
+  // Opens a new attempt. `planned` has its plan and its wait for links, and the job fills in the rest.
+  void start(pb::Attempt planned);
+
+  // While it is placed.
+  void set_network(pb::NetworkPlan network) { *edit().mutable_network() = std::move(network); }
+  // Notes that a row's ranks have started, or are gone. Neither can be undone.
+  void advance_row(int row, bool started, bool gone);
+  // Takes a row's part of a round of the all-gather.
+  Gather::Outcome take_part(int row, std::uint32_t round, const std::string& part);
+  // Pauses the job, or changes the reason for its pause. `lost` is the node that it waits for, if any.
+  void pause(const std::string& why, const Node* lost = nullptr);
+  void resume();
+  // These note a user's wish, which the next pass acts on.
+  void request_pause(const std::string& who) { edit().set_paused_by(who); }
+  void withdraw_pause() { edit().clear_paused_by(); }
+  // Queues a signal for the ranks. Returns false if the request is a retry of one that has done so already.
+  bool add_signal(std::uint64_t request, int number);
+
+  // Stopping. If the job is stopping already, stop() does nothing, so the first cause stands.
+  void stop(pb::Stop stop);
+  // Stops the job for a failure that a node reports, or adds the failure to the account of a stop under way.
+  void on_failure(const std::string& node, const pb::Failure& failure, TimePoint when);
+  // Makes a node the cause of the stop in place of a failed or hung rank. Ranks fail when their peer vanishes,
+  // well before the watcher notices that it has.
+  void blame_node(const Node& node, const std::string& what_happened);
+  // Shows after the stop's cause what it is waiting for.
+  void set_stop_obstacle(const std::string& obstacle);
+  // Returns whether another attempt follows the present stop.
+  bool will_restart() const;
+  // Closes the attempt, which must be over everywhere, and puts the job back in the queue.
+  void queue_again();
+
+  // The run time.
+  void take_run_time(int row, const pb::Heartbeat& heartbeat);
+  void discount_frozen_time(Duration frozen);
+  void store_run_time_if_due();
+
+  // Returns the spec, serialized as the end of a SendLaunch.
+  std::shared_ptr<const std::string> wire_spec();
+  ShownJob show();
+
+ private:
+  // Ending a job destroys it, so only the owner of all jobs may do that.
+  friend class Jobs;
+
+  // These return the record for changing, and mark it for the store. Nothing else changes `record_`, except
+  // that save_to() brings the run time up to date. A lazy change asks for no pass, and wakes no client that
+  // waits.
+  pb::JobRecord& edit();
+  pb::JobRecord& edit_lazily();
+  static pb::Attempt& latest_attempt(pb::JobRecord& record);
+  // Asks for a commit, which takes the run time from the run clock.
+  void mark_run_time() { edit(); }
+
+  void set_state(pb::JobState state, const std::string& reason);
+  void add_event(std::string type, Level level, const std::string& message);
+  void restate_cause(pb::Stop cause);
+  void cancel_attempt(std::string why, bool without_grace);
+  void close_attempt();
+  // Returns the final record.
+  pb::JobRecord end(pb::JobState state, int exit_code, const std::string& reason);
+  std::optional<Duration> run_time_interval() const;
+  void save_to(pb::Batch& batch);
+
+  Context& context_;
+  const Nodes& nodes_;
+  Leases& leases_;
+  pb::JobRecord record_;
+  pb::JobSpec spec_;
+  bool spec_is_stored_ = true;
+  TimePoint saved_at_;
+  RunClock run_clock_;
+  std::string demand_;
+  TimePoint not_before_;
+
+  std::vector<const Node*> plan_nodes_;
+  std::optional<AttemptWatch> watch_;
+  TimePoint failed_at_ = TimePoint::min();  // When the failure that caused the stop happened.
+  std::optional<TimePoint> stop_began_;
+
+  std::shared_ptr<const pb::JobView>
+      summary_;  // It is kept from one status to the next, until the job changes.
+  std::weak_ptr<const std::string> wire_spec_;  // It lasts while some launch is on its way.
+};
+
+}  // namespace sc

@@ -1,0 +1,144 @@
+#include "scwatch/core/jobs/jobs.hpp"
+
+#include <algorithm>
+
+#include "libbase/exit_codes.hpp"
+#include "libcomm/proto/state_names.hpp"
+#include "scwatch/core/state/upgrade.hpp"
+
+namespace sc {
+namespace {
+
+constexpr std::size_t kMaxActiveJobs = 16'384;
+constexpr std::size_t kMaxQueueBytes = 512 * kMiB;
+constexpr std::size_t kEndedJobsShown = 100;
+
+// Returns roughly how much memory a spec takes. A short string costs far more than its text.
+std::size_t memory_for(const pb::JobSpec& spec) {
+  constexpr std::size_t kBytesPerString = 64;
+  const int strings =
+      spec.argv_size() + spec.environment_size() + spec.node_list_size() + spec.container_arguments_size();
+  return spec.ByteSizeLong() + (kBytesPerString * static_cast<std::size_t>(strings));
+}
+
+}  // namespace
+
+Jobs::Jobs(Context& context, const Nodes& nodes, Leases& leases, const pb::Batch& stored)
+    : context_(context), nodes_(nodes), leases_(leases) {
+  for (const auto& record : stored.jobs()) {
+    if (has_ended(record.view().state())) {
+      ended_.push_back(upgraded(record, nullptr));
+    } else {
+      const pb::JobSpec& spec = stored.specs().at(record.view().id());
+      add(upgraded(record, &spec), spec);
+    }
+  }
+  // A record of release 0.1.0 has no end event, so those are ordered by their time.
+  std::ranges::stable_sort(ended_, {}, [](const pb::JobRecord& ended) {
+    return std::pair(ended.end_event(), ended.ended_unix_ms());
+  });
+}
+
+Job& Jobs::add(pb::JobRecord record, pb::JobSpec spec) {
+  const JobId id{record.view().id()};
+  by_request_[record.submit_request()] = id;
+  spec_bytes_ += memory_for(spec);
+  return active_.try_emplace(id, context_, nodes_, leases_, std::move(record), std::move(spec)).first->second;
+}
+
+std::vector<Job*> Jobs::placed() {
+  std::vector<Job*> found;
+  for (Job& job : active()) {
+    if (job.is_placed()) found.push_back(&job);
+  }
+  return found;
+}
+
+Job* Jobs::find(JobId id) {
+  const auto found = active_.find(id);
+  return found == active_.end() ? nullptr : &found->second;
+}
+
+const pb::JobRecord* Jobs::find_record(JobId id) const {
+  if (const auto found = active_.find(id); found != active_.end()) return &found->second.record();
+  for (const auto& ended : std::views::reverse(ended_)) {
+    if (JobId{ended.view().id()} == id) return &ended;
+  }
+  return nullptr;
+}
+
+const pb::JobRecord* Jobs::find_submitted_by(std::uint64_t request) const {
+  if (const auto found = by_request_.find(request); found != by_request_.end())
+    return find_record(found->second);
+  const auto ended = std::ranges::find(ended_, request, &pb::JobRecord::submit_request);
+  return ended == ended_.end() ? nullptr : &*ended;
+}
+
+Result<Job*> Jobs::submit(pb::JobSpec spec, std::uint64_t request) {
+  constexpr const char* kAdvice = "wait for some to end, or cancel some";
+  if (active_.size() >= kMaxActiveJobs)
+    return fail("the queue is full, with {} jobs; {}", kMaxActiveJobs, kAdvice);
+  if (spec_bytes_ + memory_for(spec) > kMaxQueueBytes) {
+    return fail("the queue is full: the commands and environments of its {} would take over {}; {}",
+                count_of(active_.size() + 1, "job"), format_size(kMaxQueueBytes), kAdvice);
+  }
+  const std::uint64_t id = context_.journal.decided().last_job() + 1;
+  context_.journal.edit().set_last_job(id);
+  pb::JobRecord record;
+  record.set_submit_request(request);
+  record.mutable_view()->set_id(id);
+  const std::string name = spec.name().empty() ? Path(spec.argv(0)).filename().native() : spec.name();
+
+  Job& job = add(std::move(record), std::move(spec));
+  job.spec_is_stored_ = false;
+  pb::JobView& view = *job.edit().mutable_view();
+  view.set_name(name.substr(0, 200));
+  view.set_user(job.spec().user().name());
+  view.set_submitted_unix_ms(context_.unix_ms());
+  return &job;
+}
+
+void Jobs::cancel(Job& job, std::string why, bool without_grace) {
+  if (job.is_placed()) return job.cancel_attempt(std::move(why), without_grace);
+  end(job, pb::CANCELLED, kExitCancelled, why);
+}
+
+void Jobs::end(Job& job, pb::JobState state, int exit_code, const std::string& reason) {
+  const JobId id = job.id();
+  by_request_.erase(job.record().submit_request());
+  spec_bytes_ -= memory_for(job.spec());
+  ended_.push_back(job.end(state, exit_code, reason));
+  active_.erase(id);
+  while (ended_.size() > kKeptEnded) {
+    context_.journal.mark_job(JobId{ended_.front().view().id()});
+    ended_.pop_front();
+  }
+}
+
+std::vector<ShownJob> Jobs::show() {
+  std::vector<ShownJob> shown;
+  std::map<JobId, std::shared_ptr<const pb::JobView>> summaries;
+  for (const auto& ended : ended_ | std::views::reverse | std::views::take(kEndedJobsShown)) {
+    const JobId id{ended.view().id()};
+    const auto known = ended_summaries_.find(id);
+    summaries[id] = known == ended_summaries_.end() ? summarize(ended.view()) : known->second;
+    shown.push_back({summaries[id]});
+  }
+  ended_summaries_ = std::move(summaries);
+  for (Job& job : active()) shown.push_back(job.show());
+  return shown;
+}
+
+void Jobs::save_to(pb::Batch& batch, const std::set<JobId>& marked) {
+  for (const JobId id : marked) {
+    if (Job* job = find(id)) {
+      job->save_to(batch);
+    } else if (const pb::JobRecord* ended = find_record(id)) {
+      *batch.add_jobs() = *ended;
+    } else {
+      batch.add_dropped_jobs(raw(id));
+    }
+  }
+}
+
+}  // namespace sc

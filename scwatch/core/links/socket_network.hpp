@@ -1,0 +1,24 @@
+// Chooses the IP network on which the ranks of one attempt open their sockets, from their nodes' interfaces.
+#pragma once
+
+#include "scwatch/core/links/port.hpp"
+
+namespace sc {
+
+// The nodes of one attempt. Rank 0 is on the first.
+using NetworkMembers = std::vector<const NodeLinks*>;
+
+// Each list has an entry for each member, in their order.
+struct SocketNetwork {
+  Words master_hosts;  // The address by which each member reaches the first.
+  // These two are empty if no network is known that all the members share.
+  Words interfaces;
+  Words fastest_interfaces;  // These are for a library that sends its data over sockets, and does not only meet
+                             // there.
+};
+
+SocketNetwork choose_socket_network(const NetworkMembers& members);
+// Returns whether they are the nodes of a cluster that never leaves loopback.
+bool are_on_loopback(const NetworkMembers& members);
+
+}  // namespace sc

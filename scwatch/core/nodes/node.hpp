@@ -1,0 +1,150 @@
+// All that the watcher knows of one node, and all that can happen to it.
+//
+// node.cpp has what the node reports about itself and what admins do to it. liveness.cpp has its coming and
+// going.
+#pragma once
+
+#include <optional>
+
+#include "scwatch/core/nodes/node_health.hpp"
+#include "scwatch/core/nodes/node_paths.hpp"
+#include "scwatch/core/nodes/tries.hpp"
+
+namespace sc {
+
+// A watcher that may itself be the one that is cut off waits this many times its usual patience.
+inline constexpr int kDoubtFactor = 10;
+
+// Returns whether the heartbeat echoes a recent answer of this watcher. One that has sat in a buffer through a
+// cut or a stall does not.
+bool is_timely(const Context& context, const pb::Heartbeat& heartbeat);
+
+class Node {
+ public:
+  // `stored` is null if the store has no record of the node. `index` is its place among all the nodes.
+  Node(Context& context, std::size_t index, NodeConfig config, const pb::NodeRecord* stored);
+
+  const std::string& name() const { return config_.name; }
+  std::size_t index() const { return index_; }
+  const NodeConfig& config() const { return config_; }
+  // Returns false for a node that has left the config, and is remembered only because a job ran on it.
+  bool is_configured() const { return index_ < context_.config.nodes.size(); }
+  const pb::NodeRecord& record() const { return record_; }
+  // Returns 0 while the number is unknown.
+  std::uint32_t slots() const { return config_.slots != 0 ? config_.slots : record_.cpus(); }
+
+  // The daemon that holds the node's name, as of its latest heartbeat.
+  const std::string& boot_id() const { return boot_id_; }
+  std::uint64_t daemon_id() const { return daemon_id_; }
+  std::int64_t stamp() const { return stamp_; }
+  const pb::Vitals& vitals() const { return vitals_; }
+  bool is_held_by(const pb::Heartbeat& heartbeat) const;
+  // Returns whether the heartbeat is newer than all before it, and not a copy or a late one from another path.
+  bool is_newest(const pb::Heartbeat& heartbeat) const;
+  void take_new_daemon(const pb::Heartbeat& heartbeat);
+  // Takes what the newest heartbeat says of the host: its clock, its vitals, its health check and any refusal.
+  void take_status(const pb::Heartbeat& heartbeat);
+
+  // Returns what to add to a stamp of the node's to get one of ours. It only lines up flight records, for no
+  // decision compares two clocks.
+  std::optional<Duration> clock_offset() const { return clock_offset_; }
+  // Returns about what the node's clock reads now, for storing with a job's run time.
+  std::optional<TimePoint> read_clock() const;
+
+  // Whether the node is alive.
+  const NodeHealth& health() const { return health_; }
+  const NodePaths& paths() const { return paths_; }
+  NodePaths& paths() { return paths_; }
+  bool is_leaving() const { return leaving_; }
+  // Returns until when a scored that has said goodbye is expected to keep its connection, and so its ports.
+  TimePoint exit_awaited_until() const { return exit_awaited_until_; }
+  // Takes the newest heartbeat as a sign of life, or as a goodbye.
+  void take_presence(const pb::Heartbeat& heartbeat);
+  void on_probe_result(ProbeResult result) { health_.on_probe_result(result); }
+  void on_disconnected(PeerId peer, bool by_its_host);
+  // Probes the node if it is quiet, and declares it lost if it is silent. Returns true if it has just been
+  // lost.
+  bool check_silence();
+  void forgive_stall(Duration stall);
+  // Makes the node absent without an event, so that the next watcher does not expect it.
+  void make_absent();
+
+  // What follows a loss.
+  bool loss_is_new() const { return loss_is_new_; }
+  void acknowledge_loss() { loss_is_new_ = false; }
+  // A node is doubted if it vanished with most others. No site command runs for it until this time.
+  TimePoint doubted_until() const { return doubted_until_; }
+  void doubt_until(TimePoint when);
+  Tries& revive_tries() { return revive_tries_; }
+  Tries& fence_tries() { return fence_tries_; }
+  const Tries& fence_tries() const { return fence_tries_; }
+  void on_fence_command_ended();
+  // Returns whether fence_command may have switched the node off since it last answered.
+  bool may_be_switched_off() const { return fence_ended_.has_value(); }
+  bool is_being_fenced() const { return fence_tries_.is_running() || may_be_switched_off(); }
+
+  // What keeps a node that is alive from taking work. availability.hpp sums it up.
+  bool refuses_to_obey() const { return !refusal_.empty(); }
+  const std::string& quarantine() const { return refuses_to_obey() ? refusal_ : record_.quarantine(); }
+  bool is_quarantined() const { return !quarantine().empty(); }
+  bool has_failed() const { return health_.is_lost() || is_quarantined(); }
+  bool has_unstable_ports() const { return !record_.unstable_ports().empty(); }
+  bool is_ill() const { return !record_.ill_health().empty(); }
+  // Returns the start of the health check's report, which has the form "KIND: details".
+  std::string kind_of_illness() const;
+  bool awaits_health_check() const { return health_unchecked_; }
+  void quarantine_for_survivors(const pb::AttemptReport& report);
+  void drain(const std::string& reason, const std::string& who);
+  // Lifts a drain, a quarantine and an instability, and lets fence_command be tried again.
+  void undrain(const std::string& who);
+  void set_unstable(const Words& ports, const std::string& evidence);
+  void end_instability();
+
+  // These change which ports are stored as wired.
+  void store_wired_port(const pb::Port& port);
+  void forget_wired_port(const std::string& name);
+  void forget_wired_ports() { edit().clear_wired(); }
+
+ private:
+  // Returns the record for changing, and marks it for the store. Nothing else changes `record_`.
+  pb::NodeRecord& edit();
+  pb::Event& add_event(std::string type, Level level, const std::string& message);
+  void take_refusal(const std::string& refusal);
+  void take_health_check(const pb::Heartbeat& heartbeat);
+  void take_clock(const pb::Heartbeat& heartbeat);
+  void on_round_trip();
+  void on_left();
+  void on_lost();
+  void end_doubt();
+  void clear_loss(pb::NodeState state);
+
+  Context& context_;
+  std::size_t index_;
+  NodeConfig config_;
+  pb::NodeRecord record_;
+
+  std::string boot_id_;
+  std::uint64_t daemon_id_ = 0;
+  std::int64_t stamp_ = 0;
+  pb::Vitals vitals_;
+  std::string refusal_;
+  bool health_unchecked_ = false;
+
+  std::optional<Duration> clock_offset_;
+  TimePoint clock_estimated_;
+  std::optional<Duration> clock_lead_;  // The node's clock less ours, by its last timely heartbeat.
+
+  NodeHealth health_;
+  NodePaths paths_;
+  std::int64_t echoed_stamp_ = 0;  // The stamp of our latest answer that the node has echoed.
+  bool leaving_ = false;
+  TimePoint exit_awaited_until_;
+
+  bool loss_is_new_ = false;
+  TimePoint doubted_until_;
+  Tries revive_tries_;
+  Tries fence_tries_;
+  std::optional<TimePoint> fence_ended_;  // It is cleared when the node echoes a later answer.
+};
+
+}  // namespace sc

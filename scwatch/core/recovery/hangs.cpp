@@ -1,0 +1,92 @@
+#include "scwatch/core/recovery/hangs.hpp"
+
+#include "libbase/exit_codes.hpp"
+#include "libcomm/job/job_spec.hpp"
+#include "scwatch/core/jobs/history.hpp"
+
+namespace sc {
+namespace {
+
+// The progress of all the rows together. A job is overdue only if each row that still runs is.
+struct JobProgress {
+  bool seen = false;
+  bool overdue = true;
+  bool startup_overdue = true;
+  bool has_watchdog = false;
+  bool is_current = true;  // No node that still runs is suspect.
+  std::string silent_rank;
+  std::string silent_node;
+};
+
+JobProgress combine_progress(const Job& job) {
+  JobProgress all;
+  for (int row = 0; row < job.attempt().plan_size(); ++row) {
+    const pb::Progress& one = job.watch().row(row).progress;
+    all.seen = all.seen || one.seen();
+    all.has_watchdog = all.has_watchdog || one.has_watchdog();
+    if (job.attempt().plan(row).gone() || job.watch().row(row).stuck) continue;
+    all.overdue = all.overdue && one.overdue();
+    all.startup_overdue = all.startup_overdue && one.startup_overdue();
+    all.is_current = all.is_current && !job.node_in(row).health().is_suspect();
+    if (!all.silent_rank.empty()) continue;
+    all.silent_rank = one.silent_rank();
+    all.silent_node = job.node_in(row).name();
+  }
+  return all;
+}
+
+std::string describe_missing_progress(const Job& job) {
+  const pb::JobSpec& spec = job.spec();
+  Words signs;
+  if (!spec.progress_regex().empty())
+    signs.push_back(fmt::format(R"(no line matched "{}")", printable(spec.progress_regex(), 200)));
+  if (!spec.probe().empty()) {
+    const std::string& failure = job.watch().row(0).progress.probe_failure();
+    signs.push_back(failure.empty() ? "the probe gave no answer" : "the probe " + failure);
+  }
+  if (!signs.empty()) return join(signs, ", and ");
+  return spec.must_notify() ? "no rank sent a message" : "no rank wrote any output";
+}
+
+// Dates the hang from the last progress, which was `silence` ago.
+void stop_for_hang(const Context& context, Job& job, Duration silence, std::string text,
+                   const std::string& node = {}) {
+  pb::Stop stop = make_stop(pb::Stop::HUNG, kExitTimeLimit, std::move(text));
+  pb::Fault& fault = *stop.mutable_fault();
+  fault = fault_at(context, context.now() - silence, node);
+  fault.set_unix_ms(std::max(fault.unix_ms(), job.attempt().started_unix_ms()));
+  job.stop(std::move(stop));
+}
+
+}  // namespace
+
+void stop_if_hung(Context& context, Job& job) {
+  if (!watches_progress(job.spec())) return;
+  const JobProgress all = combine_progress(job);
+  const bool has_silent_rank = all.has_watchdog && !all.silent_rank.empty();
+  if (!has_silent_rank && !(all.seen ? all.overdue : all.startup_overdue)) return;
+  // A node that is falling silent may have progress that we have not heard of, or may be the real cause.
+  if (!all.is_current) return context.agenda.wake_at(context.now() + context.config.watch.heartbeat);
+
+  const Duration limit(all.seen ? job.spec().hang_timeout() : startup_limit(job.spec()));
+  if (has_silent_rank)
+    return stop_for_hang(context, job, limit, "it hung: " + all.silent_rank, all.silent_node);
+  if (!all.seen) {
+    return stop_for_hang(
+        context, job, limit,
+        fmt::format("it hung in start-up, with no progress in its first {}: {}; a slow starter "
+                    "needs a longer --startup-timeout",
+                    format_duration(limit), describe_missing_progress(job)));
+  }
+  // A node that has finished may have been the one that showed the progress, so the count starts again from its
+  // end.
+  if (const auto ended = job.watch().last_row_ended()) {
+    const TimePoint deadline = job.run_clock().reaches(*ended + limit);
+    if (context.now() < deadline) return context.agenda.wake_at(deadline);
+  }
+  stop_for_hang(context, job, limit,
+                fmt::format("it hung, with no progress for {}: {}", format_duration(limit),
+                            describe_missing_progress(job)));
+}
+
+}  // namespace sc

@@ -1,0 +1,143 @@
+#include "scwatch/core/recovery/supervision.hpp"
+
+#include <algorithm>
+
+#include "libbase/exit_codes.hpp"
+#include "libbase/text/hostlist.hpp"
+#include "scwatch/core/jobs/history.hpp"
+#include "scwatch/core/recovery/hangs.hpp"
+
+namespace sc {
+namespace {
+
+// How the rows of an attempt stand.
+struct Survey {
+  std::vector<const Node*> lost;  // These may yet return with their ranks.
+  Words stuck;                    // Processes on these have outlived SIGKILL.
+  std::optional<pb::Stop> fatal;
+  bool finished = true;
+  bool only_cleaning_up = true;  // No rank is left, so the time limit no longer applies.
+  bool any_unheard = false;      // Some node has yet to tell this watcher how its ranks are doing.
+};
+
+Survey survey_rows(const Context& context, const Job& job) {
+  Survey found;
+  for (int row = 0; row < job.attempt().plan_size(); ++row) {
+    const Node& node = job.node_in(row);
+    const RowStatus& status = job.watch().row(row);
+    if (status.rounds_joined && job.watch().gather().latest_round() >= status.rounds_joined) {
+      found.fatal =
+          make_stop(pb::Stop::RANK_FAILED, kExitFailure,
+                    fmt::format("the ranks on {} exited while others wait for them in MPI", node.name()));
+    }
+    if (status.stuck) found.stuck.push_back(node.name());
+    if (job.attempt().plan(row).gone() || status.stuck) continue;
+    found.finished = false;
+    found.only_cleaning_up = found.only_cleaning_up && status.cleaning_up;
+    found.any_unheard = found.any_unheard || node.health().state() == Liveness::kExpected;
+    std::string trouble = why_out_of_reach(job, row);
+    if (node.health().is_lost() && trouble == node.record().loss()) {
+      found.lost.push_back(&node);
+      continue;
+    }
+    if (trouble.empty() && node.is_quarantined() && job.attempt().leased())
+      trouble = fmt::format("{} was quarantined, and so gets no leases", node.name());
+    if (!trouble.empty()) found.fatal = make_node_stop(context, node, trouble);
+  }
+  return found;
+}
+
+// A restarted watcher relies on the nodes to repeat their parts of the all-gather. A node whose ranks have
+// ended cannot, if its scored has restarted too or stays away. This waits for such parts, and returns a stop
+// once one is overdue.
+std::optional<pb::Stop> await_missing_parts(Context& context, Job& job) {
+  const auto round = job.watch().slow_round();
+  for (int row = 0; row < job.attempt().plan_size(); ++row) {
+    const RowStatus& status = job.watch().row(row);
+    const bool has_ended = job.attempt().plan(row).gone() || status.stuck;
+    const bool is_missed = round && has_ended && job.watch().gather().lacks(*round, row);
+    job.watch().set_part_missed(row, is_missed);
+    if (!is_missed) continue;
+    const TimePoint deadline = status.part_missed_since + context.timeout() + job.patience();
+    context.agenda.wake_at(deadline);
+    if (context.now() < deadline) continue;
+    return make_node_stop(
+        context, job.node_in(row),
+        fmt::format("the ranks on {} have ended, and their part of a barrier that others wait in was "
+                    "lost when the watcher restarted",
+                    job.node_in(row).name()));
+  }
+  return {};
+}
+
+// Pauses the job for its lost nodes while its patience lasts, and then stops it. A job that can restart
+// elsewhere does not wait at all, unless its user has set a patience, or the watcher may be the one that is cut
+// off.
+void wait_or_move(Context& context, const Capacity& capacity, Job& job, const std::vector<const Node*>& lost) {
+  const Node& first = *std::ranges::min(lost, {}, [](const Node* node) { return node->health().lost_at(); });
+  const bool doubted = std::ranges::any_of(lost, [](const Node* node) { return node->record().doubted(); });
+  const bool moves_at_once =
+      !doubted && !job.spec().has_patience() && job.has_restarts_left() && capacity.has_room_to_move(job);
+  const Duration usual_wait = job.patience() * (doubted ? kDoubtFactor : 1);
+  const Duration wait = moves_at_once ? 0s : usual_wait;
+
+  Words others;
+  for (const Node* node : lost) {
+    if (node != &first) others.push_back(node->name());
+  }
+  std::string loss = first.record().loss();
+  if (!others.empty()) loss += ", as well as " + fold_hostlist(others);
+  const TimePoint deadline = first.health().lost_at() + wait;
+  if (context.now() < deadline) {
+    context.agenda.wake_at(deadline);
+    return job.pause(fmt::format("{}; waiting up to {} for its return", loss, format_duration(wait)), &first);
+  }
+  if (wait != 0s) loss += " and did not return within " + format_duration(wait);
+  job.stop(make_node_stop(context, first, loss));
+}
+
+}  // namespace
+
+std::string why_out_of_reach(const Job& job, int row) {
+  const Node& node = job.node_in(row);
+  if (!node.is_configured()) return fmt::format("{} is no longer in the config", node.name());
+  if (!node.boot_id().empty() && node.boot_id() != job.attempt().plan(row).boot_id())
+    return fmt::format("{} rebooted, or lost its state folder", node.name());
+  if (node.refuses_to_obey()) return fmt::format("{} does not obey this watcher", node.name());
+  if (node.health().is_lost()) return node.record().loss();
+  if (node.health().is_absent() && (node.is_leaving() || node.boot_id().empty()))
+    return fmt::format("scored on {} was told to stop", node.name());
+  return {};
+}
+
+void supervise(Context& context, Jobs& jobs, const Capacity& capacity, Job& job) {
+  const std::optional<pb::Stop> part_is_lost = await_missing_parts(context, job);
+  const Survey found = survey_rows(context, job);
+  job.store_run_time_if_due();
+  if (found.finished) {
+    return jobs.end(
+        job, pb::DONE, 0,
+        found.stuck.empty() ? "" : "it left a process that cannot be killed on " + fold_hostlist(found.stuck));
+  }
+  if (found.fatal) return job.stop(*found.fatal);
+  if (part_is_lost) return job.stop(*part_is_lost);
+
+  const Duration limit(job.spec().time_limit());
+  if (limit > 0s && !found.any_unheard && !found.only_cleaning_up) {
+    const TimePoint deadline = job.run_clock().reaches(limit);
+    if (context.now() >= deadline) {
+      return job.stop(make_stop(pb::Stop::TIME_LIMIT, kExitTimeLimit,
+                                "it reached its time limit of " + format_duration(limit)));
+    }
+    context.agenda.wake_at(deadline);
+  }
+
+  if (!found.lost.empty()) return wait_or_move(context, capacity, job, found.lost);
+  if (job.record().has_paused_by())
+    return job.pause(
+        fmt::format("{} asked; `score resume {}` ends it", job.record().paused_by(), raw(job.id())));
+  if (job.state() == pb::PAUSED) return job.resume();
+  stop_if_hung(context, job);
+}
+
+}  // namespace sc

@@ -1,0 +1,15 @@
+// Decides whether a job that is running or paused is done, runs on, pauses, or must stop.
+#pragma once
+
+#include "scwatch/core/schedule/capacity.hpp"
+
+namespace sc {
+
+// Returns why a row's node will never report on the attempt, as things stand, or an empty string if it still
+// can.
+std::string why_out_of_reach(const Job& job, int row);
+
+// Does at most one thing to the job, which may be to end it. If that changes anything, another pass follows.
+void supervise(Context& context, Jobs& jobs, const Capacity& capacity, Job& job);
+
+}  // namespace sc

@@ -1,0 +1,200 @@
+#include "scwatch/core/requests/user_actions.hpp"
+
+#include "libbase/text/hostlist.hpp"
+#include "libbase/text/signals.hpp"
+#include "libcomm/proto/state_names.hpp"
+#include "scwatch/core/jobs/launch.hpp"
+#include "scwatch/core/links/job_network.hpp"
+
+namespace sc {
+namespace {
+
+using Verb = pb::Request::ControlJob;
+
+constexpr std::size_t kMaxSpecBytes = 4 * kMiB;
+
+std::string who(const pb::Request& request) {
+  return request.who().empty() ? "a user" : printable(request.who(), 100);
+}
+pb::Reply done(std::string message) { return make_reply(pb::Reply::OK, std::move(message)); }
+pb::Reply failed(std::string message) { return make_reply(pb::Reply::FAILED, std::move(message)); }
+pb::Reply bad_request(std::string message) { return make_reply(pb::Reply::BAD_REQUEST, std::move(message)); }
+
+pb::Reply accepted(const pb::JobRecord& record) {
+  pb::Reply reply;
+  *reply.mutable_job() = record.view();
+  return reply;
+}
+
+pb::Reply signal_job(Context& context, Job& job, const pb::Request& request) {
+  const int number = request.control_job().signal();
+  if (!is_signal(number)) return bad_request(fmt::format("the signal {} does not exist", number));
+  if (!job.is_placed())
+    return failed(fmt::format("job {} is queued, and has no ranks to signal", raw(job.id())));
+  const bool is_new = job.add_signal(request.id(), number);
+  if (is_new) {
+    context.log(Level::kInfo, {},
+                fmt::format("job {}: sending {} to its ranks, as {} asked", raw(job.id()), signal_name(number),
+                            who(request)));
+  }
+  return done(fmt::format("sent {} to job {}{}", signal_name(number), raw(job.id()),
+                          job.state() == pb::PAUSED ? "; its ranks get it when it resumes" : ""));
+}
+
+pb::Reply pause_job(Job& job, const pb::Request& request) {
+  if (job.state() != pb::RUNNING && job.state() != pb::PAUSED)
+    return failed(
+        fmt::format("job {} is {}; only a running job can be paused", raw(job.id()), name_of(job.state())));
+  job.request_pause(who(request));
+  return done(fmt::format("job {} is paused", raw(job.id())));
+}
+
+pb::Reply resume_job(Job& job) {
+  if (!job.record().has_paused_by() && job.state() == pb::PAUSED)
+    return failed(fmt::format("job {} cannot resume yet: {}", raw(job.id()), job.record().view().reason()));
+  job.withdraw_pause();
+  return done(fmt::format("job {} may run", raw(job.id())));
+}
+
+}  // namespace
+
+pb::Reply make_reply(pb::Reply::Outcome outcome, std::string message) {
+  pb::Reply reply;
+  reply.set_outcome(outcome);
+  reply.set_message(std::move(message));
+  return reply;
+}
+
+pb::Reply no_such_job(const Context& context, std::uint64_t id) {
+  if (id == 0 || id > context.journal.decided().last_job())
+    return failed(fmt::format("there is no job {}; `score status` lists the jobs", id));
+  return failed(
+      fmt::format("job {} has ended, and only the last {} such jobs are remembered", id, Jobs::kKeptEnded));
+}
+
+Result<> UserActions::check_names(const google::protobuf::RepeatedPtrField<std::string>& names) const {
+  std::set<std::string_view> seen;
+  for (const auto& name : names) {
+    if (nodes_.find_configured(name) == nullptr) {
+      Words known;
+      for (const auto& config : context_.config.nodes) known.push_back(config.name);
+      return fail("there is no node {}; the nodes are {}", printable(name, 100),
+                  printable(fold_hostlist(known), 500));
+    }
+    if (seen.contains(name)) return fail("the node {} is named twice", name);
+    seen.insert(name);
+  }
+  return {};
+}
+
+// Checks a spec from a user, and fills in the numbers of ranks and nodes.
+Result<pb::JobSpec> UserActions::complete_spec(pb::JobSpec spec) const {
+  if (spec.argv().empty()) return fail("the job has no command");
+  if (spec.ByteSizeLong() > kMaxSpecBytes)
+    return fail("the command and environment are over {}; pass large data in a file",
+                format_size(kMaxSpecBytes));
+  if (!is_signal(spec.stop_signal())) return fail("the stop signal {} does not exist", spec.stop_signal());
+  for (const std::int64_t length :
+       {spec.stop_grace(), spec.patience(), spec.time_limit(), spec.hang_timeout(), spec.startup_timeout()}) {
+    if (length < 0 || Duration(length) > std::chrono::days(3650)) return fail("a duration is out of range");
+  }
+  if (const auto known = check_names(spec.node_list()); !known) return fail(known.error());
+  const auto shape = complete_shape({spec.ranks(), spec.nodes(), spec.ranks_per_node()},
+                                    static_cast<std::uint32_t>(spec.node_list_size()));
+  if (!shape) return fail(shape.error());
+  spec.set_ranks(shape->ranks);
+  spec.set_nodes(shape->nodes);
+  if (const auto fits = capacity_.check_ever_fits(spec); !fits) return fail(fits.error());
+  return spec;
+}
+
+pb::Reply UserActions::submit(const pb::Request& request) {
+  if (const auto* earlier = jobs_.find_submitted_by(request.id())) return accepted(*earlier);
+  const Journal& journal = context_.journal;
+  if (!journal.trouble().empty()) return failed("the watcher cannot store a new job: " + journal.trouble());
+  if (stopper_.has_shut_down() || (stopper_.is_under_way() && !journal.decided().stopping().restart()))
+    return failed("the cluster is shutting down");
+  auto spec = complete_spec(request.submit());
+  if (!spec) return bad_request(spec.error().message);
+  const auto job = jobs_.submit(std::move(*spec), request.id());
+  if (!job) return failed(job.error().message);
+  const pb::JobRecord& record = (*job)->record();
+  context_.log(Level::kInfo, {},
+               fmt::format(R"(job {} ("{}") was submitted by {})", record.view().id(), record.view().name(),
+                           who(request)));
+  return accepted(record);
+}
+
+pb::Reply UserActions::dry_run(const pb::JobSpec& asked) {
+  const auto spec = complete_spec(asked);
+  if (!spec) return bad_request(spec.error().message);
+  const auto [layout, wait] = capacity_.preview(*spec);
+  const pb::Attempt planned = plan_attempt(layout, nodes_);
+  auto [network, warnings] = plan_job_network(ports_, nodes_.in_plan_of(planned));
+  if (!wait.empty()) warnings.push_back("the job would wait: " + wait);
+  pb::Reply reply = done(join(warnings, "\n"));
+  for (int row = 0; row < planned.plan_size(); ++row)
+    *reply.add_launches() = preview_launch(context_.config, *spec, planned.plan(row), network.members(row));
+  return reply;
+}
+
+pb::Reply UserActions::control_job(const pb::Request& request) {
+  const std::uint64_t id = request.control_job().job();
+  const auto verb = request.control_job().verb();
+  const bool cancels = verb == Verb::CANCEL || verb == Verb::KILL;
+  Job* job = jobs_.find(JobId{id});
+  if (job == nullptr) {
+    const auto* record = jobs_.find_record(JobId{id});
+    if (record == nullptr) return no_such_job(context_, id);
+    return make_reply(cancels ? pb::Reply::OK : pb::Reply::FAILED,
+                      fmt::format("job {} has already ended ({})", id, name_of(record->view().state())));
+  }
+  if (cancels) {
+    jobs_.cancel(*job, who(request) + " cancelled it", verb == Verb::KILL);
+    return done(fmt::format("job {} is being cancelled", id));
+  }
+  if (verb == Verb::SIGNAL) return signal_job(context_, *job, request);
+  if (verb == Verb::PAUSE) return pause_job(*job, request);
+  if (verb == Verb::RESUME) return resume_job(*job);
+  return bad_request("the watcher does not know this action; upgrade scwatch");
+}
+
+pb::Reply UserActions::drain(const pb::Request& request) {
+  const auto& asked = request.drain();
+  if (const auto known = check_names(asked.nodes()); !known) return bad_request(known.error().message);
+  for (const auto& name : asked.nodes()) {
+    Node& node = nodes_.at(name);
+    if (asked.has_reason()) {
+      node.drain(asked.reason().substr(0, 1000), who(request));
+    } else {
+      ports_.accept_wiring(node);
+      node.undrain(who(request));
+    }
+  }
+  return done(fmt::format("{} {}", fold_hostlist({asked.nodes().begin(), asked.nodes().end()}),
+                          asked.has_reason() ? "will take no new work; running jobs go on" : "may take work"));
+}
+
+std::optional<pb::Reply> UserActions::stop_cluster(const pb::Request& request) {
+  const pb::ClusterRecord& cluster = context_.journal.decided();
+  const bool is_retry =
+      request.id() == cluster.last_stop_request() || request.id() == cluster.stopping().request();
+  if (is_retry) return {};
+  if (cluster.has_stopping()) {
+    return failed(fmt::format("the cluster is already {}, as {}",
+                              cluster.stopping().restart() ? "restarting" : "shutting down",
+                              cluster.stopping().reason()));
+  }
+  if (!jobs_.active().empty() && !request.stop_cluster().confirmed()) {
+    return make_reply(pb::Reply::NEEDS_CONFIRMATION,
+                      fmt::format("this stops {}", count_of(jobs_.active().size(), "running or queued job")));
+  }
+  pb::ClusterStop stop;
+  stop.set_restart(request.stop_cluster().restart());
+  stop.set_reason(who(request) + " asked");
+  stop.set_request(request.id());
+  stopper_.begin(std::move(stop));
+  return {};
+}
+
+}  // namespace sc

@@ -1,0 +1,99 @@
+#include "scwatch/core/requests/views.hpp"
+
+#include <algorithm>
+
+#include "scwatch/core/nodes/availability.hpp"
+
+namespace sc {
+namespace {
+
+void show_ports(const Ports& ports, const Node& node, pb::NodeView& view) {
+  const bool is_current = node.health().is_up();
+  for (const auto& [name, port] : ports.of(node).ports) {
+    pb::PortView& shown = *view.add_ports();
+    shown.set_name(name);
+    shown.set_rdma_name(port.report.rdma_name());
+    shown.set_state(is_current ? port.report.state() : "unknown");
+    shown.set_rate_mbps(port.report.rate_mbps());
+    shown.set_stable(is_current && ports.is_stable(port));
+    shown.set_needed(is_watched(node, port));
+    shown.set_far_end(port.far_end);
+  }
+}
+
+void show_paths(const Node& node, pb::NodeView& view) {
+  for (const NodePath& path : node.paths().all()) {
+    pb::PathView& shown = *view.add_paths();
+    shown.set_transport(path.transport);
+    shown.set_address(path.address);
+    shown.set_device(path.device);
+    shown.set_round_trip(path.round_trip.count());
+    shown.set_up(path.up && path.peer && node.health().is_watched());
+    const bool is_best = view.heartbeat_delay() == 0 || shown.round_trip() < view.heartbeat_delay();
+    if (shown.up() && shown.round_trip() > 0 && is_best) view.set_heartbeat_delay(shown.round_trip());
+  }
+}
+
+void show_node(const Node& node, pb::NodeView& view) {
+  const pb::NodeRecord& record = node.record();
+  view.set_name(node.name());
+  show_state(node, view);
+  view.set_cause(record.cause());
+  if (node.health().is_up()) *view.mutable_vitals() = node.vitals();
+  if (record.has_drained()) view.set_drained(record.drained());
+  if (record.has_has_cgroups()) view.set_has_cgroups(record.has_cgroups());
+  view.set_slots(node.slots());
+  view.set_spare(node.config().spare);
+  if (const auto offset = node.clock_offset()) view.set_clock_offset(offset->count());
+}
+
+// Returns the node's addresses in the config. For a client that cannot look up a name there, it adds the
+// addresses by which the node reaches the watcher.
+Words addresses_of(const NodeLinks& links) {
+  const auto& configured = links.node->config().addresses;
+  Words addresses;
+  for (const Address& address : configured) addresses.push_back(address.text());
+  if (configured.empty() || configured.front().is_numeric()) return addresses;
+  for (const pb::Interface& interface : links.interfaces) {
+    const bool is_used = std::ranges::count(links.node->paths().all(), interface.name(), &NodePath::device) > 0;
+    if (interface.addresses().empty() || !is_used) continue;
+    const std::string host(split(interface.addresses(0), '/').front());
+    addresses.push_back(Address{host, configured.front().port}.text());
+  }
+  return addresses;
+}
+
+}  // namespace
+
+pb::Status make_status(const Context& context, const Ports& ports, const Capacity& capacity) {
+  pb::Status status;
+  const SlotCounts used = capacity.slots_in_use();
+  for (const NodeLinks& links : ports.all()) {
+    const Node& node = *links.node;
+    if (!node.is_configured()) continue;
+    pb::NodeView& view = *status.add_nodes();
+    show_node(node, view);
+    show_ports(ports, node, view);
+    show_paths(node, view);
+    view.set_slots_used(used[node.index()]);
+  }
+  status.set_unix_ms(context.unix_ms());
+  status.set_last_event(context.events.last());
+  status.set_store_trouble(context.journal.trouble());
+  return status;
+}
+
+void add_node_addresses(const Ports& ports, pb::Reply& reply) {
+  std::set<std::string_view> names;
+  for (const auto& attempt : reply.job().attempts()) {
+    for (const auto& row : attempt.plan()) names.insert(row.node());
+  }
+  for (const NodeLinks& links : ports.all()) {
+    if (!names.contains(links.node->name())) continue;
+    pb::Reply::NodeAddresses& entry = *reply.add_node_addresses();
+    entry.set_node(links.node->name());
+    for (auto& address : addresses_of(links)) entry.add_addresses(std::move(address));
+  }
+}
+
+}  // namespace sc

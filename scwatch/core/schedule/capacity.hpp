@@ -1,0 +1,63 @@
+// Answers whether and where a job fits on the nodes as they are. It changes nothing.
+#pragma once
+
+#include <functional>
+
+#include "scwatch/core/jobs/jobs.hpp"
+#include "scwatch/core/links/ports.hpp"
+#include "scwatch/core/schedule/placement.hpp"
+
+namespace sc {
+
+// How many slots are taken on each node, by the node's index.
+using SlotCounts = std::vector<std::uint32_t>;
+
+// Returns words such as "4 slots on 2 nodes".
+std::string describe_need(const pb::JobSpec& spec);
+
+class Capacity {
+ public:
+  struct Preview {
+    Layout layout;
+    std::string wait;  // Why the job could not start now. Empty means that it could.
+  };
+
+  Capacity(const Nodes& nodes, const Ports& ports, const Jobs& jobs)
+      : nodes_(nodes), ports_(ports), jobs_(jobs) {}
+
+  SlotCounts slots_in_use() const;
+  // Returns those too that are kept for the jobs that are stopping in order to restart, apart from `except`.
+  SlotCounts slots_spoken_for(const Job* except = nullptr) const;
+  void take_slots(const Layout& layout, SlotCounts& used) const;
+  // Takes all the slots that a job may use, so that no later job gets one.
+  void hold_all_slots(const pb::JobSpec& spec, SlotCounts& used) const;
+
+  // Returns where the job's next attempt fits, beside the slots that are `used`.
+  std::optional<Layout> fit(const Job& job, const SlotCounts& used) const;
+  // Returns whether it would fit on the nodes that take work now, if they ran nothing else.
+  bool fits_if_idle(const Job& job) const { return fit(job, SlotCounts(nodes_.size())).has_value(); }
+  // Returns whether a placed job could start again at once, if it gave up its own slots.
+  bool has_room_to_move(const Job& job) const;
+  // Fails if the job could not run even with every node up and idle. `record` is empty for a job that is new.
+  Result<> check_ever_fits(const pb::JobSpec& spec, const pb::JobRecord& record = {}) const;
+  // Returns where a new job would run. It must have passed the check above.
+  Preview preview(const pb::JobSpec& spec) const;
+  // Returns what the job needs, and which of its nodes take no work and why.
+  std::string describe_missing_nodes(const pb::JobSpec& spec) const;
+
+ private:
+  using FreeSlots = std::function<std::uint32_t(const Node&)>;
+
+  std::vector<const Node*> home_nodes(const pb::JobSpec& spec) const;
+  bool may_serve(const Node& node, const pb::JobSpec& spec) const;
+  FreeSlots free_beside(const SlotCounts& used, const pb::JobSpec& spec) const;
+  std::optional<Layout> fit(const pb::JobSpec& spec, const pb::JobRecord& record,
+                            const FreeSlots& free_on) const;
+  std::optional<Layout> fit_after_move(const Job& job, SlotCounts& used) const;
+
+  const Nodes& nodes_;
+  const Ports& ports_;
+  const Jobs& jobs_;
+};
+
+}  // namespace sc

@@ -1,0 +1,128 @@
+#include "scwatch/core/schedule/placement.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace sc {
+namespace {
+
+constexpr std::uint64_t kMaxRanks = 1'000'000;
+
+std::uint32_t divide_up(std::uint32_t total, std::uint32_t part) {
+  return total / part + (total % part != 0 ? 1 : 0);
+}
+
+// Returns the layout with another node in each place whose own node no longer has room.
+std::optional<Layout> repair(Layout layout, std::vector<Offer> offers, std::size_t spares) {
+  std::map<std::string_view, Offer*> by_name;
+  for (Offer& offer : offers) by_name[offer.node] = &offer;
+  const auto suits = [&spares](const Offer& offer, const Place& place) {
+    return offer.free >= place.ranks && (!offer.spare || spares > 0);
+  };
+  const auto take = [&spares](Offer& offer) {
+    if (offer.spare) --spares;
+    offer.free = 0;
+  };
+  std::vector<Place*> vacant;
+  for (Place& place : layout) {
+    const auto same = by_name.find(place.node);
+    if (same != by_name.end() && suits(*same->second, place)) {
+      take(*same->second);
+    } else {
+      vacant.push_back(&place);
+    }
+  }
+  for (Place* place : vacant) {
+    const auto other = std::ranges::find_if(offers, [&](const Offer& offer) { return suits(offer, *place); });
+    if (other == offers.end()) return {};
+    take(*other);
+    place->node = other->node;
+  }
+  return layout;
+}
+
+// Fills one node after another.
+std::optional<Layout> pack(std::uint32_t ranks, const std::vector<Offer>& offers) {
+  Layout layout;
+  for (const Offer& offer : offers) {
+    layout.push_back({offer.node, std::min(ranks, offer.free)});
+    ranks -= layout.back().ranks;
+    if (ranks == 0) return layout;
+  }
+  return {};
+}
+
+// Deals the ranks out over a given number of nodes, as evenly as their slots allow.
+std::optional<Layout> spread(const Shape& shape, std::vector<Offer> offers) {
+  if (offers.size() < shape.nodes) return {};
+  // The first nodes that can take an even part are chosen, and after them the roomiest.
+  const std::uint32_t even = divide_up(shape.ranks, shape.nodes);
+  std::ranges::stable_sort(offers, std::greater(),
+                           [even](const Offer& offer) { return std::min(offer.free, even); });
+  Layout layout(shape.nodes);
+  for (std::uint32_t left = shape.ranks; left > 0;) {
+    const std::uint32_t before = left;
+    for (std::size_t i = 0; i < layout.size() && left > 0; ++i) {
+      if (layout[i].ranks == offers[i].free) continue;
+      layout[i] = {offers[i].node, layout[i].ranks + 1};
+      --left;
+    }
+    if (left == before) return {};
+  }
+  return layout;
+}
+
+}  // namespace
+
+Result<Shape> complete_shape(Shape asked, std::uint32_t listed) {
+  Shape shape = asked;
+  if (shape.nodes == 0 && shape.ranks == 0) {
+    shape.nodes = std::max(listed, 1U);
+  } else if (shape.nodes == 0) {
+    shape.nodes =
+        shape.ranks_per_node > 0 ? divide_up(shape.ranks, shape.ranks_per_node) : std::min(listed, shape.ranks);
+  }
+  const std::uint64_t room = std::uint64_t{shape.nodes} * std::max(shape.ranks_per_node, 1U);
+  if (std::max<std::uint64_t>(room, shape.ranks) > kMaxRanks)
+    return fail("a job may have at most {} ranks", kMaxRanks);
+  if (shape.ranks == 0) shape.ranks = static_cast<std::uint32_t>(room);
+  if (shape.ranks < shape.nodes)
+    return fail("-n {} leaves some of -N {} nodes with no rank", shape.ranks, shape.nodes);
+  if (shape.ranks_per_node > 0 && shape.ranks > room) {
+    return fail("-n {} is more than -N {} times --ranks-per-node {}", shape.ranks, shape.nodes,
+                shape.ranks_per_node);
+  }
+  if (listed > 0 && shape.nodes > listed)
+    return fail("the job needs {} nodes, but -w names {}", shape.nodes, listed);
+  return shape;
+}
+
+std::optional<Layout> place(const Shape& shape, std::vector<Offer> offers, std::size_t spares,
+                            const Layout& previous) {
+  std::erase_if(offers, [](const Offer& offer) { return offer.free == 0; });
+  for (Offer& offer : offers) {
+    if (shape.ranks_per_node > 0) offer.free = std::min(offer.free, shape.ranks_per_node);
+  }
+  const auto spare_offers =
+      std::ranges::stable_partition(offers, [](const Offer& offer) { return !offer.spare; });
+  if (!previous.empty()) {
+    if (auto repaired = repair(previous, offers, spares)) return repaired;
+  }
+  offers.resize(offers.size() - spare_offers.size() + std::min(spares, spare_offers.size()));
+  return shape.nodes == 0 ? pack(shape.ranks, offers) : spread(shape, std::move(offers));
+}
+
+pb::Attempt plan_attempt(const Layout& layout, const Nodes& nodes) {
+  pb::Attempt attempt;
+  for (std::uint32_t first_rank = 0; const Place& place : layout) {
+    pb::PlanRow& row = *attempt.add_plan();
+    row.set_node(std::string(place.node));
+    row.set_boot_id(nodes.at(place.node).boot_id());
+    row.set_first_rank(first_rank);
+    row.set_ranks(place.ranks);
+    first_rank += place.ranks;
+  }
+  return attempt;
+}
+
+}  // namespace sc

@@ -1,0 +1,89 @@
+// Effects are what the watcher's core asks its shell to do, since the core itself does no I/O.
+#pragma once
+
+#include <map>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "libbase/ids.hpp"
+#include "libbase/log_line.hpp"
+#include "libbase/text/text.hpp"
+#include "libcomm/proto/client.pb.h"
+#include "libcomm/proto/node.pb.h"
+#include "scwatch/core/state/records.pb.h"
+#include "scwatch/core/state/status_reply.hpp"
+
+namespace sc {
+
+enum class CommandId : std::uint64_t {};
+
+namespace watch_effect {
+struct SendToNodes {
+  std::vector<PeerId> peers;
+  pb::ToNode message;
+};
+// Send `head` followed by `spec`, which Protobuf reads as one message. This lets all the nodes of an attempt
+// share one copy of the spec.
+struct SendLaunch {
+  PeerId peer;
+  pb::ToNode head;
+  std::shared_ptr<const std::string> spec;
+};
+// Send with_jobs(reply, jobs).
+struct SendReply {
+  PeerId peer;
+  pb::Reply reply;
+  std::vector<ShownJob> jobs;
+};
+// Find out within half the timeout whether the peer's host answers, and call on_probe_result() if it does.
+struct Probe {
+  PeerId peer;
+};
+struct Disconnect {
+  PeerId peer;
+  std::string why;
+};
+// Write the batch to the store, and call on_committed(). Call on_store_trouble() while still trying. The core
+// asks for one commit at a time.
+struct Commit {
+  pb::Batch batch;
+};
+// Run one of the site's commands, and call on_command_done().
+struct RunCommand {
+  CommandId id;
+  Words words;
+};
+struct Exit {};
+}  // namespace watch_effect
+
+using WatchEffect = std::variant<watch_effect::SendToNodes, watch_effect::SendLaunch, watch_effect::SendReply,
+                                 watch_effect::Probe, watch_effect::Disconnect, watch_effect::Commit,
+                                 watch_effect::RunCommand, watch_effect::Exit, LogLine>;
+
+// Collects the effects of one step, in order.
+class Effects {
+ public:
+  void add(WatchEffect effect) {
+    if (const auto* launch = std::get_if<watch_effect::SendLaunch>(&effect))
+      launch_bytes_[launch->peer] += launch->spec->size();
+    effects_.push_back(std::move(effect));
+  }
+
+  // Returns the size of the launches that wait here for a peer. The shell does not count them in its backlog
+  // yet.
+  std::size_t launch_bytes(PeerId peer) const {
+    return launch_bytes_.contains(peer) ? launch_bytes_.at(peer) : 0;
+  }
+
+  std::vector<WatchEffect> take() {
+    launch_bytes_.clear();
+    return std::exchange(effects_, {});
+  }
+
+ private:
+  std::vector<WatchEffect> effects_;
+  std::map<PeerId, std::size_t> launch_bytes_;
+};
+
+}  // namespace sc

@@ -1,0 +1,126 @@
+// What every kind of store must do, tested through the Store interface alone. A new kind joins with one more
+// entry in the list at the end.
+#include <gmock/gmock.h>
+
+#include "scwatch/store/sqlite_store.hpp"
+#include "tests/unit/scratch_folder.hpp"
+
+namespace sc::test {
+namespace {
+
+struct StoreKind {
+  std::string name;
+  // Opens the store that keeps its data in this folder.
+  std::function<std::unique_ptr<Store>(EventLoop&, const Path&)> open;
+
+  friend std::ostream& operator<<(std::ostream& out, const StoreKind& kind) { return out << kind.name; }
+};
+
+class StoreConformance : public testing::TestWithParam<StoreKind> {
+ protected:
+  using Outcome = CommitResult::Outcome;
+
+  StoreConformance() { restart(); }
+
+  // Opens the store again, as a restarted watcher would, and returns what it holds.
+  pb::Batch restart() {
+    store_.reset();
+    store_ = GetParam().open(loop_, folder_.path());
+    return store_->load().value();
+  }
+
+  Outcome commit(const pb::Batch& batch, Term term = Term{1}) {
+    std::optional<CommitResult> result;
+    store_->commit(term, std::make_shared<pb::Batch>(batch),
+                   [&](CommitResult given) { result = std::move(given); });
+    EXPECT_FALSE(result) << "the answer must come from the loop";
+    while (!result) loop_.run_one(1s);
+    EXPECT_EQ(result->message.empty(), result->outcome == Outcome::kCommitted) << result->message;
+    return result->outcome;
+  }
+
+  pb::Batch with_job(std::uint64_t id, pb::JobState state) {
+    pb::Batch batch;
+    batch.mutable_cluster()->set_version(++version_);
+    batch.mutable_cluster()->set_last_job(10);
+    batch.mutable_cluster()->set_last_event(10);
+    pb::JobView& job = *batch.add_jobs()->mutable_view();
+    job.set_id(id);
+    job.set_state(state);
+    if (state != pb::QUEUED) return batch;
+    pb::JobSpec& spec = (*batch.mutable_specs())[id];
+    spec.add_argv("true");
+    spec.set_ranks(1);
+    spec.add_environment("TOKEN=\xff secret");
+    return batch;
+  }
+
+ private:
+  ScratchFolder folder_;
+  EventLoop loop_;
+  std::unique_ptr<Store> store_;
+  std::uint64_t version_ = 0;
+};
+
+TEST_P(StoreConformance, BeginsEmpty) { EXPECT_EQ(restart().ByteSizeLong(), 0); }
+
+TEST_P(StoreConformance, KeepsWhatWasCommittedWithItsTermAndARepeatChangesNothing) {
+  pb::Batch batch = with_job(7, pb::QUEUED);
+  batch.add_nodes()->set_name("n1");
+  batch.mutable_nodes(0)->set_drained("it's'; DROP TABLE nodes; --");
+  batch.add_events()->set_seq(1);
+  ASSERT_EQ(commit(batch, Term{4}), Outcome::kCommitted);
+  ASSERT_EQ(commit(batch, Term{4}), Outcome::kCommitted);
+  batch.mutable_cluster()->set_term(4);
+  EXPECT_EQ(restart().SerializeAsString(), batch.SerializeAsString());
+}
+
+TEST_P(StoreConformance, ForgetsAnEndedJobsSpecAndDroppedJobs) {
+  commit(with_job(1, pb::QUEUED));
+  commit(with_job(2, pb::DONE));
+  pb::Batch batch = with_job(1, pb::DONE);
+  batch.add_dropped_jobs(2);
+  commit(batch);
+  const pb::Batch kept = restart();
+  EXPECT_TRUE(kept.specs().empty());
+  EXPECT_EQ(kept.jobs_size(), 1);
+}
+
+TEST_P(StoreConformance, ForgetsEventsFromTheStartAndFromTheMiddle) {
+  pb::Batch added = with_job(1, pb::DONE);
+  for (const std::uint64_t seq : {1U, 2U, 3U, 4U, 5U}) added.add_events()->set_seq(seq);
+  added.set_first_kept_event(2);
+  commit(added);
+  EXPECT_EQ(restart().events_size(), 4);
+  pb::Batch dropped = with_job(1, pb::DONE);
+  dropped.set_first_kept_event(3);
+  dropped.add_dropped_events(4);
+  commit(dropped);
+  using testing::Property;
+  EXPECT_THAT(restart().events(),
+              testing::ElementsAre(Property(&pb::Event::seq, 3), Property(&pb::Event::seq, 5)));
+}
+
+TEST_P(StoreConformance, RefusesAnOlderTermForGoodAndWritesNothingOfIt) {
+  const Term first = term_after(restart());
+  ASSERT_EQ(commit(with_job(1, pb::QUEUED), first), Outcome::kCommitted);
+  const Term second = term_after(restart());
+  ASSERT_GT(second, first);
+  ASSERT_EQ(commit(with_job(2, pb::QUEUED), second), Outcome::kCommitted);
+
+  EXPECT_EQ(commit(with_job(3, pb::QUEUED), first), Outcome::kDeposed);
+  EXPECT_EQ(restart().jobs_size(), 2);
+  EXPECT_EQ(commit(with_job(3, pb::QUEUED), first), Outcome::kDeposed);
+  EXPECT_EQ(commit(with_job(3, pb::QUEUED), second), Outcome::kCommitted);
+}
+
+INSTANTIATE_TEST_SUITE_P(Stores, StoreConformance,
+                         testing::Values(StoreKind{
+                             "sqlite",
+                             [](EventLoop& loop, const Path& folder) {
+                               return open_sqlite_store(loop, folder / "store.db").value();
+                             }}),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace sc::test
