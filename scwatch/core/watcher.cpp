@@ -36,7 +36,7 @@ struct Watcher::Parts {
   void on_exchange(PeerId peer, const std::string& name, const pb::Exchange& part);
   void forgive_stall(Duration stall);
 
-  // state/
+  // state/ is what every other part builds on.
   Context context;
   Peers peers;
   // nodes/, links/, leases/ and jobs/ hold what the watcher knows.
@@ -94,8 +94,7 @@ void Watcher::Parts::make_pass() {
   }
   scheduler.schedule();
 
-  // Commands run only once the decisions have settled: a job that is about to stop may want a node fenced, not
-  // revived.
+  // Commands wait until the decisions have settled, since a job that stops may want a node fenced, not revived.
   if (!context.agenda.needs_pass()) rescue_nodes(to_fence);
 }
 
@@ -122,8 +121,7 @@ void Watcher::Parts::commit_if_due() {
 // Tells the nodes and the users what has just become durable.
 void Watcher::Parts::finish_commit() {
   const std::set<const Node*> changed = lists.update(context.journal.finish_commit());
-  // The nodes are told in the config's order, not that of their addresses in memory, so that a run can be
-  // repeated.
+  // The nodes are told in the config's order, not that of their pointers, so that a run can be repeated.
   for (const Node& node : nodes) {
     if (changed.contains(&node)) answers.send_on_all_paths(node);
   }

@@ -1,8 +1,7 @@
 // The watcher's core. It takes events and the time, and returns effects. It has no socket, disk, clock or
 // thread, so the daemon, the unit tests and the simulator all run the same code.
 //
-// The caller reads the clock anew for each event. It calls step() soon after an event, and again at
-// next_deadline().
+// The caller reads the clock anew for each event, and calls step() soon after it and at next_deadline().
 #pragma once
 
 #include <memory>

@@ -29,8 +29,7 @@ class SqliteDatabase {
     check(code);
     sqlite3_busy_timeout(opened, 2000);
     set_tidy_on_close(false);
-    // Without this, SQLite maps its index from a file, and a disk that turns read-only kills the process with
-    // SIGBUS.
+    // Without this, SQLite maps its index from a file, and a disk that turns read-only causes a SIGBUS.
     execute("PRAGMA locking_mode = EXCLUSIVE");
   }
 

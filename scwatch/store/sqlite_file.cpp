@@ -20,8 +20,7 @@ constexpr const char* kSchema = R"(
 )";
 constexpr std::array<std::string_view, 5> kTables{"cluster", "nodes", "jobs", "specs", "events"};
 constexpr std::size_t kPageBytes = 4096;
-// SQLite starts its log over at 1,000 pages. A log that a large commit has made longer is then cut to this
-// size.
+// SQLite starts its log over at 1,000 pages. A log that a large commit made longer is then cut to this.
 constexpr std::size_t kLogBytes = 4 * kMiB;
 constexpr Duration kPatrolInterval = 1s;
 

@@ -51,8 +51,7 @@ void Answers::send_launches(const Node& node, PeerId peer) {
     const pb::PlanRow& row = job.attempt().plan(entry.row);
     if (row.started() || row.gone() || job.state() == pb::STOPPING) continue;
     if (peers_.at(peer).backlog + context_.effects.launch_bytes(peer) >= kLaunchBacklog) return;
-    // Release 0.1.0 stored no network with an attempt. One can be planned only now that a node has reported its
-    // ports.
+    // Release 0.1.0 stored no network with an attempt. It is planned once a node has reported its ports.
     if (job.record().network().members_size() != job.attempt().plan_size())
       job.set_network(plan_job_network(ports_, job.plan_nodes()).plan);
     watch_effect::SendLaunch launch{peer, {}, job.wire_spec()};

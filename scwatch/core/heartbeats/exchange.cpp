@@ -7,8 +7,7 @@ namespace sc {
 
 void relay_part(Context& context, Job& job, int row, PeerId peer, const pb::Exchange& part) {
   if (part.parts_size() != 1) return;
-  // Round 0 would start the ranks. Later rounds go on during a stop, since ranks need their barriers to save
-  // their work.
+  // Round 0 would start the ranks. Ranks still need the later ones during a stop, to save their work.
   if (job.state() == pb::STOPPING && part.round() == 0) return;
 
   const auto outcome = job.take_part(row, part.round(), part.parts(0));

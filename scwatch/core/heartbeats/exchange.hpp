@@ -5,8 +5,7 @@
 
 namespace sc {
 
-// Takes one row's part of a round, which came from `peer`. Once the round is complete, it sends all the parts
-// out.
+// Takes one row's part of a round, which came from `peer`. If that completes it, sends out all parts.
 void relay_part(Context& context, Job& job, int row, PeerId peer, const pb::Exchange& part);
 
 }  // namespace sc

@@ -1,5 +1,4 @@
-// Handles what comes from the nodes' connections. on_heartbeat() is the whole way from a heartbeat to its
-// answer.
+// Handles the nodes' connections. on_heartbeat() is the whole way from a heartbeat to its answer.
 #pragma once
 
 #include "scwatch/core/heartbeats/answers.hpp"

@@ -1,7 +1,6 @@
 // Collects the rounds of one attempt's all-gather, in which each node sends a part and gets the parts of all.
 //
-// It keeps the last two rounds, and is never stored, because nodes repeat their last two parts when they
-// reconnect.
+// It keeps two rounds and is never stored, because nodes repeat their last two parts when they reconnect.
 #pragma once
 
 #include <map>

@@ -2,8 +2,7 @@
 //
 // A job is a series of attempts. It is "placed" while an attempt is open: running, paused or stopping. Other
 // parts decide what happens next. The job carries that out, and keeps its record, its leases and its events in
-// step. job.cpp has the way from the queue to a running attempt, and job_stop.cpp the way from there to its
-// end.
+// step. job.cpp starts and runs an attempt, and job_stop.cpp ends it.
 #pragma once
 
 #include <memory>
@@ -96,8 +95,7 @@ class Job {
   friend class Jobs;
 
   // These return the record for changing, and mark it for the store. Nothing else changes `record_`, except
-  // that save_to() brings the run time up to date. A lazy change asks for no pass, and wakes no client that
-  // waits.
+  // that save_to() brings the run time up to date. A lazy change asks for no pass, and wakes no client.
   pb::JobRecord& edit();
   pb::JobRecord& edit_lazily();
   static pb::Attempt& latest_attempt(pb::JobRecord& record);

@@ -95,8 +95,7 @@ bool Job::will_restart() const {
     case pb::Stop::RANK_FAILED:
     case pb::Stop::HUNG:
     case pb::Stop::NODE_FAILED: return has_restarts_left();
-    // In a first attempt this is a mistake in the command. Later it may be a file system that is not mounted
-    // yet.
+    // In a first attempt this is a mistake in the command. Later it may be a mount that is not back yet.
     case pb::Stop::CANNOT_START: return has_restarts_left() && attempt().number() > 1;
     default: return false;
   }

@@ -18,8 +18,7 @@ class Jobs {
   // These return the active jobs, in the order that they were submitted.
   auto active() { return std::views::values(active_); }
   auto active() const { return std::views::values(active_); }
-  // Returns those that are placed, in a list that stays valid while the caller ends the job that it is looking
-  // at.
+  // Returns those that are placed, in a separate list, so that a loop over it may end its job.
   std::vector<Job*> placed();
   // Returns null unless the job is active.
   Job* find(JobId id);

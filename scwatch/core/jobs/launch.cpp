@@ -12,8 +12,7 @@ pb::Launch launch_settings(const Config& config, const pb::JobSpec& spec, const 
   launch.set_node(row.node());
   launch.set_master_host(network.master_host());
   *launch.mutable_network_settings() = network.settings();
-  // A keeper waits for its scored as long as the watcher waits for the node, and always long enough for a
-  // reload.
+  // A keeper waits for its scored as long as the watcher waits for the node, and at least through a reload.
   launch.set_orphan_limit(std::max<Duration>(config.watch.timeout + patience_of(config, spec), 2s).count());
   launch.set_kill_timeout(config.watch.kill_timeout.count());
   launch.set_min_free_memory(min_free_memory_of(config, spec));

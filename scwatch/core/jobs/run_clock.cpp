@@ -51,7 +51,8 @@ void RunClock::save_to(pb::JobRecord& record, const std::vector<const Node*>& no
   record.clear_node_clocks();
   if (!running_) return;
   for (std::size_t index = 0; const auto& row : record.view().attempts().rbegin()->plan()) {
-    const Node& node = *nodes[index++];
+    const Node& node = *nodes[index];
+    ++index;
     const auto reading = node.read_clock();
     record.add_node_clocks(reading && node.boot_id() == row.boot_id() ? to_stamp(*reading) : 0);
   }

@@ -13,8 +13,7 @@
 // clocks are compared. That last quarter covers a keeper that is slow to get the CPU.
 //
 // The next attempt may start once every node of the last one has either reported it gone or is fenced. The
-// numbered rules in leases.cpp keep this true through slow commits, reboots, restarts of the watcher and
-// stalls.
+// numbered rules in leases.cpp keep this true through slow commits, reboots, restarts and stalls.
 #pragma once
 
 #include <map>

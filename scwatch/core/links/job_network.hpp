@@ -1,5 +1,4 @@
-// Works out how the ranks of one attempt reach each other, from the interfaces and ports that their nodes have
-// up.
+// Works out how the ranks of one attempt reach each other, from their nodes' interfaces and ports.
 #pragma once
 
 #include "scwatch/core/links/ports.hpp"

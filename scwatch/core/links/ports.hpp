@@ -1,5 +1,4 @@
-// Keeps the ports that the nodes report, announces their changes, and finds which two are the ends of one
-// cable.
+// Keeps the ports that the nodes report, announces their changes, and pairs the two ends of each cable.
 #pragma once
 
 #include "scwatch/core/links/subnet_managers.hpp"
@@ -24,8 +23,7 @@ class Ports {
   void take(Node& node, const pb::Heartbeat& heartbeat);
   // Makes the RDMA ports that are up now the only ones that count as wired.
   void accept_wiring(Node& node) const;
-  // Brings each port's far end up to date. Call it before reading one. It is cheap unless an address has
-  // changed.
+  // Brings each port's far end up to date. Call it before reading one. It is usually free.
   void pair_cables();
 
  private:

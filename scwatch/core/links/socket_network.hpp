@@ -13,8 +13,7 @@ struct SocketNetwork {
   Words master_hosts;  // The address by which each member reaches the first.
   // These two are empty if no network is known that all the members share.
   Words interfaces;
-  Words fastest_interfaces;  // These are for a library that sends its data over sockets, and does not only meet
-                             // there.
+  Words fastest_interfaces;  // These are for a library that also sends its data over sockets.
 };
 
 SocketNetwork choose_socket_network(const NetworkMembers& members);

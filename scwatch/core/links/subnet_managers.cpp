@@ -43,8 +43,7 @@ std::map<std::uint64_t, Hearing> hearings_by_master(const std::vector<NodeLinks>
 
 }  // namespace
 
-// Only a change in a port's report tells anything, because a node that has not asked lately still names the old
-// master.
+// Only a change in a port's report counts, because a node that has not asked lately names the old master.
 void SubnetManagers::take(const Node& node, PortWatch& port, const pb::Port& report) {
   const pb::SubnetManager& heard = report.manager();
   const bool had_asked = port.reported && port.report.has_manager();

@@ -93,8 +93,7 @@ void Node::take_health_check(const pb::Heartbeat& heartbeat) {
   }
 }
 
-// The quickest heartbeat gives the best estimate of the offset. Clocks drift, so an old estimate gives way to
-// any.
+// The quickest heartbeat gives the best estimate of the offset. Clocks drift, so an old one is replaced.
 void Node::take_clock(const pb::Heartbeat& heartbeat) {
   constexpr Duration kKeptEstimate = 10s;
   const TimePoint now = context_.now();

@@ -1,7 +1,6 @@
 // All that the watcher knows of one node, and all that can happen to it.
 //
-// node.cpp has what the node reports about itself and what admins do to it. liveness.cpp has its coming and
-// going.
+// node.cpp has what the node reports and what admins do to it. liveness.cpp has its coming and going.
 #pragma once
 
 #include <optional>
@@ -62,8 +61,7 @@ class Node {
   void take_presence(const pb::Heartbeat& heartbeat);
   void on_probe_result(ProbeResult result) { health_.on_probe_result(result); }
   void on_disconnected(PeerId peer, bool by_its_host);
-  // Probes the node if it is quiet, and declares it lost if it is silent. Returns true if it has just been
-  // lost.
+  // Probes the node if it is quiet, and declares it lost if it is silent. Returns true in that case.
   bool check_silence();
   void forgive_stall(Duration stall);
   // Makes the node absent without an event, so that the next watcher does not expect it.

@@ -1,7 +1,6 @@
 // The failure detector of one node: it decides when a silent node is lost, and why.
 //
-// After half the timeout without a round trip it asks for a probe, and after the whole timeout the node is
-// lost.
+// After half the timeout without a round trip it asks for a probe, and after all of it the node is lost.
 #pragma once
 
 #include <cassert>
@@ -32,8 +31,7 @@ class NodeHealth {
   void assume_lost(TimePoint now) { start_over(Liveness::kLost, now); }
 
   void on_left() { start_over(Liveness::kAbsent, {}); }
-  // Keeps the node alive. A heartbeat alone does not, because a node that cannot hear us cannot renew its
-  // leases.
+  // Keeps the node alive. A heartbeat alone does not, since a node that cannot hear us gets no grant.
   void on_round_trip(TimePoint now) { start_over(Liveness::kUp, now); }
 
   // These three collect evidence about the cause of a silence.

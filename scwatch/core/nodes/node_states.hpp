@@ -1,8 +1,7 @@
 // Whether a node is alive, and how that can change. NodeHealth asserts that each change is in this table, and a
 // unit test checks that docs/design/states.md draws the same table.
 //
-// A node that is alive may still take no work. Those states, such as drained or quarantined, are in
-// availability.cpp.
+// A node that is alive may still take no work. availability.cpp lists the reasons, such as a drain.
 #pragma once
 
 #include <array>

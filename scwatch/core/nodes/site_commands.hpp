@@ -1,5 +1,4 @@
-// Runs the commands that a site gives in its config, such as fence_command, and tells their callers how they
-// ended.
+// Runs the commands in a site's config, such as fence_command, and tells their callers how they ended.
 #pragma once
 
 #include <functional>

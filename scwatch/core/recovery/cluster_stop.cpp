@@ -170,8 +170,7 @@ void ClusterStopper::await_restart() {
 void ClusterStopper::await_shutdown() {
   for (const Node& node : nodes_) {
     if (node.health().is_watched() && context_.now() < deadline_) return context_.agenda.wake_at(deadline_);
-    // Whoever asked may start the daemons again at once, and then needs the ports that an exiting one still
-    // holds.
+    // Whoever asked may start the daemons again at once, and needs the ports that an exiting one holds.
     if (context_.now() < node.exit_awaited_until()) return context_.agenda.wake_at(node.exit_awaited_until());
   }
   Words unconfirmed;

@@ -1,5 +1,4 @@
-// Restarts or shuts down the whole cluster, phase by phase. No phase waits for an observer, and each has a
-// deadline.
+// Restarts or shuts down the whole cluster, phase by phase. Each has a deadline, and none awaits scbcast.
 //
 // Only the intent is stored. A watcher that is killed midway goes through the phases again from the first.
 #pragma once

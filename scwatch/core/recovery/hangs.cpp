@@ -78,8 +78,7 @@ void stop_if_hung(Context& context, Job& job) {
                     "needs a longer --startup-timeout",
                     format_duration(limit), describe_missing_progress(job)));
   }
-  // A node that has finished may have been the one that showed the progress, so the count starts again from its
-  // end.
+  // A node that has finished may have been the one that showed the progress, so the count starts at its end.
   if (const auto ended = job.watch().last_row_ended()) {
     const TimePoint deadline = job.run_clock().reaches(*ended + limit);
     if (context.now() < deadline) return context.agenda.wake_at(deadline);

@@ -1,5 +1,4 @@
-// Runs the site's commands for a node that has failed: fence_command, revive_command, and at last
-// give_up_action.
+// Runs the site's commands for a node that has failed: fence_command, revive_command and give_up_action.
 #pragma once
 
 #include "scwatch/core/leases/leases.hpp"

@@ -5,8 +5,7 @@
 
 namespace sc {
 
-// Returns why a row's node will never report on the attempt, as things stand, or an empty string if it still
-// can.
+// Returns why a row's node will never report on the attempt, or an empty string if it still can.
 std::string why_out_of_reach(const Job& job, int row);
 
 // Does at most one thing to the job, which may be to end it. If that changes anything, another pass follows.

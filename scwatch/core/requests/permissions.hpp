@@ -10,8 +10,7 @@
 
 namespace sc {
 
-// Returns the request as it may be acted on. What it says of its sender is replaced by what the channel has
-// proved.
+// Returns the request as it may be acted on. Its sender is replaced by the one that the channel has proved.
 Result<pb::Request> authorize(const Jobs& jobs, const Peer& asker, pb::Request request);
 
 }  // namespace sc

@@ -21,8 +21,7 @@ void Requests::on_request(PeerId peer, const pb::Request& asked) {
 
   auto reply = carry_out(peer, *request);
   if (!reply) return open.waiting.push_back(*request);
-  // A refusal promises nothing. And people must be able to see the status, above all when the store is in
-  // trouble.
+  // A refusal promises nothing. And people must see the status even when the store is in trouble.
   const bool is_for_a_person = peers_.at(peer).identity != kObserverIdentity;
   const bool needs_no_commit = reply->outcome() != pb::Reply::OK || (reply->has_status() && is_for_a_person);
   watch_effect::SendReply send = address(peer, *request, std::move(*reply));

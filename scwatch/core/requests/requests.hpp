@@ -1,8 +1,7 @@
 // Takes the requests of `score` and scbcast, and decides when each is answered.
 //
 // A question may wait for something to happen, such as the next event. A reply then waits until all that had
-// been decided when it was made is committed, so that a crash cannot take back anything that a user has been
-// told.
+// been decided when it was made is committed, so that a crash cannot take back what a user was told.
 #pragma once
 
 #include "scwatch/core/requests/job_owners.hpp"

@@ -84,8 +84,7 @@ std::optional<Layout> Capacity::fit(const Job& job, const SlotCounts& used) cons
   return fit(job.spec(), job.record(), free_beside(used, job.spec()));
 }
 
-// Returns the next layout of a placed job, and adds to `used` what that needs beyond the slots that the job
-// has.
+// Returns the next layout of a placed job, and adds to `used` what that needs beyond its present slots.
 std::optional<Layout> Capacity::fit_after_move(const Job& job, SlotCounts& used) const {
   SlotCounts others = used;
   for (int row = 0; row < job.attempt().plan_size(); ++row)

@@ -1,8 +1,7 @@
 // Knows the time, and when the watcher's core must next look at its nodes and jobs.
 //
 // The core has no handler for each kind of event. It makes a pass over everything and does what is due. A pass
-// is needed only when some state has changed or a deadline has come, so a heartbeat that changes nothing costs
-// none.
+// is needed only when some state has changed or a deadline has come, so most heartbeats cost none.
 #pragma once
 
 #include <algorithm>

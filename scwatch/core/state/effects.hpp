@@ -70,8 +70,7 @@ class Effects {
     effects_.push_back(std::move(effect));
   }
 
-  // Returns the size of the launches that wait here for a peer. The shell does not count them in its backlog
-  // yet.
+  // Returns the size of the launches that wait here for a peer. The shell's backlog lacks them so far.
   std::size_t launch_bytes(PeerId peer) const {
     return launch_bytes_.contains(peer) ? launch_bytes_.at(peer) : 0;
   }

@@ -1,5 +1,4 @@
-// Fills in what the records of an earlier release lack, so that the rest of the core knows only the present
-// form.
+// Fills in what the records of an earlier release lack, so that the core knows only the present form.
 #pragma once
 
 #include "scwatch/core/state/records.pb.h"
