@@ -30,7 +30,7 @@ Jobs::Jobs(Context& context, const Nodes& nodes, Leases& leases, const pb::Batch
       ended_.push_back(upgraded(record, nullptr));
     } else {
       const pb::JobSpec& spec = stored.specs().at(record.view().id());
-      add(upgraded(record, &spec), spec);
+      add(upgraded(record, &spec), pb::JobSpec(spec));
     }
   }
   // A record of release 0.1.0 has no end event, so those are ordered by their time.
@@ -39,7 +39,7 @@ Jobs::Jobs(Context& context, const Nodes& nodes, Leases& leases, const pb::Batch
   });
 }
 
-Job& Jobs::add(pb::JobRecord record, pb::JobSpec spec) {
+Job& Jobs::add(pb::JobRecord&& record, pb::JobSpec&& spec) {
   const JobId id{record.view().id()};
   by_request_[record.submit_request()] = id;
   spec_bytes_ += memory_for(spec);

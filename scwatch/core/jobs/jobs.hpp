@@ -40,7 +40,7 @@ class Jobs {
   void save_to(pb::Batch& batch, const std::set<JobId>& marked);
 
  private:
-  Job& add(pb::JobRecord record, pb::JobSpec spec);
+  Job& add(pb::JobRecord&& record, pb::JobSpec&& spec);
 
   Context& context_;
   const Nodes& nodes_;
