@@ -38,7 +38,6 @@ target_compile_options(scentry PRIVATE -fno-sanitize=all)
 target_link_options(scentry PRIVATE -static -fno-sanitize=all)
 
 add_executable(sckeeper keeper/main.cpp)
-add_dependencies(sckeeper scdocker scentry)
 target_link_libraries(sckeeper PRIVATE sc_keeper)
 
 add_library(sc_keeper STATIC)

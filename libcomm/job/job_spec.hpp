@@ -11,9 +11,6 @@ namespace sc {
 
 inline constexpr std::uint32_t kRestartAlways = std::numeric_limits<std::uint32_t>::max();
 
-// Returns whether the job may restart. One that has no second attempt has nothing to overlap with.
-inline bool needs_lease(const pb::JobSpec& spec) { return spec.max_restarts() > 0; }
-
 inline bool watches_progress(const pb::JobSpec& spec) {
   return spec.hang_timeout() > 0 || spec.startup_timeout() > 0;
 }
