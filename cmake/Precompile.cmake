@@ -5,6 +5,9 @@ set(common_headers
   <vector> <fmt/format.h> <tl/expected.hpp> <google/protobuf/generated_message_util.h>
   <google/protobuf/message_lite.h> <google/protobuf/repeated_field.h>)
 
+# Some libraries add this option for their users, and a precompiled header is valid only where the options match.
+add_compile_options(-pthread)
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
   # std::string turns these false alarms off for itself, with pragmas that a precompiled header forgets.
   add_compile_options(-Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
