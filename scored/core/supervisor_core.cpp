@@ -153,7 +153,7 @@ std::vector<SupervisorEffect> SupervisorCore::step(TimePoint now) {
       on_killed(attempt, "a process that is too stuck even to be looked at", now);
     }
   }
-  return std::exchange(effects_, {});
+  return take_effects();
 }
 
 TimePoint SupervisorCore::next_deadline() const {

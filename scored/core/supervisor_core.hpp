@@ -16,6 +16,7 @@
 
 #include <map>
 #include <optional>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -56,7 +57,7 @@ using SupervisorEffect = std::variant<supervisor_effect::SpawnKeeper, supervisor
                                       supervisor_effect::ReadExitRecord, supervisor_effect::KillProcesses,
                                       supervisor_effect::ReportStatus, supervisor_effect::ReportFinished>;
 
-// The caller calls step() after each event, and again at next_deadline().
+// The caller calls take_effects() after each event, and step() at next_deadline().
 class SupervisorCore {
  public:
   SupervisorCore(std::string node, Duration kill_timeout)
@@ -77,6 +78,10 @@ class SupervisorCore {
   // `found` describes the processes that were still there to be killed. It is empty if there were none.
   void on_killed(AttemptId attempt, const std::string& found, TimePoint now);
 
+  // Returns the effects of the events so far. It looks at no deadline, because after a stall of scored, other
+  // keepers' messages may still be waiting to be read.
+  std::vector<SupervisorEffect> take_effects() { return std::exchange(effects_, {}); }
+  // Acts on the deadlines that have passed, and returns all the effects.
   std::vector<SupervisorEffect> step(TimePoint now);
   TimePoint next_deadline() const;
 

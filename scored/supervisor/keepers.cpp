@@ -68,12 +68,17 @@ void Keepers::sweep(AttemptId attempt) {
   step();
 }
 
+void Keepers::on_deadline() {
+  for (SupervisorEffect& effect : core_.step(boot_now())) carry_out(effect);
+  step();
+}
+
 void Keepers::step() {
   // An effect that fails at once leads to further effects.
-  for (auto effects = core_.step(boot_now()); !effects.empty(); effects = core_.step(boot_now())) {
+  for (auto effects = core_.take_effects(); !effects.empty(); effects = core_.take_effects()) {
     for (SupervisorEffect& effect : effects) carry_out(effect);
   }
-  timer_.at(core_.next_deadline(), [this] { step(); });
+  timer_.at(core_.next_deadline(), [this] { on_deadline(); });
   if (on_adopted_ && !core_.is_adopting()) loop_.post(std::exchange(on_adopted_, nullptr));
 }
 

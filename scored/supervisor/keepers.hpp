@@ -57,6 +57,7 @@ class Keepers {
  private:
   AttemptFiles files(AttemptId attempt) const { return {settings_.state_folder, attempt}; }
   std::string mark(AttemptId attempt) const { return attempt_mark(attempt, settings_.node); }
+  void on_deadline();
   void step();
   void carry_out(SupervisorEffect& effect);
   void spawn_keeper(pb::KeeperStart start);

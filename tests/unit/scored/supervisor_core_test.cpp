@@ -149,5 +149,18 @@ TEST_F(SupervisorCoreTest, TheExitRecordOfAKeeperThatIsGoneIsItsLastReport) {
   EXPECT_FALSE(core_.is_adopting());
 }
 
+TEST_F(SupervisorCoreTest, AfterAStallOneKeepersStatusSweepsNoOther) {
+  const AttemptId other{8};
+  core_.adopt(kId, true, now_);
+  core_.adopt(other, true, now_);
+  now_ += 1min;
+  status_.mutable_report()->set_phase(pb::AttemptReport::RUNNING);
+  for (const AttemptId attempt : {kId, other}) {
+    core_.on_status(attempt, status_, now_);
+    EXPECT_THAT(core_.take_effects(), are_effects<ReportStatus>());
+  }
+  EXPECT_THAT(after(0s), IsEmpty());
+}
+
 }  // namespace
 }  // namespace sc
