@@ -19,6 +19,7 @@ ServiceManager::ServiceManager(EventLoop& loop) : timer_(loop), sender_(loop) {
 // sd_notify() blocks while systemd's socket is full, so a worker calls it. The loop starts each call, and only
 // after the last one has returned, so a stalled loop does not feed the watchdog.
 void ServiceManager::notify() {
+  if (!sender_.start_thread()) return on_notified(false);
   const char* state = ready_sent_ ? "WATCHDOG=1" : "READY=1\nWATCHDOG=1";
   sender_.run([state] { return sd_notify(0, state) > 0; }, [this](bool sent) { on_notified(sent); });
 }

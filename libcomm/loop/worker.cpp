@@ -43,7 +43,11 @@ void Worker::run(Callback job) {
     note_change(Gauge::kWorkerJobs, 1);
   }
   queue_->changed.notify_one();
-  if (queue_->started) return;
+  start_thread();
+}
+
+bool Worker::start_thread() {
+  if (queue_->started) return true;
   try {
     std::thread([queue = queue_] {
       while (const Callback next = queue->take()) {
@@ -51,12 +55,11 @@ void Worker::run(Callback job) {
         note_change(Gauge::kWorkerJobs, -1);
       }
     }).detach();
-    queue_->started = true;
   } catch (const std::system_error&) {
-    // The host is out of threads. The job stays in the queue, and the next call tries to start the thread
-    // again.
-    return;
+    return false;
   }
+  queue_->started = true;
+  return true;
 }
 
 }  // namespace sc

@@ -27,6 +27,10 @@ class Worker {
   // Drops the jobs that have not started.
   ~Worker();
 
+  // Starts the thread, unless it runs already. Returns false if the host is out of threads. Jobs then wait in
+  // the queue, and each call of run() tries again.
+  bool start_thread();
+
   void run(Callback job);
 
   // Runs `job` on the thread, and then calls `done` on the loop with what the job returned.
