@@ -28,7 +28,7 @@ groups:
       - alert: ScorewatchNodeSetAside
         expr: |
           max by (job, node, state) (
-            scorewatch_node_state{state=~"unstable|quarantined"} unless ignoring (state) scorewatch_node_drained == 1
+            scorewatch_node_state{state!~"up|absent|lost"} unless ignoring (state) scorewatch_node_drained == 1
           ) == 1
         for: 5m
         labels: {severity: warning}

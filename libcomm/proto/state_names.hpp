@@ -1,6 +1,7 @@
 // The names of states and causes, as users and their programs read them.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "libbase/text/text.hpp"
@@ -11,6 +12,10 @@ namespace sc {
 inline std::string name_of(pb::JobState state) { return to_lower(pb::JobState_Name(state)); }
 inline std::string name_of(pb::NodeState state) { return to_lower(pb::NodeState_Name(state)); }
 inline std::string name_of(pb::LossCause cause) { return to_lower(pb::LossCause_Name(cause)); }
+
+// Every state of a node, starting with the one that needs the most attention.
+inline constexpr std::array kNodeStates{pb::LOST, pb::QUARANTINED, pb::UNSTABLE, pb::ABSENT, pb::UP};
+static_assert(kNodeStates.size() == pb::NodeState_ARRAYSIZE, "list the new state in kNodeStates");
 
 inline bool has_ended(pb::JobState state) {
   return state == pb::DONE || state == pb::FAILED || state == pb::CANCELLED;

@@ -8,7 +8,6 @@
 namespace sc {
 namespace {
 
-constexpr std::array kNodeStates{pb::ABSENT, pb::UP, pb::LOST, pb::UNSTABLE, pb::QUARANTINED};
 constexpr std::array kJobStates{pb::QUEUED, pb::RUNNING, pb::PAUSED,   pb::STOPPING,
                                 pb::DONE,   pb::FAILED,  pb::CANCELLED};
 

@@ -12,7 +12,7 @@ namespace {
 bool runs_on(const pb::Status& status, std::uint64_t job_id, const std::string& node) {
   const auto view = std::ranges::find(status.nodes(), node, &pb::NodeView::name);
   const auto job = std::ranges::find(status.jobs(), job_id, &pb::JobView::id);
-  if (view == status.nodes().end() || view->state() != pb::UP) return false;
+  if (view == status.nodes().end() || view->state() == pb::LOST || view->state() == pb::ABSENT) return false;
   if (job == status.jobs().end() || job->state() != pb::RUNNING || job->attempts().empty()) return false;
   return std::ranges::any_of(job->attempts().rbegin()->plan(),
                              [&](const pb::PlanRow& row) { return row.node() == node && row.started(); });

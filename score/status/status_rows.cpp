@@ -11,16 +11,12 @@ namespace {
 
 constexpr std::size_t kMaxNameBytes = 40;
 
-int place_of(const pb::NodeView& node) {
-  switch (node.state()) {
-    case pb::LOST: return 0;
-    case pb::QUARANTINED: return 1;
-    case pb::UNSTABLE: return 2;
-    case pb::ABSENT: return 4;
-    default: break;
-  }
-  if (node.has_drained()) return 5;
-  return reason_words(node).empty() ? 6 : 3;
+// Returns a key that sorts nodes by how much attention they need.
+std::pair<int, std::ptrdiff_t> place_of(const pb::NodeView& node) {
+  if (node.state() == pb::ABSENT) return {2, 0};
+  if (node.state() != pb::UP) return {0, std::ranges::find(kNodeStates, node.state()) - kNodeStates.begin()};
+  if (node.has_drained()) return {3, 0};
+  return {reason_words(node).empty() ? 4 : 1, 0};
 }
 
 // Shortens "n3 was lost (CAUSE)" to the cause, so that nodes that were lost alike can be listed in one row.
@@ -84,7 +80,7 @@ TextStyle style_of(const pb::NodeView& node) {
 }
 
 NodeViews nodes_by_urgency(const pb::Status& status) {
-  std::multimap<int, const pb::NodeView*> places;
+  std::multimap<std::pair<int, std::ptrdiff_t>, const pb::NodeView*> places;
   for (const auto& node : status.nodes()) places.emplace(place_of(node), &node);
   NodeViews nodes;
   for (const auto& entry : places) nodes.push_back(entry.second);

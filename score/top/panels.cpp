@@ -83,8 +83,8 @@ TextStyle style_of(const pb::Event& event) {
     return std::ranges::count(types, event.type()) > 0;
   };
   if (is_one_of({"node.lost", "node.quarantined", "link.down"})) return TextStyle::kError;
-  return is_one_of({"link.unstable", "node.unstable", "job.paused", "job.restarted"}) ? TextStyle::kWarning
-                                                                                      : TextStyle::kPlain;
+  return is_one_of({"link.unstable", "node.unhealthy", "job.paused", "job.restarted"}) ? TextStyle::kWarning
+                                                                                       : TextStyle::kPlain;
 }
 
 }  // namespace
@@ -145,10 +145,8 @@ std::string summary_of(const pb::Status& status) {
     }
     return parts.empty() ? "none active" : join(parts, ", ");
   };
-  return fmt::format(
-      "Nodes: {}   Jobs: {}",
-      tally(status.nodes(), std::array{pb::LOST, pb::QUARANTINED, pb::UNSTABLE, pb::ABSENT, pb::UP}),
-      tally(status.jobs(), std::array{pb::PAUSED, pb::STOPPING, pb::RUNNING, pb::QUEUED}));
+  return fmt::format("Nodes: {}   Jobs: {}", tally(status.nodes(), kNodeStates),
+                     tally(status.jobs(), std::array{pb::PAUSED, pb::STOPPING, pb::RUNNING, pb::QUEUED}));
 }
 
 std::string time_of_day(std::int64_t unix_ms) {

@@ -39,7 +39,7 @@ class Job {
   AttemptId attempt_id() const { return AttemptId{attempt().id()}; }
   const Node& node_in(int row) const { return *plan_nodes_.at(static_cast<std::size_t>(row)); }
   const std::vector<const Node*>& plan_nodes() const { return plan_nodes_; }
-  // The watch exists only while the job is placed.
+  // These return what the nodes have reported of the open attempt. The job must be placed.
   const AttemptWatch& watch() const { return *watch_; }
   AttemptWatch& watch() { return *watch_; }
 

@@ -14,6 +14,7 @@ struct Obstacle {
   std::string (*summary)(const Node&);             // It continues "n3 is " in the reason of a waiting job.
   pb::NodeState shown_as = pb::UP;                 // UP means that it does not change the state that users see.
   std::string (*evidence)(const Node&) = nullptr;  // Status shows it beside the state.
+  bool is_fault = false;                           // A spare may take the place of a node that has a fault.
   bool concerns_links = false;                     // A job that skips the link check ignores it.
 };
 
@@ -30,26 +31,30 @@ constexpr auto kObstacles = std::to_array<Obstacle>({
     {.applies = [](const Node& node) { return node.health().is_lost(); },
      .summary = [](const Node& node) { return fmt::format("lost ({})", name_of(node.record().cause())); },
      .shown_as = pb::LOST,
-     .evidence = [](const Node& node) { return node.record().loss(); }},
+     .evidence = [](const Node& node) { return node.record().loss(); },
+     .is_fault = true},
     {.applies = [](const Node& node) { return node.is_being_fenced(); },
      .summary = [](const Node&) { return std::string("being fenced"); }},
     {.applies = [](const Node& node) { return node.is_quarantined(); },
      .summary = [](const Node&) { return std::string("quarantined"); },
      .shown_as = pb::QUARANTINED,
-     .evidence = [](const Node& node) { return node.quarantine(); }},
+     .evidence = [](const Node& node) { return node.quarantine(); },
+     .is_fault = true},
     {.applies = [](const Node& node) { return !node.health().is_up(); },
      .summary = [](const Node&) { return std::string("absent (no scored is connected)"); },
      .shown_as = pb::ABSENT},
     {.applies = [](const Node& node) { return node.is_ill(); },
      .summary = [](const Node& node) { return fmt::format("unstable ({})", node.kind_of_illness()); },
      .shown_as = pb::UNSTABLE,
-     .evidence = [](const Node& node) { return node.record().ill_health(); }},
+     .evidence = [](const Node& node) { return node.record().ill_health(); },
+     .is_fault = true},
     {.applies = [](const Node& node) { return node.awaits_health_check(); },
      .summary = [](const Node&) { return std::string("yet to finish its health_command"); }},
     {.applies = [](const Node& node) { return node.has_unstable_ports(); },
      .summary = [](const Node& node) { return fmt::format("unstable ({})", list_unstable_ports(node)); },
      .shown_as = pb::UNSTABLE,
      .evidence = [](const Node& node) { return node.record().instability(); },
+     .is_fault = true,
      .concerns_links = true},
     {.applies = [](const Node& node) { return node.is_leaving(); },
      .summary = [](const Node&) { return std::string("being stopped"); }},
@@ -63,6 +68,11 @@ bool takes_work(const Node& node, bool needs_stable_links) {
   return std::ranges::none_of(kObstacles, [&](const Obstacle& obstacle) {
     return (needs_stable_links || !obstacle.concerns_links) && obstacle.applies(node);
   });
+}
+
+bool calls_for_spare(const Node& node) {
+  return std::ranges::any_of(
+      kObstacles, [&](const Obstacle& obstacle) { return obstacle.is_fault && obstacle.applies(node); });
 }
 
 std::string why_no_work(const Node& node) {

@@ -53,7 +53,7 @@ std::optional<Layout> Capacity::fit(const pb::JobSpec& spec, const pb::JobRecord
   const auto home = home_nodes(spec);
   for (const Node* node : home) {
     offers.push_back({node->name(), free_on(*node), false});
-    if (node->has_failed() || node->has_unstable_ports() || node->is_ill()) ++failed;
+    if (calls_for_spare(*node)) ++failed;
   }
   for (const Node& node : nodes_) {
     if (node.config().spare && std::ranges::count(home, &node) == 0)

@@ -26,7 +26,7 @@ class Capacity {
       : nodes_(nodes), ports_(ports), jobs_(jobs) {}
 
   SlotCounts slots_in_use() const;
-  // Returns those too that are kept for the jobs that are stopping in order to restart, apart from `except`.
+  // Returns the slots in use, plus those reserved for jobs that are stopping to restart, other than `except`.
   SlotCounts slots_spoken_for(const Job* except = nullptr) const;
   void take_slots(const Layout& layout, SlotCounts& used) const;
   // Takes all the slots that a job may use, so that no later job gets one.
