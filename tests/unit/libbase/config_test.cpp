@@ -184,6 +184,12 @@ TEST(Config, EverySlipOfOneCharacterIsReadOrRefused) {
   }
 }
 
+TEST(Config, ALetterOutsideAStringIsNotTakenForWhiteSpace) {
+  for (const std::string letter : {"é", "Ж", "あ", "ﺏ"})
+    EXPECT_TRUE(fails_with(with("node", letter + " = 1"), "expected keys, tables, whitespace or comments"))
+        << letter;
+}
+
 TEST(Config, ReadsWhoIsAdmitted) {
   EXPECT_EQ(must(with("cluster", R"(user_group = "lab")")).user_group, "lab");
   EXPECT_FALSE(must(with("cluster", "admit_users = false")).admits_users);
