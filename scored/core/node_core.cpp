@@ -100,8 +100,11 @@ void NodeCore::apply_list(const pb::Answer& answer, TimePoint now) {
   }
   for (auto& attempt : attempts_ | std::views::values) {
     if (attempt.listed || !attempt.is_live() || attempt.control.wanted() == pb::WANT_KILL) continue;
-    say(Level::kWarning,
-        fmt::format("job {}: killing its ranks, for the watcher has moved on without them", attempt.job));
+    // Ranks that are already being killed, as after their keeper's death, have another cause in the log.
+    if (attempt.report.phase() != pb::AttemptReport::KILLING) {
+      say(Level::kWarning,
+          fmt::format("job {}: killing its ranks, for the watcher has moved on without them", attempt.job));
+    }
     want(attempt, pb::WANT_KILL, now);
   }
 }

@@ -62,6 +62,17 @@ TEST_F(NodeCoreTest, EnforcesTheLeaseAndTheStopOnAKeeperThatDoesNothing) {
   EXPECT_TRUE(does<Sweep>(1s));
 }
 
+TEST_F(NodeCoreTest, BlamesTheWatcherOnlyForAKillThatItsListCauses) {
+  for (const auto phase : {pb::AttemptReport::KILLING, pb::AttemptReport::RUNNING}) {
+    pb::KeeperStatus status;
+    status.mutable_report()->set_attempt_id(100U + static_cast<unsigned>(phase));
+    status.mutable_report()->set_phase(phase);
+    core_.on_keeper_status(status);
+    list(1, 10, pb::WANT_STOP);
+    EXPECT_EQ(does<LogLine>(), phase == pb::AttemptReport::RUNNING);
+  }
+}
+
 TEST_F(NodeCoreTest, ReportsAChangeOfPortsAtOnceAndInEveryHeartbeat) {
   ASSERT_TRUE(does<SendHeartbeat>());
   ASSERT_FALSE(does<SendHeartbeat>(1ms));
