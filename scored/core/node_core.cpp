@@ -65,9 +65,10 @@ void NodeCore::on_answer(const pb::Answer& answer, TimePoint now) {
 // ranks on this node, because obeying its list would kill them.
 bool NodeCore::decide_to_obey(const pb::Answer& answer) {
   if (answer.run() == obeyed_run_) return answer.version() >= applied_version_;
-  // Ranks that have ended count too: their exit record is owed to the store that started them.
-  const bool holds_ranks = std::ranges::any_of(attempts_ | std::views::values,
-                                               [](const Attempt& attempt) { return !attempt.unstarted; });
+  // Ranks that have ended count for as long as they are listed: their exit record is owed to that store.
+  const bool holds_ranks = std::ranges::any_of(attempts_ | std::views::values, [](const Attempt& attempt) {
+    return !attempt.unstarted && (attempt.listed || attempt.has_keeper);
+  });
   const bool foreign = store_id_ != 0 && answer.store_id() != store_id_;
   // A store is judged by the version at which it was loaded, since a restored one would catch up in time.
   if (holds_ranks && (foreign || answer.loaded_version() < applied_version_)) {
@@ -81,7 +82,11 @@ bool NodeCore::decide_to_obey(const pb::Answer& answer) {
     }
     return false;
   }
-  if (!refusal_.empty()) report_due_ = true;
+  if (!refusal_.empty()) {
+    report_due_ = true;
+    // The watcher reads no reports from a node that refuses it, so leftovers must be reported anew.
+    for (Attempt& attempt : attempts_ | std::views::values) attempt.leftovers_since = kNever;
+  }
   refusal_.clear();
   obeyed_run_ = answer.run();
   return true;
@@ -289,8 +294,9 @@ void NodeCore::step_attempt(AttemptId id, Attempt& attempt, TimePoint now) {
 bool NodeCore::may_forget(const Attempt& attempt) const {
   if (attempt.listed || attempt.has_keeper) return false;
   // Survivors and failed cleanups matter even if the attempt no longer does, so they are reported until the
-  // watcher has answered a heartbeat that named them.
-  return attempt.leftovers_since == kNever || from_stamp(seen_echo_) > attempt.leftovers_since;
+  // watcher that this node obeys has answered a heartbeat that named them.
+  if (attempt.leftovers_since == kNever) return true;
+  return refusal_.empty() && from_stamp(seen_echo_) > attempt.leftovers_since;
 }
 
 std::vector<NodeEffect> NodeCore::step(TimePoint now) {

@@ -73,6 +73,32 @@ TEST_F(NodeCoreTest, BlamesTheWatcherOnlyForAKillThatItsListCauses) {
   }
 }
 
+TEST_F(NodeCoreTest, ReportsSurvivorsUntilAWatcherThatItObeysHasHeardOfThem) {
+  pb::KeeperStatus status;
+  status.mutable_report()->set_attempt_id(7);
+  status.mutable_report()->set_phase(pb::AttemptReport::KILLING);
+  core_.on_keeper_status(status);
+  list(5, 10, pb::WANT_STOP);
+  const auto hear_older_store = [&] {
+    now_ += 1s;
+    pb::Answer answer;
+    answer.set_run(2);
+    answer.set_echo(to_stamp(now_));
+    answer.set_heartbeat(Duration(1min).count());
+    core_.on_answer(answer, now_);
+  };
+  hear_older_store();
+
+  status.mutable_report()->set_phase(pb::AttemptReport::ENDED);
+  status.mutable_report()->set_survivors("pid 42");
+  core_.on_keeper_finished(status.report());
+  EXPECT_FALSE(does<Forget>());
+  hear_older_store();
+  EXPECT_FALSE(does<Forget>()) << "that answer was to a heartbeat that still refused";
+  hear_older_store();
+  EXPECT_TRUE(does<Forget>());
+}
+
 TEST_F(NodeCoreTest, ReportsAChangeOfPortsAtOnceAndInEveryHeartbeat) {
   ASSERT_TRUE(does<SendHeartbeat>());
   ASSERT_FALSE(does<SendHeartbeat>(1ms));
