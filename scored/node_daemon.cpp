@@ -1,5 +1,6 @@
 #include "scored/node_daemon.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include "libbase/daemon/daemon.hpp"
@@ -103,20 +104,21 @@ void NodeDaemon::on_ports(const std::vector<pb::Port>& ports) {
   step_soon();
 }
 
-// Connects to the watcher once the first heartbeat can tell the whole truth about attempts and ports.
+// Connects to every watcher once the first heartbeat can tell the whole truth about attempts and ports.
 void NodeDaemon::join_when_ready() {
-  if (paths_ || !keepers_adopted_ || !ports_reported_) return;
+  if (!watchers_.empty() || !keepers_adopted_ || !ports_reported_) return;
   streams_.start_serving();
-  WatcherPaths::Handlers handlers{
+  const WatcherPaths::Handlers handlers{
       .on_open =
           [this] {
             core_.on_path_opened();
             step_soon();
           },
       .on_message = [this](pb::ToNode message) { on_watcher_message(std::move(message)); }};
-  paths_ = std::make_unique<WatcherPaths>(loop_, credentials_,
-                                          targets_for(config_.watch.addresses, config_.transport),
-                                          config_.watch.timeout, std::move(handlers));
+  for (const WatcherConfig& watcher : config_.watchers) {
+    watchers_.emplace_back(loop_, credentials_, targets_for(watcher.addresses, config_.transport),
+                           config_.watch.timeout, handlers);
+  }
   step_soon();
 }
 
@@ -127,6 +129,9 @@ void NodeDaemon::on_watcher_message(pb::ToNode message) {
     step_soon();
   } else if (message.has_launch()) {
     core_.on_launch(std::move(*message.mutable_launch()), boot_now());
+    step_soon();
+  } else if (message.role().leads()) {
+    core_.on_path_opened();
     step_soon();
   } else if (message.has_exchange()) {
     pb::ToKeeper forwarded;
@@ -165,7 +170,7 @@ void NodeDaemon::reload() {
 }
 
 void NodeDaemon::step_soon() {
-  if (!paths_ || step_posted_) return;
+  if (watchers_.empty() || step_posted_) return;
   step_posted_ = true;
   loop_.post([this] {
     step_posted_ = false;
@@ -180,9 +185,11 @@ void NodeDaemon::step() {
                    [&](SendHeartbeat& send) {
                      health_.describe(send.heartbeat);
                      links_.describe(send.heartbeat);
-                     paths_->send(send.heartbeat, core_.timeout());
+                     for (WatcherPaths& paths : watchers_) paths.send(send.heartbeat, core_.timeout());
                    },
-                   [&](const SendContribution& send) { paths_->send(send.exchange); },
+                   [&](const SendContribution& send) {
+                     for (WatcherPaths& paths : watchers_) paths.send(send.exchange);
+                   },
                    [&](StartKeeper& start) { keepers_.start(std::move(start.launch)); },
                    [&](const TellKeeper& tell) { keepers_.tell(tell.attempt, tell.control); },
                    [&](const FreezeRanks& freeze) { keepers_.freeze(freeze.attempt); },
@@ -196,14 +203,18 @@ void NodeDaemon::step() {
   timer_.at(core_.next_deadline(), [this] { step(); });
 }
 
+bool NodeDaemon::watchers_have_everything() const {
+  return std::ranges::all_of(watchers_, &WatcherPaths::send_stable);
+}
+
 // Exits or restarts, once the peers have acknowledged what was sent to them or a short limit has passed.
 void NodeDaemon::quit(bool restart) {
   // A restart disarms it too, because the next program may fail to start, or may be configured without it.
   watchdog_.disarm();
   // Readers of output come back to a restarted daemon, so it need not wait for them.
   const auto is_stable = [this, restart] {
-    return (!paths_ || paths_->send_stable()) && (restart || streams_.send_stable()) &&
-           !keepers_.is_starting() && !watchdog_.is_disarming();
+    return watchers_have_everything() && (restart || streams_.send_stable()) && !keepers_.is_starting() &&
+           !watchdog_.is_disarming();
   };
   last_sends_.start(kSendStableLimit, is_stable, [this, restart](bool stable) {
     if (watchdog_.is_disarming()) {
@@ -211,8 +222,7 @@ void NodeDaemon::quit(bool restart) {
           format_duration(kSendStableLimit));
     } else if (!stable) {
       log(Level::kWarning, "going on although what was sent to {} was not acknowledged within {}",
-          paths_ && !paths_->send_stable() ? "the watcher" : "a reader of output",
-          format_duration(kSendStableLimit));
+          watchers_have_everything() ? "a reader of output" : "the watcher", format_duration(kSendStableLimit));
     }
     commands_.kill_all();
     if (!restart) {

@@ -33,6 +33,7 @@ class NodeDaemon {
   // Schedules a step. Events that arrive together share one step, and so one heartbeat.
   void step_soon();
   void step();
+  bool watchers_have_everything() const;
   void quit(bool restart);
 
   EventLoop& loop_;
@@ -49,7 +50,7 @@ class NodeDaemon {
   KernelWatchdog watchdog_;
   HealthCheck health_;
   TicketOffice tickets_;
-  std::unique_ptr<WatcherPaths> paths_;  // It is null until join_when_ready() has succeeded.
+  std::list<WatcherPaths> watchers_;  // It is empty until join_when_ready() has succeeded.
   Timer timer_;
   StabilityWait last_sends_;
   Worker config_reader_;

@@ -63,6 +63,8 @@ void WatcherPaths::on_message(Route& route, std::string_view bytes) const {
     route.round_trip = boot_now() - route.timed_stamp;
     route.timed_stamp = kNever;
   }
+  // A standby answers no heartbeat, so there is no round trip to time.
+  if (message.has_role()) route.timed_stamp = kNever;
   handlers_.on_message(std::move(message));
 }
 

@@ -1,4 +1,4 @@
-// Keeps a node's connections to the watcher open. There is one, called a path, for each of the watcher's
+// Keeps a node's connections to one watcher open. There is one, called a path, for each of the watcher's
 // addresses and each transport, and every message goes out on all of them.
 #pragma once
 

@@ -1,4 +1,4 @@
-add_proto_library(sc_records_proto core/state/records.proto)
+add_proto_library(sc_records_proto core/state/records.proto core/state/election.proto)
 target_link_libraries(sc_records_proto PUBLIC sc_proto)
 
 add_library(sc_watch_core STATIC)

@@ -28,8 +28,9 @@ void serve(const DaemonStart& start) {
   if (const auto started = daemon.start(); !started) abort_start(started.error(), kExitFailure);
   finish_start();
   log(Level::kInfo, "started, version {}; watching {} from {} with a timeout of {}; the store holds {}",
-      SCOREWATCH_VERSION, count_of(config.nodes.size(), "node"), config.watch.addresses.front().text(),
-      format_duration(config.watch.timeout), count_of(stored->specs().size(), "unfinished job"));
+      SCOREWATCH_VERSION, count_of(config.nodes.size(), "node"),
+      config.watchers.front().addresses.front().text(), format_duration(config.watch.timeout),
+      count_of(stored->specs().size(), "unfinished job"));
   // The core has its own copy, so this one would only take up memory.
   *stored = {};
   const ServiceManager systemd(loop);

@@ -67,7 +67,7 @@ Server::Handlers WatchDaemon::server_handlers() {
 }
 
 Result<> WatchDaemon::start() {
-  return server_.listen(config_.watch.addresses, config_.transport).map([this] { step_soon(); });
+  return server_.listen(config_.watchers.front().addresses, config_.transport).map([this] { step_soon(); });
 }
 
 // The flight record belongs to the shell, so the shell gives it to an admin. The core refuses anyone else who
@@ -101,7 +101,7 @@ void WatchDaemon::reload() {
         return probe_write(watcher_folder(running))
             .and_then([&] { return check_reload(running); })
             .and_then([&](const Config& config) {
-              return check_new_ports(running.watch.addresses, config.watch.addresses);
+              return check_new_ports(running.watchers.front().addresses, config.watchers.front().addresses);
             });
       },
       [this](const Result<>& usable) {
@@ -147,6 +147,7 @@ void WatchDaemon::step() {
                      cluster_shut_down_ = true;
                      quit(false);
                    },
+                   [](const auto& /*only with an election*/) {},
                    [&](const LogLine& line) { write_log(line); },
                },
                effect);

@@ -100,12 +100,89 @@ void read_cluster(ConfigTable table, Config& config) {
   table.finish();
 }
 
-void read_watch(ConfigTable table, const Path& file, WatchConfig& watch) {
-  table.require("address", R"(address = "head:9990" under [watch], naming the host that runs scwatch)");
+Result<> add_etcd_endpoint(std::string_view url, EtcdConfig& etcd) {
+  constexpr std::uint16_t kEtcdPort = 2379;
+  const bool uses_tls = url.starts_with("https://");
+  if (!uses_tls && !url.starts_with("http://")) return fail(R"(must list URLs such as "https://etcd1:2379")");
+  if (!etcd.endpoints.empty() && uses_tls != etcd.uses_tls)
+    return fail("mixes http and https; use one of them");
+  etcd.uses_tls = uses_tls;
+  url.remove_prefix(url.find("//") + 2);
+  if (url.ends_with('/')) url.remove_suffix(1);
+  return parse_address(url, kEtcdPort).map([&](const Address& one) { etcd.endpoints.push_back(one); });
+}
+
+void read_etcd(ConfigTable& table, const Path& file, EtcdConfig& etcd) {
+  table.texts("etcd", [&](const std::string& url) { return add_etcd_endpoint(trim(url), etcd); });
+  for (const auto& [key, target] : {std::pair{"etcd_ca_file", &etcd.ca_file},
+                                    {"etcd_cert_file", &etcd.cert_file},
+                                    {"etcd_key_file", &etcd.key_file}}) {
+    read_path(table, key, file, *target);
+    if (table.has(key) && (etcd.endpoints.empty() || !etcd.uses_tls))
+      table.reject(key, "has no use without https URLs in watch.etcd");
+  }
+  if (table.has("etcd_cert_file")) table.require("etcd_key_file", "the key of watch.etcd_cert_file");
+  if (table.has("etcd_key_file")) table.require("etcd_cert_file", "the certificate of watch.etcd_key_file");
+}
+
+void read_watcher_addresses(ConfigTable& table, WatcherConfig& watcher) {
   table.texts("address", [&](const std::string& text) {
-    return parse_address(text, kWatchPort).map([&](const Address& one) { watch.addresses.push_back(one); });
+    return parse_address(text, kWatchPort).map([&](const Address& one) { watcher.addresses.push_back(one); });
   });
-  if (watch.addresses.empty()) table.reject("address", "names no address");
+  if (table.has("address") && watcher.addresses.empty()) table.reject("address", "names no address");
+}
+
+// Reads one [[watcher]] section, which must come after the nodes have been read.
+void read_watcher(ConfigTable table, std::size_t count, Config& config) {
+  WatcherConfig watcher;
+  table.require("name", R"(name = "n1" under [[watcher]])");
+  table.text("name", [&](const std::string& name) -> Result<> {
+    if (!is_host_name(name)) return fail("is not one host's name; give each watcher a [[watcher]] of its own");
+    if (config.find_watcher(name) != nullptr) return fail("names a watcher a second time");
+    if (count > kMaxWatchers) return fail("is one of {} watchers; the most is {}", count, kMaxWatchers);
+    if (count == 2 && config.watch.etcd.endpoints.empty())
+      return fail("is one of two watchers, which would stop when either fails; have one, or three");
+    watcher.name = name;
+    return {};
+  });
+  read_watcher_addresses(table, watcher);
+  table.finish();
+  if (const NodeConfig* node = config.find_node(watcher.name); node != nullptr && watcher.addresses.empty()) {
+    for (const Address& address : node->addresses) watcher.addresses.push_back({address.host, kWatchPort});
+  }
+  if (watcher.addresses.empty()) watcher.addresses.push_back({watcher.name, kWatchPort});
+  const std::uint16_t port = watcher.addresses.front().port;
+  const bool has_one_port =
+      std::ranges::all_of(watcher.addresses, [&](const Address& one) { return one.port == port; });
+  if (count > 1 && (!has_one_port || port == 0 || port > UINT16_MAX - 2))
+    table.reject("address", "must have one port, and leave the next two free for etcd");
+  config.watchers.push_back(std::move(watcher));
+}
+
+// Returns the name of the node that has one of the watcher's addresses, or else the first address's host.
+std::string name_of_only_watcher(const Config& config) {
+  const std::vector<Address>& addresses = config.watchers.front().addresses;
+  for (const NodeConfig& node : config.nodes) {
+    for (const Address& address : addresses) {
+      if (node.name == address.host || std::ranges::count(node.addresses, address.host, &Address::host) > 0)
+        return node.name;
+    }
+  }
+  return addresses.empty() ? "" : addresses.front().host;
+}
+
+void read_watch(ConfigTable table, bool lists_watchers, Config& config) {
+  const Path& file = config.file;
+  WatchConfig& watch = config.watch;
+  if (lists_watchers) {
+    table.texts("address", [](const std::string& /*text*/) -> Result<> {
+      return fail("is for a watcher that runs alone; with [[watcher]] sections, give each its own address");
+    });
+  } else {
+    table.require("address", R"(address = "head:9990" under [watch], naming the host that runs scwatch)");
+    read_watcher_addresses(table, config.watchers.emplace_back());
+  }
+  read_etcd(table, file, watch.etcd);
   table.duration("timeout", 100ms, watch.timeout);
   watch.heartbeat = watch.timeout / 8;
   table.duration("heartbeat", 1ms, watch.heartbeat);
@@ -287,7 +364,20 @@ Result<toml::table> parse_toml(std::string_view bytes, const Path& file) {
   }
 }
 
+std::uint64_t fingerprint_of(std::string_view text) {
+  std::string settings;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trim(line).starts_with('#')) settings += trim(line);
+  }
+  return std::hash<std::string>()(settings);
+}
+
 }  // namespace
+
+const WatcherConfig* Config::find_watcher(std::string_view name) const {
+  const auto found = std::ranges::find(watchers, name, &WatcherConfig::name);
+  return found == watchers.end() ? nullptr : &*found;
+}
 
 const NodeConfig* Config::find_node(std::string_view name) const {
   const auto found = std::ranges::find(nodes, name, &NodeConfig::name);
@@ -328,7 +418,8 @@ Result<Config> parse_config(std::string_view bytes, const Path& file) {
   ConfigProblems problems{file, {}, {}};
   ConfigTable root(&*document, "", problems);
   read_cluster(root.section("cluster"), config);
-  read_watch(root.section("watch"), file, config.watch);
+  std::vector<ConfigTable> watchers = root.sections("watcher");
+  read_watch(root.section("watch"), !watchers.empty(), config);
   read_links(root.section("links"), file, config.links);
   read_bcast(root.section("bcast"), file, config.bcast);
   root.require("node", R"(a [[node]] section with name = "n[1-4]")");
@@ -337,6 +428,9 @@ Result<Config> parse_config(std::string_view bytes, const Path& file) {
     totals.has_problem = problems.bad_value.has_value();
     read_nodes(std::move(table), totals, config);
   }
+  for (ConfigTable& table : watchers) read_watcher(std::move(table), watchers.size(), config);
+  if (watchers.empty()) config.watchers.front().name = name_of_only_watcher(config);
+  config.fingerprint = fingerprint_of(decode_text(bytes).value_or(""));
   root.finish();
   if (auto problem = problems.first()) return fail(std::move(*problem));
   return config;

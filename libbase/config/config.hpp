@@ -15,6 +15,7 @@ inline constexpr std::uint16_t kWatchPort = 9990;
 inline constexpr std::uint16_t kNodePort = 9901;
 inline constexpr std::uint16_t kStreamPort = 9904;
 inline constexpr std::uint16_t kHttpPort = 9905;
+inline constexpr std::size_t kMaxWatchers = 7;
 inline constexpr std::size_t kMaxConfigBytes = 4 * kMiB;
 
 enum class Transport : std::uint8_t { kAuto, kTcp, kRdma };
@@ -30,8 +31,23 @@ struct NodeConfig {
   Words health_command;
 };
 
-struct WatchConfig {
+// A watcher's own etcd member listens on the two ports after the watcher's.
+struct WatcherConfig {
+  std::string name;
   std::vector<Address> addresses;
+};
+
+// A site's own etcd.
+struct EtcdConfig {
+  std::vector<Address> endpoints;
+  bool uses_tls = true;
+  Path ca_file;  // Empty means the system's certificates.
+  Path cert_file;
+  Path key_file;
+};
+
+struct WatchConfig {
+  EtcdConfig etcd;
   Duration timeout = 3s;
   Duration heartbeat = 375ms;
   Duration patience = 30s;
@@ -73,9 +89,16 @@ struct Config {
   WatchConfig watch;
   LinksConfig links;
   BcastConfig bcast;
+  std::vector<WatcherConfig> watchers;  // There is at least one. `watch.address` gives exactly one.
   std::vector<NodeConfig> nodes;
+  std::uint64_t fingerprint = 0;  // It is equal for two files that differ only in comments and blank lines.
 
   const NodeConfig* find_node(std::string_view name) const;
+  const WatcherConfig* find_watcher(std::string_view name) const;
+  // Returns whether the store is in etcd, where the watchers elect their leader. If not, it is in SQLite.
+  bool elects_leader() const { return watchers.size() > 1 || !watch.etcd.endpoints.empty(); }
+  // Returns whether each watcher runs a member of that etcd.
+  bool runs_own_etcd() const { return watchers.size() > 1 && watch.etcd.endpoints.empty(); }
 };
 
 // Returns one of the config's commands with {node} and {host} filled in.

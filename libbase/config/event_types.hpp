@@ -27,10 +27,14 @@ inline constexpr auto kWatcherEventTypes = std::to_array<std::string_view>({"nod
                                                                             "job.hung",
                                                                             "job.cleanup_failed",
                                                                             "job.ended",
+                                                                            "watcher.elected",
+                                                                            "watcher.lost",
+                                                                            "watcher.up",
                                                                             "cluster.shutdown",
                                                                             "cluster.restarted"});
 
-// These types exist only for notify_command, and scbcast makes them itself.
+// scbcast makes these itself, for notify_command. The last two then say that it has lost every watcher, or has
+// found one again.
 inline constexpr auto kAlertEventTypes =
     std::to_array<std::string_view>({"job.failed", "watcher.lost", "watcher.up"});
 

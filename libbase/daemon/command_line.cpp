@@ -69,6 +69,7 @@ Result<DaemonArguments> parse_daemon_arguments(const DaemonKind& kind, int argc,
 
 Result<Config> apply_daemon_options(const DaemonKind& kind, const DaemonArguments& arguments, Config config) {
   for (const DaemonOption& option : kind.options) {
+    if (!option.apply) continue;
     for (const std::string& value : arguments.option_values.at(option.name)) {
       const auto applied = option.apply(value, config);
       if (!applied) return fail("{} {} {}", option.name, printable(value), applied.error().message);

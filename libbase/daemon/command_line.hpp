@@ -14,7 +14,8 @@ struct DaemonOption {
   std::string name;
   std::string help;
   std::string value_name;  // It is empty for a flag.
-  // Applies the value to the config. An error's message is meant to follow the option's name and value.
+  // Applies the value to the config, unless it is null. An error's message is meant to follow the option's name
+  // and value.
   std::function<Result<>(const std::string& value, Config& config)> apply;
 };
 

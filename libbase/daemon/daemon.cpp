@@ -163,7 +163,7 @@ DaemonStart start_daemon(const DaemonKind& kind, int argc, char** argv) {
 
   raise_open_file_limit();
   if (!kind.is_observer) raise_thread_priority();
-  return {std::move(*config), *node, running.key};
+  return {std::move(*config), *node, running.key, arguments->option_values};
 }
 
 void finish_start() { this_daemon().fallback.reset(); }

@@ -9,6 +9,7 @@ struct DaemonStart {
   Config config;
   std::string node;  // The node's name for scored, and the host's name for the other daemons.
   std::string key;   // The secret that DaemonKind::read_key returned.
+  std::map<std::string, Words> options;  // The values of the daemon's own options, by name.
 };
 
 // Reads the command line, the config and the key, and starts the log. It exits on bad usage and after --help.

@@ -26,7 +26,7 @@ constexpr Duration kAnswerLimit = 5s;
 // Returns the folder in which each daemon has a folder for its socket. It is under /run, which a container does
 // not see even if it shares the host's network.
 Path offices_of(const Config& config) {
-  return Path("/run/scorewatch") / config.watch.addresses.front().text();
+  return Path("/run/scorewatch") / config.watchers.front().addresses.front().text();
 }
 
 // Listens so that anyone may connect but only root may write in the folders, whatever the umask is.

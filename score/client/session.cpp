@@ -70,7 +70,7 @@ Session::Session(Config config, Credentials credentials, Duration first_contact_
       outage_note_(loop_),
       renewal_(loop_) {
   if (credentials_.identity() != kAdminIdentity) renew_ticket_later();
-  watcher_.emplace(loop_, credentials_, targets_for(config_.watch.addresses, config_.transport),
+  watcher_.emplace(loop_, credentials_, targets_for(config_.watchers.front().addresses, config_.transport),
                    WatcherClient::Handlers{.on_contact = [this] { on_contact(); },
                                            .on_trouble = [this](const Error& error) { on_trouble(error); },
                                            .on_cluster_shutdown =
@@ -107,7 +107,7 @@ void Session::learn_addresses(const pb::Reply& reply) {
       auto address = parse_address(text, kNodePort);
       if (!address) continue;
       // A loopback address from the watcher means the host on which we reach the watcher.
-      if (address->is_loopback()) address->host = config_.watch.addresses.front().host;
+      if (address->is_loopback()) address->host = config_.watchers.front().addresses.front().host;
       known.push_back(std::move(*address));
     }
   }
@@ -188,8 +188,8 @@ void Session::on_trouble(const Error& error) {
 }
 
 Error Session::unreachable() const {
-  const std::string where =
-      last_trouble_ ? last_trouble_->message : config_.watch.addresses.front().text() + ": no answer";
+  const std::string where = last_trouble_ ? last_trouble_->message
+                                          : config_.watchers.front().addresses.front().text() + ": no answer";
   return {fmt::format("cannot reach the watcher at {}; is scwatch running there?", where)};
 }
 

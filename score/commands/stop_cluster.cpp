@@ -24,7 +24,7 @@ void await_watchers_exit(Session& session) {
   constexpr Duration kLimit = 5s;
   bool is_over = false;
   const Dialer dialer(session.loop(), session.credentials(),
-                      targets_for(session.config().watch.addresses, session.config().transport),
+                      targets_for(session.config().watchers.front().addresses, session.config().transport),
                       std::string(kWatcherIdentity), {},
                       {.on_open = [] {},
                        .on_message = [](std::string_view /*notice*/) {},

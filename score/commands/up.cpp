@@ -95,7 +95,7 @@ class Starter {
         "and "
         "has the same key",
         format_duration(kJoinLimit), (config_.state_dir / "logs").native(),
-        config_.watch.addresses.front().text());
+        config_.watchers.front().addresses.front().text());
     for (const auto& name : missing.value_or(Words())) troubles_.push_back({name, not_joined});
     print_host_notes(troubles_);
     if (!missing) return report(missing.error(), kExitFailure);

@@ -38,7 +38,7 @@ Result<const NodeConfig*> node_named(const HostEntry& host, const Config& config
 }
 
 NodeConfig watchers_host(const Config& config) {
-  const auto& addresses = config.watch.addresses;
+  const auto& addresses = config.watchers.front().addresses;
   if (std::ranges::any_of(addresses, is_here)) return {.name = host_name(), .addresses = addresses};
   for (const NodeConfig& node : config.nodes) {
     for (const Address& address : addresses) {

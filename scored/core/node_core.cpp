@@ -38,8 +38,9 @@ void NodeCore::on_path_opened() {
 
 void NodeCore::on_answer(const pb::Answer& answer, TimePoint now) {
   if (!answers_this_daemon(answer, settings_.identity)) return;
-  const bool is_from_replaced_watcher = answer.run() != seen_run_ && answer.echo() <= seen_echo_;
-  if (is_from_replaced_watcher) return;
+  if (is_from_replaced_watcher(answer)) return;
+  seen_store_id_ = answer.store_id();
+  seen_term_ = answer.term();
   seen_stamp_ = answer.run() == seen_run_ ? std::max(seen_stamp_, answer.stamp()) : answer.stamp();
   seen_echo_ = std::max(seen_echo_, answer.echo());
   seen_run_ = answer.run();
@@ -59,6 +60,14 @@ void NodeCore::on_answer(const pb::Answer& answer, TimePoint now) {
   if (!decide_to_obey(answer)) return;
   apply_list(answer, now);
   apply_order(answer.order(), now);
+}
+
+// Rule 19: two watchers may both believe that they lead, and answer the same heartbeats. The later term is
+// right. A watcher that runs alone has no term, but it has ended before its successor hears a heartbeat.
+bool NodeCore::is_from_replaced_watcher(const pb::Answer& answer) const {
+  const bool both_have_terms = answer.term() != 0 && seen_term_ != 0 && answer.store_id() == seen_store_id_;
+  if (both_have_terms) return answer.term() < seen_term_;
+  return answer.run() != seen_run_ && answer.echo() <= seen_echo_;
 }
 
 // Rejects a list that is older than the one in force. Also refuses a watcher whose store does not know the

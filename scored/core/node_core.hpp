@@ -71,7 +71,7 @@ class NodeCore {
   void on_ports(std::vector<pb::Port> ports);
   // Notes that the first reading of the network ports has not finished.
   void on_ports_unread() { ports_unread_ = true; }
-  // Notes a new connection to the watcher, which may have restarted or missed messages.
+  // Notes a new connection to a watcher, or a takeover. The watcher may then have missed messages.
   void on_path_opened();
   void on_answer(const pb::Answer& answer, TimePoint now);
   // Ignores a launch whose attempt is not in the watcher's latest list.
@@ -116,6 +116,7 @@ class NodeCore {
     TimePoint grant_end;
   };
 
+  bool is_from_replaced_watcher(const pb::Answer& answer) const;
   bool decide_to_obey(const pb::Answer& answer);
   void apply_list(const pb::Answer& answer, TimePoint now);
   void apply_assignment(const pb::Assignment& assignment, TimePoint grant_end, TimePoint now);
@@ -144,6 +145,8 @@ class NodeCore {
   std::uint64_t seen_run_ = 0;
   std::int64_t seen_stamp_ = 0;
   std::int64_t seen_echo_ = 0;
+  std::uint64_t seen_store_id_ = 0;
+  std::uint64_t seen_term_ = 0;
   // These describe the latest list that was obeyed.
   std::uint64_t obeyed_run_ = 0;
   std::uint64_t store_id_ = 0;

@@ -22,8 +22,8 @@ constexpr int kMaxPasses = 16;
 // The parts of the core, from the bottom up. Each owns its state, and knows only the earlier parts that it is
 // given. Making them from the store is all the recovery that a restarted watcher needs.
 struct Watcher::Parts {
-  Parts(Config config, const pb::Batch& stored, std::uint64_t seed, Now now)
-      : context(std::move(config), stored, seed, now),
+  Parts(Config config, const pb::Batch& stored, std::uint64_t seed, Now now, Mandate mandate)
+      : context(std::move(config), stored, seed, now, mandate),
         nodes(context, stored),
         jobs(context, nodes, leases, stored),
         lists(nodes, stored) {}
@@ -126,6 +126,7 @@ void Watcher::Parts::finish_commit() {
     if (changed.contains(&node)) answers.send_on_all_paths(node);
   }
   requests.send_committed();
+  commands.run_committed();
 }
 
 void Watcher::Parts::on_exchange(PeerId peer, const std::string& name, const pb::Exchange& part) {
@@ -151,8 +152,8 @@ void Watcher::Parts::forgive_stall(Duration stall) {
   }
 }
 
-Watcher::Watcher(Config config, const pb::Batch& stored, std::uint64_t seed, Now now)
-    : parts_(std::make_unique<Parts>(std::move(config), stored, seed, now)), due_(now.time) {}
+Watcher::Watcher(Config config, const pb::Batch& stored, std::uint64_t seed, Now now, Mandate mandate)
+    : parts_(std::make_unique<Parts>(std::move(config), stored, seed, now, mandate)), due_(now.time) {}
 
 Watcher::~Watcher() = default;
 
@@ -206,6 +207,18 @@ void Watcher::on_store_trouble(const std::string& what) { parts_->context.journa
 void Watcher::on_command_done(CommandId id, const Result<>& outcome, Now now) {
   advance(now);
   parts_->commands.on_done(id, outcome);
+}
+
+void Watcher::on_elected(const std::string& name, const std::string& reason) {
+  parts_->context.events.add("watcher.elected", Level::kInfo, name,
+                             fmt::format("the watcher on {} leads, because {}", name, reason));
+}
+
+void Watcher::on_proof(TimePoint proved_at) { parts_->context.mandate.proved_at = proved_at; }
+
+void Watcher::on_watchers(pb::Watchers watchers, Now now) {
+  advance(now);
+  parts_->context.watchers.update(std::move(watchers));
 }
 
 std::vector<WatchEffect> Watcher::step(Now now) {

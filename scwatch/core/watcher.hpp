@@ -1,5 +1,5 @@
-// The watcher's core. It takes events and the time, and returns effects. It has no socket, disk, clock or
-// thread, so the daemon, the unit tests and the simulator all run the same code.
+// The core of a watcher that leads. It takes events and the time, and returns effects. It has no socket, disk,
+// clock or thread, so the daemon, the unit tests and the simulator all run the same code.
 //
 // The caller reads the clock anew for each event, and calls step() soon after it and at next_deadline().
 #pragma once
@@ -10,13 +10,14 @@
 #include "scwatch/core/nodes/node_health.hpp"
 #include "scwatch/core/state/agenda.hpp"
 #include "scwatch/core/state/effects.hpp"
+#include "scwatch/core/state/mandate.hpp"
 
 namespace sc {
 
 class Watcher {
  public:
   // `stored` is all that the store holds. Ids are drawn from `seed`, so it must differ with each start.
-  Watcher(Config config, const pb::Batch& stored, std::uint64_t seed, Now now);
+  Watcher(Config config, const pb::Batch& stored, std::uint64_t seed, Now now, Mandate mandate = {});
   ~Watcher();
 
   // Takes a new connection, whose `identity` has been proved. A later connection must have a higher id.
@@ -28,6 +29,11 @@ class Watcher {
   void on_committed(Now now);
   void on_store_trouble(const std::string& what);
   void on_command_done(CommandId id, const Result<>& outcome, Now now);
+
+  // These three tell an elected watcher how the election stands.
+  void on_elected(const std::string& name, const std::string& reason);
+  void on_proof(TimePoint proved_at);
+  void on_watchers(pb::Watchers watchers, Now now);
 
   // Decides what is due, and returns all the effects since the last step.
   std::vector<WatchEffect> step(Now now);

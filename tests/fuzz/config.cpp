@@ -25,7 +25,8 @@ void check_config(std::string_view bytes) {
   require(watch.heartbeat > 0s && watch.heartbeat * 3 <= watch.timeout, "heartbeats can renew a lease");
   require(!config->key_file.empty() && !config->remote_shell.empty() && !config->nodes.empty(),
           "nothing that is required is missing");
-  check_addresses(watch.addresses);
+  require(!config->watchers.empty(), "there is a watcher");
+  for (const WatcherConfig& watcher : config->watchers) check_addresses(watcher.addresses);
   check_addresses({config->bcast.listen, config->bcast.http});
   std::set<std::string_view> names;
   for (const NodeConfig& node : config->nodes) {

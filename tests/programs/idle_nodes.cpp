@@ -25,10 +25,10 @@ class IdleNode {
  public:
   IdleNode(EventLoop& loop, const Config& config, const std::string& name)
       : credentials_(Credentials::load(config.key_file, node_identity(name)).value()),
-        path_(config.watch.addresses.front().text()),
+        path_(config.watchers.front().addresses.front().text()),
         core_(settings_of(config, name)),
         timer_(loop),
-        dialer_(loop, credentials_, targets_for(config.watch.addresses, Transport::kTcp),
+        dialer_(loop, credentials_, targets_for(config.watchers.front().addresses, Transport::kTcp),
                 std::string(kWatcherIdentity), {},
                 {.on_open = [this] { step(); },
                  .on_message = [this](std::string_view bytes) { on_message(bytes); },

@@ -16,7 +16,8 @@ void Answers::send(const Node& node, PeerId peer) {
   pb::Answer& answer = *message.mutable_answer();
   answer.set_echo(node.stamp());
   answer.set_daemon_id(node.daemon_id());
-  answer.set_lease(leases_.grant_length().count());
+  answer.set_lease(leases_.grant_length(node).count());
+  answer.set_term(context_.mandate.term);
   answer.set_run(context_.run_id);
   answer.set_stamp(to_stamp(context_.now()));
   answer.set_store_id(context_.journal.decided().store_id());
@@ -43,6 +44,9 @@ void Answers::send_on_all_paths(const Node& node) {
 
 // A launch that finds no room on the connection follows a later answer.
 void Answers::send_launches(const Node& node, PeerId peer) {
+  // Rule 17: a scored that has just started knows no term, and so cannot tell that we have been replaced. It
+  // gets no launch until a commit has shown that we still led after it started.
+  if (context_.mandate.is_elected() && context_.journal.committed().version() < node.daemon_version()) return;
   std::set<AttemptId>& launched = launched_[peer];
   std::erase_if(launched, [this](AttemptId attempt) { return !leases_.is_open(attempt); });
   for (const auto& [attempt, entry] : lists_.of(node)) {
@@ -67,6 +71,8 @@ void Answers::refuse(PeerId peer, const pb::Heartbeat& heartbeat, const std::str
   answer.set_echo(heartbeat.stamp());
   answer.set_daemon_id(heartbeat.daemon_id());
   answer.set_run(context_.run_id);
+  answer.set_store_id(context_.journal.decided().store_id());
+  answer.set_term(context_.mandate.term);
   answer.set_refusal(why);
   context_.effects.add(watch_effect::SendToNodes{{peer}, std::move(message)});
 }

@@ -85,8 +85,13 @@ void Leases::inherit(const pb::Attempt& attempt) {
 // Rule 9: the stored timeout covers every grant that may still be running, because rule 8 relies on that. A
 // longer timeout is used only once it is committed. A shorter one is stored only once the grants of earlier
 // watchers have run out, for otherwise a second quick restart would forget them.
-Duration Leases::grant_length() const {
-  return grant_under(std::min(context_.timeout(), Duration(context_.journal.committed().timeout())));
+//
+// Rule 16: a leader may have a successor that it has not heard of, and which relies on rule 8. So a grant
+// counts from the leader's latest proof, if that is older than the heartbeat.
+Duration Leases::grant_length(const Node& node) const {
+  const TimePoint heard = heard_[node.index()];
+  const Duration unproved = heard - std::min(heard, context_.mandate.proved_at);
+  return grant_under(std::min(context_.timeout(), Duration(context_.journal.committed().timeout()))) - unproved;
 }
 
 void Leases::lower_stored_timeout() {

@@ -49,8 +49,8 @@ class Leases {
 
   // Grants the attempt more time on the row's node, if it may have any. Returns whether it did.
   bool grant(AttemptId attempt, int row);
-  // Returns for how long after the heartbeat's stamp a grant lets the ranks run.
-  Duration grant_length() const;
+  // Returns for how long after the stamp of the node's newest heartbeat a grant lets the ranks run.
+  Duration grant_length(const Node& node) const;
   // Ends the grants for one row, on which processes have outlived SIGKILL.
   void withhold(AttemptId attempt, int row) { lease_of(attempt, row).withheld = true; }
 

@@ -8,9 +8,9 @@ namespace {
 
 constexpr Duration kExitWait = 5s;
 
-std::string evidence_of_loss(const Node& node, Duration timeout) {
+std::string evidence_of_loss(const Context& context, const Node& node) {
   const NodeHealth& health = node.health();
-  const std::string silence = format_duration(timeout);
+  const std::string silence = format_duration(context.timeout());
   if (health.cause() == pb::DAEMON_EXITED)
     return fmt::format("its host closed the connection, and scored was not back within {}", silence);
   if (health.cause() == pb::DAEMON_HUNG) {
@@ -22,7 +22,10 @@ std::string evidence_of_loss(const Node& node, Duration timeout) {
   if (health.is_deaf()) return fmt::format("its heartbeats arrive, but no answer reached it for {}", silence);
   if (health.probe_result() == ProbeResult::kPulseMoved)
     return fmt::format("its NIC shows that scored's loop runs, but no heartbeat came for {}", silence);
-  if (node.paths().all().empty()) return "it has not connected since the watcher started";
+  if (node.paths().all().empty()) {
+    return context.mandate.is_elected() ? "nothing has come from it since this watcher took over"
+                                        : "it has not connected since the watcher started";
+  }
   return fmt::format("nothing came from its host for {}", silence);
 }
 
@@ -82,6 +85,7 @@ void Node::on_disconnected(PeerId peer, bool by_its_host) {
 }
 
 bool Node::check_silence() {
+  await_earlier_fence_command();
   const auto verdict = health_.on_timer(context_.now());
   if (verdict == NodeHealth::Verdict::kLost) on_lost();
   if (verdict == NodeHealth::Verdict::kProbe) {
@@ -98,7 +102,7 @@ void Node::on_lost() {
   record.set_state(pb::LOST);
   record.set_cause(cause);
   record.set_loss(
-      fmt::format("{} was lost ({}: {})", name(), name_of(cause), evidence_of_loss(*this, context_.timeout())));
+      fmt::format("{} was lost ({}: {})", name(), name_of(cause), evidence_of_loss(context_, *this)));
   loss_is_new_ = true;
   add_event("node.lost", Level::kError, record.loss()).set_cause(cause);
 }
@@ -131,6 +135,16 @@ void Node::end_doubt() {
 
 // The node may have come back just before the command cut its power. So it gets no job until it has echoed an
 // answer that was sent after this moment.
-void Node::on_fence_command_ended() { context_.agenda.update(fence_ended_, {context_.now()}); }
+void Node::on_fence_command_ended() {
+  context_.agenda.update(fence_ended_, {context_.now()});
+  if (earlier_fence_ends_ == kNever && !fence_tries_.is_running()) edit().set_being_fenced(false);
+}
+
+// Nobody tells us when the command of an earlier watcher ends, so it gets all the time that it may take.
+void Node::await_earlier_fence_command() {
+  if (context_.now() < earlier_fence_ends_) return context_.agenda.wake_at(earlier_fence_ends_);
+  earlier_fence_ends_ = kNever;
+  on_fence_command_ended();
+}
 
 }  // namespace sc

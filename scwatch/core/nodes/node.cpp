@@ -26,7 +26,9 @@ Node::Node(Context& context, std::size_t index, NodeConfig config, const pb::Nod
   if (stored == nullptr) return;
   record_ = *stored;
   const TimePoint now = context.now();
-  if (record_.state() == pb::UP) health_.expect(now + kNodesReturn);
+  // The nodes are connected to a standby already when it takes over.
+  if (record_.state() == pb::UP) health_.expect(context.mandate.is_elected() ? now : now + kNodesReturn);
+  if (record_.being_fenced()) earlier_fence_ends_ = now + context.config.watch.command_timeout;
   if (record_.state() == pb::LOST) health_.assume_lost(now);
   if (record_.doubted()) doubted_until_ = now + context.config.watch.patience * kDoubtFactor;
   revive_tries_.start_over(now + kNodesReturn);
@@ -60,6 +62,7 @@ void Node::take_new_daemon(const pb::Heartbeat& heartbeat) {
   record.set_cpus(heartbeat.cpus());
   record.set_has_cgroups(heartbeat.has_cgroups());
   record.set_host_name(heartbeat.host_name());
+  daemon_version_ = context_.journal.decided_version();
 }
 
 void Node::take_status(const pb::Heartbeat& heartbeat) {

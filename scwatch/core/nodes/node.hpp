@@ -35,6 +35,8 @@ class Node {
   // The daemon that holds the node's name, as of its latest heartbeat.
   const std::string& boot_id() const { return boot_id_; }
   std::uint64_t daemon_id() const { return daemon_id_; }
+  // Returns the first version of the store that was decided after that daemon had been heard.
+  std::uint64_t daemon_version() const { return daemon_version_; }
   std::int64_t stamp() const { return stamp_; }
   const pb::Vitals& vitals() const { return vitals_; }
   bool is_held_by(const pb::Heartbeat& heartbeat) const;
@@ -76,10 +78,11 @@ class Node {
   Tries& revive_tries() { return revive_tries_; }
   Tries& fence_tries() { return fence_tries_; }
   const Tries& fence_tries() const { return fence_tries_; }
+  void on_fence_command_begun() { edit().set_being_fenced(true); }
   void on_fence_command_ended();
   // Returns whether fence_command may have switched the node off since it last answered.
   bool may_be_switched_off() const { return fence_ended_.has_value(); }
-  bool is_being_fenced() const { return fence_tries_.is_running() || may_be_switched_off(); }
+  bool is_being_fenced() const { return record_.being_fenced() || may_be_switched_off(); }
 
   // What keeps a node that is alive from taking work. availability.hpp sums it up.
   bool refuses_to_obey() const { return !refusal_.empty(); }
@@ -110,6 +113,7 @@ class Node {
   void take_refusal(const std::string& refusal);
   void take_health_check(const pb::Heartbeat& heartbeat);
   void take_clock(const pb::Heartbeat& heartbeat);
+  void await_earlier_fence_command();
   void on_round_trip();
   void on_left();
   void on_lost();
@@ -123,6 +127,7 @@ class Node {
 
   std::string boot_id_;
   std::uint64_t daemon_id_ = 0;
+  std::uint64_t daemon_version_ = 0;
   std::int64_t stamp_ = 0;
   pb::Vitals vitals_;
   std::string refusal_;
@@ -142,7 +147,8 @@ class Node {
   TimePoint doubted_until_;
   Tries revive_tries_;
   Tries fence_tries_;
-  std::optional<TimePoint> fence_ended_;  // It is cleared when the node echoes a later answer.
+  TimePoint earlier_fence_ends_ = kNever;  // A fence_command that an earlier watcher began is over by then.
+  std::optional<TimePoint> fence_ended_;   // It is cleared when the node echoes a later answer.
 };
 
 }  // namespace sc

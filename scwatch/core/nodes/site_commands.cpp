@@ -21,6 +21,24 @@ Words through_remote_shell(Words shell, const Words& words) {
 }  // namespace
 
 void SiteCommands::run(Call call) {
+  const CommandId id{context_.random()};
+  running_[id] = std::move(call);
+  if (!context_.mandate.is_elected()) return start(id);
+  // Rule 18: a leader that has been replaced must switch no node off. So a command waits for a commit, which
+  // such a leader cannot make. That also tells any successor that the command may be running.
+  context_.journal.edit();
+  held_.push_back({context_.journal.decided_version(), id});
+}
+
+void SiteCommands::run_committed() {
+  while (!held_.empty() && held_.front().version <= context_.journal.committed().version()) {
+    start(held_.front().id);
+    held_.pop_front();
+  }
+}
+
+void SiteCommands::start(CommandId id) {
+  const Call& call = running_.at(id);
   const NodeConfig target = call.node != nullptr ? call.node->config() : NodeConfig{.addresses = {{}}};
   Words words = fill_placeholders(call.words, target);
   if (call.runs_on_node)
@@ -28,9 +46,7 @@ void SiteCommands::run(Call call) {
   // Only the program is named, because the arguments of a fence command often hold a password.
   context_.log(Level::kInfo, target.name,
                fmt::format("running {} ({}): {}", call.setting, words.front(), call.purpose));
-  const CommandId id{context_.random()};
   context_.effects.add(watch_effect::RunCommand{id, std::move(words)});
-  running_[id] = std::move(call);
 }
 
 void SiteCommands::on_done(CommandId id, const Result<>& outcome) {

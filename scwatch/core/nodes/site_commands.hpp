@@ -1,6 +1,7 @@
 // Runs the commands in a site's config, such as fence_command, and tells their callers how they ended.
 #pragma once
 
+#include <deque>
 #include <functional>
 
 #include "libbase/result.hpp"
@@ -22,10 +23,20 @@ class SiteCommands {
   explicit SiteCommands(Context& context) : context_(context) {}
 
   void run(Call call);
+  // Starts the commands that were waiting for the commit that has just ended.
+  void run_committed();
   void on_done(CommandId id, const Result<>& outcome);
 
  private:
+  struct Held {
+    std::uint64_t version = 0;
+    CommandId id{};
+  };
+
+  void start(CommandId id);
+
   Context& context_;
+  std::deque<Held> held_;
   std::map<CommandId, Call> running_;
 };
 

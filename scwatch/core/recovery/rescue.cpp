@@ -35,6 +35,7 @@ void fence_node(Context& context, SiteCommands& commands, Leases& leases, Node& 
               node.name()));
     }
   };
+  node.on_fence_command_begun();
   commands.run({"fence_command", context.config.watch.fence_command, &node,
                 tries.begin(most_fence_tries(context)), done});
 }

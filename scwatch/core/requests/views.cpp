@@ -77,6 +77,7 @@ pb::Status make_status(const Context& context, const Ports& ports, const Capacit
     show_paths(node, view);
     view.set_slots_used(used[node.index()]);
   }
+  *status.mutable_watchers() = context.watchers.shown();
   status.set_unix_ms(context.unix_ms());
   status.set_last_event(context.events.last());
   status.set_store_trouble(context.journal.trouble());

@@ -5,7 +5,8 @@
 #include <random>
 
 #include "libbase/config/config.hpp"
-#include "scwatch/core/state/events.hpp"
+#include "scwatch/core/state/mandate.hpp"
+#include "scwatch/core/state/watcher_list.hpp"
 
 namespace sc {
 
@@ -13,13 +14,15 @@ class Context {
   std::mt19937_64 random_;
 
  public:
-  Context(Config read_config, const pb::Batch& stored, std::uint64_t seed, Now start)
+  Context(Config read_config, const pb::Batch& stored, std::uint64_t seed, Now start, Mandate given = {})
       : random_(seed),
         config(std::move(read_config)),
         run_id(random()),
+        mandate(given),
         agenda(start),
         journal(agenda, effects, stored.cluster()),
-        events(agenda, effects, journal, stored) {
+        events(agenda, effects, journal, stored),
+        watchers(config, journal, events) {
     if (stored.cluster().store_id() == 0) journal.edit().set_store_id(random() | 1U);
   }
   Context(const Context&) = delete;
@@ -36,11 +39,13 @@ class Context {
   }
 
   const Config config;
-  const std::uint64_t run_id;  // It is new with each start of the watcher.
+  const std::uint64_t run_id;  // It is new with each start of the watcher, and with each takeover.
+  Mandate mandate;
   Agenda agenda;
   Effects effects;
   Journal journal;
   Events events;
+  WatcherList watchers;
 };
 
 }  // namespace sc

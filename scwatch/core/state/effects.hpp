@@ -11,6 +11,7 @@
 #include "libbase/text/text.hpp"
 #include "libcomm/proto/client.pb.h"
 #include "libcomm/proto/node.pb.h"
+#include "scwatch/core/state/election.pb.h"
 #include "scwatch/core/state/records.pb.h"
 #include "scwatch/core/state/status_reply.hpp"
 
@@ -55,11 +56,37 @@ struct RunCommand {
   Words words;
 };
 struct Exit {};
+
+// The rest come only from a watcher that takes part in an election.
+
+// Send the report to every other watcher, and pass each answer to on_report().
+struct TellWatchers {
+  pb::WatcherReport report;
+};
+struct AnswerWatcher {
+  PeerId peer;
+  pb::WatcherReport report;
+};
+// Replace the store's leader record with `desired` if it equals `expected`. From then on, the store must refuse
+// the commits of earlier terms. Call on_swapped() with the record that the store then has, or with an error if
+// the outcome is unknown. The core asks for one swap at a time.
+struct SwapLeader {
+  pb::LeaderRecord expected;
+  pb::LeaderRecord desired;
+};
+// Call on_loaded() with all that the store holds, no older than the swap that began this term.
+struct LoadStore {
+  std::uint64_t term;
+};
+// Give up the commit, the probes and the commands that are under way, and report on none of them.
+struct StepDown {};
 }  // namespace watch_effect
 
-using WatchEffect = std::variant<watch_effect::SendToNodes, watch_effect::SendLaunch, watch_effect::SendReply,
-                                 watch_effect::Probe, watch_effect::Disconnect, watch_effect::Commit,
-                                 watch_effect::RunCommand, watch_effect::Exit, LogLine>;
+using WatchEffect =
+    std::variant<watch_effect::SendToNodes, watch_effect::SendLaunch, watch_effect::SendReply,
+                 watch_effect::Probe, watch_effect::Disconnect, watch_effect::Commit, watch_effect::RunCommand,
+                 watch_effect::Exit, watch_effect::TellWatchers, watch_effect::AnswerWatcher,
+                 watch_effect::SwapLeader, watch_effect::LoadStore, watch_effect::StepDown, LogLine>;
 
 // Collects the effects of one step, in order.
 class Effects {

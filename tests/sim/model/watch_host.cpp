@@ -134,6 +134,7 @@ TimePoint WatchHost::step() {
                    },
                    [&](const RunCommand& order) { on_command(order); },
                    [&](const Exit& /*order*/) { observer_.on_watcher_exit(); },
+                   [](const auto& /*only with an election*/) {},
                    [&](const LogLine& line) {
                      world_.trace("scwatch", "{}", line.message);
                      observer_.on_watcher_log(line);

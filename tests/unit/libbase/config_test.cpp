@@ -37,7 +37,7 @@ Path in_checkout(const Path& file) {
 TEST(Config, ThreeKeysAreEnough) {
   const Config config = must(parsed_config(kSmallest));
   EXPECT_EQ(config.key_file, "/etc/sc/cluster.key");
-  EXPECT_EQ(config.watch.addresses.at(0).text(), "head:9990");
+  EXPECT_EQ(config.watchers.front().addresses.at(0).text(), "head:9990");
   EXPECT_EQ(config.watch.timeout, 3s);
   EXPECT_EQ(config.watch.heartbeat, 375ms);
   EXPECT_EQ(config.watch.on_timeout, OnTimeout::kJob);
@@ -91,7 +91,7 @@ TEST(Config, ReadsEveryKey) {
   EXPECT_EQ(config.transport, Transport::kRdma);
   EXPECT_EQ(config.output_limit, 2 * kMiB);
   const WatchConfig& watch = config.watch;
-  EXPECT_EQ(watch.addresses, (std::vector<Address>{{"a", 1}, {"b", 9990}}));
+  EXPECT_EQ(config.watchers.front().addresses, (std::vector<Address>{{"a", 1}, {"b", 9990}}));
   EXPECT_EQ((std::vector{watch.timeout, watch.heartbeat, watch.patience, watch.kill_timeout,
                          watch.command_timeout, config.links.stable_for, config.links.deadline}),
             (std::vector<Duration>{300ms, 100ms, 1min, 4s, 5s, 1s, 2s}));

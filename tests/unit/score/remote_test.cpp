@@ -74,7 +74,7 @@ TEST(Members, NoHostIsGivenALoopbackAddressAmongOthers) {
   unify_watcher_address(members);
   const Config config =
       must(parse_config(private_config(members, watcher_hosts(members), 4000), "/p/cluster.toml"));
-  EXPECT_THAT(config.watch.addresses, ElementsAre(Address{"fd00::1", 4000}));
+  EXPECT_THAT(config.watchers.front().addresses, ElementsAre(Address{"fd00::1", 4000}));
   EXPECT_THAT(config.nodes.at(0).addresses, ElementsAre(Address{"fd00::1", 4001}));
 }
 

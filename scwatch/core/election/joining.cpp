@@ -1,0 +1,93 @@
+#include "scwatch/core/election/joining.hpp"
+
+#include <algorithm>
+
+#include "libbase/text/hostlist.hpp"
+#include "scwatch/core/election/other_watchers.hpp"
+
+namespace sc {
+namespace {
+
+using Reports = std::vector<pb::WatcherReport>;
+
+bool is_file(const pb::Holding& holding) {
+  return holding.kind() == pb::Holding::SQLITE || holding.kind() == pb::Holding::IMPORTED;
+}
+
+Words names_of(const Reports& reports, const std::function<bool(const pb::Holding&)>& matches) {
+  Words names;
+  for (const pb::WatcherReport& report : reports) {
+    if (matches(report.holding())) names.push_back(report.name());
+  }
+  return names;
+}
+
+// Returns the latest store that another watcher is a member of, or an empty holding if there is none.
+pb::Holding latest_store(const Reports& others) {
+  pb::Holding latest;
+  for (const pb::WatcherReport& report : others) {
+    if (replaces(report.holding(), latest)) latest = report.holding();
+  }
+  return latest;
+}
+
+StoreStep wait_because(std::string why) { return {StoreStep::Action::kWait, {}, std::move(why)}; }
+
+StoreStep found_after(const pb::Holding& own, const Reports& others) {
+  std::uint32_t latest = own.generation();
+  for (const pb::WatcherReport& report : others) latest = std::max(latest, report.holding().generation());
+  StoreStep step{StoreStep::Action::kFound};
+  step.store.set_kind(pb::Holding::MEMBER);
+  step.store.set_generation(latest + 1);
+  return step;
+}
+
+StoreStep step_of_member(const pb::Holding& own, const Reports& others) {
+  const Words rivals = names_of(others, [&](const pb::Holding& other) {
+    return other.kind() == pb::Holding::MEMBER && other.generation() == own.generation() &&
+           !is_same_store(other, own);
+  });
+  if (rivals.empty()) return {StoreStep::Action::kKeep, own};
+  return {StoreStep::Action::kKeep, own,
+          fmt::format("{} has another store than this host; stop the watchers whose store you give up, and run "
+                      "`score up --recover`",
+                      fold_hostlist(rivals))};
+}
+
+}  // namespace
+
+StoreStep choose_store_step(const Config& config, const std::string& own_name, const pb::Holding& own,
+                            const Reports& others) {
+  const pb::Holding latest = latest_store(others);
+  const bool is_member = own.kind() == pb::Holding::MEMBER;
+  if (replaces(latest, own)) return {is_member ? StoreStep::Action::kRetire : StoreStep::Action::kJoin, latest};
+  if (is_member) return step_of_member(own, others);
+  if (own.kind() == pb::Holding::IMPORTED) return found_after(own, others);
+  if (own.kind() == pb::Holding::EXPORTED) {
+    return wait_because(
+        "its store was exported, and no watcher in reach has the new one; if `score init "
+        "--watchers` or `score up --recover` was interrupted, run it again");
+  }
+
+  Words unheard;
+  for (const WatcherConfig& watcher : config.watchers) {
+    if (watcher.name != own_name && std::ranges::count(others, watcher.name, &pb::WatcherReport::name) == 0)
+      unheard.push_back(watcher.name);
+  }
+  if (!unheard.empty())
+    return wait_because(
+        fmt::format("it is waiting to hear from {}, which may have the store", fold_hostlist(unheard)));
+  const Words holders = names_of(others, [&](const pb::Holding& other) {
+    return is_file(other) || (other.kind() != pb::Holding::NOTHING && !is_file(own));
+  });
+  if (!holders.empty() && is_file(own)) {
+    return wait_because(fmt::format("{} has a store.db too; move the one that you do not want out of {}",
+                                    fold_hostlist(holders), (config.state_dir / "scwatch").native()));
+  }
+  if (is_file(own) || (holders.empty() && own_name == config.watchers.front().name))
+    return found_after(own, others);
+  return wait_because(fmt::format("it is waiting for {} to start the store",
+                                  holders.empty() ? config.watchers.front().name : fold_hostlist(holders)));
+}
+
+}  // namespace sc
