@@ -23,13 +23,11 @@ Now now() { return {boot_now(), wall_now()}; }
 
 }  // namespace
 
-WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const Credentials& credentials,
-                         std::unique_ptr<Store> store, const pb::Batch& stored)
+WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const WatcherConfig& own,
+                         const Credentials& credentials, std::variant<SoleStart, ElectionStart> start)
     : loop_(loop),
       config_(config),
-      store_(std::move(store)),
-      term_(term_after(stored)),
-      core_(config, stored, random_id(), now()),
+      own_(own),
       server_(loop, credentials, server_handlers()),
       replies_(loop, server_),
       tickets_(loop, config, credentials, "", [](const std::string& why) { log(Level::kWarning, "{}", why); }),
@@ -38,12 +36,22 @@ WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const Credential
       timer_(loop),
       store_timer_(loop),
       exit_wait_(loop),
-      signals_(loop, {SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); }) {}
+      signals_(loop, {SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); }) {
+  if (auto* sole = std::get_if<SoleStart>(&start)) {
+    own_store_ = std::move(sole->store);
+    core_ = std::make_unique<WatcherRole>(config, sole->stored, random_id(), now());
+    return;
+  }
+  core_ = std::make_unique<WatcherRole>(config, own.name, random_id(), now());
+  // A new start forgets all that was known of the old store, and then joins the present one.
+  election_.emplace(loop, config, credentials, std::move(std::get<ElectionStart>(start)), *core_,
+                    ElectionShell::Handlers{.step_soon = [this] { step_soon(); }, .on_store_gone = [this] { quit(!stopping_); }});
+}
 
 Server::Handlers WatchDaemon::server_handlers() {
   return {.on_open =
               [this](PeerId peer, const Channel& channel) {
-                core_.on_connected(peer, channel.peer_identity(), channel.stream().peer_address(),
+                core_->on_connected(peer, channel.peer_identity(), channel.stream().peer_address(),
                                    std::string(channel.stream().transport()));
               },
           .on_message =
@@ -51,7 +59,7 @@ Server::Handlers WatchDaemon::server_handlers() {
                 const Handling handling("Watcher::on_message");
                 const bool served = serve_flight_record(peer, bytes);
                 if (served) return;
-                core_.on_message(peer, bytes, now(), server_.find(peer)->backlog());
+                core_->on_message(peer, bytes, now(), server_.find(peer)->backlog());
                 step_soon();
               },
           .on_close =
@@ -60,14 +68,14 @@ Server::Handlers WatchDaemon::server_handlers() {
                   log(Level::kWarning, "dropped {}", why.message);
                 probes_.erase(peer);
                 second_reads_.erase(peer);
-                core_.on_disconnected(peer, why.code == ECONNRESET, now());
+                core_->on_disconnected(peer, why.code == ECONNRESET, now());
                 step_soon();
               },
           .on_refusal = [](const std::string& why) { log(Level::kWarning, "{}", why); }};
 }
 
 Result<> WatchDaemon::start() {
-  return server_.listen(config_.watchers.front().addresses, config_.transport).map([this] { step_soon(); });
+  return server_.listen(own_.addresses, config_.transport).map([this] { step_soon(); });
 }
 
 // The flight record belongs to the shell, so the shell gives it to an admin. The core refuses anyone else who
@@ -87,8 +95,7 @@ bool WatchDaemon::serve_flight_record(PeerId peer, std::string_view bytes) {
 void WatchDaemon::on_signal(int signal) {
   if (signal == SIGHUP) return reload();
   if (stopping_) return;
-  log(Level::kInfo,
-      "stopping; jobs are left alone, but those that may restart are frozen until a watcher is back");
+  log(Level::kInfo, "stopping; jobs are left alone, but those under a lease are frozen while no watcher leads");
   quit(false);
 }
 
@@ -97,11 +104,12 @@ void WatchDaemon::reload() {
   if (reloading_) return;
   reloading_ = true;
   config_reader_.run(
-      [running = config_] {
+      [running = config_, own = own_] {
         return probe_write(watcher_folder(running))
             .and_then([&] { return check_reload(running); })
             .and_then([&](const Config& config) {
-              return check_new_ports(running.watchers.front().addresses, config.watchers.front().addresses);
+              const WatcherConfig* next = config.find_watcher(own.name);
+              return check_new_ports(own.addresses, (next != nullptr ? *next : config.watchers.front()).addresses);
             });
       },
       [this](const Result<>& usable) {
@@ -124,7 +132,7 @@ void WatchDaemon::step_soon() {
 
 void WatchDaemon::step() {
   const Handling handling("WatchDaemon::step");
-  for (auto& effect : core_.step(now())) {
+  for (auto& effect : core_->step(now())) {
     std::visit(Overloaded{
                    [&](const SendToNodes& send) { send_to_nodes(send); },
                    [&](const SendLaunch& send) {
@@ -135,24 +143,29 @@ void WatchDaemon::step() {
                    [&](const Probe& order) { probe(order.peer); },
                    [&](const Disconnect& order) { server_.close(order.peer, {order.why}); },
                    [&](Commit& order) { commit(std::make_shared<pb::Batch>(std::move(order.batch)), 0); },
-                   [&](RunCommand& order) {
-                     Command command{std::move(order.words), config_.watch.command_timeout,
-                                     "watch.command_timeout"};
-                     commands_.run(std::move(command), [this, id = order.id](const CommandOutcome& outcome) {
-                       core_.on_command_done(id, outcome.result, now());
-                       step_soon();
-                     });
-                   },
+                   [&](RunCommand& order) { run_command(std::move(order)); },
                    [&](const Exit& /*order*/) {
                      cluster_shut_down_ = true;
                      quit(false);
                    },
-                   [](const auto& /*only with an election*/) {},
+                   [&](const TellWatchers& order) { election_->tell_watchers(order.report); },
+                   [&](const AnswerWatcher& order) { server_.send_urgent(order.peer, order.report); },
+                   [&](SwapLeader& order) { election_->swap_leader(std::move(order)); },
+                   [&](const LoadStore& order) { election_->load_store(order.term); },
+                   [&](const StepDown& /*order*/) { step_down(); },
                    [&](const LogLine& line) { write_log(line); },
                },
                effect);
   }
-  timer_.at(core_.next_deadline(), [this] { step(); });
+  timer_.at(core_->next_deadline(), [this] { step(); });
+}
+
+void WatchDaemon::run_command(RunCommand order) {
+  Command command{std::move(order.words), config_.watch.command_timeout, "watch.command_timeout"};
+  commands_.run(std::move(command), leadership_.guard([this, id = order.id](const CommandOutcome& outcome) {
+    core_->on_command_done(id, outcome.result, now());
+    step_soon();
+  }));
 }
 
 void WatchDaemon::send_to_nodes(const SendToNodes& order) {
@@ -172,7 +185,7 @@ void WatchDaemon::probe(PeerId peer) {
   const auto taken = [channel] { return channel->is_open() && channel->is_acknowledged(); };
   probes_.try_emplace(peer, loop_)
       .first->second.start(config_.watch.timeout / 2, taken, [this, peer](bool stable) {
-        if (stable) core_.on_probe_result(peer, ProbeResult::kAcknowledged);
+        if (stable) core_->on_probe_result(peer, ProbeResult::kAcknowledged);
       });
 }
 
@@ -182,10 +195,10 @@ bool WatchDaemon::probe_pulse(PeerId peer, ByteStream& stream) {
   second_reads_.erase(peer);
   const TimePoint again = boot_now() + config_.watch.timeout * 3 / 8;
   return stream.read_pulse([this, peer, again, &stream](std::uint64_t first) {
-    core_.on_probe_result(peer, ProbeResult::kPulseRead);
+    core_->on_probe_result(peer, ProbeResult::kPulseRead);
     second_reads_.try_emplace(peer, loop_).first->second.at(again, [this, peer, first, &stream] {
       stream.read_pulse([this, peer, first](std::uint64_t second) {
-        if (second > first) core_.on_probe_result(peer, ProbeResult::kPulseMoved);
+        if (second > first) core_->on_probe_result(peer, ProbeResult::kPulseMoved);
       });
     });
   });
@@ -193,30 +206,43 @@ bool WatchDaemon::probe_pulse(PeerId peer, ByteStream& stream) {
 
 void WatchDaemon::commit(const std::shared_ptr<const pb::Batch>& batch, unsigned failures) {
   store_timer_.after(kWriteStall, [this] {
-    core_.on_store_trouble(fmt::format("a write to the store has taken over {}", format_duration(kWriteStall)));
+    core_->on_store_trouble(fmt::format("a write to the store has taken over {}", format_duration(kWriteStall)));
     step_soon();
   });
-  store_->commit(term_, batch, [this, batch, failures, began = boot_now()](const CommitResult& result) {
+  const auto done = [this, batch, failures, began = boot_now()](const CommitResult& result) {
     record_span(result.outcome == CommitResult::Outcome::kCommitted ? "commit" : "failed commit", began);
     switch (result.outcome) {
       case CommitResult::Outcome::kCommitted:
         store_timer_.cancel();
-        core_.on_committed(now());
+        core_->on_committed(now());
         break;
       case CommitResult::Outcome::kFailed:
         store_timer_.after(kStoreRetry.delay(failures),
                            [this, batch, failures] { commit(batch, failures + 1); });
-        core_.on_store_trouble(result.message);
+        core_->on_store_trouble(result.message);
         break;
-      case CommitResult::Outcome::kDeposed: return step_down(result.message);
+      case CommitResult::Outcome::kDeposed: on_deposed(result.message); break;
     }
     step_soon();
-  });
+  };
+  // A retry may come after the core has stepped down, but before it has said so.
+  if (!core_->leads()) return;
+  Store& store = election_ ? election_->store() : *own_store_;
+  store.commit(Term{core_->term()}, batch, leadership_.guard(done));
 }
 
-// Exits without another step, since a watcher that has been replaced must grant nothing and run no site
-// command.
-void WatchDaemon::step_down(const std::string& why) {
+void WatchDaemon::step_down() {
+  leadership_.renew();
+  store_timer_.cancel();
+  probes_.clear();
+  second_reads_.clear();
+  commands_.kill_all();
+}
+
+// A watcher that has been replaced must grant nothing and run no site command. One that runs alone cannot stand
+// by, so it exits without another step.
+void WatchDaemon::on_deposed(const std::string& why) {
+  if (election_) return core_->resign(why, now());
   commands_.kill_all();
   log(Level::kError, "stopping, because another watcher has taken over: {}", why);
   exit_daemon(kExitFailure);
@@ -229,7 +255,8 @@ void WatchDaemon::quit(bool restart) {
   const auto is_stable = [this] {
     // `score shutdown` returns when this process has gone, so scbcast must have gone before it.
     const bool awaits_observer = cluster_shut_down_ && server_.has_peer(kObserverIdentity);
-    return core_.is_saved() && replies_.is_idle() && server_.unstable_peers().empty() && !awaits_observer;
+    return core_->is_saved() && replies_.is_idle() && server_.unstable_peers().empty() && !awaits_observer &&
+           (!election_ || election_->send_stable());
   };
   // A reload loses nothing by not waiting, and a busy watcher may never be stable.
   exit_wait_.start(restart ? 50ms : kSendStableLimit, is_stable, [this, restart](bool /*stable*/) {

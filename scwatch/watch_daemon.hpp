@@ -6,18 +6,23 @@
 #include "libcomm/loop/command_runner.hpp"
 #include "libcomm/loop/stability_wait.hpp"
 #include "libcomm/loop/worker.hpp"
-#include "scwatch/core/watcher.hpp"
+#include "scwatch/election_shell.hpp"
 #include "scwatch/reply_sender.hpp"
 #include "scwatch/store/store.hpp"
 
 namespace sc {
 
-inline Path watcher_folder(const Config& config) { return config.state_dir / "scwatch"; }
+// What a watcher that runs alone reads from the disk before its loop runs.
+struct SoleStart {
+  std::unique_ptr<Store> store;
+  pb::Batch stored;
+};
 
 class WatchDaemon {
  public:
-  WatchDaemon(EventLoop& loop, const Config& config, const Credentials& credentials,
-              std::unique_ptr<Store> store, const pb::Batch& stored);
+  // `own` is the watcher of the config that this daemon is.
+  WatchDaemon(EventLoop& loop, const Config& config, const WatcherConfig& own, const Credentials& credentials,
+              std::variant<SoleStart, ElectionStart> start);
 
   Result<> start();
 
@@ -35,14 +40,19 @@ class WatchDaemon {
   // Returns false if the stream cannot read the node's pulse, as only RDMA can.
   bool probe_pulse(PeerId peer, ByteStream& stream);
   void commit(const std::shared_ptr<const pb::Batch>& batch, unsigned failures);
-  void step_down(const std::string& why);
+  void on_deposed(const std::string& why);
+  void run_command(watch_effect::RunCommand order);
+  void step_down();
   void quit(bool restart);
 
   EventLoop& loop_;
   const Config& config_;
-  std::unique_ptr<Store> store_;
-  Term term_;
-  Watcher core_;
+  const WatcherConfig& own_;
+  std::unique_ptr<WatcherRole> core_;
+  // Exactly one of these two is set.
+  std::unique_ptr<Store> own_store_;
+  std::optional<ElectionShell> election_;
+  Lifetime leadership_;  // It guards the callbacks of what the core asked for while it led.
   Server server_;
   ReplySender replies_;
   TicketOffice tickets_;

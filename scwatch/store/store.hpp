@@ -19,9 +19,9 @@ inline Term term_after(const pb::Batch& stored) { return Term{stored.cluster().t
 
 struct CommitResult {
   enum class Outcome : std::uint8_t {
-    kCommitted,  // The batch is durable, and the store no longer holds the spec of any job that has ended.
+    kCommitted,  // The batch is durable, and the store no longer gives the spec of any job that has ended.
     kFailed,     // The batch may have been written or not. Commit the same batch again.
-    kDeposed,    // A later term has committed. Nothing was written, and nothing under this term ever will be.
+    kDeposed,    // A later term has begun, and nothing more will be written under this one.
   };
 
   Outcome outcome = Outcome::kCommitted;
