@@ -107,8 +107,7 @@ void run_watcher_side(EventLoop& loop, const Config& config, Notifier& notifier,
   Mailbox mailbox;
   AlertCounters alerts;
   Notifier notifier(loop, config, alerts);
-  WatcherFeed feed(loop, *credentials, targets_for(config.watchers.front().addresses, config.transport),
-                   mailbox, notifier);
+  WatcherFeed feed(loop, *credentials, config, mailbox, notifier);
   finish_start();
   std::latch ready(1);
   std::thread([&] { run_watcher_side(loop, config, notifier, ready); }).detach();

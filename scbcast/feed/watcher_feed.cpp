@@ -17,7 +17,7 @@ constexpr Duration kRetryPause = 250ms;
 
 }  // namespace
 
-WatcherFeed::WatcherFeed(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,
+WatcherFeed::WatcherFeed(EventLoop& loop, const Credentials& credentials, const Config& config,
                          Mailbox& mailbox, Notifier& notifier)
     : loop_(loop),
       mailbox_(mailbox),
@@ -27,7 +27,7 @@ WatcherFeed::WatcherFeed(EventLoop& loop, const Credentials& credentials, const 
       refresh_(loop),
       spacing_(loop),
       pause_(loop),
-      watcher_(loop, credentials, targets,
+      watcher_(loop, credentials, config,
                {.on_contact = [this] { on_contact(); },
                 .on_trouble = [this](const Error& error) { on_trouble(error); },
                 .on_cluster_shutdown = [this] { on_cluster_shutdown(); }}) {
@@ -119,7 +119,7 @@ void WatcherFeed::on_trouble(const Error& error) {
   // A wrong key is worth a line even if the watcher was already logged as unreachable.
   if (logged_mismatch_ != is_mismatch(error)) {
     logged_mismatch_ = is_mismatch(error);
-    log(Level::kWarning, "cannot reach the watcher at {}; snapshots are stale until it answers", error.message);
+    log(Level::kWarning, "snapshots are stale until a watcher answers: {}", error.message);
   }
   // The interruption is published once, however often the connection breaks before the next snapshot.
   if (interrupted_) return;

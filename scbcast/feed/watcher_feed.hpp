@@ -12,8 +12,8 @@ namespace sc {
 
 class WatcherFeed {
  public:
-  WatcherFeed(EventLoop& loop, const Credentials& credentials, const std::vector<Target>& targets,
-              Mailbox& mailbox, Notifier& notifier);
+  WatcherFeed(EventLoop& loop, const Credentials& credentials, const Config& config, Mailbox& mailbox,
+              Notifier& notifier);
 
   // These two may be called from any thread.
   void request_snapshot(SnapshotTicket ticket);

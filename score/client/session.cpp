@@ -40,6 +40,11 @@ class StoreTroubleWatch {
   Lifetime lifetime_;
 };
 
+// Returns how much longer it may take to find a leader, because a standby has to take over first.
+Duration takeover_time(const Config& config) {
+  return config.elects_leader() ? config.watch.timeout / 2 : Duration();
+}
+
 Result<Credentials> credentials_for(const Config& config) {
   if (access(config.key_file.c_str(), R_OK) == 0 || geteuid() == 0)
     return Credentials::load(config.key_file, kAdminIdentity);
@@ -70,7 +75,7 @@ Session::Session(Config config, Credentials credentials, Duration first_contact_
       outage_note_(loop_),
       renewal_(loop_) {
   if (credentials_.identity() != kAdminIdentity) renew_ticket_later();
-  watcher_.emplace(loop_, credentials_, targets_for(config_.watchers.front().addresses, config_.transport),
+  watcher_.emplace(loop_, credentials_, config_,
                    WatcherClient::Handlers{.on_contact = [this] { on_contact(); },
                                            .on_trouble = [this](const Error& error) { on_trouble(error); },
                                            .on_cluster_shutdown =
@@ -78,7 +83,7 @@ Session::Session(Config config, Credentials credentials, Duration first_contact_
                                                  cluster_shut_down_ = true;
                                                  give_up({"the cluster was shut down"});
                                                }});
-  absence_.after(first_contact_limit, [this] { give_up(unreachable()); });
+  absence_.after(first_contact_limit + takeover_time(config_), [this] { give_up(watcher_->outage()); });
 }
 
 // Keeps the user's ticket fresh, since a reconnect may come days after the start. If this host's daemon is
@@ -107,7 +112,7 @@ void Session::learn_addresses(const pb::Reply& reply) {
       auto address = parse_address(text, kNodePort);
       if (!address) continue;
       // A loopback address from the watcher means the host on which we reach the watcher.
-      if (address->is_loopback()) address->host = config_.watchers.front().addresses.front().host;
+      if (address->is_loopback()) address->host = watcher_->leader()->addresses.front().host;
       known.push_back(std::move(*address));
     }
   }
@@ -137,8 +142,9 @@ Result<pb::Reply> Session::call(pb::Request request, std::optional<Duration> lim
     // A large request or reply that is still moving does not count as silence.
     const TimePoint due = (watcher_ ? watcher_->last_progress() : TimePoint()) + *limit;
     if (boot_now() < due) return deadline.at(due, on_deadline);
-    give_up({fmt::format("the watcher has not answered within {}, and may or may not have acted; see its log",
-                         format_duration(*limit))});
+    const bool is_outage = watcher_ && watcher_->leader() == nullptr;
+    give_up({fmt::format("the watcher has not answered within {}, and may or may not have acted; {}",
+                         format_duration(*limit), is_outage ? watcher_->outage().message : "see its log")});
   };
   if (limit) deadline.after(*limit, on_deadline);
   const auto waited = run_until([&] { return reply.has_value(); });
@@ -172,25 +178,20 @@ void Session::give_up(Error why) {
 
 void Session::on_contact() {
   had_contact_ = true;
+  // The client may have found new watchers in the config's file.
+  config_.watchers = watcher_->watchers();
   absence_.cancel();
   outage_note_.cancel();
 }
 
 void Session::on_trouble(const Error& error) {
-  last_trouble_ = error;
-  if (!had_contact_ && is_mismatch(error)) return give_up({"cannot talk to the watcher at " + error.message});
+  if (!had_contact_ && is_mismatch(error)) return give_up(error);
   if (absence_.pending() || given_up_) return;
-  absence_.after(kOutageLimit, [this] { give_up(unreachable()); });
+  absence_.after(kOutageLimit, [this] { give_up(watcher_->outage()); });
   if (!announces_outages_) return;
-  outage_note_.after(kQuietOutage, [this, error] {
-    console_.note(fmt::format("lost the watcher ({}); waiting for it to return", error.message));
+  outage_note_.after(kQuietOutage + takeover_time(config_), [this] {
+    console_.note("lost the watcher, and waiting for it to return: " + watcher_->outage().message);
   });
-}
-
-Error Session::unreachable() const {
-  const std::string where = last_trouble_ ? last_trouble_->message
-                                          : config_.watchers.front().addresses.front().text() + ": no answer";
-  return {fmt::format("cannot reach the watcher at {}; is scwatch running there?", where)};
 }
 
 int with_session(const Path& config_file, const std::function<int(Session&)>& command) {

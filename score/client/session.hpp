@@ -55,7 +55,6 @@ class Session {
   void renew_ticket_later();
   void on_contact();
   void on_trouble(const Error& error);
-  Error unreachable() const;
 
   Config config_;
   Credentials credentials_;
@@ -67,7 +66,6 @@ class Session {
   Timer outage_note_;
   Timer renewal_;
   std::optional<WatcherClient> watcher_;
-  std::optional<Error> last_trouble_;
   std::optional<Error> given_up_;
   bool had_contact_ = false;
   bool announces_outages_ = false;

@@ -1,5 +1,7 @@
 // Implements `score restart` and `score shutdown`.
 #include <array>
+#include <list>
+#include <set>
 
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
@@ -18,20 +20,27 @@ bool user_agrees(std::string_view warning) {
   return answer == "y" || answer == "yes";
 }
 
-// Waits for the watcher, which is the last daemon to exit. Its host resets a connection while it exits, and
-// refuses the next one once its port is free.
+// Waits for the watchers, which are the last daemons to exit. A host resets a connection while its watcher
+// exits, and refuses the next one once the port is free.
 void await_watchers_exit(Session& session) {
   constexpr Duration kLimit = 5s;
-  bool is_over = false;
-  const Dialer dialer(session.loop(), session.credentials(),
-                      targets_for(session.config().watchers.front().addresses, session.config().transport),
-                      std::string(kWatcherIdentity), {},
-                      {.on_open = [] {},
-                       .on_message = [](std::string_view /*notice*/) {},
-                       .on_close = [&](const Error& error) { is_over = is_over || error.code != ECONNRESET; }});
+  const Config& config = session.config();
+  std::set<std::string> running;
+  std::list<Dialer> dialers;
+  for (const WatcherConfig& watcher : config.watchers) {
+    running.insert(watcher.name);
+    const auto on_close = [&running, name = watcher.name](const Error& error) {
+      if (error.code != ECONNRESET) running.erase(name);
+    };
+    dialers.emplace_back(
+        session.loop(), session.credentials(), targets_for(watcher.addresses, config.transport),
+        std::string(kWatcherIdentity), DialPolicy{},
+        Channel::Handlers{
+            .on_open = [] {}, .on_message = [](std::string_view /*notice*/) {}, .on_close = on_close});
+  }
   Timer deadline(session.loop());
-  deadline.after(kLimit, [&] { is_over = true; });
-  while (!is_over) session.loop().run_one(kLimit);
+  deadline.after(kLimit, [&] { running.clear(); });
+  while (!running.empty()) session.loop().run_one(kLimit);
 }
 
 int stop_cluster(Session& session, bool restart, bool confirmed) {

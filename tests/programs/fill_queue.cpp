@@ -30,7 +30,7 @@ int fill_queue(int count, const pb::Request& request) {
   const Credentials credentials = Credentials::load(config.key_file, kAdminIdentity).value();
   EventLoop loop;
   std::string refusal;
-  WatcherClient watcher(loop, credentials, targets_for(config.watchers.front().addresses, Transport::kTcp),
+  WatcherClient watcher(loop, credentials, config,
                         {.on_contact = [] {},
                          .on_trouble = [&](const Error& error) { refusal = error.message; },
                          .on_cluster_shutdown = [] {}});
