@@ -15,7 +15,7 @@
 namespace sc {
 namespace {
 
-constexpr std::size_t kMaxExportBytes = 2 * kGiB - 1;
+constexpr std::size_t kMaxExportBytes = 2047 * kMiB;
 
 template <typename Value>
 Value or_abort(Result<Value> result, int code = kExitFailure) {

@@ -59,7 +59,7 @@ Words settings_for(const EtcdLaunch& launch) {
       "ETCD_MAX_SNAPSHOTS=2",
       "ETCD_AUTO_COMPACTION_MODE=revision",
       "ETCD_AUTO_COMPACTION_RETENTION=100",
-      fmt::format("ETCD_QUOTA_BACKEND_BYTES={}", 8 * kGiB),
+      fmt::format("ETCD_QUOTA_BACKEND_BYTES={}", 8192 * kMiB),
       "GOMAXPROCS=2",
       "ETCD_LOGGER=zap",
       "ETCD_LOG_LEVEL=error",

@@ -14,6 +14,13 @@ Cluster::Cluster(ClusterPlan plan) : plan_(std::move(plan)) {
   const Words names = Words{"head"} + nodes_;
   make_network(names);
   for (int number = 0; const auto& name : names) hosts_.try_emplace(name, name, number++, plan_.upkeep);
+  for (const std::string& node : watchers()) {
+    for (const std::string folder : {"state/scwatch", "state/scbcast"}) {
+      std::filesystem::create_directories(folder);
+      host(node).add_own_folder(folder, fmt::format("{}@{}", folder, node));
+    }
+  }
+  if (plan_.watchers > 0 && plan_.plain_user) must_run(words("chown -R nobody state"));
   write_file("cluster.toml", config());
   must_run(command("head", words("score keygen cluster.key")));
   if (!plan_.admitted.empty()) {
@@ -41,11 +48,13 @@ stable_for = "{}"
 deadline = "{}"
 
 [watch]
-address = "head:9990"
+{}
 timeout = "{}"
 {}
 )",
-                  limit, plan_.stable_for, plan_.links_deadline, plan_.timeout, join(plan_.watch, "\n"));
+                  limit, plan_.stable_for, plan_.links_deadline, plan_.watchers == 0 ? R"(address = "head:9990")" : "", plan_.timeout,
+                  join(plan_.watch, "\n"));
+  for (const std::string& name : watchers()) text += fmt::format("\n[[watcher]]\nname = \"{}\"\n", name);
   for (int index = 0; const auto& name : nodes_) {
     text += fmt::format("\n[[node]]\nname = \"{0}\"\naddress = \"{0}\"\nslots = {1}\nspare = {2}\n", name,
                         plan_.slots, index++ >= plan_.nodes);
@@ -64,14 +73,24 @@ Process Cluster::spawn(const std::string& host, std::string_view command_line, c
 
 Process& Cluster::start_daemon(const std::string& name, int log_fd) {
   const bool is_node = hosts_.contains(name);
-  Process started = spawn(is_node ? name : "head", is_node ? "scored" : name, {.err = log_fd, .log = name});
+  const auto at = name.find('@');
+  const std::string host = at == std::string::npos ? "head" : name.substr(at + 1);
+  Process started = spawn(is_node ? name : host, is_node ? "scored" : name.substr(0, at), {.err = log_fd, .log = name});
   return daemons_.insert_or_assign(name, std::move(started)).first->second;
 }
 
 void Cluster::start_all() {
-  start_daemon("scwatch");
+  if (plan_.watchers == 0) start_daemon("scwatch");
+  for (const auto& name : watchers()) start_daemon("scwatch@" + name);
   for (const auto& name : nodes_) start_daemon(name);
   await_all_up();
+  if (plan_.watchers > 0) await_watchers();
+}
+
+void Cluster::boot(const std::string& node) {
+  host(node).power_on();
+  if (std::ranges::count(watchers(), node) > 0) start_daemon("scwatch@" + node);
+  start_daemon(node);
 }
 
 void Cluster::start_broadcast() {
@@ -140,6 +159,31 @@ void Cluster::await_all_up() const {
   });
 }
 
+std::string Cluster::await_leader(std::string_view other_than) const {
+  std::string leader;
+  await_status("a watcher to lead", [&](const Status& status) {
+    const auto found = std::ranges::find(status.watchers, "leader", &WatcherStatus::state);
+    leader = found != status.watchers.end() ? found->name : "";
+    return !leader.empty() && leader != other_than;
+  });
+  return leader;
+}
+
+void Cluster::await_watchers() const {
+  await_status("every watcher to be in order", [&](const Status& status) {
+    return std::ranges::count_if(status.watchers, [](const WatcherStatus& watcher) {
+             return watcher.state != "lost" && watcher.trouble.empty();
+           }) == plan_.watchers;
+  });
+}
+
+pid_t Cluster::etcd_on(const std::string& node) const {
+  for (const pid_t pid : host(node).processes()) {
+    if (inspect_process(pid).value_or(ProcessInfo{}).name.ends_with("etcd")) return pid;
+  }
+  return 0;
+}
+
 PortStatus Cluster::await_port(std::string_view node, std::string_view port,
                                const std::function<bool(const PortStatus&)>& is_wanted) const {
   PortStatus found;
@@ -169,6 +213,7 @@ void Cluster::await_only_daemons() {
   for (auto& [name, daemon] : daemons_) {
     if (daemon.running()) daemons.push_back(daemon.pid());
   }
+  for (const std::string& node : watchers()) daemons.push_back(etcd_on(node));
   await_no_processes_but(daemons);
 }
 

@@ -1,5 +1,5 @@
 // A cluster of real daemons. The host "head" runs scwatch, scbcast and `score`, and the hosts n1, n2 and so on
-// each run a scored.
+// each run a scored. With several watchers, those run on the first nodes instead.
 #pragma once
 
 #include <map>
@@ -12,6 +12,7 @@ namespace sc::test {
 struct ClusterPlan {
   int nodes = 3;
   int spares = 0;  // Spares are numbered after the other nodes.
+  int watchers = 0;  // How many nodes run a watcher, each with its state in state/scwatch@NODE. 0 means the head.
   int slots = 2;
   std::string timeout = "1s";
   Words watch;  // Extra lines for [watch].
@@ -33,14 +34,19 @@ class Cluster {
   Host& host(const std::string& name) { return hosts_.at(name); }
   const Host& host(const std::string& name) const { return hosts_.at(name); }
   const Words& nodes() const { return nodes_; }
+  // Returns the nodes that run a watcher.
+  Words watchers() const { return {nodes_.begin(), nodes_.begin() + plan_.watchers}; }
   // Runs a command line on a host, as the cluster's user.
   Process spawn(const std::string& host, std::string_view command_line, const Streams& streams = {}) const;
 
-  // Starts a daemon. `name` is "scwatch", "scbcast", or a node's name for its scored. A restarted daemon
+  // Starts a daemon. `name` is "scwatch", "scbcast", or a node's name for its scored. "scwatch@n1" and
+  // "scbcast@n1" run on that node. A restarted daemon
   // appends to the same log.
   Process& start_daemon(const std::string& name, int log_fd = -1);
   Process& daemon(const std::string& name) { return daemons_.at(name); }
   void start_all();
+  // Powers a node on again, and starts its daemons.
+  void boot(const std::string& node);
   // Starts scbcast, and waits until it listens.
   void start_broadcast();
   // Starts a process that reads the status stream.
@@ -65,6 +71,13 @@ class Cluster {
 
   NodeStatus await_node(std::string_view name, std::string_view state) const;
   void await_all_up() const;
+  // Waits until one watcher leads, and returns its name. `other_than` must not be the one.
+  std::string await_leader(std::string_view other_than = "") const;
+  // Waits until no watcher is lost or has trouble.
+  void await_watchers() const;
+  void await_status(std::string_view what, const std::function<bool(const Status&)>& happened) const;
+  // Returns the pid of the etcd member on a node, or 0 if none runs.
+  pid_t etcd_on(const std::string& node) const;
   PortStatus await_port(std::string_view node, std::string_view port,
                         const std::function<bool(const PortStatus&)>& is_wanted) const;
   JobStatus await_job(int id, std::string_view state) const;
@@ -76,7 +89,6 @@ class Cluster {
  private:
   Words command(const std::string& host, const Words& argv) const;
   std::string config() const;
-  void await_status(std::string_view what, const std::function<bool(const Status&)>& happened) const;
 
   ClusterPlan plan_;
   Words nodes_;

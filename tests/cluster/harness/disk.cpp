@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "tests/cluster/harness/process.hpp"
 #include "tests/cluster/harness/sandbox.hpp"
 
@@ -27,12 +29,12 @@ Fd open_disk() {
 
 }  // namespace
 
-Disk::Disk(Kind kind, const Words& folders) : path_(mount_point()) {
+Disk::Disk(Kind kind, const Words& folders, std::size_t mebibytes) : path_(mount_point()) {
   fs::create_directory(path_);
   if (kind == Kind::kTmpfs) {
-    must_run(words("mount -t tmpfs -o size=8m tmpfs") + Words{path_});
+    must_run(words(fmt::format("mount -t tmpfs -o size={}m tmpfs", std::max<std::size_t>(mebibytes, 8))) + Words{path_});
   } else {
-    must_run(words("mkfs.ext4 -q disk.img 16m"));
+    must_run(words(fmt::format("mkfs.ext4 -q disk.img {}m", std::max<std::size_t>(mebibytes, 16))));
     // The loop device goes away with the last mount.
     must_run(words("mount -o loop disk.img") + Words{path_});
   }

@@ -14,8 +14,8 @@ class Disk {
   // A tmpfs can be filled to the last byte. Only ext4, on a loop device, can be frozen or write-protected.
   enum class Kind : std::uint8_t { kTmpfs, kExt4 };
 
-  // Mounts the disk, and puts these subfolders of `state/` on it.
-  Disk(Kind kind, const Words& folders);
+  // Mounts the disk, and puts these subfolders of `state/` on it. With no size, it is as small as can be.
+  Disk(Kind kind, const Words& folders, std::size_t mebibytes = 0);
   Disk(const Disk&) = delete;
   Disk& operator=(const Disk&) = delete;
   ~Disk();

@@ -77,15 +77,10 @@ Host::Host(std::string name, int number, Upkeep upkeep)
   power_on();
 }
 
-void Host::add_own_folder(const Path& folder) {
-  own_folders_.push_back(folder);
-  within([&] { mount_own_folder(folder); });
-}
-
-void Host::mount_own_folder(const Path& folder) const {
-  const Path disk = Path("disks") / name_ / folder.relative_path();
+void Host::add_own_folder(const Path& folder, const Path& disk) {
   std::filesystem::create_directories(disk);
-  bind_mount(disk, folder);
+  own_folders_.emplace_back(disk, folder);
+  within([&] { bind_mount(disk, folder); });
 }
 
 Words Host::command(const Words& argv) const { return Words{"on-" + name_} + argv; }
@@ -121,6 +116,14 @@ void Host::reconnect() {
   connected_ = true;
   change_switch(SIOCBRADDIF, switch_port());
 }
+
+void Host::ignore(const Host& peer) const {
+  must_run(command({"nft", fmt::format("add table ip deaf; add chain ip deaf in {{ type filter hook input priority 0; }}; "
+                                       "add rule ip deaf in ip saddr {} drop",
+                                       address_of(peer.number_))}));
+}
+
+void Host::hear_all() const { must_run(command({"nft", "add table ip deaf; delete table ip deaf"})); }
 
 void Host::ip(std::string_view arguments) const { must_run(command(Words{"ip"} + words(arguments))); }
 
@@ -185,7 +188,7 @@ void Host::make_namespaces() {
              replace_all(contents("hosts"), own_line, upkeep_ == Upkeep::kUntidy ? untidy_line : own_line));
   bind_mount("hosts-" + name_, "/etc/hosts");
   check_call(mount("tmpfs", "/run", "tmpfs", 0, "mode=755"), "mount a host's /run");
-  for (const Path& folder : own_folders_) mount_own_folder(folder);
+  for (const auto& [disk, folder] : own_folders_) bind_mount(disk, folder);
   bind_mount(boot_id, "/proc/sys/kernel/random/boot_id");
   show_own_network_devices();
   namespaces_ = Namespaces::current();

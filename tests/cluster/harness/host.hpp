@@ -34,12 +34,17 @@ class Host {
   Pids processes() const;
 
   // Gives the host its own `folder`, which starts empty and survives reboots as a disk does.
-  void add_own_folder(const Path& folder);
+  void add_own_folder(const Path& folder) { add_own_folder(folder, Path("disks") / name_ / folder.relative_path()); }
+  // Does the same, and keeps its files in `disk`.
+  void add_own_folder(const Path& folder, const Path& disk);
 
   // Makes the host's packets vanish silently, while its interface keeps its carrier. Returns the time just
   // before the cut.
   TimePoint cut_off();
   void reconnect();
+  // Makes this host drop the packets that `peer` sends it through the switch, until hear_all() or a reboot.
+  void ignore(const Host& peer) const;
+  void hear_all() const;
   // Runs `ip ARGUMENTS`, split at blanks, on this host.
   void ip(std::string_view arguments) const;
   // Connects this host directly to `peer`. Both ends get the same device name, and addresses in the /30 subnet
@@ -64,7 +69,6 @@ class Host {
 
   void make_namespaces();
   void make_interfaces() const;
-  void mount_own_folder(const Path& folder) const;
   void install_entry_script() const;
   Fd make_socket() const;
   std::string switch_port() const { return "to-" + name_; }
@@ -73,7 +77,7 @@ class Host {
   std::string name_;
   int number_;
   Upkeep upkeep_;
-  std::vector<Path> own_folders_;
+  std::vector<std::pair<Path, Path>> own_folders_;  // Each folder, after the one that has its files.
   int boots_ = 0;
   bool connected_ = false;
   Namespaces namespaces_;

@@ -1,6 +1,7 @@
 #include "tests/cluster/harness/journal.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -70,6 +71,17 @@ Stamps Journal::overlaps() const {
     latest = std::max(latest, stamp.attempt);
   }
   return late;
+}
+
+Duration Journal::longest_silence(TimePoint since) const {
+  std::map<pid_t, TimePoint> last;
+  Duration longest{};
+  for (const Stamp& stamp : read()) {
+    if (stamp.time < since) continue;
+    longest = std::max(longest, stamp.time - last.try_emplace(stamp.pid, since).first->second);
+    last[stamp.pid] = stamp.time;
+  }
+  return longest;
 }
 
 pid_t rank_process(const Stamps& writers, int rank) {

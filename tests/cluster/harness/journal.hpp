@@ -39,6 +39,8 @@ class Journal {
   Stamps writers(int attempt, TimePoint since) const;
   // Returns the stamps that an attempt wrote after a later attempt's first stamp.
   Stamps overlaps() const;
+  // Returns the longest time after `since` for which one of the processes wrote nothing.
+  Duration longest_silence(TimePoint since) const;
   Stamps read() const;
 
  private:

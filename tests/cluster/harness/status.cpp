@@ -64,6 +64,11 @@ NodeStatus Status::node(std::string_view name) const {
   return found == nodes.end() ? NodeStatus{} : *found;
 }
 
+WatcherStatus Status::watcher(std::string_view name) const {
+  const auto found = std::ranges::find(watchers, name, &WatcherStatus::name);
+  return found == watchers.end() ? WatcherStatus{} : *found;
+}
+
 JobStatus Status::job(int id) const {
   const auto found = std::ranges::find(jobs, id, &JobStatus::id);
   return found == jobs.end() ? JobStatus{} : *found;
@@ -78,6 +83,10 @@ Status parse_status(std::string_view json) {
   Status status;
   for (const auto& node : document.at("nodes")) status.nodes.push_back(parse_node(node));
   for (const auto& job : document.at("jobs")) status.jobs.push_back(parse_job(job));
+  for (const auto& watcher : document.value("watchers", Json::array())) {
+    status.watchers.push_back(
+        {field(watcher, "name"), field(watcher, "state"), watcher.contains("trouble") ? field(watcher, "trouble") : ""});
+  }
   return status;
 }
 

@@ -40,11 +40,17 @@ struct JobStatus {
   std::optional<int> exit_code;
 };
 
+struct WatcherStatus {
+  std::string name, state, trouble;
+};
+
 struct Status {
   std::vector<NodeStatus> nodes;
   std::vector<JobStatus> jobs;
+  std::vector<WatcherStatus> watchers;
 
-  // These return an empty value if the node or job is not listed.
+  // These return an empty value if the watcher, node or job is not listed.
+  WatcherStatus watcher(std::string_view name) const;
   NodeStatus node(std::string_view name) const;
   JobStatus job(int id) const;
 };

@@ -76,7 +76,7 @@ TEST_F(LeaseRules, TheFenceFallsATimeoutAfterTheGrantedHeartbeatWasHeard) {
   EXPECT_TRUE(leases_->is_fenced(kAttempt, 0)) << "nothing has been granted yet";
   pass(1s);
   ASSERT_TRUE(grant());
-  EXPECT_EQ(leases_->grant_length(), 3s);
+  EXPECT_EQ(leases_->grant_length(node()), 3s);
   EXPECT_EQ(until_fenced(), 3s);
   pass(3s - 1ns);
   EXPECT_FALSE(leases_->is_over_everywhere(attempt_));
@@ -140,7 +140,7 @@ TEST_F(LeaseRules, ALowerTimeoutIsStoredOnlyWhenTheOldGrantsHaveRunOut) {
     start_watcher();
     leases_->inherit(attempt_);
     EXPECT_EQ(until_fenced(), kTimeout);
-    EXPECT_EQ(leases_->grant_length(), 750ms);
+    EXPECT_EQ(leases_->grant_length(node()), 750ms);
     pass(kTimeout - 1ns);
     leases_->lower_stored_timeout();
     commit();
@@ -154,9 +154,9 @@ TEST_F(LeaseRules, ALowerTimeoutIsStoredOnlyWhenTheOldGrantsHaveRunOut) {
 TEST_F(LeaseRules, AHigherTimeoutIsUsedOnlyOnceItIsStored) {
   config_.watch.timeout = 8s;
   start_watcher();
-  EXPECT_EQ(leases_->grant_length(), 3s);
+  EXPECT_EQ(leases_->grant_length(node()), 3s);
   commit();
-  EXPECT_EQ(leases_->grant_length(), 6s);
+  EXPECT_EQ(leases_->grant_length(node()), 6s);
 }
 
 TEST_F(LeaseRules, AStallMovesNoFenceAndFreesNoName) {
