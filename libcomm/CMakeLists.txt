@@ -19,7 +19,7 @@ add_sources(sc_comm */*.cpp)
 set_source_files_properties(loop/asio.cpp tcp/host_silence.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(sc_comm PRIVATE BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED)
 target_link_libraries(sc_comm PUBLIC sc_frames sc_proto
-  PRIVATE Boost::headers OpenSSL::SSL nlohmann_json::nlohmann_json PkgConfig::rdma)
+  PRIVATE sc_config Boost::headers OpenSSL::SSL nlohmann_json::nlohmann_json PkgConfig::rdma)
 if(SCOREWATCH_SANITIZE STREQUAL thread)
   # GCC warns that TSan cannot follow Asio's memory fences. TSan does follow the mutexes that Asio also uses.
   target_compile_options(sc_comm PRIVATE -Wno-tsan)

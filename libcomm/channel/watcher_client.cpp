@@ -168,7 +168,7 @@ Error WatcherClient::outage() const {
   for (const Link& link : links_) {
     std::string doing = fmt::format("is out of reach ({})", trouble_of(link).message);
     if (link.is_open)
-      doing = link.role ? describe_standby(*link.role) : "is silent, or runs alone on another config";
+      doing = link.role ? describe_standby(*link.role) : "is silent, or has a config in which it runs alone";
     if (link.role) ++standbys;
     parts.push_back(link.watcher.name + " " + doing);
   }

@@ -12,6 +12,11 @@
 
 namespace sc {
 
+// Returns how much longer it may take to find a leader, because a standby has to take over first.
+inline Duration takeover_time(const Config& config) {
+  return config.elects_leader() ? config.watch.timeout / 2 : Duration();
+}
+
 class WatcherClient {
  public:
   using ReplyHandler = std::function<void(const pb::Reply&)>;

@@ -12,6 +12,9 @@ namespace sc {
 inline std::string name_of(pb::JobState state) { return to_lower(pb::JobState_Name(state)); }
 inline std::string name_of(pb::NodeState state) { return to_lower(pb::NodeState_Name(state)); }
 inline std::string name_of(pb::LossCause cause) { return to_lower(pb::LossCause_Name(cause)); }
+inline std::string name_of(pb::WatcherView::State state) {
+  return to_lower(pb::WatcherView::State_Name(state));
+}
 
 // Every state of a node, starting with the one that needs the most attention.
 inline constexpr std::array kNodeStates{pb::LOST, pb::QUARANTINED, pb::UNSTABLE, pb::ABSENT, pb::UP};

@@ -97,11 +97,20 @@ Json job_json(const pb::JobView& job) {
           {"history", history_json(job)}};
 }
 
+Json watcher_json(const pb::WatcherView& watcher) {
+  return {{"name", watcher.name()},
+          {"state", name_of(watcher.state())},
+          {"trouble", text_or_null(watcher.trouble())}};
+}
+
 Json with_status(Json json, const pb::Status& status) {
   json["nodes"] = Json::array();
   json["jobs"] = Json::array();
   for (const auto& node : status.nodes()) json["nodes"].push_back(node_json(node));
   for (const auto& job : status.jobs()) json["jobs"].push_back(job_json(job));
+  json["watchers"] = Json::array();
+  for (const auto& watcher : status.watchers().all()) json["watchers"].push_back(watcher_json(watcher));
+  json["watchers_warning"] = text_or_null(status.watchers().warning());
   json["seq"] = status.last_event();
   json["time"] = time_or_null(status.unix_ms());
   json["store_error"] = text_or_null(status.store_trouble());

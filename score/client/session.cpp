@@ -40,11 +40,6 @@ class StoreTroubleWatch {
   Lifetime lifetime_;
 };
 
-// Returns how much longer it may take to find a leader, because a standby has to take over first.
-Duration takeover_time(const Config& config) {
-  return config.elects_leader() ? config.watch.timeout / 2 : Duration();
-}
-
 Result<Credentials> credentials_for(const Config& config) {
   if (access(config.key_file.c_str(), R_OK) == 0 || geteuid() == 0)
     return Credentials::load(config.key_file, kAdminIdentity);

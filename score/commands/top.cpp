@@ -64,15 +64,14 @@ class LiveTop {
     asked_ = kNever;
     heard_ = boot_now();
     data_.status = reply.status();
-    // If the event numbers went back, the watcher has a new store.
-    if (!awaits_events_ && data_.status.last_event() < events_asked_at_) data_.events.clear();
+    // A takeover can take back the number in a status, but only a new store takes back an event that was sent.
+    if (data_.status.last_event() < last_seen_event(data_)) data_.events.clear();
     if (!awaits_events_ && data_.status.last_event() > last_seen_event(data_)) ask_for_events();
     draw();
   }
 
   void ask_for_events() {
     awaits_events_ = true;
-    events_asked_at_ = data_.status.last_event();
     session_.ask(unseen_events_request(data_), lifetime_.guard([this](const pb::Reply& reply) {
       awaits_events_ = false;
       take_events(data_, reply);
@@ -99,7 +98,6 @@ class LiveTop {
   Timer tick_;
   TimePoint asked_ = kNever;  // When the open status request was sent.
   TimePoint heard_ = boot_now();
-  std::uint64_t events_asked_at_ = data_.status.last_event();
   bool awaits_events_ = false;
   bool quit_ = false;
   Lifetime lifetime_;

@@ -53,6 +53,29 @@ TableRow job_row(const pb::JobView& job) {
 
 }  // namespace
 
+Lines watcher_lines(const pb::Status& status) {
+  const auto& watchers = status.watchers().all();
+  Lines lines;
+  if (watchers.size() > 1) {
+    Words states;
+    for (const auto& one : watchers) states.push_back(fmt::format("{} ({})", one.name(), name_of(one.state())));
+    const bool any_lost = std::ranges::count(watchers, pb::WatcherView::LOST, &pb::WatcherView::state) > 0;
+    lines.push_back(
+        {"Watchers: " + printable(join(states, ", ")), any_lost ? TextStyle::kError : TextStyle::kPlain});
+  }
+  for (const auto& one : watchers) {
+    if (one.trouble().empty()) continue;
+    lines.push_back(
+        {printable(fmt::format("The watcher on {}: {}", one.name(), one.trouble())), TextStyle::kWarning});
+  }
+  if (!status.watchers().warning().empty())
+    lines.push_back({printable(status.watchers().warning()), TextStyle::kError});
+  if (!status.store_trouble().empty())
+    lines.push_back(
+        {"The watcher cannot write its store: " + printable(status.store_trouble()), TextStyle::kError});
+  return lines;
+}
+
 std::string state_words(const pb::NodeView& node) {
   return name_of(node.state()) + (node.has_drained() ? ",drained" : "") + (node.spare() ? ",spare" : "");
 }

@@ -1,4 +1,4 @@
-// Decides how `score status` and `score top` describe nodes and jobs, and which they put first.
+// Decides how `score status` and `score top` describe watchers, nodes and jobs, and which they put first.
 #pragma once
 
 #include "libcomm/proto/status.pb.h"
@@ -7,6 +7,9 @@
 namespace sc {
 
 using NodeViews = std::vector<const pb::NodeView*>;
+
+// Lists the watchers and their trouble. It is empty for one watcher that is well.
+Lines watcher_lines(const pb::Status& status);
 
 // Returns a text such as "up,drained".
 std::string state_words(const pb::NodeView& node);

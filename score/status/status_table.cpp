@@ -71,10 +71,8 @@ Lines job_lines(const pb::Status& status) {
 }  // namespace
 
 std::string status_tables(const pb::Status& status, bool colour) {
-  Lines lines;
-  if (!status.store_trouble().empty())
-    lines = {{"The watcher cannot write its store: " + printable(status.store_trouble()), TextStyle::kError},
-             {}};
+  Lines lines = watcher_lines(status);
+  if (!lines.empty()) lines.emplace_back();
   const NodeViews nodes = nodes_by_urgency(status);
   append(lines, to_lines(node_table(nodes)));
   lines.emplace_back();

@@ -27,9 +27,7 @@ Lines top_lines(const TopData& data) {
                                  format_duration(*data.silence)),
                      TextStyle::kError});
   }
-  if (!data.status.store_trouble().empty())
-    lines.push_back(
-        {"The watcher cannot write its store: " + printable(data.status.store_trouble()), TextStyle::kError});
+  append(lines, watcher_lines(data.status));
   return lines;
 }
 

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "libbase/text/text.hpp"
+#include "libcomm/proto/status_json.hpp"
+#include "score/top/screen.hpp"
 
 namespace sc {
 namespace {
@@ -52,6 +54,29 @@ TEST(StatusTable, NodesLostAlikeShareARowAndWideLettersLineUp) {
   EXPECT_THAT(status_tables(status),
               testing::AllOf(testing::ContainsRegex("n\\[1-2] +lost +- +unreachable: silence\n"),
                              testing::HasSubstr("JOB  NAME  USER"), testing::HasSubstr("0    訓練  -")));
+}
+
+TEST(StatusTable, ShowsSeveralWatchersButNotOneThatIsWell) {
+  pb::Status status;
+  pb::Watchers& watchers = *status.mutable_watchers();
+  watchers.add_all()->set_name("a");
+  watchers.mutable_all(0)->set_state(pb::WatcherView::LEADER);
+  EXPECT_EQ(status_tables(status), status_tables({}));
+  EXPECT_THAT(status_json(status),
+              testing::HasSubstr(
+                  R"("watchers":[{"name":"a","state":"leader","trouble":null}],"watchers_warning":null)"));
+
+  watchers.add_all()->set_name("b");
+  watchers.mutable_all(1)->set_trouble("its disk is full\x1b[2J");
+  watchers.add_all()->set_name("c");
+  watchers.mutable_all(2)->set_state(pb::WatcherView::LOST);
+  watchers.set_warning("1 of 3 watchers is in order");
+  const auto shows_them = testing::HasSubstr(
+      "Watchers: a (leader), b (standby), c (lost)\n"
+      "The watcher on b: its disk is full\\x1b[2J\n"
+      "1 of 3 watchers is in order\n");
+  EXPECT_THAT(status_tables(status), shows_them);
+  EXPECT_THAT(top_text({.status = status}), shows_them);
 }
 
 TEST(StatusTable, UsersTextCannotSteerTheTerminal) {
