@@ -26,6 +26,7 @@ add_subdirectory(scored)
 add_subdirectory(scwatch)
 add_subdirectory(scbcast)
 add_subdirectory(score)
+include(cmake/Etcd.cmake)
 add_subdirectory(packaging)
 
 if(SCOREWATCH_FUZZ)

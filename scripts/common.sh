@@ -23,6 +23,8 @@ BUILD_DIR=build
 # configure [CMAKE_OPTION...]. SCOREWATCH_WERROR=ON in the environment makes warnings errors.
 configure() {
   local options=("$@")
+  # A build without etcd still serves one watcher.
+  scripts/etcd || true
   # CMake refuses to change the generator of a folder that someone configured by hand.
   [[ -f $BUILD_DIR/CMakeCache.txt ]] || options+=(-G Ninja)
   [[ -z ${SCOREWATCH_WERROR:-} ]] || options+=("-DSCOREWATCH_WERROR=$SCOREWATCH_WERROR")

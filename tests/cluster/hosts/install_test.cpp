@@ -66,13 +66,20 @@ TEST_F(Installed, EveryProgramHasAVersionAndAManPage) {
   const Words programs = list_folder(prefix() / "bin");
   EXPECT_THAT(programs, IsSupersetOf({"score", "scored", "scwatch", "sc_watch", "scbcast", "sckeeper"}));
   for (const auto& program : programs) {
-    EXPECT_THAT(run({prefix() / "bin" / program, "--version"}), prints(HasSubstr(SCOREWATCH_VERSION)));
+    EXPECT_THAT(run({prefix() / "bin" / program, "--version"}),
+                prints(HasSubstr(program == "scetcd" ? "etcd Version" : SCOREWATCH_VERSION)));
     EXPECT_THAT(run({"man", "--warnings", program}), AllOf(prints(HasSubstr(program)), exits(0, IsEmpty())));
   }
   EXPECT_THAT(run({"man", "score"}), prints(AllOf(HasSubstr("--stop-grace DURATION"), HasSubstr("fabric plan"),
                                                   HasSubstr("--first-subnet"))));
   EXPECT_THAT(run({"man", "scored"}), prints(HasSubstr("--name NODE")));
   EXPECT_THAT(run({"man", "cluster.toml"}), prints(HasSubstr(R"(key_file = "cluster.key")")));
+}
+
+TEST_F(Installed, EtcdIsBesideTheWatcherWithItsCopyright) {
+  if (!require(std::filesystem::exists(SCOREWATCH_BUILD_DIR "/bin/scetcd"), "etcd (scripts/etcd)")) return;
+  EXPECT_THAT(list_folder(prefix() / "bin"), AllOf(Contains("scetcd"), Not(Contains("etcd"))));
+  EXPECT_THAT(contents(prefix() / "share/doc/scorewatch/copyright.etcd"), HasSubstr("Apache"));
 }
 
 TEST_F(Installed, SystemdAcceptsTheUnits) {
