@@ -32,7 +32,8 @@ ElectionShell::ElectionShell(EventLoop& loop, const Config& config, const Creden
                core_.on_report(report, time_now());
                handlers_.step_soon();
              }),
-      membership_(std::make_shared<Membership>(config, start.name, start.key, std::move(start.site), start.holding)),
+      membership_(
+          std::make_shared<Membership>(config, start.name, start.key, std::move(start.site), start.holding)),
       tender_(loop),
       next_round_(loop) {
   // The very first report must tell the truth, or the others might take this host for one without a store.
@@ -42,13 +43,17 @@ ElectionShell::ElectionShell(EventLoop& loop, const Config& config, const Creden
 
 void ElectionShell::tend() {
   next_round_.after(kSlowRound, [this] {
-    take_standing({holding_, fmt::format("its disk or its etcd has kept it waiting for over {}", format_duration(kSlowRound))});
+    take_standing({holding_, fmt::format("its disk or its etcd has kept it waiting for over {}",
+                                         format_duration(kSlowRound))});
   });
-  tender_.run([membership = membership_, others = core_.recent_reports(time_now())] { return membership->tend(others); },
+  tender_.run([membership = membership_,
+               others = core_.recent_reports(time_now())] { return membership->tend(others); },
               [this](const StoreStanding& standing) {
                 const bool is_progress = standing.trouble.empty() || standing.holding.kind() != holding_.kind();
                 troubled_rounds_ = is_progress ? 0 : troubled_rounds_ + 1;
-                next_round_.after(standing.trouble.empty() ? kRoundInterval : kTroubledRounds.delay(troubled_rounds_ / kRoundsAtEachPace),
+                next_round_.after(standing.trouble.empty()
+                                      ? kRoundInterval
+                                      : kTroubledRounds.delay(troubled_rounds_ / kRoundsAtEachPace),
                                   [this] { tend(); });
                 take_standing(standing);
                 if (store_ && !core_.leads() && troubled_rounds_ % kRoundsAtEachPace == 0) store_->follow();
@@ -65,7 +70,8 @@ void ElectionShell::take_standing(const StoreStanding& standing) {
   }
   holding_ = standing.holding;
   if (!store_ && holding_.kind() == pb::Holding::MEMBER)
-    store_ = std::make_unique<EtcdStore>(loop_, membership_->access_to(holding_), key_, config_.runs_own_etcd());
+    store_ =
+        std::make_unique<EtcdStore>(loop_, membership_->access_to(holding_), key_, config_.runs_own_etcd());
   core_.set_store(holding_, standing.trouble);
   report_trouble(standing.trouble);
   handlers_.step_soon();
@@ -87,10 +93,11 @@ void ElectionShell::report_trouble(const std::string& trouble) {
 }
 
 void ElectionShell::swap_leader(watch_effect::SwapLeader order) {
-  store_->swap_leader(std::move(order.expected), std::move(order.desired), [this](const Result<pb::LeaderRecord>& found) {
-    core_.on_swapped(found, time_now());
-    handlers_.step_soon();
-  });
+  store_->swap_leader(std::move(order.expected), std::move(order.desired),
+                      [this](const Result<pb::LeaderRecord>& found) {
+                        core_.on_swapped(found, time_now());
+                        handlers_.step_soon();
+                      });
 }
 
 void ElectionShell::load_store(std::uint64_t term) {

@@ -1,5 +1,5 @@
-// The part of scwatch's shell that only a watcher in an election has. It connects the core to the other watchers
-// and to etcd, and has this host's part of the store tended on a thread.
+// The part of scwatch's shell that only a watcher in an election has. It connects the core to the other
+// watchers and to etcd, and has this host's part of the store tended on a thread.
 #pragma once
 
 #include "scwatch/core/watcher_role.hpp"

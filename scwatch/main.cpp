@@ -26,7 +26,8 @@ Value or_abort(Result<Value> result, int code = kExitFailure) {
 bool has_address_here(const WatcherConfig& watcher) {
   return std::ranges::any_of(watcher.addresses, [](const Address& address) {
     const auto found = look_up(address);
-    return found && std::ranges::any_of(*found, [](const SocketAddress& one) { return one.interface().has_value(); });
+    return found &&
+           std::ranges::any_of(*found, [](const SocketAddress& one) { return one.interface().has_value(); });
   });
 }
 
@@ -50,14 +51,16 @@ Result<WatcherConfig> choose_watcher(const Config& config, const Words& given) {
 // Refuses a store that the config does not lead to. Starting beside it would make a second, empty one.
 Result<> check_holding(const Config& config, const StoreFolder& folder, const pb::Holding& holding) {
   if (holding.kind() == pb::Holding::MEMBER && !config.runs_own_etcd()) {
-    return fail("{} holds a member of the watchers' own etcd, which {} no longer has; put the [[watcher]] sections "
-                "back, and change them with `score init --watchers`",
-                folder.path().native(), config.file.native());
+    return fail(
+        "{} holds a member of the watchers' own etcd, which {} no longer has; put the [[watcher]] sections "
+        "back, and change them with `score init --watchers`",
+        folder.path().native(), config.file.native());
   }
   if (holding.kind() == pb::Holding::EXPORTED && !config.elects_leader()) {
-    return fail("the store in {} was exported; if `score init --watchers` was interrupted, run it again. To go on "
-                "here, run `scwatch --export-store >FILE`, and then `scwatch --import-store <FILE`",
-                folder.path().native());
+    return fail(
+        "the store in {} was exported; if `score init --watchers` was interrupted, run it again. To go on "
+        "here, run `scwatch --export-store >FILE`, and then `scwatch --import-store <FILE`",
+        folder.path().native());
   }
   return {};
 }
@@ -85,7 +88,8 @@ ElectionStart prepare_election(const DaemonStart& start, const WatcherConfig& ow
 void serve(const DaemonStart& start) {
   const Config& config = start.config;
   const WatcherConfig own = or_abort(choose_watcher(config, start.options.at("--name")), kExitUsage);
-  const Credentials credentials = or_abort(Credentials::make(ClusterKey(start.key), kWatcherIdentity), kExitUsage);
+  const Credentials credentials =
+      or_abort(Credentials::make(ClusterKey(start.key), kWatcherIdentity), kExitUsage);
   const StoreFolder folder(config);
   const Fd lock = or_abort(claim_state_folder(folder.path()));
   // The watcher logs for all the nodes, so its flight record is four times the usual size.
@@ -106,7 +110,8 @@ void serve(const DaemonStart& start) {
   or_abort(daemon->start());
   finish_start();
   log(Level::kInfo, "started, version {}; watching {} from {} with a timeout of {}; {}", SCOREWATCH_VERSION,
-      count_of(config.nodes.size(), "node"), own.addresses.front().text(), format_duration(config.watch.timeout), store);
+      count_of(config.nodes.size(), "node"), own.addresses.front().text(),
+      format_duration(config.watch.timeout), store);
   const ServiceManager systemd(loop);
   loop.run();
 }

@@ -45,14 +45,15 @@ WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const WatcherCon
   core_ = std::make_unique<WatcherRole>(config, own.name, random_id(), now());
   // A new start forgets all that was known of the old store, and then joins the present one.
   election_.emplace(loop, config, credentials, std::move(std::get<ElectionStart>(start)), *core_,
-                    ElectionShell::Handlers{.step_soon = [this] { step_soon(); }, .on_store_gone = [this] { quit(!stopping_); }});
+                    ElectionShell::Handlers{.step_soon = [this] { step_soon(); },
+                                            .on_store_gone = [this] { quit(!stopping_); }});
 }
 
 Server::Handlers WatchDaemon::server_handlers() {
   return {.on_open =
               [this](PeerId peer, const Channel& channel) {
                 core_->on_connected(peer, channel.peer_identity(), channel.stream().peer_address(),
-                                   std::string(channel.stream().transport()));
+                                    std::string(channel.stream().transport()));
               },
           .on_message =
               [this](PeerId peer, std::string_view bytes) {
@@ -109,7 +110,8 @@ void WatchDaemon::reload() {
             .and_then([&] { return check_reload(running); })
             .and_then([&](const Config& config) {
               const WatcherConfig* next = config.find_watcher(own.name);
-              return check_new_ports(own.addresses, (next != nullptr ? *next : config.watchers.front()).addresses);
+              return check_new_ports(own.addresses,
+                                     (next != nullptr ? *next : config.watchers.front()).addresses);
             });
       },
       [this](const Result<>& usable) {
@@ -206,7 +208,8 @@ bool WatchDaemon::probe_pulse(PeerId peer, ByteStream& stream) {
 
 void WatchDaemon::commit(const std::shared_ptr<const pb::Batch>& batch, unsigned failures) {
   store_timer_.after(kWriteStall, [this] {
-    core_->on_store_trouble(fmt::format("a write to the store has taken over {}", format_duration(kWriteStall)));
+    core_->on_store_trouble(
+        fmt::format("a write to the store has taken over {}", format_duration(kWriteStall)));
     step_soon();
   });
   const auto done = [this, batch, failures, began = boot_now()](const CommitResult& result) {

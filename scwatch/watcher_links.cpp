@@ -31,7 +31,8 @@ WatcherLinks::WatcherLinks(EventLoop& loop, const Config& config, const std::str
       const Transport transport = config.transport == Transport::kRdma ? Transport::kRdma : Transport::kTcp;
       link.dialer = std::make_unique<Dialer>(
           loop, credentials, targets_for({address}, transport), std::string(kWatcherIdentity), policy,
-          Channel::Handlers{on_open, [this, &link](std::string_view bytes) { on_message(link, bytes); }, on_close});
+          Channel::Handlers{on_open, [this, &link](std::string_view bytes) { on_message(link, bytes); },
+                            on_close});
     }
   }
 }
@@ -56,7 +57,8 @@ void WatcherLinks::send(const pb::WatcherReport& report) {
 
 bool WatcherLinks::send_stable() const {
   const TimePoint silent_since = boot_now() - timeout_ / 4;
-  return std::ranges::all_of(links_, [&](const Link& link) { return link.heard_at < silent_since || link.dialer->send_stable(); });
+  return std::ranges::all_of(
+      links_, [&](const Link& link) { return link.heard_at < silent_since || link.dialer->send_stable(); });
 }
 
 }  // namespace sc

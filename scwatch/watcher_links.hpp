@@ -13,8 +13,8 @@ class WatcherLinks {
  public:
   using OnReport = std::function<void(const pb::WatcherReport&)>;
 
-  WatcherLinks(EventLoop& loop, const Config& config, const std::string& own_name, const Credentials& credentials,
-               OnReport on_answer);
+  WatcherLinks(EventLoop& loop, const Config& config, const std::string& own_name,
+               const Credentials& credentials, OnReport on_answer);
 
   // Sends the report, and redials each connection that has not answered for the timeout.
   void send(const pb::WatcherReport& report);

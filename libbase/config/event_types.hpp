@@ -36,7 +36,7 @@ inline constexpr auto kWatcherEventTypes = std::to_array<std::string_view>({"nod
 // scbcast makes these itself, for notify_command. The last two then say that it has lost every watcher, or has
 // found one again.
 inline constexpr auto kAlertEventTypes =
-    std::to_array<std::string_view>({"job.failed", "watcher.lost", "watcher.up"});
+    std::to_array<std::string_view>({"job.failed", "watcher.unhealthy", "watcher.lost", "watcher.up"});
 
 // Matches a type against a pattern, which is a whole type or a prefix and a star, such as "node.*" or "*".
 constexpr bool event_type_matches(std::string_view pattern, std::string_view type) {

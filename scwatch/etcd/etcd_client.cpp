@@ -27,8 +27,8 @@ const Json& list_in(const Json& object, const char* field) {
 
 // Posts the request, and returns what `read` makes of the answer.
 template <typename Read>
-auto call(HttpRace& race, std::string_view path, const Json& request, Duration patience, Duration limit, Read read)
-    -> Result<std::invoke_result_t<Read, const Json&>> {
+auto call(HttpRace& race, std::string_view path, const Json& request, Duration patience, Duration limit,
+          Read read) -> Result<std::invoke_result_t<Read, const Json&>> {
   const std::string body = request.dump();
   // A large request gets the time to cross a slow network.
   const auto answer = race.post(path, body, patience + 1ms * static_cast<int>(body.size() / kKiB), limit);
@@ -40,8 +40,8 @@ auto call(HttpRace& race, std::string_view path, const Json& request, Duration p
   }
 }
 
-Result<> order(HttpRace& race, std::string_view path, const Json& request, Duration patience = kRepeatChangeAfter,
-               Duration limit = EtcdClient::kLimit) {
+Result<> order(HttpRace& race, std::string_view path, const Json& request,
+               Duration patience = kRepeatChangeAfter, Duration limit = EtcdClient::kLimit) {
   return race.post(path, request.dump(), patience, limit).map([](const std::string& /*answer*/) {});
 }
 
@@ -84,15 +84,16 @@ EtcdOutcome read_outcome(const Json& answer) {
 std::vector<EtcdMember> read_members(const Json& answer) {
   std::vector<EtcdMember> members;
   for (const Json& member : list_in(answer, "members")) {
-    members.push_back({number_in(member, "ID"), member.value("name", ""), list_in(member, "peerURLs").get<Words>(),
-                       member.value("isLearner", false)});
+    members.push_back({number_in(member, "ID"), member.value("name", ""),
+                       list_in(member, "peerURLs").get<Words>(), member.value("isLearner", false)});
   }
   return members;
 }
 
 EtcdStatus read_status(const Json& answer) {
-  return {number_in(answer.at("header"), "member_id"), answer.value("isLearner", false), number_in(answer, "dbSize"),
-          number_in(answer, "dbSizeInUse"), list_in(answer, "errors").get<Words>()};
+  return {number_in(answer.at("header"), "member_id"), answer.value("isLearner", false),
+          number_in(answer, "dbSize"), number_in(answer, "dbSizeInUse"),
+          list_in(answer, "errors").get<Words>()};
 }
 
 }  // namespace
@@ -101,7 +102,8 @@ Result<EtcdOutcome> EtcdClient::transact(const EtcdTransaction& transaction, Dur
   Json request{{"compare", Json::array()},
                {"success", operations_json(transaction.then)},
                {"failure", operations_json(transaction.otherwise)}};
-  for (const EtcdCondition& condition : transaction.when) request["compare"].push_back(condition_json(condition));
+  for (const EtcdCondition& condition : transaction.when)
+    request["compare"].push_back(condition_json(condition));
   return call(race_, "/v3/kv/txn", request, kRepeatAfter, limit, read_outcome);
 }
 
@@ -122,8 +124,8 @@ Result<std::vector<EtcdMember>> EtcdClient::members() {
 }
 
 Result<std::vector<EtcdMember>> EtcdClient::add_learner(const Words& peer_urls) {
-  return call(race_, "/v3/cluster/member/add", {{"peerURLs", peer_urls}, {"isLearner", true}}, kRepeatChangeAfter,
-              kLimit, read_members);
+  return call(race_, "/v3/cluster/member/add", {{"peerURLs", peer_urls}, {"isLearner", true}},
+              kRepeatChangeAfter, kLimit, read_members);
 }
 
 Result<> EtcdClient::promote(std::uint64_t member) {

@@ -19,10 +19,16 @@ struct EtcdCondition {
 struct EtcdOperation {
   enum class Verb : std::uint8_t { kPut, kGet, kDelete };
 
-  static EtcdOperation put(std::string key, std::string value) { return {Verb::kPut, std::move(key), std::move(value)}; }
+  static EtcdOperation put(std::string key, std::string value) {
+    return {Verb::kPut, std::move(key), std::move(value)};
+  }
   // These two take one key, or all from `key` up to but without `end`. A get returns at most kEtcdPage values.
-  static EtcdOperation get(std::string key, std::string end = {}) { return {Verb::kGet, std::move(key), std::move(end)}; }
-  static EtcdOperation remove(std::string key, std::string end) { return {Verb::kDelete, std::move(key), std::move(end)}; }
+  static EtcdOperation get(std::string key, std::string end = {}) {
+    return {Verb::kGet, std::move(key), std::move(end)};
+  }
+  static EtcdOperation remove(std::string key, std::string end) {
+    return {Verb::kDelete, std::move(key), std::move(end)};
+  }
 
   Verb verb = Verb::kGet;
   std::string key;
@@ -43,7 +49,9 @@ struct EtcdOutcome {
   std::vector<Words> values;  // For each get that was carried out, in the order of the keys.
 
   // Returns the value that a get of one key found, which is empty if the key is missing.
-  std::string value(std::size_t get) const { return get < values.size() && !values[get].empty() ? values[get][0] : ""; }
+  std::string value(std::size_t get) const {
+    return get < values.size() && !values[get].empty() ? values[get][0] : "";
+  }
 };
 
 struct EtcdMember {

@@ -18,13 +18,19 @@ constexpr std::size_t kPartBytes = 256 * kKiB;
 constexpr std::size_t kInlineBytes = 32 * kKiB;
 
 // The numbers are padded, so that etcd's order of strings is their order too.
-std::string head_of(std::uint64_t term, std::uint64_t version) { return fmt::format("{:020}/{:020}", term, version); }
+std::string head_of(std::uint64_t term, std::uint64_t version) {
+  return fmt::format("{:020}/{:020}", term, version);
+}
 
-std::uint64_t term_in(std::string_view head) { return parse_number<std::uint64_t>(head.substr(0, head.find('/'))).value_or(0); }
+std::uint64_t term_in(std::string_view head) {
+  return parse_number<std::uint64_t>(head.substr(0, head.find('/'))).value_or(0);
+}
 
 std::string label_of(std::uint64_t version) { return fmt::format("version {}", version); }
 
-tl::unexpected<Error> no_store() { return fail("etcd has no store for this cluster; has the cluster key changed?"); }
+tl::unexpected<Error> no_store() {
+  return fail("etcd has no store for this cluster; has the cluster key changed?");
+}
 
 std::string prefix_for(const ClusterKey& key) {
   return fmt::format("/scorewatch/{:08x}/", read_u32(key.derive("store name")));
@@ -54,8 +60,8 @@ Result<pb::EtcdEntry> EtcdKeys::make_entry(std::uint64_t version, std::string_vi
   // The id keeps a replaced leader from overwriting the parts that its successor wrote for the same version.
   entry.set_parts_id(random_id());
   for (std::size_t at = 0; at < sealed.size(); at += kPartBytes) {
-    const auto written =
-        etcd_.transact({.then = {Operation::put(part_key(entry, entry.parts()), sealed.substr(at, kPartBytes))}});
+    const auto written = etcd_.transact(
+        {.then = {Operation::put(part_key(entry, entry.parts()), sealed.substr(at, kPartBytes))}});
     if (!written) return fail(written.error());
     entry.set_parts(entry.parts() + 1);
   }
@@ -72,7 +78,8 @@ Result<pb::Batch> EtcdKeys::open_entry(const pb::EtcdEntry& entry) {
   const auto plain = unseal(cluster_key_, label_of(entry.version()), sealed);
   pb::Batch batch;
   if (!plain || !parse_message(*plain, batch))
-    return fail("version {} of the store in etcd is damaged, or was replaced while it was read", entry.version());
+    return fail("version {} of the store in etcd is damaged, or was replaced while it was read",
+                entry.version());
   return batch;
 }
 
@@ -98,22 +105,26 @@ Result<> EtcdKeys::found(std::uint32_t generation, pb::Batch all) {
   const std::string value = snapshot->SerializeAsString();
   const auto done = etcd_.transact({
       .when = {{key("head"), *earlier ? KeyTest::kIsLess : KeyTest::kIsMissing, head_of(term, 0)}},
-      .then = {Operation::put(key("leader"), nobody.SerializeAsString()), Operation::put(key("head"), head_of(term, 0)),
-               Operation::put(key("snapshot"), value), Operation::remove(key("log", 0), key("log", UINT64_MAX))},
+      .then = {Operation::put(key("leader"), nobody.SerializeAsString()),
+               Operation::put(key("head"), head_of(term, 0)), Operation::put(key("snapshot"), value),
+               Operation::remove(key("log", 0), key("log", UINT64_MAX))},
       .otherwise = {Operation::get(key("snapshot"))},
   });
   if (!done) return fail(done.error());
-  if (!done->succeeded && done->value(0) != value) return fail("another watcher has made a store there meanwhile");
+  if (!done->succeeded && done->value(0) != value)
+    return fail("another watcher has made a store there meanwhile");
   return {};
 }
 
-Result<pb::LeaderRecord> EtcdKeys::swap_leader(const pb::LeaderRecord& expected, const pb::LeaderRecord& desired) {
+Result<pb::LeaderRecord> EtcdKeys::swap_leader(const pb::LeaderRecord& expected,
+                                               const pb::LeaderRecord& desired) {
   // The put makes this a write even when the condition fails, so that the answer comes through etcd's log. A
   // plain read can be stale in most releases of etcd, after a member has been paused.
   EtcdTransaction swap{.when = {{key("leader"), KeyTest::kEquals, expected.SerializeAsString()}},
                        .then = {Operation::put(key("leader"), desired.SerializeAsString())},
                        .otherwise = {Operation::get(key("leader"))}};
-  if (desired.term() > expected.term()) swap.then.push_back(Operation::put(key("head"), head_of(desired.term(), 0)));
+  if (desired.term() > expected.term())
+    swap.then.push_back(Operation::put(key("head"), head_of(desired.term(), 0)));
   const auto done = etcd_.transact(swap);
   if (!done) return fail(done.error());
   if (done->succeeded) return desired;
@@ -129,12 +140,13 @@ CommitResult EtcdKeys::commit(Term term, const pb::Batch& batch) {
   stamp.mutable_cluster()->set_term(raw(term));
   const std::string head = head_of(raw(term), version);
   const auto done =
-      make_entry(version, batch.SerializeAsString() + stamp.SerializeAsString()).and_then([&](const pb::EtcdEntry& entry) {
-        return etcd_.transact({.when = {{key("head"), KeyTest::kIsLess, head}},
-                               .then = {Operation::put(key("head"), head),
-                                        Operation::put(key("log", version), entry.SerializeAsString())},
-                               .otherwise = {Operation::get(key("head"))}});
-      });
+      make_entry(version, batch.SerializeAsString() + stamp.SerializeAsString())
+          .and_then([&](const pb::EtcdEntry& entry) {
+            return etcd_.transact({.when = {{key("head"), KeyTest::kIsLess, head}},
+                                   .then = {Operation::put(key("head"), head),
+                                            Operation::put(key("log", version), entry.SerializeAsString())},
+                                   .otherwise = {Operation::get(key("head"))}});
+          });
   if (!done) return {CommitResult::Outcome::kFailed, "cannot write the store: " + done.error().message};
   if (done->succeeded || done->value(0) == head) return {};
   if (done->value(0).empty()) return {CommitResult::Outcome::kFailed, no_store().value().message};
@@ -143,13 +155,15 @@ CommitResult EtcdKeys::commit(Term term, const pb::Batch& batch) {
 }
 
 Result<EtcdKeys::Page> EtcdKeys::read_after(std::uint64_t version) {
-  const auto found = etcd_.transact({.then = {Operation::get(key("head")), Operation::get(key("snapshot")),
-                                              Operation::get(key("log", version + 1), key("log", UINT64_MAX))}});
+  const auto found =
+      etcd_.transact({.then = {Operation::get(key("head")), Operation::get(key("snapshot")),
+                               Operation::get(key("log", version + 1), key("log", UINT64_MAX))}});
   if (!found) return fail(found.error());
   if (found->value(0).empty() || found->values.size() != 3) return no_store();
   Page page{term_in(found->value(0))};
   bool is_whole = parse_message(found->value(1), page.snapshot);
-  for (const std::string& value : found->values[2]) is_whole = is_whole && parse_message(value, page.log.emplace_back());
+  for (const std::string& value : found->values[2])
+    is_whole = is_whole && parse_message(value, page.log.emplace_back());
   if (!is_whole) return fail("the store in etcd is damaged after version {}", version);
   return page;
 }
@@ -165,7 +179,8 @@ Result<> EtcdKeys::write_snapshot(Term term, const pb::Batch& all, bool compacts
   snapshot->set_log_after(earlier.version());
   snapshot->set_generation(earlier.generation());
   const auto done = etcd_.transact({
-      .when = {{key("snapshot"), KeyTest::kEquals, found->value(0)}, {key("head"), KeyTest::kIsLess, head_of(raw(term) + 1, 0)}},
+      .when = {{key("snapshot"), KeyTest::kEquals, found->value(0)},
+               {key("head"), KeyTest::kIsLess, head_of(raw(term) + 1, 0)}},
       .then = {Operation::put(key("snapshot"), snapshot->SerializeAsString()),
                Operation::remove(key("log", 0), key("log", earlier.version() + 1)),
                Operation::remove(key("part", 0), key("part", earlier.version() + 1))},

@@ -21,7 +21,8 @@ class EtcdStore::Copy {
       if (!page) return fail(page.error());
       const pb::EtcdEntry& snapshot = page->snapshot;
       const bool starts_over = generation_ != snapshot.generation() || image_.version() < snapshot.log_after();
-      if (auto taken = starts_over ? start_from(snapshot) : apply_log(*page); !taken) return fail(taken.error());
+      if (auto taken = starts_over ? start_from(snapshot) : apply_log(*page); !taken)
+        return fail(taken.error());
       if (!starts_over && page->log.size() < kEtcdPage) return page->term;
     }
     return fail("the store changes faster than it can be read");
@@ -33,7 +34,8 @@ class EtcdStore::Copy {
     if (!found) return fail(found.error());
     if (*found < raw(term)) return fail("etcd answered with an old state");
     pb::Batch all = image_.whole();
-    if (const auto whole = check_records(all); !whole) return fail("the store is damaged: {}", whole.error().message);
+    if (const auto whole = check_records(all); !whole)
+      return fail("the store is damaged: {}", whole.error().message);
     return all;
   }
 
@@ -125,7 +127,8 @@ void EtcdStore::swap_leader(pb::LeaderRecord expected, pb::LeaderRecord desired,
                    std::move(done));
 }
 
-void EtcdStore::commit(Term term, std::shared_ptr<const pb::Batch> batch, std::function<void(CommitResult)> done) {
+void EtcdStore::commit(Term term, std::shared_ptr<const pb::Batch> batch,
+                       std::function<void(CommitResult)> done) {
   commit_thread_.run([copy = copy_, term, batch = std::move(batch)] { return copy->commit(term, *batch); },
                      [this, term, done = std::move(done)](const CommitResult& result) {
                        if (result.outcome == CommitResult::Outcome::kCommitted) write_snapshot_if_due(term);
@@ -137,14 +140,14 @@ void EtcdStore::write_snapshot_if_due(Term term) {
   if (is_writing_snapshot_ || !copy_->needs_snapshot()) return;
   is_writing_snapshot_ = true;
   const auto write = [this, term](pb::Batch all) {
-    snapshot_thread_.run(
-        [keys = snapshot_keys_, term, all = std::make_shared<pb::Batch>(std::move(all)), compacts = is_ours_] {
-          return keys->write_snapshot(term, *all, compacts);
-        },
-        [this](const Result<>& written) {
-          is_writing_snapshot_ = false;
-          if (!written) log(Level::kWarning, "will shorten the store's log later: {}", written.error().message);
-        });
+    snapshot_thread_.run([keys = snapshot_keys_, term, all = std::make_shared<pb::Batch>(std::move(all)),
+                          compacts = is_ours_] { return keys->write_snapshot(term, *all, compacts); },
+                         [this](const Result<>& written) {
+                           is_writing_snapshot_ = false;
+                           if (!written)
+                             log(Level::kWarning, "will shorten the store's log later: {}",
+                                 written.error().message);
+                         });
   };
   commit_thread_.run([copy = copy_] { return copy->take_snapshot(); }, write);
 }

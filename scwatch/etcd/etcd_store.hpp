@@ -13,10 +13,12 @@ class EtcdStore : public Store {
   EtcdStore(EventLoop& loop, const EtcdAccess& access, const ClusterKey& key, bool is_ours);
 
   Result<pb::Batch> load() override;
-  void commit(Term term, std::shared_ptr<const pb::Batch> batch, std::function<void(CommitResult)> done) override;
+  void commit(Term term, std::shared_ptr<const pb::Batch> batch,
+              std::function<void(CommitResult)> done) override;
 
   // These two do what the effects SwapLeader and LoadStore ask for.
-  void swap_leader(pb::LeaderRecord expected, pb::LeaderRecord desired, std::function<void(Result<pb::LeaderRecord>)> done);
+  void swap_leader(pb::LeaderRecord expected, pb::LeaderRecord desired,
+                   std::function<void(Result<pb::LeaderRecord>)> done);
   void load(Term term, std::function<void(Result<pb::Batch>)> done);
   // Brings the copy up to date in the background. A standby calls it now and then.
   void follow();

@@ -45,10 +45,11 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     error_code is_a_name;
     const auto numeric = asio::ip::make_address(address().host, is_a_name);
     if (!is_a_name) return connect({{numeric, address().port}});
-    resolver_.async_resolve(address().host, std::to_string(address().port),
-                            [self = shared_from_this()](error_code error, const tcp::resolver::results_type& found) {
-                              if (self->goes_on(error)) self->connect({found.begin(), found.end()});
-                            });
+    resolver_.async_resolve(
+        address().host, std::to_string(address().port),
+        [self = shared_from_this()](error_code error, const tcp::resolver::results_type& found) {
+          if (self->goes_on(error)) self->connect({found.begin(), found.end()});
+        });
   }
 
   void close() {
@@ -76,16 +77,18 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void connect(const std::vector<tcp::endpoint>& found) {
-    asio::async_connect(stream_.next_layer(), found, [self = shared_from_this()](error_code error, const tcp::endpoint&) {
-      if (self->goes_on(error)) self->shake_hands();
-    });
+    asio::async_connect(stream_.next_layer(), found,
+                        [self = shared_from_this()](error_code error, const tcp::endpoint&) {
+                          if (self->goes_on(error)) self->shake_hands();
+                        });
   }
 
   void shake_hands() {
     error_code ignored;
     stream_.next_layer().set_option(tcp::no_delay(true), ignored);
     if (!access_.uses_tls) return write();
-    if (access_.checks_host_names) stream_.set_verify_callback(asio::ssl::host_name_verification(address().host));
+    if (access_.checks_host_names)
+      stream_.set_verify_callback(asio::ssl::host_name_verification(address().host));
     stream_.async_handshake(asio::ssl::stream_base::client, [self = shared_from_this()](error_code error) {
       if (self->goes_on(error)) self->write();
     });
@@ -178,7 +181,8 @@ class HttpRace::Racer {
       if (failed_.size() == access_.endpoints.size()) return fail("{}", trouble_);
       send_to(next_endpoint());
     }
-    return fail("etcd has not answered within {}{}{}", format_duration(limit), trouble_.empty() ? "" : "; ", trouble_);
+    return fail("etcd has not answered within {}{}{}", format_duration(limit), trouble_.empty() ? "" : "; ",
+                trouble_);
   }
 
   std::size_t next_endpoint() {
@@ -197,9 +201,10 @@ class HttpRace::Racer {
   void send_to(std::size_t endpoint) {
     const auto kept = idle_.extract(endpoint);
     open_.push_back(kept ? kept.mapped() : std::make_shared<HttpConnection>(io_, tls_, access_, endpoint));
-    open_.back()->send(fmt::format("POST {} HTTP/1.1\r\nHost: {}\r\nContent-Type: application/json\r\n"
-                                   "Content-Length: {}\r\n\r\n{}",
-                                   path_, access_.endpoints[endpoint].text(), body_.size(), body_));
+    open_.back()->send(
+        fmt::format("POST {} HTTP/1.1\r\nHost: {}\r\nContent-Type: application/json\r\n"
+                    "Content-Length: {}\r\n\r\n{}",
+                    path_, access_.endpoints[endpoint].text(), body_.size(), body_));
   }
 
   // Takes out a connection that has ended, and returns its answer if that is a good one.

@@ -1,9 +1,9 @@
 #include "scwatch/etcd/sealing.hpp"
 
-#include <openssl/evp.h>
-
 #include <memory>
 #include <new>
+
+#include <openssl/evp.h>
 
 #include "libbase/os/random.hpp"
 
@@ -14,7 +14,9 @@ namespace {
 constexpr std::size_t kNonceBytes = 12;
 constexpr std::size_t kTagBytes = 16;
 
-const unsigned char* input(std::string_view bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
+const unsigned char* input(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
 unsigned char* output(std::string& bytes, std::size_t offset = 0) {
   return reinterpret_cast<unsigned char*>(bytes.data()) + offset;
 }
@@ -29,7 +31,8 @@ bool run_cipher(const ClusterKey& key, bool encrypts, std::string_view label, st
   const std::string secret = key.derive("store contents");
   int count = 0;
   return cipher != nullptr &&
-         EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, input(secret), input(nonce), encrypts ? 1 : 0) == 1 &&
+         EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, input(secret), input(nonce), encrypts ? 1 : 0) ==
+             1 &&
          EVP_CipherUpdate(cipher, nullptr, &count, input(label), length_of(label)) == 1 &&
          EVP_CipherUpdate(cipher, to, &count, input(from), length_of(from)) == 1 &&
          (encrypts || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, kTagBytes, tag) == 1) &&

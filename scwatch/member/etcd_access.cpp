@@ -1,9 +1,9 @@
 #include "scwatch/member/etcd_access.hpp"
 
+#include <stdexcept>
+
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
-
-#include <stdexcept>
 
 namespace sc {
 namespace {
@@ -36,8 +36,8 @@ Certificate make_certificate(const char* name, EVP_PKEY* key, X509* issuer, EVP_
                 ASN1_INTEGER_set(X509_get_serialNumber(made), issuer == nullptr ? 1 : 2) == 1 &&
                 ASN1_TIME_set_string_X509(X509_getm_notBefore(made), "19700101000000Z") == 1 &&
                 ASN1_TIME_set_string_X509(X509_getm_notAfter(made), "99991231235959Z") == 1 &&
-                X509_NAME_add_entry_by_txt(subject, "O", MBSTRING_ASC, reinterpret_cast<const unsigned char*>(name),
-                                           -1, -1, 0) == 1 &&
+                X509_NAME_add_entry_by_txt(subject, "O", MBSTRING_ASC,
+                                           reinterpret_cast<const unsigned char*>(name), -1, -1, 0) == 1 &&
                 X509_set_issuer_name(made, issuer == nullptr ? subject : X509_get_subject_name(issuer)) == 1 &&
                 X509_set_pubkey(made, key) == 1);
   for (const auto& [kind, value] : extensions) {
@@ -75,9 +75,9 @@ EtcdAccess own_etcd_access(const Config& config, const ClusterKey& key, std::uin
   const Certificate authority =
       make_certificate("Scorewatch", signer.get(), nullptr, signer.get(),
                        {{NID_basic_constraints, "critical,CA:TRUE"}, {NID_key_usage, "critical,keyCertSign"}});
-  const Certificate member =
-      make_certificate("Scorewatch watcher", own.get(), authority.get(), signer.get(),
-                       {{NID_ext_key_usage, "serverAuth,clientAuth"}, {NID_subject_alt_name, names_of_members(config)}});
+  const Certificate member = make_certificate(
+      "Scorewatch watcher", own.get(), authority.get(), signer.get(),
+      {{NID_ext_key_usage, "serverAuth,clientAuth"}, {NID_subject_alt_name, names_of_members(config)}});
   return {.checks_host_names = false,
           .authority = to_pem([&](BIO* out) { return PEM_write_bio_X509(out, authority.get()); }),
           .certificate = to_pem([&](BIO* out) { return PEM_write_bio_X509(out, member.get()); }),
@@ -86,7 +86,9 @@ EtcdAccess own_etcd_access(const Config& config, const ClusterKey& key, std::uin
           })};
 }
 
-Address local_endpoint(const WatcherConfig& own) { return etcd_client_address({"127.0.0.1", own.addresses.front().port}); }
+Address local_endpoint(const WatcherConfig& own) {
+  return etcd_client_address({"127.0.0.1", own.addresses.front().port});
+}
 
 std::vector<Address> other_endpoints(const Config& config, const WatcherConfig& own) {
   std::vector<Address> endpoints;

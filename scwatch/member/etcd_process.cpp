@@ -43,7 +43,8 @@ Words settings_for(const EtcdLaunch& launch) {
       "ETCD_ADVERTISE_CLIENT_URLS=" + url_of(etcd_client_address(launch.addresses.front())),
       "ETCD_INITIAL_ADVERTISE_PEER_URLS=" + join(own_urls, ","),
       "ETCD_INITIAL_CLUSTER=" + join(members, ","),
-      fmt::format("ETCD_INITIAL_CLUSTER_STATE={}", launch.mode == EtcdLaunch::Mode::kFound ? "new" : "existing"),
+      fmt::format("ETCD_INITIAL_CLUSTER_STATE={}",
+                  launch.mode == EtcdLaunch::Mode::kFound ? "new" : "existing"),
       fmt::format("ETCD_FORCE_NEW_CLUSTER={}", launch.mode == EtcdLaunch::Mode::kSalvage),
       fmt::format("ETCD_ELECTION_TIMEOUT={}", election_ms),
       fmt::format("ETCD_HEARTBEAT_INTERVAL={}", election_ms / 10),
@@ -77,7 +78,8 @@ Words settings_for(const EtcdLaunch& launch) {
 }
 
 // Runs in the child of a process with threads, so it makes only system calls. `fds` become 0, 1, 2 and so on.
-[[noreturn]] void become_etcd(pid_t parent, std::array<int, 5> fds, char* const* argv, char* const* environment) {
+[[noreturn]] void become_etcd(pid_t parent, std::array<int, 5> fds, char* const* argv,
+                              char* const* environment) {
   constexpr int kCount = 5;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
@@ -111,9 +113,10 @@ Result<Path> find_etcd() {
   for (const Path folder : split(folders, ':')) {
     if (folder.is_absolute() && access((folder / "etcd").c_str(), X_OK) == 0) return folder / "etcd";
   }
-  return fail("several watchers need etcd, but there is no scetcd beside {} and no etcd on PATH; install "
-              "Scorewatch's package, or build it with scripts/build",
-              own_program().native());
+  return fail(
+      "several watchers need etcd, but there is no scetcd beside {} and no etcd on PATH; install "
+      "Scorewatch's package, or build it with scripts/build",
+      own_program().native());
 }
 
 Words peer_urls_of(const std::vector<Address>& addresses) {

@@ -19,9 +19,9 @@ struct EtcdLaunch {
   Mode mode = Mode::kJoin;
   std::string name;
   Path folder;
-  EtcdAccess access;              // Only its certificates are used.
-  std::vector<Address> addresses; // Those of the watcher, whose next two ports the member takes.
-  Words members;                  // Each is NAME=URL. Empty means this member alone.
+  EtcdAccess access;               // Only its certificates are used.
+  std::vector<Address> addresses;  // Those of the watcher, whose next two ports the member takes.
+  Words members;                   // Each is NAME=URL. Empty means this member alone.
   Duration election_timeout = 100ms;
 };
 

@@ -65,7 +65,8 @@ Result<> Membership::tend_own_etcd(const std::vector<pb::WatcherReport>& others)
   }
   const auto keep = [&] { return member_->keep(); };
   if (step.action == StoreStep::Action::kRetire)
-    return become({}, true).and_then([]() -> Result<> { return fail("the other watchers have a later store"); });
+    return become({}, true).and_then(
+        []() -> Result<> { return fail("the other watchers have a later store"); });
   if (step.action == StoreStep::Action::kJoin)
     return member_->join().and_then([&] { return become(step.store, holds_a_file(holding_)); }).and_then(keep);
   if (step.action == StoreStep::Action::kFound) {
@@ -95,7 +96,8 @@ Result<> Membership::tend_site_etcd(const std::vector<pb::WatcherReport>& others
   if (store.generation() <= holding_.generation()) {
     const StoreStep step = choose_store_step(config_, own_.name, holding_, others);
     if (step.action == StoreStep::Action::kWait) return fail("{}", step.trouble);
-    if (step.action != StoreStep::Action::kFound) return fail("it does not find the others' store in watch.etcd");
+    if (step.action != StoreStep::Action::kFound)
+      return fail("it does not find the others' store in watch.etcd");
     if (auto made = found(*site_keys_, step.store.generation()); !made) return made;
     store = step.store;
     keeps_a_copy = false;

@@ -60,7 +60,9 @@ Result<> OwnMember::start_alone() {
     if (name.starts_with("etcd-") && folder_.path() / name != folder_.member_folder(needed))
       remove_tree(folder_.path() / name);
   }
-  return start(EtcdLaunch::Mode::kFound).and_then([this] { return process_->await_start(local_, kStartLimit); });
+  return start(EtcdLaunch::Mode::kFound).and_then([this] {
+    return process_->await_start(local_, kStartLimit);
+  });
 }
 
 bool OwnMember::is_ours(const EtcdMember& member) const {
@@ -88,7 +90,8 @@ Result<> OwnMember::join() {
   remove_tree(folder_.member_folder(id_));
   if (!has_room_on_disk())
     return fail("its etcd member needs {} free in {}", format_size(kNeededBytes), folder_.path().native());
-  const auto members = make_room_to_join().and_then([this] { return others_.add_learner(peer_urls_of(own_.addresses)); });
+  const auto members =
+      make_room_to_join().and_then([this] { return others_.add_learner(peer_urls_of(own_.addresses)); });
   if (!members) return fail("it has yet to join the store: {}", members.error().message);
   Words named_urls;
   for (const EtcdMember& member : *members) {
@@ -126,12 +129,14 @@ Result<> OwnMember::restart() {
     if (auto started = start(EtcdLaunch::Mode::kJoin); !started) return started;
   }
   if (why_ended_.empty()) return fail("its etcd member is starting");
-  return fail("its etcd member has ended{}: {}", has_room_on_disk() ? "" : ", and the disk is full", why_ended_);
+  return fail("its etcd member has ended{}: {}", has_room_on_disk() ? "" : ", and the disk is full",
+              why_ended_);
 }
 
 Result<> OwnMember::check() {
   const auto status = local_.status(kCheckLimit);
-  if (!status && !why_ended_.empty()) return fail("its etcd member has ended, and is not back yet: {}", why_ended_);
+  if (!status && !why_ended_.empty())
+    return fail("its etcd member has ended, and is not back yet: {}", why_ended_);
   if (!status) return fail("its etcd member does not answer");
   failed_starts_ = 0;
   why_ended_.clear();

@@ -11,7 +11,8 @@ namespace sc {
 namespace {
 
 // In the order of pb::Holding::Kind.
-constexpr auto kKindNames = std::to_array<std::string_view>({"nothing", "sqlite", "imported", "exported", "member"});
+constexpr auto kKindNames =
+    std::to_array<std::string_view>({"nothing", "sqlite", "imported", "exported", "member"});
 
 // Only a plain "no such file" counts. A disk that fails to answer must not be taken for a wiped one.
 bool is_missing(const Path& path) { return access(path.c_str(), F_OK) != 0 && errno == ENOENT; }
@@ -51,7 +52,8 @@ Result<pb::Holding> StoreFolder::holding() const {
   const auto line = is_missing(file) ? Result<std::string>("sqlite 0 0") : read_file(file, kKiB);
   if (!line) return fail(line.error());
   auto holding = parse_holding(*line);
-  if (!holding) return fail("{} is damaged; if other watchers have the store, move {} away", file.native(), path_.native());
+  if (!holding)
+    return fail("{} is damaged; if other watchers have the store, move {} away", file.native(), path_.native());
   if (holding->kind() == pb::Holding::EXPORTED) return *holding;
   const bool is_member = holding->kind() == pb::Holding::MEMBER;
   if (is_member && !is_missing(member_folder(holding->id()) / "member/wal")) return *holding;
@@ -68,7 +70,8 @@ Result<> StoreFolder::set_holding(const pb::Holding& holding) const {
   if (!file) return fail(file.error());
   const std::string line = fmt::format("{} {} {}\n", kKindNames.at(static_cast<std::size_t>(holding.kind())),
                                        holding.generation(), holding.id());
-  if (!write_all(file->get(), line) || fsync(file->get()) != 0) return fail_errno("cannot write {}", draft.native());
+  if (!write_all(file->get(), line) || fsync(file->get()) != 0)
+    return fail_errno("cannot write {}", draft.native());
   return rename_durably(draft, path_ / "holding");
 }
 
@@ -78,7 +81,8 @@ Result<> StoreFolder::switch_to(const pb::Holding& next, bool keeps_a_copy) cons
   if (keeps_a_copy) {
     remove_tree(retired);
     if (auto made = make_private_folder(retired); !made) return made;
-    log(Level::kWarning, "another store has taken the place of this host's, which is kept in {}", retired.native());
+    log(Level::kWarning, "another store has taken the place of this host's, which is kept in {}",
+        retired.native());
   }
   for (const std::string& name : list_folder(path_)) {
     const bool is_old_file = name.starts_with("store.db") && next.kind() != pb::Holding::IMPORTED;
@@ -108,11 +112,13 @@ Result<pb::Batch> StoreFolder::read_sqlite() const {
 Result<> StoreFolder::write_sqlite(const pb::Batch& all) const {
   const Path drafts = path_ / "import";
   remove_tree(drafts);
-  const auto written = make_private_folder(drafts)
-                           .and_then([&] { return SqliteFile::open(drafts / "store.db", write_log); })
-                           .and_then([&](const std::unique_ptr<SqliteFile>& file) { return commit_to(*file, all); });
+  const auto written =
+      make_private_folder(drafts)
+          .and_then([&] { return SqliteFile::open(drafts / "store.db", write_log); })
+          .and_then([&](const std::unique_ptr<SqliteFile>& file) { return commit_to(*file, all); });
   if (!written) return written;
-  if (!is_missing(drafts / "store.db-wal")) return fail("cannot finish writing {}", (drafts / "store.db").native());
+  if (!is_missing(drafts / "store.db-wal"))
+    return fail("cannot finish writing {}", (drafts / "store.db").native());
   for (const std::string& name : list_folder(path_)) {
     if (name.starts_with("store.db-")) remove_tree(path_ / name);
   }

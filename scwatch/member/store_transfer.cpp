@@ -38,7 +38,8 @@ Result<Address> find_spare_ports() {
 }
 
 // Reads a member's data without the other members. That rewrites the list of members, so it is done on a copy.
-Result<pb::Batch> salvage(const Config& config, const ClusterKey& key, const StoreFolder& folder, std::uint64_t id) {
+Result<pb::Batch> salvage(const Config& config, const ClusterKey& key, const StoreFolder& folder,
+                          std::uint64_t id) {
   const auto address = find_spare_ports();
   if (!address) return fail(address.error());
   const Path copy = folder.path() / "etcd-copy";
@@ -51,20 +52,24 @@ Result<pb::Batch> salvage(const Config& config, const ClusterKey& key, const Sto
     EtcdClient client(access);
     return process->await_start(client, kSalvageLimit).and_then([&] { return load_from(access, key); });
   };
-  auto all = error ? fail("cannot copy {}: {}", folder.member_folder(id).native(), error.message())
-                   : EtcdProcess::start({EtcdLaunch::Mode::kSalvage, "export", copy, access, {*address}}).and_then(read);
+  auto all =
+      error
+          ? fail("cannot copy {}: {}", folder.member_folder(id).native(), error.message())
+          : EtcdProcess::start({EtcdLaunch::Mode::kSalvage, "export", copy, access, {*address}}).and_then(read);
   remove_tree(copy);
   return all;
 }
 
 // Returns nothing if there is no store to read.
-Result<std::optional<pb::Batch>> read_store(const Config& config, const ClusterKey& key, const StoreFolder& folder,
-                                            const pb::Holding& holding) {
+Result<std::optional<pb::Batch>> read_store(const Config& config, const ClusterKey& key,
+                                            const StoreFolder& folder, const pb::Holding& holding) {
   const auto some = [](pb::Batch all) { return std::optional(std::move(all)); };
   if (holding.id() != 0) return salvage(config, key, folder, holding.id()).map(some);
   if (access(folder.sqlite_file().c_str(), F_OK) == 0) return folder.read_sqlite().map(some);
   if (config.watch.etcd.endpoints.empty()) return std::nullopt;
-  return site_etcd_access(config.watch.etcd).and_then([&](const EtcdAccess& site) { return load_from(site, key); }).map(some);
+  return site_etcd_access(config.watch.etcd)
+      .and_then([&](const EtcdAccess& site) { return load_from(site, key); })
+      .map(some);
 }
 
 }  // namespace
@@ -98,7 +103,8 @@ Result<> import_store(const Config& config, const ClusterKey& key, std::string_v
   pb::Batch all;
   if (!plain || !parse_message(*plain, all))
     return fail("the input is cut short or damaged, or was exported under another cluster key");
-  if (const auto whole = check_records(all); !whole) return fail("the store is damaged: {}", whole.error().message);
+  if (const auto whole = check_records(all); !whole)
+    return fail("the store is damaged: {}", whole.error().message);
 
   const StoreFolder folder(config);
   const auto holding = folder.holding();

@@ -14,7 +14,9 @@ class Etcd : public ClusterTest {
                          [&](const Status& status) { return contains(status.watcher(box).trouble, part); });
   }
 
-  static void wipe(const std::string& box) { must_run({"find", "state/scwatch@" + box + "/", "-mindepth", "1", "-delete"}); }
+  static void wipe(const std::string& box) {
+    must_run({"find", "state/scwatch@" + box + "/", "-mindepth", "1", "-delete"});
+  }
 
   // Shows that these two boxes hold the whole store between them.
   static void expect_to_survive_without(Cluster& cluster, const std::string& box, int job) {
@@ -55,7 +57,9 @@ TEST_F(Etcd, TwoWipedBoxesStartNoSecondStoreAndTheSurvivorsCanBeMoved) {
   await_text("logs/scwatch@n1", "waiting to hear from n3");
   EXPECT_THAT(list_folder("state/scwatch@n1"), Not(Contains(HasSubstr("etcd"))));
 
-  const auto on_survivor = [&](const char* line) { return run(cluster.host("n3").command({"sh", "-c", line})); };
+  const auto on_survivor = [&](const char* line) {
+    return run(cluster.host("n3").command({"sh", "-c", line}));
+  };
   EXPECT_THAT(on_survivor("scwatch --export-store >store.txt"), exits(0));
   EXPECT_THAT(on_survivor("head -c -9 store.txt | scwatch --import-store"), exits(1, HasSubstr("cut short")));
   EXPECT_THAT(on_survivor("scwatch --export-store | scwatch --import-store"), exits(0));
@@ -123,7 +127,8 @@ TEST_F(Etcd, StalledDisksOnAllThreePauseNoJob) {
   thaw_disk();
   EXPECT_THAT(waiting.wait(), prints("late\n"));
   EXPECT_THAT(cluster.events("watcher.elected"), SizeIs(elections));
-  for (const std::string& node : cluster.nodes()) EXPECT_THAT(contents("logs/" + node), Not(HasSubstr("its lease ran out")));
+  for (const std::string& node : cluster.nodes())
+    EXPECT_THAT(contents("logs/" + node), Not(HasSubstr("its lease ran out")));
 }
 
 TEST_F(Etcd, NobodyGetsInWithoutTheKeyAndNoFileHoldsASecret) {
@@ -132,13 +137,16 @@ TEST_F(Etcd, NobodyGetsInWithoutTheKeyAndNoFileHoldsASecret) {
   cluster.submit("--name a-name-of-the-job", "gate never");
   for (const std::string_view port : {"9991/v3/kv/range", "9992/members"}) {
     for (const std::string_view scheme : {"https", "http"}) {
-      Process asked = cluster.spawn("head", fmt::format("curl --silent --fail --insecure --noproxy * --max-time 10 "
-                                                           "--data {{\"key\":\"AA==\"}} {}://n1:{}", scheme, port));
+      Process asked =
+          cluster.spawn("head", fmt::format("curl --silent --fail --insecure --noproxy * --max-time 10 "
+                                            "--data {{\"key\":\"AA==\"}} {}://n1:{}",
+                                            scheme, port));
       EXPECT_THAT(asked.wait(), exits(testing::AnyOf(22, 35, 52, 55, 56)));
     }
   }
   EXPECT_THAT(run(words("grep -rlq scorewatch/ state/scwatch@n1 --include=*.wal")), exits(0));
-  EXPECT_THAT(run(words("grep -rl -e a-secret-of -e a-name-of state/scwatch@n1 --include=*.wal --include=db")), exits(1));
+  EXPECT_THAT(run(words("grep -rl -e a-secret-of -e a-name-of state/scwatch@n1 --include=*.wal --include=db")),
+              exits(1));
 }
 
 TEST_F(Etcd, TwoWatchersShareASitesEtcdAndBringTheirSqliteStore) {
@@ -146,14 +154,19 @@ TEST_F(Etcd, TwoWatchersShareASitesEtcdAndBringTheirSqliteStore) {
                    .watch = {R"(etcd = ["https://n3:2379/"])", R"(etcd_ca_file = "site.pem")",
                              R"(etcd_cert_file = "site.pem")", R"(etcd_key_file = "site.key")"},
                    .start = false});
-  must_run(words("openssl req -x509 -newkey ed25519 -nodes -subj /O=site -addext subjectAltName=DNS:n3 "
-                 "-keyout site.key -out site.pem"));
+  must_run(
+      words("openssl req -x509 -newkey ed25519 -nodes -subj /O=site -addext subjectAltName=DNS:n3 "
+            "-keyout site.key -out site.pem"));
   setenv("ETCD_UNSUPPORTED_ARCH", "arm64", 1);
-  const Process site = cluster.spawn("n3", "scetcd --data-dir site-data --listen-client-urls https://0.0.0.0:2379 "
-                                     "--advertise-client-urls https://n3:2379 --client-cert-auth --trusted-ca-file "
-                                     "site.pem --cert-file site.pem --key-file site.key", {.log = "site-etcd"});
-  write_file("alone.toml", "[cluster]\nkey_file = \"cluster.key\"\nstate_dir = \"state\"\n[watch]\naddress = \"n2\"\n"
-                           "[[node]]\nname = \"n[1-3]\"\n");
+  const Process site =
+      cluster.spawn("n3",
+                    "scetcd --data-dir site-data --listen-client-urls https://0.0.0.0:2379 "
+                    "--advertise-client-urls https://n3:2379 --client-cert-auth --trusted-ca-file "
+                    "site.pem --cert-file site.pem --key-file site.key",
+                    {.log = "site-etcd"});
+  write_file("alone.toml",
+             "[cluster]\nkey_file = \"cluster.key\"\nstate_dir = \"state\"\n[watch]\naddress = \"n2\"\n"
+             "[[node]]\nname = \"n[1-3]\"\n");
   Process alone = cluster.spawn("n2", "scwatch -c alone.toml");
   ASSERT_THAT(cluster.score("drain -c alone.toml n3 --reason earlier"), exits(0));
   alone.kill();

@@ -36,7 +36,8 @@ TEST_P(BoxFails, JobsElsewhereRunOnAndAnElasticJobShrinksAndGrows) {
   const Journal healthy("healthy");
   const Journal elastic("elastic");
   const int bystander = cluster.submit("--restart 5 -w " + others, healthy.script());
-  const int victim = cluster.submit("-N 2:3 --grow-after 100ms --restart 1 --stop-grace 100ms", elastic.script());
+  const int victim =
+      cluster.submit("-N 2:3 --grow-after 100ms --restart 1 --stop-grace 100ms", elastic.script());
   healthy.await_writers(0, 2);
   elastic.await_writers(0, 3);
   ASSERT_THAT(cluster.score("drain {} --reason kept", box), exits(0));
@@ -67,8 +68,10 @@ std::string box_case_name(const testing::TestParamInfo<BoxFails::ParamType>& inf
   return (std::get<1>(info.param) ? "Leader" : "Standby") + std::get<0>(info.param).name;
 }
 
-INSTANTIATE_TEST_SUITE_P(, BoxFails, testing::Combine(testing::ValuesIn(box_faults()), testing::Values(true)), box_case_name);
-INSTANTIATE_TEST_SUITE_P(Standby, BoxFails, testing::Combine(testing::Values(box_faults().front()), testing::Values(false)),
+INSTANTIATE_TEST_SUITE_P(, BoxFails, testing::Combine(testing::ValuesIn(box_faults()), testing::Values(true)),
+                         box_case_name);
+INSTANTIATE_TEST_SUITE_P(Standby, BoxFails,
+                         testing::Combine(testing::Values(box_faults().front()), testing::Values(false)),
                          box_case_name);
 
 // The parameter says which ways the cable between the leader and another box is cut.
@@ -100,7 +103,8 @@ INSTANTIATE_TEST_SUITE_P(, PairIsCut, testing::Values("BothWays", "ToTheLeader",
                          [](const auto& named) { return named.param; });
 
 TEST_F(Takeover, AStoppedLeaderThatComesBackStandsByAndFencesNothing) {
-  Cluster cluster({.watchers = 3, .watch = {R"(revive_command = ["touch", "revived-{node}"])"}, .plain_user = true});
+  Cluster cluster(
+      {.watchers = 3, .watch = {R"(revive_command = ["touch", "revived-{node}"])"}, .plain_user = true});
   const std::string first = cluster.await_leader();
   cluster.daemon("scwatch@" + first).signal(SIGSTOP);
   cluster.await_leader(first);

@@ -10,15 +10,18 @@ namespace sc::test {
 namespace {
 
 void signal_daemons(Cluster& cluster, const std::string& box, int number) {
-  signal_processes({cluster.daemon("scwatch@" + box).pid(), cluster.etcd_on(box), cluster.daemon(box).pid()}, number);
+  signal_processes({cluster.daemon("scwatch@" + box).pid(), cluster.etcd_on(box), cluster.daemon(box).pid()},
+                   number);
 }
 
 // Calls the member on a box, with the certificates that the member itself was given.
-nlohmann::json call_etcd(const Cluster& cluster, const std::string& box, std::string_view call, const std::string& body) {
+nlohmann::json call_etcd(const Cluster& cluster, const std::string& box, std::string_view call,
+                         const std::string& body) {
   const std::string files = fmt::format("/proc/{}/fd", cluster.etcd_on(box));
-  const Words curl = words(fmt::format("curl --silent --noproxy * --max-time 5 --cacert {0}/3 --cert {0}/4 "
-                                       "https://127.0.0.1:{1}/v3/maintenance/{2} --data",
-                                       files, kWatchPort + 1, call));
+  const Words curl =
+      words(fmt::format("curl --silent --noproxy * --max-time 5 --cacert {0}/3 --cert {0}/4 "
+                        "https://127.0.0.1:{1}/v3/maintenance/{2} --data",
+                        files, kWatchPort + 1, call));
   return nlohmann::json::parse(must_run(cluster.host(box).command(curl + Words{body})));
 }
 

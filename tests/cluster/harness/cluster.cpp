@@ -36,8 +36,7 @@ Cluster::Cluster(ClusterPlan plan) : plan_(std::move(plan)) {
 std::string Cluster::config() const {
   const std::string limit =
       plan_.output_limit.empty() ? "" : fmt::format(R"(output_limit = "{}")", plan_.output_limit);
-  std::string text =
-      fmt::format(R"([cluster]
+  std::string text = fmt::format(R"([cluster]
 key_file = "cluster.key"
 state_dir = "state"
 remote_shell = ["on-host", "{{host}}"]
@@ -52,8 +51,9 @@ deadline = "{}"
 timeout = "{}"
 {}
 )",
-                  limit, plan_.stable_for, plan_.links_deadline, plan_.watchers == 0 ? R"(address = "head:9990")" : "", plan_.timeout,
-                  join(plan_.watch, "\n"));
+                                 limit, plan_.stable_for, plan_.links_deadline,
+                                 plan_.watchers == 0 ? R"(address = "head:9990")" : "", plan_.timeout,
+                                 join(plan_.watch, "\n"));
   for (const std::string& name : watchers()) text += fmt::format("\n[[watcher]]\nname = \"{}\"\n", name);
   for (int index = 0; const auto& name : nodes_) {
     text += fmt::format("\n[[node]]\nname = \"{0}\"\naddress = \"{0}\"\nslots = {1}\nspare = {2}\n", name,
@@ -75,7 +75,8 @@ Process& Cluster::start_daemon(const std::string& name, int log_fd) {
   const bool is_node = hosts_.contains(name);
   const auto at = name.find('@');
   const std::string host = at == std::string::npos ? "head" : name.substr(at + 1);
-  Process started = spawn(is_node ? name : host, is_node ? "scored" : name.substr(0, at), {.err = log_fd, .log = name});
+  Process started =
+      spawn(is_node ? name : host, is_node ? "scored" : name.substr(0, at), {.err = log_fd, .log = name});
   return daemons_.insert_or_assign(name, std::move(started)).first->second;
 }
 

@@ -12,7 +12,8 @@ namespace sc::test {
 struct ClusterPlan {
   int nodes = 3;
   int spares = 0;  // Spares are numbered after the other nodes.
-  int watchers = 0;  // How many nodes run a watcher, each with its state in state/scwatch@NODE. 0 means the head.
+  int watchers =
+      0;  // How many nodes run a watcher, each with its state in state/scwatch@NODE. 0 means the head.
   int slots = 2;
   std::string timeout = "1s";
   Words watch;  // Extra lines for [watch].

@@ -32,7 +32,8 @@ Fd open_disk() {
 Disk::Disk(Kind kind, const Words& folders, std::size_t mebibytes) : path_(mount_point()) {
   fs::create_directory(path_);
   if (kind == Kind::kTmpfs) {
-    must_run(words(fmt::format("mount -t tmpfs -o size={}m tmpfs", std::max<std::size_t>(mebibytes, 8))) + Words{path_});
+    must_run(words(fmt::format("mount -t tmpfs -o size={}m tmpfs", std::max<std::size_t>(mebibytes, 8))) +
+             Words{path_});
   } else {
     must_run(words(fmt::format("mkfs.ext4 -q disk.img {}m", std::max<std::size_t>(mebibytes, 16))));
     // The loop device goes away with the last mount.

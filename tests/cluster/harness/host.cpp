@@ -118,9 +118,10 @@ void Host::reconnect() {
 }
 
 void Host::ignore(const Host& peer) const {
-  must_run(command({"nft", fmt::format("add table ip deaf; add chain ip deaf in {{ type filter hook input priority 0; }}; "
-                                       "add rule ip deaf in ip saddr {} drop",
-                                       address_of(peer.number_))}));
+  must_run(command(
+      {"nft", fmt::format("add table ip deaf; add chain ip deaf in {{ type filter hook input priority 0; }}; "
+                          "add rule ip deaf in ip saddr {} drop",
+                          address_of(peer.number_))}));
 }
 
 void Host::hear_all() const { must_run(command({"nft", "add table ip deaf; delete table ip deaf"})); }

@@ -34,7 +34,9 @@ class Host {
   Pids processes() const;
 
   // Gives the host its own `folder`, which starts empty and survives reboots as a disk does.
-  void add_own_folder(const Path& folder) { add_own_folder(folder, Path("disks") / name_ / folder.relative_path()); }
+  void add_own_folder(const Path& folder) {
+    add_own_folder(folder, Path("disks") / name_ / folder.relative_path());
+  }
   // Does the same, and keeps its files in `disk`.
   void add_own_folder(const Path& folder, const Path& disk);
 

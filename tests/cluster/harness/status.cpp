@@ -84,8 +84,8 @@ Status parse_status(std::string_view json) {
   for (const auto& node : document.at("nodes")) status.nodes.push_back(parse_node(node));
   for (const auto& job : document.at("jobs")) status.jobs.push_back(parse_job(job));
   for (const auto& watcher : document.value("watchers", Json::array())) {
-    status.watchers.push_back(
-        {field(watcher, "name"), field(watcher, "state"), watcher.contains("trouble") ? field(watcher, "trouble") : ""});
+    status.watchers.push_back({field(watcher, "name"), field(watcher, "state"),
+                               watcher.contains("trouble") ? field(watcher, "trouble") : ""});
   }
   return status;
 }
