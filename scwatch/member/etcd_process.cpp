@@ -14,6 +14,8 @@
 #include "libbase/os/memory_file.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/time/clock.hpp"
+#include "libcomm/channel/transport.hpp"
+#include "libcomm/tcp/tcp.hpp"
 #include "scwatch/member/etcd_access.hpp"
 
 namespace sc {
@@ -124,6 +126,18 @@ Words peer_urls_of(const std::vector<Address>& addresses) {
   for (const Address& address : addresses) urls.push_back(url_of(etcd_peer_address(address)));
   std::ranges::sort(urls);
   return urls;
+}
+
+Result<Address> find_spare_ports() {
+  EventLoop unused;
+  for (int tries = 0; tries < 100; ++tries) {
+    const auto any = listen_tcp(unused, {"127.0.0.1", 0});
+    if (!any) return fail(any.error());
+    Address base{"127.0.0.1", (*any)->port()};
+    if (base.port < UINT16_MAX - 2 && check_new_ports({}, {etcd_client_address(base), etcd_peer_address(base)}))
+      return base;
+  }
+  return fail("found no free ports on which to run etcd");
 }
 
 Result<std::unique_ptr<EtcdProcess>> EtcdProcess::start(const EtcdLaunch& launch) {

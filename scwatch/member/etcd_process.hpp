@@ -28,6 +28,9 @@ struct EtcdLaunch {
 // Returns the URLs at which the other members reach the member of a watcher with these addresses.
 Words peer_urls_of(const std::vector<Address>& addresses);
 
+// Returns a loopback address whose next two ports are free.
+Result<Address> find_spare_ports();
+
 class EtcdProcess {
  public:
   static Result<std::unique_ptr<EtcdProcess>> start(const EtcdLaunch& launch);

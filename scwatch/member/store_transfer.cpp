@@ -1,9 +1,7 @@
 #include "scwatch/member/store_transfer.hpp"
 
 #include "libbase/text/encoding.hpp"
-#include "libcomm/channel/transport.hpp"
 #include "libcomm/proto/frame.hpp"
-#include "libcomm/tcp/tcp.hpp"
 #include "scwatch/core/election/joining.hpp"
 #include "scwatch/etcd/etcd_store.hpp"
 #include "scwatch/etcd/sealing.hpp"
@@ -22,19 +20,6 @@ constexpr Duration kSalvageLimit = 20s;
 Result<pb::Batch> load_from(const EtcdAccess& access, const ClusterKey& key) {
   EventLoop unused;
   return EtcdStore(unused, access, key, false).load();
-}
-
-// Returns a loopback address whose next two ports are free.
-Result<Address> find_spare_ports() {
-  EventLoop unused;
-  for (int tries = 0; tries < 100; ++tries) {
-    const auto any = listen_tcp(unused, {"127.0.0.1", 0});
-    if (!any) return fail(any.error());
-    Address base{"127.0.0.1", (*any)->port()};
-    if (base.port < UINT16_MAX - 2 && check_new_ports({}, {etcd_client_address(base), etcd_peer_address(base)}))
-      return base;
-  }
-  return fail("found no free ports on which to run etcd");
 }
 
 // Reads a member's data without the other members. That rewrites the list of members, so it is done on a copy.

@@ -16,3 +16,6 @@ target_compile_options(subscribers_bench PRIVATE -O2)
 
 add_executable(false_alarm_bench false_alarm_bench.cpp)
 target_link_libraries(false_alarm_bench PRIVATE sc_harness)
+
+add_executable(takeover_bench takeover_bench.cpp)
+target_link_libraries(takeover_bench PRIVATE sc_harness)

@@ -1,4 +1,5 @@
-// campaign SEED FAULTS: inflicts faults on a real cluster, one or two at a time, and checks it from outside.
+// campaign SEED FAULTS [3]: inflicts faults on a real cluster, one or two at a time, and checks it from outside.
+// With the 3, three of the nodes run watchers on etcd, in place of one on the head.
 //
 // A long job that always restarts records when its processes run, and must never overlap with itself or be
 // lost. In each round a short job, which may not restart, ends in the middle of the fault, and must deliver its
@@ -43,9 +44,11 @@ struct Footprint {
 
 class Campaign {
  public:
-  explicit Campaign(std::uint64_t seed)
+  Campaign(std::uint64_t seed, int watchers)
       : random_(seed),
+        has_standbys_(watchers > 0),
         cluster_({.spares = 1,
+                  .watchers = watchers,
                   .slots = 4,
                   .timeout = format_duration(kTimeout),
                   .watch = {R"(patience = "300ms")"}}) {}
@@ -55,21 +58,33 @@ class Campaign {
     run_until(std::min(faults, kFaultsOfLongCampaign) / 2, true);
     const bool is_long = faults >= kFaultsOfLongCampaign;
     if (is_long) fill_history();
-    const Footprint watcher(cluster_.daemon("scwatch").pid());
+    const std::string lasting = has_standbys_ ? fmt::format("scwatch@{}", kLastingNode) : "scwatch";
+    const Footprint watcher(cluster_.daemon(lasting).pid());
     const Footprint node(cluster_.daemon(kLastingNode).pid());
     while (inflicted_ < faults) {
       run_until(std::min(faults, inflicted_ + kFaultsBetweenFootprints), false);
-      fmt::print("scwatch has {} KiB resident\n", Footprint(cluster_.daemon("scwatch").pid()).resident_kib);
+      fmt::print("scwatch has {} KiB resident\n", Footprint(cluster_.daemon(lasting).pid()).resident_kib);
     }
     fmt::print("{} faults and {} restarts, with no overlap, leftover process, lost job, exit code or line\n",
                inflicted_, restarts_);
+    if (has_standbys_) fmt::print("{} takeovers\n", count_takeovers());
     // The records of failed jobs take about 2 MiB more than those that filled the history.
     const long allowed_kib = (is_long ? 3 : 8) * 1024L;
-    check_growth("scwatch", watcher, allowed_kib);
+    // A watcher that has led or written a snapshot keeps the memory of two more copies of the store.
+    check_growth(lasting, watcher, has_standbys_ ? 8 * allowed_kib : allowed_kib);
     check_growth(kLastingNode, node, allowed_kib);
   }
 
  private:
+  std::ptrdiff_t count_takeovers() const {
+    std::ptrdiff_t takeovers = -1;
+    for (const std::string& box : cluster_.watchers()) {
+      takeovers += std::ranges::count_if(lines(contents("logs/scwatch@" + box)),
+                                         [](const std::string& line) { return contains(line, " leads, because"); });
+    }
+    return takeovers;
+  }
+
   // Inflicts faults until there have been `faults` in all. It starts a new long job now and then, which keeps
   // the journal small and the delay between restarts short.
   void run_until(int faults, bool may_replace_watcher) {
@@ -90,6 +105,7 @@ class Campaign {
 
   Stamps await_work(int id, const Journal& journal) const {
     cluster_.await_all_up();
+    if (has_standbys_) cluster_.await_watchers();
     const TimePoint since = boot_now();
     Stamps writers;
     await(fmt::format("job {} to be at work", id), [&] {
@@ -105,15 +121,16 @@ class Campaign {
   // and its scored both fail.
   std::vector<Fault> draw_faults(int job, const Stamps& writers, bool may_replace_watcher) {
     const Words placed = cluster_.job(job).nodes;
-    Words hosts = Words{"head"} + cluster_.nodes();
+    // The leader's box is struck more often than the others.
+    Words hosts = Words{has_standbys_ ? cluster_.await_leader() : "head"} + cluster_.nodes();
     std::vector<Fault> faults;
     for (auto count = 1 + random_() % 3 / 2; count > 0; --count) {
-      const auto host = hosts.begin() + static_cast<long>(random_() % hosts.size());
-      const auto rank = static_cast<int>(std::ranges::find(placed, *host) - placed.begin());
+      const std::string host = hosts[random_() % hosts.size()];
+      const auto rank = static_cast<int>(std::ranges::find(placed, host) - placed.begin());
       faults.push_back(draw_fault(
           random_, cluster_,
-          {*host, rank < std::ssize(placed) ? rank_process(writers, rank) : 0, may_replace_watcher}));
-      hosts.erase(host);
+          {host, rank < std::ssize(placed) ? rank_process(writers, rank) : 0, may_replace_watcher, faults.empty()}));
+      std::erase(hosts, host);
     }
     return faults;
   }
@@ -122,7 +139,7 @@ class Campaign {
     const std::string go = fmt::format("go-{}", inflicted_);
     // If a rank fails while a peer is cut off, the watcher rightly blames the lost node, and the job does not
     // get the rank's exit code. So in such a round the rank succeeds.
-    const int code = std::ranges::count(faults, kCutOff, &Fault::name) > 0 ? 0 : 42;
+    const int code = std::ranges::any_of(faults, [](const Fault& fault) { return fault.name.starts_with(kCutOff); }) ? 0 : 42;
     Process short_job = cluster_.start_run(
         "-w n1,n2 --label --patience 1m", fmt::format("seq {0}; gate {2}; seq $(({0} + 1)) {1}; touch "
                                                       "{2}.$RANK; [ $RANK = 1 ] || {{ gate {2}.1; exit {3}; }}",
@@ -185,6 +202,7 @@ class Campaign {
   }
 
   std::mt19937_64 random_;
+  bool has_standbys_;
   Cluster cluster_;
   int inflicted_ = 0;
   int restarts_ = 0;
@@ -194,15 +212,17 @@ class Campaign {
 }  // namespace sc::test
 
 int main(int argc, char** argv) {
-  const auto seed = argc == 3 ? sc::parse_number<std::uint64_t>(argv[1]) : std::nullopt;
-  const auto faults = argc == 3 ? sc::parse_number<int>(argv[2]) : std::nullopt;
+  const int watchers = argc == 4 && std::string_view(argv[3]) == "3" ? 3 : 0;
+  const bool has_both = argc == 3 || watchers > 0;
+  const auto seed = has_both ? sc::parse_number<std::uint64_t>(argv[1]) : std::nullopt;
+  const auto faults = has_both ? sc::parse_number<int>(argv[2]) : std::nullopt;
   if (!seed || !faults) {
-    fmt::print(stderr, "usage: campaign SEED FAULTS\n");
+    fmt::print(stderr, "usage: campaign SEED FAULTS [3]\n");
     return sc::kExitUsage;
   }
 
   return sc::test::run_on_hosts("campaign", {[&] {
-                                  sc::test::Campaign(*seed).run(*faults);
+                                  sc::test::Campaign(*seed, watchers).run(*faults);
                                   return 0;
                                 }});
 }

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "libbase/time/clock.hpp"
+#include "tests/bench/cpu_meter.hpp"
 #include "tests/bench/peers/contest.hpp"
 #include "tests/bench/peers/launchers.hpp"
 #include "tests/bench/peers/works.hpp"
@@ -12,26 +12,6 @@ namespace sc::test {
 namespace {
 
 constexpr Duration kWatchedFor = 20s;
-
-// Returns the CPU time that all the threads of a process have used.
-Duration cpu_time(pid_t pid) {
-  clockid_t clock = 0;
-  timespec used{};
-  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-    throw std::runtime_error(fmt::format("process {} has ended", pid));
-  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
-}
-
-class CpuMeter {
- public:
-  explicit CpuMeter(pid_t pid) : pid_(pid), before_(cpu_time(pid)) {}
-  double percent() const { return 100.0 * (cpu_time(pid_) - before_) / (boot_now() - began_); }
-
- private:
-  pid_t pid_;
-  Duration before_;
-  TimePoint began_ = boot_now();
-};
 
 double mebibytes(std::uint64_t bytes) { return static_cast<double>(bytes) / kMiB; }
 

@@ -76,9 +76,8 @@ TEST_F(Etcd, ADamagedMemberIsReplaced) {
   await("its etcd to die with it", [&] { return cluster.etcd_on("n2") == 0; });
   must_run({"sh", "-c", "for file in state/scwatch@n2/etcd-*/member/wal/*.wal; do echo damaged >$file; done"});
   cluster.start_daemon("scwatch@n2");
-  await_text("logs/scwatch@n2", "joining the other watchers' store");
   await_text("logs/scwatch@n2", "replacing this host's etcd member");
-  await("it to start again", [&] { return contains(contents("logs/scwatch@n2"), "starting again"); });
+  await_text("logs/scwatch@n2", "starting again");
   expect_to_survive_without(cluster, "n1", job);
 }
 

@@ -102,6 +102,35 @@ TEST_P(PairIsCut, TheBoxThatReachesBothLeadsAndNoNodeIsLost) {
 INSTANTIATE_TEST_SUITE_P(, PairIsCut, testing::Values("BothWays", "ToTheLeader", "FromTheLeader"),
                          [](const auto& named) { return named.param; });
 
+TEST_F(Takeover, ARingWithWiFiLosesACableAndThenItsLeader) {
+  Cluster cluster({.watchers = 3, .timeout = "3s", .start = false});
+  // Each watcher lists its two cables first. Of those, each other box can reach only one.
+  for (int box = 0; box < 3; ++box) {
+    const std::string name = cluster.nodes()[static_cast<std::size_t>(box)];
+    cluster.host(name).add_cable(cluster.host(fmt::format("n{}", ((box + 1) % 3) + 1)), fmt::format("ring{}", box), box);
+    edit_file("cluster.toml", fmt::format("[[watcher]]\nname = \"{}\"\n", name),
+              fmt::format("[[watcher]]\nname = \"{0}\"\naddress = [\"198.51.100.{1}\", \"198.51.100.{2}\", \"{0}\"]\n", name,
+                          (4 * box) + 1, (4 * ((box + 2) % 3)) + 2));
+  }
+  cluster.start_all();
+  const std::string leader = cluster.await_leader();
+  lead_etcd(cluster, leader);
+  const std::string others = watchers_but(cluster, leader);
+  const Journal journal;
+  const int job = cluster.submit("--restart 1 -w " + others, journal.script());
+  journal.await_writers(0, 2);
+
+  // This cable joins the two boxes that will be left.
+  const int cable = (leader.back() - '0') % 3;
+  cluster.host(fmt::format("n{}", cable + 1)).ip(fmt::format("link set ring{} down", cable));
+  EXPECT_THAT(cluster.run("-N 3", "true"), exits(0));
+  cluster.host(leader).power_off();
+  cluster.await_leader(leader);
+  EXPECT_THAT(cluster.run("-w " + others, "true"), exits(0));
+  EXPECT_EQ(cluster.job(job).attempts, 1);
+  EXPECT_THAT(frozen_nodes(cluster.nodes()), IsEmpty());
+}
+
 TEST_F(Takeover, AStoppedLeaderThatComesBackStandsByAndFencesNothing) {
   Cluster cluster(
       {.watchers = 3, .watch = {R"(revive_command = ["touch", "revived-{node}"])"}, .plain_user = true});

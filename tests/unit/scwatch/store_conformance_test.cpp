@@ -1,17 +1,15 @@
-// What every kind of store must do, tested through the Store interface alone. A new kind joins with one more
-// entry in the list at the end.
+// What every kind of store must do, tested through the Store interface alone.
 #include <gmock/gmock.h>
 
 #include "scwatch/store/sqlite_store.hpp"
-#include "tests/unit/scratch_folder.hpp"
+#include "tests/unit/scwatch/local_etcd.hpp"
 
 namespace sc::test {
 namespace {
 
 struct StoreKind {
   std::string name;
-  // Opens the store that keeps its data in this folder.
-  std::function<std::unique_ptr<Store>(EventLoop&, const Path&)> open;
+  bool is_in_etcd = false;
 
   friend std::ostream& operator<<(std::ostream& out, const StoreKind& kind) { return out << kind.name; }
 };
@@ -20,12 +18,19 @@ class StoreConformance : public testing::TestWithParam<StoreKind> {
  protected:
   using Outcome = CommitResult::Outcome;
 
-  StoreConformance() { restart(); }
+  void SetUp() override {
+    if (GetParam().is_in_etcd) {
+      if (!LocalEtcd::is_installed()) return;
+      etcd_.emplace();
+      ASSERT_TRUE(etcd_->keys().found(0, {}));
+    }
+    restart();
+  }
 
   // Opens the store again, as a restarted watcher would, and returns what it holds.
   pb::Batch restart() {
     store_.reset();
-    store_ = GetParam().open(loop_, folder_.path());
+    store_ = etcd_ ? etcd_->open_store(loop_) : open_sqlite_store(loop_, folder_.path() / "store.db").value();
     return store_->load().value();
   }
 
@@ -57,6 +62,7 @@ class StoreConformance : public testing::TestWithParam<StoreKind> {
 
  private:
   ScratchFolder folder_;
+  std::optional<LocalEtcd> etcd_;
   EventLoop loop_;
   std::unique_ptr<Store> store_;
   std::uint64_t version_ = 0;
@@ -114,12 +120,17 @@ TEST_P(StoreConformance, RefusesAnOlderTermForGoodAndWritesNothingOfIt) {
   EXPECT_EQ(commit(with_job(3, pb::QUEUED), second), Outcome::kCommitted);
 }
 
-INSTANTIATE_TEST_SUITE_P(Stores, StoreConformance,
-                         testing::Values(StoreKind{
-                             "sqlite",
-                             [](EventLoop& loop, const Path& folder) {
-                               return open_sqlite_store(loop, folder / "store.db").value();
-                             }}),
+TEST_P(StoreConformance, KeepsACommitWithThousandsOfRecordsAndMegabytes) {
+  pb::Batch batch = with_job(1, pb::QUEUED);
+  batch.mutable_specs()->at(1).add_environment(std::string(4 * kMiB, 'x'));
+  for (int node = 0; node < 3000; ++node) batch.add_nodes()->set_name(fmt::format("n{}", node));
+  ASSERT_EQ(commit(batch), Outcome::kCommitted);
+  const pb::Batch kept = restart();
+  EXPECT_EQ(kept.nodes_size(), 3000);
+  EXPECT_EQ(kept.specs().at(1).environment(1).size(), 4 * kMiB);
+}
+
+INSTANTIATE_TEST_SUITE_P(Stores, StoreConformance, testing::Values(StoreKind{"sqlite"}, StoreKind{"etcd", true}),
                          testing::PrintToStringParamName());
 
 }  // namespace
