@@ -102,7 +102,7 @@ TEST_P(PairIsCut, TheBoxThatReachesBothLeadsAndNoNodeIsLost) {
 INSTANTIATE_TEST_SUITE_P(, PairIsCut, testing::Values("BothWays", "ToTheLeader", "FromTheLeader"),
                          [](const auto& named) { return named.param; });
 
-TEST_F(Takeover, ARingWithWiFiLosesACableAndThenItsLeader) {
+TEST_F(Takeover, ARingWithWiFiLosesItsLeaderAndThenTheLastCable) {
   Cluster cluster({.watchers = 3, .timeout = "3s", .start = false});
   // Each watcher lists its two cables first. Of those, each other box can reach only one.
   for (int box = 0; box < 3; ++box) {
@@ -120,12 +120,12 @@ TEST_F(Takeover, ARingWithWiFiLosesACableAndThenItsLeader) {
   const int job = cluster.submit("--restart 1 -w " + others, journal.script());
   journal.await_writers(0, 2);
 
-  // This cable joins the two boxes that will be left.
-  const int cable = (leader.back() - '0') % 3;
-  cluster.host(fmt::format("n{}", cable + 1)).ip(fmt::format("link set ring{} down", cable));
-  EXPECT_THAT(cluster.run("-N 3", "true"), exits(0));
   cluster.host(leader).power_off();
   cluster.await_leader(leader);
+  // This cable joins the two boxes that are left. etcd takes seconds to move to Wi-Fi, and the grants do not.
+  const int cable = (leader.back() - '0') % 3;
+  cluster.host(fmt::format("n{}", cable + 1)).ip(fmt::format("link set ring{} down", cable));
+  journal.await_progress(0, 2, 3s);
   EXPECT_THAT(cluster.run("-w " + others, "true"), exits(0));
   EXPECT_EQ(cluster.job(job).attempts, 1);
   EXPECT_THAT(frozen_nodes(cluster.nodes()), IsEmpty());

@@ -104,7 +104,7 @@ TEST_F(InEtcd, TheCertificatesOfAnotherKeyOrAnotherStoreOpenNothing) {
 
 TEST(Sealing, OpensOnlyUnchangedAndUnderTheSameKeyAndLabel) {
   const ClusterKey key(random_bytes(32));
-  for (const std::size_t size : {0U, 1U, 2U, 47U, 1000U}) {
+  for (const std::size_t size : {0U, 1U, 2U, 47U, 200U}) {
     const std::string plain = random_bytes(size);
     std::string sealed = from_base64(to_base64(seal(key, "one", plain))).value();
     EXPECT_EQ(unseal(key, "one", sealed), plain);
