@@ -1,5 +1,7 @@
 #include "scwatch/election_shell.hpp"
 
+#include <algorithm>
+
 #include "libbase/log/log.hpp"
 #include "libbase/time/backoff.hpp"
 #include "libbase/time/clock.hpp"
@@ -15,6 +17,7 @@ constexpr Duration kSlowRound = 10s;
 // A start, a join and an election in etcd all pass within this time, and are not worth a line in the log.
 constexpr Duration kPassingTrouble = 3s;
 constexpr Duration kQuietAfterTrouble = 10s;
+constexpr Duration kLastWriteLimit = 300ms;
 
 Now time_now() { return {boot_now(), wall_now()}; }
 
@@ -72,8 +75,9 @@ void ElectionShell::take_standing(const StoreStanding& standing) {
   if (!store_ && holding_.kind() == pb::Holding::MEMBER)
     store_ =
         std::make_unique<EtcdStore>(loop_, membership_->access_to(holding_), key_, config_.runs_own_etcd());
-  core_.set_store(holding_, standing.trouble);
-  report_trouble(standing.trouble);
+  const std::string& trouble = went_back_.empty() ? standing.trouble : went_back_;
+  core_.set_store(holding_, trouble);
+  report_trouble(trouble);
   handlers_.step_soon();
 }
 
@@ -95,9 +99,30 @@ void ElectionShell::report_trouble(const std::string& trouble) {
 void ElectionShell::swap_leader(watch_effect::SwapLeader order) {
   store_->swap_leader(std::move(order.expected), std::move(order.desired),
                       [this](const Result<pb::LeaderRecord>& found) {
+                        if (!found && found.error().code == ESTALE) went_back_ = found.error().message;
                         core_.on_swapped(found, time_now());
                         handlers_.step_soon();
                       });
+}
+
+void ElectionShell::give_way(const std::string& failure) {
+  const auto is_in_order = [this](const pb::WatcherReport& other) {
+    return is_same_store(other.holding(), holding_) && other.store_trouble().empty();
+  };
+  if (std::ranges::any_of(core_.recent_reports(time_now()), is_in_order))
+    core_.resign("it " + failure, time_now());
+}
+
+// A member notes on its disk that a write is committed only along with the next one, and an export from that
+// member alone goes by the note. So a swap that changes nothing comes last.
+bool ElectionShell::prepare_exit() {
+  if (!may_exit_at_) {
+    may_exit_at_ = boot_now() + (store_ ? kLastWriteLimit : 0s);
+    if (store_)
+      store_->swap_leader({}, {},
+                          [this](const Result<pb::LeaderRecord>& /*found*/) { may_exit_at_ = TimePoint(); });
+  }
+  return boot_now() >= *may_exit_at_ && links_.send_stable();
 }
 
 void ElectionShell::load_store(std::uint64_t term) {

@@ -35,7 +35,10 @@ class ElectionShell {
 
   // The store exists by the time that the core leads.
   Store& store() { return *store_; }
-  bool send_stable() const { return links_.send_stable(); }
+  // Lets another watcher lead, if one has no trouble with the store. Call it when a commit has failed.
+  void give_way(const std::string& failure);
+  // Returns whether the daemon may exit. Call it again and again, once the core has saved everything.
+  bool prepare_exit();
 
  private:
   void tend();
@@ -57,6 +60,8 @@ class ElectionShell {
   TimePoint troubled_since_ = kNever;
   std::string logged_trouble_;
   TimePoint quiet_until_;
+  std::string went_back_;  // It is set for good once etcd is found to have lost a term.
+  std::optional<TimePoint> may_exit_at_;
 };
 
 }  // namespace sc

@@ -50,6 +50,13 @@ Result<WatcherConfig> choose_watcher(const Config& config, const Words& given) {
 
 // Refuses a store that the config does not lead to. Starting beside it would make a second, empty one.
 Result<> check_holding(const Config& config, const StoreFolder& folder, const pb::Holding& holding) {
+  if (is_on_sites_etcd(holding)) {
+    if (!config.watch.etcd.endpoints.empty()) return {};
+    return fail(
+        "this watcher's store is in a site's etcd, but {} has no watch.etcd; put that back, and move the "
+        "store with `scwatch --export-store` and `--import-store`",
+        config.file.native());
+  }
   if (holding.kind() == pb::Holding::MEMBER && !config.runs_own_etcd()) {
     return fail(
         "{} holds a member of the watchers' own etcd, which {} no longer has; put the [[watcher]] sections "
@@ -65,11 +72,8 @@ Result<> check_holding(const Config& config, const StoreFolder& folder, const pb
   return {};
 }
 
-SoleStart open_own_store(EventLoop& loop, const StoreFolder& folder, pb::Holding holding) {
-  if (holding.kind() == pb::Holding::IMPORTED) {
-    holding.set_kind(pb::Holding::SQLITE);
-    or_abort(folder.set_holding(holding));
-  }
+SoleStart open_own_store(EventLoop& loop, const StoreFolder& folder, const pb::Holding& holding) {
+  or_abort(folder.run_alone(holding));
   SoleStart start{or_abort(open_sqlite_store(loop, folder.sqlite_file()))};
   start.stored = or_abort(start.store->load());
   return start;

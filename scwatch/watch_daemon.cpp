@@ -223,6 +223,7 @@ void WatchDaemon::commit(const std::shared_ptr<const pb::Batch>& batch, unsigned
         store_timer_.after(kStoreRetry.delay(failures),
                            [this, batch, failures] { commit(batch, failures + 1); });
         core_->on_store_trouble(result.message);
+        if (election_) election_->give_way(result.message);
         break;
       case CommitResult::Outcome::kDeposed: on_deposed(result.message); break;
     }
@@ -259,7 +260,7 @@ void WatchDaemon::quit(bool restart) {
     // `score shutdown` returns when this process has gone, so scbcast must have gone before it.
     const bool awaits_observer = cluster_shut_down_ && server_.has_peer(kObserverIdentity);
     return core_->is_saved() && replies_.is_idle() && server_.unstable_peers().empty() && !awaits_observer &&
-           (!election_ || election_->send_stable());
+           (!election_ || election_->prepare_exit());
   };
   // A reload loses nothing by not waiting, and a busy watcher may never be stable.
   exit_wait_.start(restart ? 50ms : kSendStableLimit, is_stable, [this, restart](bool /*stable*/) {

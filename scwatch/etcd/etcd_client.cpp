@@ -91,8 +91,11 @@ std::vector<EtcdMember> read_members(const Json& answer) {
 }
 
 EtcdStatus read_status(const Json& answer) {
-  return {number_in(answer.at("header"), "member_id"), answer.value("isLearner", false),
-          number_in(answer, "dbSize"), number_in(answer, "dbSizeInUse"),
+  return {number_in(answer.at("header"), "member_id"),
+          answer.value("isLearner", false),
+          number_in(answer, "leader") != 0,
+          number_in(answer, "dbSize"),
+          number_in(answer, "dbSizeInUse"),
           list_in(answer, "errors").get<Words>()};
 }
 

@@ -64,6 +64,7 @@ struct EtcdMember {
 struct EtcdStatus {
   std::uint64_t member_id = 0;
   bool is_learner = false;
+  bool has_leader = false;
   std::uint64_t file_bytes = 0;
   std::uint64_t used_bytes = 0;
   Words errors;

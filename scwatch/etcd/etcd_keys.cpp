@@ -17,6 +17,11 @@ constexpr std::size_t kPartBytes = 256 * kKiB;
 // An entry holds no more than this itself, because every standby reads the snapshot's entry again and again.
 constexpr std::size_t kInlineBytes = 32 * kKiB;
 
+constexpr std::string_view kWentBack =
+    "etcd has gone back to an earlier state, as after a restore; stop every scwatch, and then start them and "
+    "every "
+    "scored again";
+
 // The numbers are padded, so that etcd's order of strings is their order too.
 std::string head_of(std::uint64_t term, std::uint64_t version) {
   return fmt::format("{:020}/{:020}", term, version);
@@ -106,7 +111,9 @@ Result<> EtcdKeys::found(std::uint32_t generation, pb::Batch all) {
   const auto done = etcd_.transact({
       .when = {{key("head"), *earlier ? KeyTest::kIsLess : KeyTest::kIsMissing, head_of(term, 0)}},
       .then = {Operation::put(key("leader"), nobody.SerializeAsString()),
-               Operation::put(key("head"), head_of(term, 0)), Operation::put(key("snapshot"), value),
+               Operation::put(key("head"), head_of(term, 0)),
+               Operation::put(key("version"), std::to_string(snapshot->version())),
+               Operation::put(key("snapshot"), value),
                Operation::remove(key("log", 0), key("log", UINT64_MAX))},
       .otherwise = {Operation::get(key("snapshot"))},
   });
@@ -130,6 +137,7 @@ Result<pb::LeaderRecord> EtcdKeys::swap_leader(const pb::LeaderRecord& expected,
   if (done->succeeded) return desired;
   pb::LeaderRecord found;
   if (done->value(0).empty() || !parse_message(done->value(0), found)) return no_store();
+  if (found.term() < expected.term()) return fail(Error{std::string(kWentBack), ESTALE});
   return found;
 }
 
@@ -142,14 +150,17 @@ CommitResult EtcdKeys::commit(Term term, const pb::Batch& batch) {
   const auto done =
       make_entry(version, batch.SerializeAsString() + stamp.SerializeAsString())
           .and_then([&](const pb::EtcdEntry& entry) {
-            return etcd_.transact({.when = {{key("head"), KeyTest::kIsLess, head}},
+            return etcd_.transact({.when = {{key("head"), KeyTest::kIsLess, head},
+                                            {key("version"), KeyTest::kEquals, std::to_string(version - 1)}},
                                    .then = {Operation::put(key("head"), head),
+                                            Operation::put(key("version"), std::to_string(version)),
                                             Operation::put(key("log", version), entry.SerializeAsString())},
                                    .otherwise = {Operation::get(key("head"))}});
           });
   if (!done) return {CommitResult::Outcome::kFailed, "cannot write the store: " + done.error().message};
   if (done->succeeded || done->value(0) == head) return {};
   if (done->value(0).empty()) return {CommitResult::Outcome::kFailed, no_store().value().message};
+  if (done->value(0) < head) return {CommitResult::Outcome::kFailed, std::string(kWentBack)};
   return {CommitResult::Outcome::kDeposed,
           fmt::format("the store is at term {}, and refuses term {}", term_in(done->value(0)), raw(term))};
 }

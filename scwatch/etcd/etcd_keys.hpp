@@ -5,6 +5,7 @@
 //   leader            The LeaderRecord.
 //   head              "TERM/VERSION" of the latest commit or takeover. A commit is conditional on being later,
 //                     which refuses both a replaced leader and a second copy of the same request.
+//   version           That of the latest commit. The next must follow it, even in an etcd that was restored.
 //   snapshot          An entry with the whole store at some version.
 //   log/VERSION       An entry with one commit. One key makes a commit atomic, however many records it changes.
 //   part/VERSION/...  The pieces of an entry that is too large for one request. They are written before it.
@@ -34,7 +35,8 @@ class EtcdKeys {
   // Makes a store that holds `all`, in place of any of an earlier generation.
   Result<> found(std::uint32_t generation, pb::Batch all);
 
-  // These two do what the SwapLeader effect and Store::commit() ask for.
+  // These two do what the SwapLeader effect and Store::commit() ask for. The code of a swap's error is ESTALE
+  // if etcd has lost a term that it once had.
   Result<pb::LeaderRecord> swap_leader(const pb::LeaderRecord& expected, const pb::LeaderRecord& desired);
   CommitResult commit(Term term, const pb::Batch& batch);
 

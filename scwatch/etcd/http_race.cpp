@@ -62,7 +62,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   std::size_t endpoint() const { return endpoint_; }
   const Address& address() const { return access_.endpoints[endpoint_]; }
   bool is_reused() const { return is_reused_; }
-  bool is_receiving() const { return parser_->got_some(); }
+  bool is_receiving() const { return parser_->got_some() && boot_now() < received_at_ + kLongestPatience; }
   bool has_ended() const { return !failure_.empty() || parser_->is_done(); }
   // Is empty unless the connection itself has failed.
   const std::string& failure() const { return failure_; }
@@ -111,6 +111,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void parse(std::size_t count) {
+    received_at_ = boot_now();
     unparsed_.append(piece_.data(), count);
     error_code error;
     unparsed_.erase(0, parser_->put(asio::buffer(unparsed_), error));
@@ -125,6 +126,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   std::string request_;
   std::array<char, 16 * kKiB> piece_{};
   std::string unparsed_;
+  TimePoint received_at_;
   std::optional<http::response_parser<http::string_body>> parser_;
   std::string failure_;
   bool is_reused_ = false;

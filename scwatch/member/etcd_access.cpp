@@ -1,5 +1,6 @@
 #include "scwatch/member/etcd_access.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include <openssl/pem.h>
@@ -86,8 +87,9 @@ EtcdAccess own_etcd_access(const Config& config, const ClusterKey& key, std::uin
           })};
 }
 
-Address local_endpoint(const WatcherConfig& own) {
-  return etcd_client_address({"127.0.0.1", own.addresses.front().port});
+Address local_endpoint(const std::vector<Address>& own) {
+  const bool is_private = std::ranges::all_of(own, &Address::is_loopback) && own.front().is_numeric();
+  return etcd_client_address({is_private ? own.front().host : "127.0.0.1", own.front().port});
 }
 
 std::vector<Address> other_endpoints(const Config& config, const WatcherConfig& own) {

@@ -19,7 +19,7 @@ inline Address etcd_peer_address(const Address& watcher) {
 // earlier store can talk to none of a later one.
 EtcdAccess own_etcd_access(const Config& config, const ClusterKey& key, std::uint64_t id);
 // Returns the address at which a watcher reaches its own member.
-Address local_endpoint(const WatcherConfig& own);
+Address local_endpoint(const std::vector<Address>& own);
 // Returns the addresses of the other watchers' members, with the first of each before the second of any.
 std::vector<Address> other_endpoints(const Config& config, const WatcherConfig& own);
 

@@ -30,7 +30,8 @@ std::string url_of(const Address& address) { return "https://" + address.text();
 // exit on such a flag. The child has the authority as descriptor 3, and its certificate and key as 4.
 Words settings_for(const EtcdLaunch& launch) {
   const bool is_private = std::ranges::all_of(launch.addresses, &Address::is_loopback);
-  const Address listen{is_private ? "127.0.0.1" : "0.0.0.0", launch.addresses.front().port};
+  const Address listen{is_private ? local_endpoint(launch.addresses).host : "0.0.0.0",
+                       launch.addresses.front().port};
   const Words own_urls = peer_urls_of(launch.addresses);
   Words members = launch.members;
   if (members.empty()) {

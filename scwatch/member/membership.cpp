@@ -28,7 +28,7 @@ EtcdAccess Membership::access_to(const pb::Holding& store) const {
   if (site_) return *site_;
   EtcdAccess access = own_etcd_access(config_, key_, store.id());
   access.endpoints = other_endpoints(config_, own_);
-  access.endpoints.insert(access.endpoints.begin(), local_endpoint(own_));
+  access.endpoints.insert(access.endpoints.begin(), local_endpoint(own_.addresses));
   return access;
 }
 
@@ -63,7 +63,8 @@ Result<> Membership::tend_own_etcd(const std::vector<pb::WatcherReport>& others)
     member_.reset();
     member_ = std::make_unique<OwnMember>(config_, own_, key_, step.store.id());
   }
-  const auto keep = [&] { return member_->keep(); };
+  const bool hears_majority = (others.size() + 1) * 2 > config_.watchers.size();
+  const auto keep = [&] { return member_->keep(hears_majority); };
   if (step.action == StoreStep::Action::kRetire)
     return become({}, true).and_then(
         []() -> Result<> { return fail("the other watchers have a later store"); });
@@ -89,8 +90,12 @@ Result<> Membership::tend_site_etcd(const std::vector<pb::WatcherReport>& others
 
   if (holding_.kind() == pb::Holding::MEMBER) {
     if (store.generation() == holding_.generation()) return {};
-    holding_ = {};
-    return fail("the store in watch.etcd has been deleted or replaced");
+    if (store.generation() > holding_.generation())
+      return become(store, false).and_then([]() -> Result<> { return fail("watch.etcd has a later store"); });
+    return fail(
+        "watch.etcd does not have this cluster's store. If its URLs or the cluster key have changed, put "
+        "them back; to start with no jobs, delete {} on every watcher, and restart them",
+        (folder_.path() / "holding").native());
   }
   bool keeps_a_copy = holds_a_file(holding_);
   if (store.generation() <= holding_.generation()) {
@@ -102,8 +107,7 @@ Result<> Membership::tend_site_etcd(const std::vector<pb::WatcherReport>& others
     store = step.store;
     keeps_a_copy = false;
   }
-  // The folder then holds nothing of the store.
-  return folder_.switch_to({}, keeps_a_copy).map([&] { holding_ = store; });
+  return become(store, keeps_a_copy);
 }
 
 }  // namespace sc

@@ -13,6 +13,7 @@ namespace {
 constexpr Duration kStartLimit = 1min;
 constexpr Duration kCheckLimit = 2s;
 constexpr Duration kLearnerLimit = 20s;
+constexpr Duration kLeaderlessLimit = 8s;
 constexpr Backoff kRestartPause{100ms, 5s};
 // A member that fails to start this often in a row is taken to be damaged.
 constexpr unsigned kMaxFailedStarts = 5;
@@ -30,9 +31,9 @@ OwnMember::OwnMember(const Config& config, const WatcherConfig& own, const Clust
       id_(id),
       folder_(config),
       access_(own_etcd_access(config, key, id)),
-      local_(access_at({local_endpoint(own)})),
+      local_(access_at({local_endpoint(own.addresses)})),
       others_(access_at(other_endpoints(config, own))),
-      keys_(access_at({local_endpoint(own)}), key) {}
+      keys_(access_at({local_endpoint(own.addresses)}), key) {}
 
 EtcdAccess OwnMember::access_at(std::vector<Address> endpoints) const {
   EtcdAccess access = access_;
@@ -104,7 +105,15 @@ Result<> OwnMember::join() {
   });
 }
 
-Result<> OwnMember::keep() {
+Result<> OwnMember::keep(bool hears_majority) {
+  if (!hears_majority) leaderless_since_ = kNever;
+  // etcd 3.5 clings for minutes to a connection whose path is gone, although the watchers have found another.
+  if (boot_now() - kLeaderlessLimit > leaderless_since_) {
+    log(Level::kWarning, "restarting this host's etcd member, which has found no leader for {}",
+        format_duration(kLeaderlessLimit));
+    leaderless_since_ = kNever;
+    process_.reset();
+  }
   if (process_ && process_->has_ended()) {
     why_ended_ = process_->last_words();
     process_.reset();
@@ -140,6 +149,8 @@ Result<> OwnMember::check() {
   if (!status) return fail("its etcd member does not answer");
   failed_starts_ = 0;
   why_ended_.clear();
+  leaderless_since_ = status->has_leader ? kNever : std::min(leaderless_since_, boot_now());
+  if (!status->has_leader) return fail("its etcd member has no majority");
   if (status->is_learner && !others_.promote(status->member_id)) return fail("its etcd member is catching up");
   if (!status->errors.empty()) return fail("its etcd member reports: {}", sc::join(status->errors, "; "));
   // Only a member that is in touch with a majority, and is not far behind it, can answer a read.

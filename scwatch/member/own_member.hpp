@@ -20,7 +20,8 @@ class OwnMember {
   Result<> start_alone();
   Result<> join();
   // Starts the member from its data if it does not run, and checks it. An error says what is wrong.
-  Result<> keep();
+  // `hears_majority` says whether most of the watchers are in touch.
+  Result<> keep(bool hears_majority);
 
  private:
   EtcdAccess access_at(std::vector<Address> endpoints) const;
@@ -44,6 +45,7 @@ class OwnMember {
   unsigned failed_starts_ = 0;
   TimePoint next_start_;
   std::string why_ended_;
+  TimePoint leaderless_since_ = kNever;
   std::map<std::uint64_t, TimePoint> learners_;  // When each other learner was first seen.
   bool has_right_urls_ = false;
 };

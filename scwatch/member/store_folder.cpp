@@ -51,17 +51,15 @@ Result<pb::Holding> StoreFolder::holding() const {
   const Path file = path_ / "holding";
   const auto line = is_missing(file) ? Result<std::string>("sqlite 0 0") : read_file(file, kKiB);
   if (!line) return fail(line.error());
-  auto holding = parse_holding(*line);
+  const auto holding = parse_holding(*line);
   if (!holding)
     return fail("{} is damaged; if other watchers have the store, move {} away", file.native(), path_.native());
   if (holding->kind() == pb::Holding::EXPORTED) return *holding;
+  if (is_on_sites_etcd(*holding)) return *holding;
+  // Files that the line does not name are left over from a crash, and must never count.
   const bool is_member = holding->kind() == pb::Holding::MEMBER;
-  if (is_member && !is_missing(member_folder(holding->id()) / "member/wal")) return *holding;
-  if (is_missing(sqlite_file())) return pb::Holding();
-  // A watcher that runs alone makes its file whatever the line says.
-  if (holding->kind() != pb::Holding::IMPORTED) holding->set_kind(pb::Holding::SQLITE);
-  holding->set_id(0);
-  return *holding;
+  const Path needed = is_member ? member_folder(holding->id()) / "member/wal" : sqlite_file();
+  return is_missing(needed) ? pb::Holding() : *holding;
 }
 
 Result<> StoreFolder::set_holding(const pb::Holding& holding) const {
@@ -95,6 +93,13 @@ Result<> StoreFolder::switch_to(const pb::Holding& next, bool keeps_a_copy) cons
     }
   }
   return {};
+}
+
+Result<> StoreFolder::run_alone(const pb::Holding& holding) const {
+  if (is_missing(path_ / "holding") || holding.kind() == pb::Holding::SQLITE) return {};
+  pb::Holding alone = holding;
+  alone.set_kind(pb::Holding::SQLITE);
+  return set_holding(alone);
 }
 
 Result<pb::Batch> StoreFolder::read_sqlite() const {

@@ -16,6 +16,10 @@ namespace sc {
 
 inline Path watcher_folder(const Config& config) { return config.state_dir / "scwatch"; }
 
+inline bool is_on_sites_etcd(const pb::Holding& holding) {
+  return holding.kind() == pb::Holding::MEMBER && holding.id() == 0;
+}
+
 class StoreFolder {
  public:
   explicit StoreFolder(const Config& config) : path_(watcher_folder(config)) {}
@@ -29,6 +33,8 @@ class StoreFolder {
   Result<> set_holding(const pb::Holding& holding) const;
   // Makes `next` the holding, and clears away all that it does not name.
   Result<> switch_to(const pb::Holding& next, bool keeps_a_copy) const;
+  // Notes that a watcher that runs alone is about to use the SQLite store.
+  Result<> run_alone(const pb::Holding& holding) const;
 
   // Returns all that the SQLite store holds, and leaves that in the one file, with no log beside it.
   Result<pb::Batch> read_sqlite() const;

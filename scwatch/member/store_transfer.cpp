@@ -49,8 +49,14 @@ Result<pb::Batch> salvage(const Config& config, const ClusterKey& key, const Sto
 Result<std::optional<pb::Batch>> read_store(const Config& config, const ClusterKey& key,
                                             const StoreFolder& folder, const pb::Holding& holding) {
   const auto some = [](pb::Batch all) { return std::optional(std::move(all)); };
-  if (holding.id() != 0) return salvage(config, key, folder, holding.id()).map(some);
-  if (access(folder.sqlite_file().c_str(), F_OK) == 0) return folder.read_sqlite().map(some);
+  if (holding.id() != 0) {
+    auto all = salvage(config, key, folder, holding.id());
+    // This is how etcd refuses a member that was still joining. The others have all that it has.
+    if (!all && all.error().message.find("removed all voters") != std::string::npos) return std::nullopt;
+    return std::move(all).map(some);
+  }
+  const bool may_be_a_file = holding.kind() != pb::Holding::NOTHING && holding.kind() != pb::Holding::MEMBER;
+  if (may_be_a_file && access(folder.sqlite_file().c_str(), F_OK) == 0) return folder.read_sqlite().map(some);
   if (config.watch.etcd.endpoints.empty()) return std::nullopt;
   return site_etcd_access(config.watch.etcd)
       .and_then([&](const EtcdAccess& site) { return load_from(site, key); })
@@ -65,11 +71,13 @@ Result<std::string> export_store(const Config& config, const ClusterKey& key) {
   if (!holding) return fail(holding.error());
   const auto all = read_store(config, key, folder, *holding);
   if (!all) return fail(all.error());
-  if (!*all) return fmt::format("{} none\n", kExportMark);
-  const pb::ClusterRecord& cluster = (*all)->cluster();
+  const std::string none = fmt::format("{} none\n", kExportMark);
+  if (!*all && holding->kind() == pb::Holding::NOTHING) return none;
   holding->set_kind(pb::Holding::EXPORTED);
-  holding->set_generation(generation_of(cluster.term()));
+  if (*all) holding->set_generation(std::max(holding->generation(), generation_of((*all)->cluster().term())));
   if (const auto marked = folder.set_holding(*holding); !marked) return fail(marked.error());
+  if (!*all) return none;
+  const pb::ClusterRecord& cluster = (*all)->cluster();
 
   std::string text = fmt::format("{} {} {}\n", kExportMark, cluster.term(), cluster.version());
   const std::string sealed = seal(key, kExportMark, (*all)->SerializeAsString());
@@ -99,7 +107,10 @@ Result<> import_store(const Config& config, const ClusterKey& key, std::string_v
   pb::Holding imported;
   imported.set_kind(pb::Holding::IMPORTED);
   imported.set_generation(std::max(generation_of(all.cluster().term()), holding->generation()));
-  return folder.write_sqlite(all).and_then([&] { return folder.switch_to(imported, false); });
+  // Without a line, the new file would count before its generation is noted.
+  return folder.set_holding(*holding).and_then([&] { return folder.write_sqlite(all); }).and_then([&] {
+    return folder.switch_to(imported, false);
+  });
 }
 
 }  // namespace sc

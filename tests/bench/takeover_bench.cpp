@@ -33,7 +33,8 @@ Duration time_launch(const Cluster& cluster, const std::string& options) {
 std::size_t lapsed_leases(const Cluster& cluster) {
   std::size_t lapsed = 0;
   for (const std::string& node : cluster.nodes()) {
-    for (const std::string& line : lines(contents("logs/" + node))) lapsed += contains(line, "its lease ran out") ? 1U : 0U;
+    for (const std::string& line : lines(contents("logs/" + node)))
+      lapsed += contains(line, "its lease ran out") ? 1U : 0U;
   }
   return lapsed;
 }
@@ -91,14 +92,20 @@ void lose_a_box(Cluster& cluster, const BoxFault& fault, const Leading& leading,
 
 int measure_losses(int rounds) {
   Cluster cluster(three_boxes());
-  fmt::print("The loss of one of three boxes, in ms, as the worst of {}\n{:<12}{:<10}{:>12}{:>10}{:>10}{:>10}\n",
-             count_of(static_cast<std::size_t>(rounds), "round"), "Fault", "It leads", "Standstill", "New job", "Shrunk", "Grown");
+  fmt::print(
+      "The loss of one of three boxes, in ms, as the worst of {}\n{:<12}{:<10}{:>12}{:>10}{:>10}{:>10}\n",
+      count_of(static_cast<std::size_t>(rounds), "round"), "Fault", "It leads", "Standstill", "New job",
+      "Shrunk", "Grown");
   for (const BoxFault& fault : box_faults()) {
-    for (const Leading& leading : {Leading{"both", true, true}, {"watchers", true, false}, {"etcd", false, true}, {"neither", false, false}}) {
+    for (const Leading& leading : {Leading{"both", true, true},
+                                   {"watchers", true, false},
+                                   {"etcd", false, true},
+                                   {"neither", false, false}}) {
       LossFigures worst;
       for (int round = 0; round < rounds; ++round) lose_a_box(cluster, fault, leading, worst);
-      fmt::print("{:<12}{:<10}{:>12.0f}{:>10.0f}{:>10.0f}{:>10.0f}\n", fault.name, leading.name, milliseconds(worst.standstill),
-                 milliseconds(worst.new_job), milliseconds(worst.shrunk), milliseconds(worst.grown));
+      fmt::print("{:<12}{:<10}{:>12.0f}{:>10.0f}{:>10.0f}{:>10.0f}\n", fault.name, leading.name,
+                 milliseconds(worst.standstill), milliseconds(worst.new_job), milliseconds(worst.shrunk),
+                 milliseconds(worst.grown));
     }
   }
   return 0;
@@ -120,9 +127,12 @@ int measure_long_queue() {
   cluster.await_leader(leader);
   const Duration takeover = boot_now() - failed;
   journal.await_progress(0, 2, 3s);
-  fmt::print("\nWith {} jobs queued in {:.1f} s, the leader's box is powered off\n  another leads after {:.0f} ms, and "
-             "a job elsewhere stands still for {:.0f} ms\n",
-             kJobs, milliseconds(filling) / 1000, milliseconds(takeover), milliseconds(journal.longest_silence(failed)));
+  fmt::print(
+      "\nWith {} jobs queued in {:.1f} s, the leader's box is powered off\n  another leads after {:.0f} ms, "
+      "and "
+      "a job elsewhere stands still for {:.0f} ms\n",
+      kJobs, milliseconds(filling) / 1000, milliseconds(takeover),
+      milliseconds(journal.longest_silence(failed)));
   return 0;
 }
 
@@ -136,18 +146,24 @@ int measure_saturated_disks() {
   const TimePoint began = boot_now();
   std::vector<Process> writers;
   for (const std::string& box : cluster.watchers()) {
-    writers.emplace_back(words(fmt::format("timeout {} sh -c", kSaturatedFor / 1s)) +
-                         Words{fmt::format("while dd if=/dev/zero of=state/checkpoint-{} bs=1M count=2000 conv=fsync status=none; do :; done", box)});
+    writers.emplace_back(
+        words(fmt::format("timeout {} sh -c", kSaturatedFor / 1s)) +
+        Words{fmt::format(
+            "while dd if=/dev/zero of=state/checkpoint-{} bs=1M count=2000 conv=fsync status=none; do :; done",
+            box)});
   }
   Duration slowest{};
   while (boot_now() < began + kSaturatedFor) {
     slowest = std::max(slowest, time_launch(cluster, "-N 3"));
     std::this_thread::sleep_for(500ms);
   }
-  fmt::print("\nEach box writes and syncs files of 2 GB for {}\n  a job stands still for {:.0f} ms, with {} run out and "
-             "{}; the slowest launch takes {:.0f} ms\n",
-             format_duration(kSaturatedFor), milliseconds(journal.longest_silence(began)), count_of(lapsed_leases(cluster), "lease"),
-             count_of(cluster.events("watcher.elected").size() - elections, "takeover"), milliseconds(slowest));
+  fmt::print(
+      "\nEach box writes and syncs files of 2 GB for {}\n  a job stands still for {:.0f} ms, with {} run out "
+      "and "
+      "{}; the slowest launch takes {:.0f} ms\n",
+      format_duration(kSaturatedFor), milliseconds(journal.longest_silence(began)),
+      count_of(lapsed_leases(cluster), "lease"),
+      count_of(cluster.events("watcher.elected").size() - elections, "takeover"), milliseconds(slowest));
   for (Process& writer : writers) writer.wait(2min);
   return 0;
 }
@@ -158,8 +174,9 @@ int measure_costs(int watchers) {
   for (int round = 0; round < 41; ++round) launches.push_back(time_launch(cluster, "-N 3"));
   std::ranges::sort(launches);
   fmt::print("\n{}\n  launch on 3 nodes: median {:.0f} ms, quartiles {:.0f} and {:.0f}\n",
-             watchers == 0 ? "One watcher on SQLite" : "Three watchers on etcd", milliseconds(percentile(launches, 50)),
-             milliseconds(percentile(launches, 25)), milliseconds(percentile(launches, 75)));
+             watchers == 0 ? "One watcher on SQLite" : "Three watchers on etcd",
+             milliseconds(percentile(launches, 50)), milliseconds(percentile(launches, 25)),
+             milliseconds(percentile(launches, 75)));
   std::map<std::string, pid_t> daemons{{"scored", cluster.daemon("n1").pid()}};
   if (watchers == 0) daemons["scwatch"] = cluster.daemon("scwatch").pid();
   for (const std::string& box : cluster.watchers()) {
@@ -170,8 +187,8 @@ int measure_costs(int watchers) {
   for (const auto& [name, pid] : daemons) meters.try_emplace(name, pid);
   std::this_thread::sleep_for(kIdleFor);
   for (const auto& [name, pid] : daemons) {
-    fmt::print("  idle {}: {:.1f} MiB resident, {:.2f}% of a core\n", name, static_cast<double>(resident_memory(pid)) / kMiB,
-               meters.at(name).percent());
+    fmt::print("  idle {}: {:.1f} MiB resident, {:.2f}% of a core\n", name,
+               static_cast<double>(resident_memory(pid)) / kMiB, meters.at(name).percent());
   }
   return 0;
 }
@@ -183,6 +200,7 @@ int main(int argc, char** argv) {
   using namespace sc::test;
   const auto rounds = count_argument(argc, argv, "ROUNDS", 3);
   if (!rounds) return sc::kExitUsage;
-  return run_on_hosts("takeover_bench", {[] { return measure_costs(0); }, [] { return measure_costs(3); }, measure_long_queue,
-                                         measure_saturated_disks, [&] { return measure_losses(*rounds); }});
+  return run_on_hosts("takeover_bench",
+                      {[] { return measure_costs(0); }, [] { return measure_costs(3); }, measure_long_queue,
+                       measure_saturated_disks, [&] { return measure_losses(*rounds); }});
 }

@@ -1,5 +1,5 @@
-// campaign SEED FAULTS [3]: inflicts faults on a real cluster, one or two at a time, and checks it from outside.
-// With the 3, three of the nodes run watchers on etcd, in place of one on the head.
+// campaign SEED FAULTS [3]: inflicts faults on a real cluster, one or two at a time, and checks it from
+// outside. With the 3, three of the nodes run watchers on etcd, in place of one on the head.
 //
 // A long job that always restarts records when its processes run, and must never overlap with itself or be
 // lost. In each round a short job, which may not restart, ends in the middle of the fault, and must deliver its
@@ -79,8 +79,9 @@ class Campaign {
   std::ptrdiff_t count_takeovers() const {
     std::ptrdiff_t takeovers = -1;
     for (const std::string& box : cluster_.watchers()) {
-      takeovers += std::ranges::count_if(lines(contents("logs/scwatch@" + box)),
-                                         [](const std::string& line) { return contains(line, " leads, because"); });
+      takeovers += std::ranges::count_if(lines(contents("logs/scwatch@" + box)), [](const std::string& line) {
+        return contains(line, " leads, because");
+      });
     }
     return takeovers;
   }
@@ -127,9 +128,9 @@ class Campaign {
     for (auto count = 1 + random_() % 3 / 2; count > 0; --count) {
       const std::string host = hosts[random_() % hosts.size()];
       const auto rank = static_cast<int>(std::ranges::find(placed, host) - placed.begin());
-      faults.push_back(draw_fault(
-          random_, cluster_,
-          {host, rank < std::ssize(placed) ? rank_process(writers, rank) : 0, may_replace_watcher, faults.empty()}));
+      faults.push_back(draw_fault(random_, cluster_,
+                                  {host, rank < std::ssize(placed) ? rank_process(writers, rank) : 0,
+                                   may_replace_watcher, faults.empty()}));
       std::erase(hosts, host);
     }
     return faults;
@@ -139,7 +140,9 @@ class Campaign {
     const std::string go = fmt::format("go-{}", inflicted_);
     // If a rank fails while a peer is cut off, the watcher rightly blames the lost node, and the job does not
     // get the rank's exit code. So in such a round the rank succeeds.
-    const int code = std::ranges::any_of(faults, [](const Fault& fault) { return fault.name.starts_with(kCutOff); }) ? 0 : 42;
+    const int code =
+        std::ranges::any_of(faults, [](const Fault& fault) { return fault.name.starts_with(kCutOff); }) ? 0
+                                                                                                        : 42;
     Process short_job = cluster_.start_run(
         "-w n1,n2 --label --patience 1m", fmt::format("seq {0}; gate {2}; seq $(({0} + 1)) {1}; touch "
                                                       "{2}.$RANK; [ $RANK = 1 ] || {{ gate {2}.1; exit {3}; }}",

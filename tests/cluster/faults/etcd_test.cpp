@@ -130,6 +130,18 @@ TEST_F(Etcd, StalledDisksOnAllThreePauseNoJob) {
     EXPECT_THAT(contents("logs/" + node), Not(HasSubstr("its lease ran out")));
 }
 
+TEST_F(Etcd, ALeaderThatReachesTheWatchersButNotTheirEtcdGivesWay) {
+  const Cluster cluster({.watchers = 3});
+  const std::string leader = cluster.await_leader();
+  must_run(cluster.host(leader).command(
+      {"nft",
+       "add table ip firewall; add chain ip firewall out { type filter hook output priority 0; }; "
+       "add rule ip firewall out oif != lo tcp dport 9991-9992 drop; add rule ip firewall out oif != lo tcp "
+       "sport 9991-9992 drop"}));
+  EXPECT_THAT(cluster.run("-N 3", "true"), exits(0));
+  EXPECT_NE(cluster.await_leader(), leader);
+}
+
 TEST_F(Etcd, NobodyGetsInWithoutTheKeyAndNoFileHoldsASecret) {
   Cluster cluster({.watchers = 3});
   setenv("TOKEN", "a-secret-of-the-job", 1);
@@ -182,6 +194,12 @@ TEST_F(Etcd, TwoWatchersShareASitesEtcdAndBringTheirSqliteStore) {
   EXPECT_EQ(cluster.await_leader(first), second);
   touch("finish");
   EXPECT_EQ(cluster.await_job(job, "done").attempts, 1);
+
+  // Under another key, the store is not found, and must not be started again.
+  cluster.daemon("scwatch@" + second).kill();
+  must_run(words("rm cluster.key"));
+  must_run(words("score keygen cluster.key"));
+  cluster.start_daemon("scwatch@" + second).await_err("does not have this cluster's store");
 }
 
 }  // namespace

@@ -107,10 +107,12 @@ TEST_F(Takeover, ARingWithWiFiLosesItsLeaderAndThenTheLastCable) {
   // Each watcher lists its two cables first. Of those, each other box can reach only one.
   for (int box = 0; box < 3; ++box) {
     const std::string name = cluster.nodes()[static_cast<std::size_t>(box)];
-    cluster.host(name).add_cable(cluster.host(fmt::format("n{}", ((box + 1) % 3) + 1)), fmt::format("ring{}", box), box);
+    cluster.host(name).add_cable(cluster.host(fmt::format("n{}", ((box + 1) % 3) + 1)),
+                                 fmt::format("ring{}", box), box);
     edit_file("cluster.toml", fmt::format("[[watcher]]\nname = \"{}\"\n", name),
-              fmt::format("[[watcher]]\nname = \"{0}\"\naddress = [\"198.51.100.{1}\", \"198.51.100.{2}\", \"{0}\"]\n", name,
-                          (4 * box) + 1, (4 * ((box + 2) % 3)) + 2));
+              fmt::format(
+                  "[[watcher]]\nname = \"{0}\"\naddress = [\"198.51.100.{1}\", \"198.51.100.{2}\", \"{0}\"]\n",
+                  name, (4 * box) + 1, (4 * ((box + 2) % 3)) + 2));
   }
   cluster.start_all();
   const std::string leader = cluster.await_leader();

@@ -225,12 +225,15 @@ TEST(Config, TheExampleParsesWithAndWithoutItsCommentedKeys) {
 
 // Parses a config whose [watch] has these lines, and which ends with these sections.
 Result<Config> with_watchers(std::string_view lines, std::string_view sections) {
-  return parsed_config(replace_all(std::string(kSmallest), R"(address = "head")", lines) + std::string(sections));
+  return parsed_config(replace_all(std::string(kSmallest), R"(address = "head")", lines) +
+                       std::string(sections));
 }
 
 TEST(Config, AWatcherHasItsNodesAddressesUnlessItGivesItsOwn) {
-  const Config config = must(with_watchers("", "address = ['10.0.0.[1-2]', 'n[1-2]-ib:77']\n[[watcher]]\nname = 'n1'\n"
-                                               "[[watcher]]\nname = 'n2'\naddress = 'far:7000'\n[[watcher]]\nname = 'head'\n"));
+  const Config config =
+      must(with_watchers("",
+                         "address = ['10.0.0.[1-2]', 'n[1-2]-ib:77']\n[[watcher]]\nname = 'n1'\n"
+                         "[[watcher]]\nname = 'n2'\naddress = 'far:7000'\n[[watcher]]\nname = 'head'\n"));
   EXPECT_TRUE(config.runs_own_etcd());
   EXPECT_EQ(config.watchers.at(0).addresses, (std::vector<Address>{{"10.0.0.1", 9990}, {"n1-ib", 9990}}));
   EXPECT_EQ(config.watchers.at(1).addresses, (std::vector<Address>{{"far", 7000}}));
@@ -244,14 +247,16 @@ TEST(Config, RefusesWatchersThatCouldNotStandInForEachOther) {
   EXPECT_TRUE(fails_with(with_watchers("", two), "have one, or three"));
   EXPECT_TRUE(fails_with(with_watchers("", two + "[[watcher]]\nname = 'n2'"), "a second time"));
   EXPECT_TRUE(fails_with(with_watchers("", "[[watcher]]\nname = 'n[1-3]'"), "a [[watcher]] of its own"));
-  EXPECT_TRUE(fails_with(with_watchers("", two + "[[watcher]]\nname = 'c'\naddress = 'c:65534'"), "next two free"));
+  EXPECT_TRUE(
+      fails_with(with_watchers("", two + "[[watcher]]\nname = 'c'\naddress = 'c:65534'"), "next two free"));
   EXPECT_TRUE(fails_with(with_watchers("address = 'n1'", two + "[[watcher]]\nname = 'c'"), "runs alone"));
   const Config site = must(with_watchers("etcd = ['https://e1', ' https://[fd00::1]:4001/']", two));
   EXPECT_TRUE(site.elects_leader() && !site.runs_own_etcd());
   EXPECT_EQ(site.watch.etcd.endpoints, (std::vector<Address>{{"e1", 2379}, {"fd00::1", 4001}}));
   EXPECT_TRUE(fails_with(with_watchers("etcd = 'e1:2379'", two), "must list URLs"));
   EXPECT_TRUE(fails_with(with_watchers("etcd = ['http://a', 'https://b']", two), "mixes http and https"));
-  EXPECT_TRUE(fails_with(with_watchers("etcd = 'https://a'\netcd_key_file = 'k'", two), "etcd_cert_file is missing"));
+  EXPECT_TRUE(
+      fails_with(with_watchers("etcd = 'https://a'\netcd_key_file = 'k'", two), "etcd_cert_file is missing"));
 }
 
 TEST(Config, TheFingerprintIgnoresCommentsAndLineEndsButNoSetting) {

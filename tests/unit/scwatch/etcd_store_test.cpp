@@ -5,6 +5,7 @@
 #include "libcomm/tcp/tcp.hpp"
 #include "scwatch/core/election/joining.hpp"
 #include "scwatch/etcd/sealing.hpp"
+#include "scwatch/member/store_folder.hpp"
 #include "tests/unit/scwatch/local_etcd.hpp"
 
 namespace sc::test {
@@ -47,12 +48,14 @@ TEST_F(InEtcd, OfTwoClaimsOneWinsAndShutsOutTheLastLeaderBeforeItCommits) {
   EXPECT_EQ(keys.commit(Term{first.term()}, with_node(1)).outcome, CommitResult::Outcome::kCommitted);
 }
 
-TEST_F(InEtcd, ALateCopyOfACommitUndoesNothing) {
+TEST_F(InEtcd, ALateCopyOfACommitUndoesNothingAndNoCommitIsSkipped) {
   EtcdKeys keys = etcd_->keys();
-  keys.commit(kFirstTerm, with_node(1));
-  keys.commit(kFirstTerm, with_node(6));
-  keys.commit(kFirstTerm, with_node(1));
-  EXPECT_EQ(etcd_->open_store(loop_)->load()->nodes(0).drained(), "6");
+  for (const std::uint64_t version : {1U, 2U, 3U, 4U, 5U, 6U, 1U}) keys.commit(kFirstTerm, with_node(version));
+  EXPECT_THAT(keys.commit(kFirstTerm, with_node(11)).message, testing::HasSubstr("gone back"));
+  EXPECT_EQ(etcd_->open_store(loop_)->load()->nodes(1).drained(), "6");
+  pb::LeaderRecord later;
+  later.set_term(raw(kFirstTerm) + 1);
+  EXPECT_EQ(keys.swap_leader(later, later).error().code, ESTALE);
 }
 
 TEST_F(InEtcd, SnapshotsKeepTheLogShortAndAStandbyThatWasAwayCatchesUp) {
@@ -64,8 +67,9 @@ TEST_F(InEtcd, SnapshotsKeepTheLogShortAndAStandbyThatWasAwayCatchesUp) {
   std::uint64_t version = 0;
   while (etcd_->keys().read_after(version)->snapshot.log_after() < 100 && version < 2000) {
     bool done = false;
-    leader->commit(kFirstTerm, std::make_shared<pb::Batch>(with_node(++version, 20 * kKiB)),
-                   [&](const CommitResult& result) { done = result.outcome == CommitResult::Outcome::kCommitted; });
+    leader->commit(
+        kFirstTerm, std::make_shared<pb::Batch>(with_node(++version, 20 * kKiB)),
+        [&](const CommitResult& result) { done = result.outcome == CommitResult::Outcome::kCommitted; });
     for (int turns = 0; !done && turns < 100; ++turns) loop_.run_one(1s);
     ASSERT_TRUE(done && near->load());
   }
@@ -78,7 +82,7 @@ TEST_F(InEtcd, SnapshotsKeepTheLogShortAndAStandbyThatWasAwayCatchesUp) {
 
 TEST_F(InEtcd, OnlyALaterGenerationReplacesTheStore) {
   EtcdKeys keys = etcd_->keys();
-  keys.commit(kFirstTerm, with_node(7));
+  for (const std::uint64_t version : {1U, 2U, 3U, 4U}) keys.commit(kFirstTerm, with_node(version));
   EXPECT_FALSE(keys.found(1, with_node(3)));
   ASSERT_TRUE(keys.found(2, with_node(3)));
   const pb::Batch all = etcd_->open_store(loop_)->load().value();
@@ -90,16 +94,32 @@ TEST_F(InEtcd, ARequestGetsPastAMemberThatNeverAnswersAndOneThatIsGone) {
   // This listener is bound but never accepts.
   const auto silent = listen_tcp(loop_, {"127.0.0.1", 0}).value();
   EtcdAccess access = etcd_->access;
-  access.endpoints = {{"127.0.0.1", silent->port()}, etcd_client_address(find_spare_ports().value()), access.endpoints[0]};
+  access.endpoints = {
+      {"127.0.0.1", silent->port()}, etcd_client_address(find_spare_ports().value()), access.endpoints[0]};
   EXPECT_EQ(EtcdKeys(access, etcd_->key).find_generation().value(), 1U);
 }
 
 TEST_F(InEtcd, TheCertificatesOfAnotherKeyOrAnotherStoreOpenNothing) {
-  for (EtcdAccess access : {own_etcd_access(Config(), ClusterKey(random_bytes(32)), 1), own_etcd_access(Config(), etcd_->key, 2)}) {
+  for (EtcdAccess access :
+       {own_etcd_access(Config(), ClusterKey(random_bytes(32)), 1), own_etcd_access(Config(), etcd_->key, 2)}) {
     access.endpoints = etcd_->access.endpoints;
     access.authority = etcd_->access.authority;
     EXPECT_FALSE(EtcdKeys(access, etcd_->key).find_generation());
   }
+}
+
+TEST(StoreFolder, AFileThatACrashLeftBehindNeverStandsInForALostMember) {
+  const ScratchFolder scratch;
+  const StoreFolder folder(Config{.state_dir = scratch.path()});
+  ASSERT_TRUE(make_private_folder(folder.path()));
+  ASSERT_TRUE(folder.write_sqlite({}));
+  EXPECT_EQ(folder.holding()->kind(), pb::Holding::SQLITE);
+  pb::Holding member;
+  member.set_kind(pb::Holding::MEMBER);
+  member.set_generation(1);
+  member.set_id(7);
+  ASSERT_TRUE(folder.set_holding(member));
+  EXPECT_EQ(folder.holding()->kind(), pb::Holding::NOTHING);
 }
 
 TEST(Sealing, OpensOnlyUnchangedAndUnderTheSameKeyAndLabel) {

@@ -36,7 +36,9 @@ class LocalEtcd {
   }
 
   EtcdKeys keys() const { return {access, key}; }
-  std::unique_ptr<EtcdStore> open_store(EventLoop& loop) const { return std::make_unique<EtcdStore>(loop, access, key, true); }
+  std::unique_ptr<EtcdStore> open_store(EventLoop& loop) const {
+    return std::make_unique<EtcdStore>(loop, access, key, true);
+  }
 
   const ClusterKey key{random_bytes(32)};
   EtcdAccess access = own_etcd_access(Config(), key, 1);

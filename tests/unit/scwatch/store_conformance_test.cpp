@@ -114,10 +114,11 @@ TEST_P(StoreConformance, RefusesAnOlderTermForGoodAndWritesNothingOfIt) {
   ASSERT_GT(second, first);
   ASSERT_EQ(commit(with_job(2, pb::QUEUED), second), Outcome::kCommitted);
 
-  EXPECT_EQ(commit(with_job(3, pb::QUEUED), first), Outcome::kDeposed);
+  const pb::Batch third = with_job(3, pb::QUEUED);
+  EXPECT_EQ(commit(third, first), Outcome::kDeposed);
   EXPECT_EQ(restart().jobs_size(), 2);
-  EXPECT_EQ(commit(with_job(3, pb::QUEUED), first), Outcome::kDeposed);
-  EXPECT_EQ(commit(with_job(3, pb::QUEUED), second), Outcome::kCommitted);
+  EXPECT_EQ(commit(third, first), Outcome::kDeposed);
+  EXPECT_EQ(commit(third, second), Outcome::kCommitted);
 }
 
 TEST_P(StoreConformance, KeepsACommitWithThousandsOfRecordsAndMegabytes) {
@@ -130,7 +131,8 @@ TEST_P(StoreConformance, KeepsACommitWithThousandsOfRecordsAndMegabytes) {
   EXPECT_EQ(kept.specs().at(1).environment(1).size(), 4 * kMiB);
 }
 
-INSTANTIATE_TEST_SUITE_P(Stores, StoreConformance, testing::Values(StoreKind{"sqlite"}, StoreKind{"etcd", true}),
+INSTANTIATE_TEST_SUITE_P(Stores, StoreConformance,
+                         testing::Values(StoreKind{"sqlite"}, StoreKind{"etcd", true}),
                          testing::PrintToStringParamName());
 
 }  // namespace
