@@ -12,6 +12,8 @@
 #include "score/fabric/commands.hpp"
 #include "score/remote/agent.hpp"
 #include "score/run/owner_proxy.hpp"
+#include "score/setup/boot_command.hpp"
+#include "score/setup/host_service.hpp"
 #include "score/split_command.hpp"
 
 namespace sc {
@@ -21,8 +23,11 @@ namespace {
 // Their names must not change, because a running `score` starts whichever version is installed.
 std::optional<int> run_internal_command(const Words& arguments) {
   const std::string& name = arguments.front();
+  if (name == "agent" && arguments.size() == 4 && arguments[2] == "serve")
+    return serve_host(arguments[1], arguments[3]);
   if (name == "agent") return run_agent({arguments.begin() + 1, arguments.end()});
   if (arguments.size() < 3) return {};
+  if (name == "boot") return run_boot({arguments.begin() + 1, arguments.end()});
   const JobId job{parse_number<std::uint64_t>(arguments[1]).value_or(0)};
   if (name == "stand-in") return run_owner_proxy(arguments[2], job);
   if (name == "collect" && arguments.size() > 3)
@@ -187,12 +192,23 @@ class CommandLine {
 
   void add_set_up() {
     CLI::App& init = add_on_cluster("init", "Write a config and a key, and copy them to the hosts", [this] {
-      return init_cluster(config_, read_host_options(given_), force_);
+      init_.hosts = read_host_options(given_);
+      return init_cluster(config_, init_);
     });
     add_host_options(init);
-    init.add_flag("--force", force_, "Replace configs and keys that differ from this host's");
-    add_on_cluster("up", "Start the daemons that are not running",
-                   [this] { return bring_cluster_up(config_); });
+    option(init, "--watchers", "NODES", init_.watchers,
+           "Put the watchers on these hosts, one or three, and move the store there");
+    init.add_flag("--force", init_.force, "Replace configs and keys that differ from this host's");
+    CLI::App& up = add_on_cluster("up", "Start the daemons that are not running", [this] {
+      if (up_.no_at_boot && (up_.at_boot || up_.recover))
+        return report({"--no-at-boot starts nothing, so give it without --at-boot and --recover"}, kExitUsage);
+      return bring_cluster_up(config_, up_);
+    });
+    up.add_flag("--at-boot", up_.at_boot, "Also make each host start its daemons after a reboot");
+    up.add_flag("--no-at-boot", up_.no_at_boot, "Undo --at-boot, and start or stop nothing");
+    up.add_flag("--recover", up_.recover,
+                "Rebuild the store from the watcher that is left, while the others are off");
+    up.add_flag("-y,--yes", up_.confirmed, "With --recover, do not ask whether they are off");
     CLI::App& exec =
         add_on_cluster("exec", "Run a command on every node: score exec [OPTIONS] [--] COMMAND...", [this] {
           return exec_everywhere(config_, {command_, read_host_options(given_), exec_nodes_, exec_time_});
@@ -236,7 +252,8 @@ class CommandLine {
   std::string operand_;
   std::string reason_;
   bool yes_ = false;
-  bool force_ = false;
+  InitOptions init_;
+  UpOptions up_;
   OptionValues given_;
   Words command_;
   std::optional<std::string> exec_nodes_, exec_time_;

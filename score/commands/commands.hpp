@@ -12,6 +12,19 @@ struct ExecOptions {
   std::optional<std::string> node_list, time;
 };
 
+struct InitOptions {
+  HostOptions hosts;
+  std::optional<std::string> watchers;
+  bool force = false;
+};
+
+struct UpOptions {
+  bool at_boot = false;
+  bool no_at_boot = false;
+  bool recover = false;
+  bool confirmed = false;
+};
+
 struct ViewOptions {
   bool json = false;
   bool follow = false;
@@ -47,8 +60,8 @@ int resume_job(const Path& config, JobId job);
 int drain_nodes(const Path& config, const std::string& nodes, const std::string& reason);
 int undrain_nodes(const Path& config, const std::string& nodes);
 int make_key(const Path& file);
-int init_cluster(const Path& config, const HostOptions& options, bool force);
-int bring_cluster_up(const Path& config);
+int init_cluster(const Path& config, const InitOptions& options);
+int bring_cluster_up(const Path& config, const UpOptions& options);
 int exec_everywhere(const Path& config, const ExecOptions& options);
 int restart_cluster(const Path& config, bool confirmed);
 int shut_down_cluster(const Path& config, bool confirmed);

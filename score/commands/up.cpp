@@ -1,124 +1,193 @@
 // Implements `score up`, which starts those daemons of a lasting cluster that are not running.
 #include <algorithm>
+#include <map>
 
 #include "libbase/text/hostlist.hpp"
-#include "libbase/time/clock.hpp"
 #include "score/client/report.hpp"
-#include "score/client/session.hpp"
 #include "score/commands/commands.hpp"
 #include "score/hosts/config_hosts.hpp"
-#include "score/remote/agent.hpp"
-#include "score/remote/agent_protocol.hpp"
-#include "score/shell/host_shells.hpp"
-#include "score/shell/remote_shell.hpp"
+#include "score/setup/cluster_files.hpp"
+#include "score/setup/readiness.hpp"
+#include "score/setup/recovery.hpp"
+#include "score/setup/survey.hpp"
 
 namespace sc {
 namespace {
 
-constexpr Duration kStartLimit = 30s;
-constexpr Duration kJoinLimit = 10s;
-// The watcher is started first, so that nodes that are already connected to it need no login. The other nodes
-// wait at most this long for it.
+// The watchers are started first, so that nodes that are already connected to them need no login. The other
+// nodes wait at most this long for that.
 constexpr Duration kWatcherHeadStart = 2s;
-
-HostCall start_call(const Config& config, const NodeConfig& host, const std::string& program) {
-  const std::string arguments = fmt::format("start {} {} {}", config_path_there(config.file), program,
-                                            program == "scored" ? host.name : "");
-  return {host.name, shell_on(config.remote_shell, host), agent_script(arguments), kStartLimit};
-}
-
-bool was_started(HostShell& shell) { return shell.out().body() == kDaemonStarted; }
-
-// Waits up to `limit` for the nodes to connect to the watcher, and returns those that have not.
-Result<Words> await_nodes(const Path& config_file, Words nodes, Duration limit) {
-  const auto session = Session::open(config_file);
-  if (!session) return fail(session.error());
-  for (const TimePoint deadline = boot_now() + limit;;) {
-    const auto reply = (*session)->call(status_request());
-    if (!reply) return fail(reply.error());
-    for (const auto& node : reply->status().nodes()) {
-      if (std::ranges::any_of(node.paths(), &pb::PathView::up) && !is_away(node))
-        std::erase(nodes, node.name());
-    }
-    if (nodes.empty() || boot_now() >= deadline) return nodes;
-    (*session)->loop().run_one(50ms);
-  }
-}
+// With too few watchers there is hardly a chance of a leader, so it is awaited only this long.
+constexpr Duration kSlimChanceLimit = 3s;
 
 class Starter {
  public:
-  explicit Starter(const Config& config) : config_(config) {}
+  Starter(const Config& config, std::string text, std::string key, const UpOptions& options)
+      : config_(config),
+        text_(std::move(text)),
+        key_(std::move(key)),
+        options_(options),
+        agents_(config),
+        hosts_(agents_.add(hosts_of(config))),
+        watchers_(watcher_hosts_of(config)) {}
 
   int run() {
-    const NodeConfig head = watchers_host(config_);
-    HostShells servers({start_call(config_, head, "scwatch"), start_call(config_, head, "scbcast")});
-    HostShell& watcher = servers.all().front();
-    for (const TimePoint until = boot_now() + kWatcherHeadStart; !watcher.ended() && boot_now() < until;)
-      servers.step();
-
-    Words nodes;
-    for (const NodeConfig& node : config_.nodes) nodes.push_back(node.name);
-    const bool can_ask = watcher.ended() && watcher.outcome() == 0;
-    const Words running = start_nodes(can_ask ? await_nodes(config_.file, nodes, 0s).value_or(nodes) : nodes);
-    servers.finish();
-    note_server("scwatch", watcher);
-    note_server("scbcast", servers.all().back());
-    if (watcher.outcome() == 0) return conclude(nodes, running);
-    print_host_notes(troubles_);
-    return kExitFailure;
+    if (options_.no_at_boot) return stop_starting_at_boot();
+    const auto recovered =
+        options_.recover ? recover_store(agents_, config_, text_, key_, options_.confirmed) : Result<>();
+    if (!recovered) {
+      print_host_notes(agents_.troubles());
+      return report(recovered.error(), recovered.error().code == EINVAL ? kExitUsage : kExitFailure);
+    }
+    // This comes before the start, so that the daemons run as they will after a reboot.
+    const bool starts_at_boot = !options_.at_boot || start_at_boot();
+    for (std::size_t index = 0; index < watchers_.size(); ++index) {
+      restore_files(watchers_[index]);
+      start(watchers_[index], "scwatch", config_.watchers[index].name);
+      start(watchers_[index], "scbcast", "");
+      if (config_.find_node(watchers_[index]) != nullptr) start(watchers_[index], "scored", watchers_[index]);
+    }
+    for (const std::string& node : other_nodes_to_start()) {
+      restore_files(node);
+      start(node, "scored", node);
+    }
+    agents_.await(hosts_);
+    print_deeds();
+    const int code = conclude();
+    return starts_at_boot ? code : kExitFailure;
   }
 
  private:
-  // Starts scored on these nodes, and returns those on which it runs.
-  Words start_nodes(const Words& names) {
-    std::vector<HostCall> calls;
-    for (const auto& name : names) calls.push_back(start_call(config_, *config_.find_node(name), "scored"));
-    HostShells shells(std::move(calls));
-    shells.finish();
-    Words started;
-    for (HostShell& shell : shells.all()) {
-      if (was_started(shell)) started.push_back(shell.name());
+  // A host whose disk was wiped has lost them.
+  void restore_files(const std::string& host) {
+    agents_.send(host, {"put", text_, key_, "keep"}, [this, host](const Words& answer) {
+      if (!answer.empty()) deeds_["put the config and the key back"].push_back(host);
+    });
+  }
+
+  void start(const std::string& host, const std::string& program, const std::string& name) {
+    agents_.send(host, {"start", program, name}, [this, host, program, name](const Words& answer) {
+      running_[program].push_back(name);
+      if (!answer.empty()) deeds_["started " + program].push_back(host);
+    });
+  }
+
+  Words other_nodes_to_start() {
+    Words nodes = hosts_;
+    std::erase_if(nodes, [this](const std::string& host) { return std::ranges::count(watchers_, host) > 0; });
+    if (nodes.empty()) return nodes;
+    agents_.await(watchers_, kWatcherHeadStart);
+    if (running_["scwatch"].size() == deeds_["started scwatch"].size()) return nodes;
+    const Words joined = fetch_status(config_.file, 500ms).map(joined_nodes).value_or(Words());
+    std::erase_if(nodes, [&](const std::string& node) { return std::ranges::count(joined, node) > 0; });
+    return nodes;
+  }
+
+  // Returns whether every host will start its daemons.
+  bool start_at_boot() {
+    for (const std::string& host : hosts_) restore_files(host);
+    agents_.await(hosts_);
+    std::map<std::string, std::string> by_machine;
+    std::size_t count = 0;
+    // The nodes come first, so a watcher's other name for the same host is the one that is skipped.
+    for (const std::string& host : hosts_) {
+      if (agents_.has_trouble(host)) continue;
+      const bool is_node = config_.find_node(host) != nullptr;
+      const std::string& first = by_machine.try_emplace(agents_.machine(host), host).first->second;
+      if (first == host) {
+        agents_.send(host, {"at-boot", is_node ? host : ""}, [this, host, &count](const Words& answer) {
+          deeds_["the daemons start at boot, by " + answer.at(0) + ","].push_back(host);
+          ++count;
+        });
+      } else if (is_node) {
+        agents_.add_trouble(
+            {host, fmt::format("it is on the host of {}, and only one node a host starts at boot", first)});
+      } else {
+        ++count;
+      }
     }
-    if (!started.empty()) print_note("started scored on " + fold_hostlist(started));
-    return shells.succeeded(troubles_);
+    agents_.await(hosts_);
+    return count == hosts_.size();
   }
 
-  static void note_server(std::string_view program, HostShell& shell) {
-    if (was_started(shell)) print_note(fmt::format("started {} on {}", program, shell.name()));
-    if (shell.outcome() != 0) print_note(fmt::format("{}: no {}: {}", shell.name(), program, shell.trouble()));
+  int stop_starting_at_boot() {
+    deeds_["the daemons no longer start at boot"] = agents_.ask_all(hosts_, {"no-at-boot"});
+    print_deeds();
+    print_host_notes(agents_.troubles());
+    return agents_.troubles().empty() ? 0 : kExitFailure;
   }
 
-  int conclude(Words nodes, const Words& awaited) {
-    const auto missing = await_nodes(config_.file, awaited, kJoinLimit);
-    const std::string not_joined = fmt::format(
-        "scored runs, but has not joined within {}; see its log in {} there, and check that it can reach {} "
-        "and "
-        "has the same key",
-        format_duration(kJoinLimit), (config_.state_dir / "logs").native(),
-        config_.watchers.front().addresses.front().text());
-    for (const auto& name : missing.value_or(Words())) troubles_.push_back({name, not_joined});
-    print_host_notes(troubles_);
-    if (!missing) return report(missing.error(), kExitFailure);
-    for (const auto& trouble : troubles_) std::erase(nodes, trouble.host);
+  // Returns those of `hosts` that are the cluster's, in the config's order.
+  Words in_order(const Words& hosts) const {
+    Words ordered = hosts_;
+    std::erase_if(ordered, [&](const std::string& host) { return std::ranges::count(hosts, host) == 0; });
+    return ordered;
+  }
+
+  void print_deeds() const {
+    for (const auto& [deed, hosts] : deeds_) {
+      if (!hosts.empty()) print_note(fmt::format("{} on {}", deed, fold_hostlist(in_order(hosts))));
+    }
+  }
+
+  int conclude() {
+    const Words& watchers = running_["scwatch"];
+    const bool are_enough =
+        watchers.size() > (config_.runs_own_etcd() && !options_.recover ? watchers_.size() / 2 : 0);
+    const auto readiness =
+        await_readiness(config_, watchers, running_["scored"], are_enough ? kLeaderLimit : kSlimChanceLimit);
+    if (readiness) {
+      for (const HostMessage& trouble : readiness->troubles) agents_.add_trouble(trouble);
+    }
+    print_host_notes(agents_.troubles());
+    if (!readiness) {
+      print_note(readiness.error().message);
+      if (!are_enough && config_.runs_own_etcd())
+        print_note(
+            "a majority of the watchers must run; if the others are gone for now, run `score up --recover`");
+      return kExitFailure;
+    }
+    const pb::Status& status = readiness->status;
+    if (!status.watchers().warning().empty()) print_note(status.watchers().warning());
+    const Words nodes = in_order(joined_nodes(status));
     const int code =
         print_result(fmt::format("{} of {} up{}{}\n", nodes.size(), count_of(config_.nodes.size(), "node"),
                                  nodes.empty() ? "" : ": ", fold_hostlist(nodes)));
-    return troubles_.empty() ? code : kExitFailure;
+    // For a recovery, the owner has said that the hosts which do not answer are off.
+    const bool is_whole =
+        options_.recover || (nodes.size() == config_.nodes.size() && watcher_troubles(status).empty());
+    return is_whole && readiness->troubles.empty() ? code : kExitFailure;
   }
 
   const Config& config_;
-  HostMessages troubles_;
+  std::string text_;
+  std::string key_;
+  const UpOptions& options_;
+  HostAgents agents_;
+  Words hosts_;
+  Words watchers_;                        // The watchers' hosts.
+  std::map<std::string, Words> running_;  // The names of the nodes and watchers that run, by program.
+  std::map<std::string, Words> deeds_;    // The hosts, by what was done there.
 };
 
 }  // namespace
 
-int bring_cluster_up(const Path& config_file) {
+int bring_cluster_up(const Path& config_file, const UpOptions& options) {
   if (!find_config(config_file))
     return report({"no config found; make one with `score init -H HOSTS`, or give --config FILE"}, kExitUsage);
   const auto config = load_config(config_file);
   if (!config) return report(config.error(), kExitUsage);
-  if (const auto key = ClusterKey::load(config->key_file); !key) return report(key.error(), kExitUsage);
-  return Starter(*config).run();
+  const auto text = read_config_text(config->file);
+  if (!text) return report(text.error(), kExitUsage);
+  const auto key = read_key_text(*config);
+  if (!key) return report(key.error(), kExitUsage);
+  if (options.recover && !config->runs_own_etcd()) {
+    return report(
+        {"--recover is for several watchers that keep the store themselves, which this config does not have; "
+         "run `score up` without it"},
+        kExitUsage);
+  }
+  return Starter(*config, *text, *key, options).run();
 }
 
 }  // namespace sc

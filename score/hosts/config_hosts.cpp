@@ -37,23 +37,33 @@ Result<const NodeConfig*> node_named(const HostEntry& host, const Config& config
               printable(fold_hostlist(names), 200));
 }
 
-NodeConfig watchers_host(const Config& config) {
-  const auto& addresses = config.watchers.front().addresses;
-  if (std::ranges::any_of(addresses, is_here)) return {.name = host_name(), .addresses = addresses};
+bool has_address_here(const std::vector<Address>& addresses) { return std::ranges::any_of(addresses, is_here); }
+
+NodeConfig host_of(const Config& config, const WatcherConfig& watcher) {
+  if (const NodeConfig* node = config.find_node(watcher.name)) return *node;
   for (const NodeConfig& node : config.nodes) {
-    for (const Address& address : addresses) {
-      if (node.name == address.host || std::ranges::count(node.addresses, address.host, &Address::host) > 0)
-        return node;
-    }
+    const auto shared =
+        std::ranges::find_first_of(node.addresses, watcher.addresses, {}, &Address::host, &Address::host);
+    if (shared != node.addresses.end()) return node;
   }
-  return {.name = addresses.front().host, .addresses = addresses};
+  return {.name = has_address_here(watcher.addresses) ? host_name() : watcher.name,
+          .addresses = watcher.addresses};
+}
+
+NodeConfig watchers_host(const Config& config) { return host_of(config, config.watchers.front()); }
+
+std::vector<NodeConfig> hosts_of_watchers(const Config& config) {
+  std::vector<NodeConfig> hosts;
+  hosts.reserve(config.watchers.size());
+  for (const WatcherConfig& watcher : config.watchers) hosts.push_back(host_of(config, watcher));
+  return hosts;
 }
 
 std::vector<NodeConfig> hosts_of(const Config& config) {
   std::vector<NodeConfig> hosts = config.nodes;
-  NodeConfig watcher = watchers_host(config);
-  if (!names_this_host(watcher.name) && config.find_node(watcher.name) == nullptr)
-    hosts.push_back(std::move(watcher));
+  for (NodeConfig& host : hosts_of_watchers(config)) {
+    if (std::ranges::count(hosts, host.name, &NodeConfig::name) == 0) hosts.push_back(std::move(host));
+  }
   return hosts;
 }
 

@@ -13,7 +13,6 @@
 #include "score/local/local_cluster.hpp"
 #include "score/local/ports.hpp"
 #include "score/remote/agent_protocol.hpp"
-#include "score/remote/daemon_starter.hpp"
 #include "score/remote/route_probe.hpp"
 
 namespace sc {
@@ -60,14 +59,6 @@ Result<> await_stop(const LocalCluster& cluster, const Fd& signals, const Addres
   return fail("the watcher at {} has been out of reach for {}", watcher.text(), format_duration(away_limit));
 }
 
-// Returns a text that differs between hosts. Containers have their host's boot id, but one with a network of
-// its own counts as a host.
-std::string machine_identity() {
-  std::error_code ignored;
-  return fmt::format("{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or(host_name())),
-                     std::filesystem::read_symlink("/proc/self/ns/net", ignored).native());
-}
-
 Result<> serve_node(const Words& directions) {
   const std::string ssh_connection = environment_value("SSH_CONNECTION");
   const auto route = find_route(directions, std::string(split(ssh_connection, ' ').front()));
@@ -97,16 +88,25 @@ Result<> serve_node(const Words& directions) {
 
 Result<> dispatch(const Words& arguments) {
   if (arguments.size() < 4) return fail("`score agent` is run by `score run`, `init` and `up`, not by hand");
-  if (arguments[0] != SCOREWATCH_VERSION) {
-    return fail("{} there is version {}, not {}; install the same version on every host",
-                own_program().native(), SCOREWATCH_VERSION, arguments[0]);
-  }
-  if (arguments[1] == "node") return serve_node({arguments.begin() + 2, arguments.end()});
-  return start_lasting_daemon(arguments[2], arguments[3], arguments.size() > 4 ? arguments[4] : "")
-      .and_then([](bool started) { return write_all(STDOUT_FILENO, started ? kDaemonStarted : ""); });
+  return check_agent_version(arguments[0]).and_then([&] {
+    return serve_node({arguments.begin() + 2, arguments.end()});
+  });
 }
 
 }  // namespace
+
+// Containers have their host's boot id, but one with a network of its own counts as a host.
+std::string machine_identity() {
+  std::error_code ignored;
+  return fmt::format("{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or(host_name())),
+                     std::filesystem::read_symlink("/proc/self/ns/net", ignored).native());
+}
+
+Result<> check_agent_version(const std::string& version) {
+  if (version == SCOREWATCH_VERSION) return {};
+  return fail("{} there is version {}, not {}; install the same version on every host", own_program().native(),
+              SCOREWATCH_VERSION, version);
+}
 
 int run_agent(const Words& arguments) {
   const auto outcome = dispatch(arguments);

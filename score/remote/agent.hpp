@@ -5,10 +5,14 @@
 
 namespace sc {
 
-// Runs the agent, and returns its exit code. The arguments have one of two forms.
-// `VERSION node DIRECTIONS...` sends a hello, and then runs a node of a private cluster if it gets orders.
-// `VERSION start CONFIG PROGRAM [NODE]` starts a daemon of a lasting cluster, unless it is running.
+// Runs the agent, and returns its exit code. With the arguments `VERSION node DIRECTIONS...` it sends a hello,
+// and then runs a node of a private cluster if it gets orders. setup/host_service.hpp has the agent's other
+// form.
 int run_agent(const Words& arguments);
+// Checks that the `score` which started this agent has the same version.
+Result<> check_agent_version(const std::string& version);
+// Returns a text that differs between hosts, and is the same under each of a host's names.
+std::string machine_identity();
 
 // Returns a script that runs the agent with these arguments, which are shell text. It looks for the programs in
 // the folder that they have on this host, and then on PATH.

@@ -8,9 +8,6 @@
 
 namespace sc {
 
-// The agent prints this if `start` had to start the daemon.
-inline constexpr std::string_view kDaemonStarted = "started\n";
-
 // The agent's first message.
 struct AgentHello {
   std::string watcher_host;  // The address by which the agent reaches `score`'s host.

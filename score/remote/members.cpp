@@ -8,7 +8,6 @@
 #include "libbase/config/config.hpp"
 
 namespace sc {
-namespace {
 
 std::string toml_list(const Words& words) {
   Words quoted;
@@ -20,13 +19,17 @@ std::string toml_list(const Words& words) {
   return "[" + join(quoted, ", ") + "]";
 }
 
+namespace {
+
 std::string host_sections(const Members& members, const Words& watcher_hosts, std::uint16_t watcher_port) {
   Words addresses;
   for (const auto& host : watcher_hosts) addresses.push_back(Address{host, watcher_port}.text());
   std::string text = fmt::format("[watch]\naddress = {}\n", toml_list(addresses));
-  for (const auto& [host, hello] : members) {
-    text += fmt::format("\n[[node]]\nname = \"{}\"\naddress = \"{}\"\n", host.node_name(),
-                        Address{hello.own_host, hello.port}.text());
+  for (const auto& [host, hello, more_addresses] : members) {
+    Words own{Address{hello.own_host, hello.port}.text()};
+    for (const auto& other : more_addresses) own.push_back(Address{other, hello.port}.text());
+    text += fmt::format("\n[[node]]\nname = \"{}\"\naddress = {}\n", host.node_name(),
+                        own.size() == 1 ? fmt::format("\"{}\"", own.front()) : toml_list(own));
     if (host.slots != 0) text += fmt::format("slots = {}\n", host.slots);
   }
   return text;

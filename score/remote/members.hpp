@@ -9,6 +9,7 @@ namespace sc {
 struct Member {
   HostEntry host;
   AgentHello hello;
+  Words more_addresses;  // For hosts that cannot reach hello.own_host.
 };
 using Members = std::vector<Member>;
 
@@ -19,6 +20,7 @@ Words merge_same_hosts(Members& members);
 void unify_watcher_address(Members& members);
 // Returns each distinct address by which the members reach the watcher.
 Words watcher_hosts(const Members& members);
+std::string toml_list(const Words& words);
 // These return a config's text. The key file, and a private cluster's state folder, lie beside the config.
 std::string private_config(const Members& members, const Words& watcher_hosts, std::uint16_t watcher_port);
 std::string lasting_config(const Members& members, const Words& watcher_hosts, const Words& remote_shell);

@@ -120,9 +120,12 @@ std::optional<int> HostShell::reported_code() const {
 
 void HostShell::write_input() {
   if (!input_ || unsent_.empty()) return;
-  const ssize_t count = write(input_.get(), unsent_.data(), unsent_.size());
-  if (count > 0) unsent_.erase(0, static_cast<std::size_t>(count));
+  const ssize_t count = write(input_.get(), &unsent_[sent_], unsent_.size() - sent_);
   if (count < 0 && errno == EPIPE) input_.reset();
+  if (count > 0) sent_ += static_cast<std::size_t>(count);
+  if (sent_ < unsent_.size()) return;
+  unsent_.clear();
+  sent_ = 0;
 }
 
 void HostShell::on_exit() {

@@ -56,6 +56,8 @@ class HostShell {
   std::string mark_;
   FramedText out_, err_;
   std::string unsent_;
+  std::size_t sent_ =
+      0;  // How much of unsent_ has been written. Erasing each piece would be slow for a large input.
   std::string held_script_;  // It is held back until `sh` has answered a ping.
   TimePoint next_ping_;
   pid_t pid_ = 0;

@@ -1,0 +1,72 @@
+#include "score/setup/store_transfer.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "libbase/text/hostlist.hpp"
+
+namespace sc {
+namespace {
+
+// The term and the version. Of two stores, the one for which these are higher has the later commits.
+using StoreAge = std::pair<std::uint64_t, std::uint64_t>;
+
+struct Exports {
+  Words hosts;
+  std::map<std::string, StoreAge> stores;  // Of those hosts that had one.
+};
+
+bool lists(const Words& hosts, const std::string& host) { return std::ranges::count(hosts, host) > 0; }
+
+Exports stop_and_export(HostAgents& agents, const StoreTransfer& transfer) {
+  std::set<std::string> hosts(transfer.sources.begin(), transfer.sources.end());
+  hosts.insert(transfer.targets.begin(), transfer.targets.end());
+  Exports exports;
+  for (const std::string& host : hosts) {
+    agents.send(host, {"stop", "scwatch", ""});
+    // This fails if the stop has, because scwatch locks its folder.
+    agents.send(host, {"export"}, [&](const Words& answer) {
+      const auto words = split(answer.at(0), ' ');
+      exports.hosts.push_back(host);
+      if (words.size() != 3 || !lists(transfer.sources, host)) return;
+      exports.stores[host] = {parse_number<std::uint64_t>(words[1]).value_or(0),
+                              parse_number<std::uint64_t>(words[2]).value_or(0)};
+    });
+  }
+  agents.await({hosts.begin(), hosts.end()});
+  return exports;
+}
+
+}  // namespace
+
+bool Quorum::is_met_by(const Words& present) const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+             hosts, [&](const std::string& host) { return lists(present, host); })) >= needed;
+}
+
+Result<std::optional<std::string>> transfer_store(HostAgents& agents, const StoreTransfer& transfer) {
+  const Exports exports = stop_and_export(agents, transfer);
+  for (const Quorum& quorum : transfer.quorums) {
+    Words missing = quorum.hosts;
+    std::erase_if(missing, [&](const std::string& host) { return lists(exports.hosts, host); });
+    // Wiped disks can make a majority, and must not lead to an empty store while another host may have the real
+    // one.
+    if (!quorum.is_met_by(exports.hosts) || (exports.stores.empty() && !missing.empty()))
+      return fail("the store is not safe to move without what {} may have of it", fold_hostlist(missing));
+  }
+  if (exports.stores.empty()) return std::nullopt;
+  // Of equal stores, one on a target wins, because it need not travel.
+  const std::string source = std::ranges::max_element(exports.stores, {}, [&](const auto& store) {
+                               return std::pair(store.second, lists(transfer.targets, store.first));
+                             })->first;
+  if (lists(transfer.targets, source))
+    return agents.ask(source, {"import"}).map([&](const Words& /*none*/) { return std::optional(source); });
+  const auto target = std::ranges::find_first_of(transfer.targets, exports.hosts);
+  if (target == transfer.targets.end())
+    return fail("none of {} can take the store", fold_hostlist(transfer.targets));
+  return agents.ask(source, {"fetch"})
+      .and_then([&](const Words& fetched) { return agents.ask(*target, {"import", fetched.at(0)}); })
+      .map([&](const Words& /*none*/) { return std::optional(*target); });
+}
+
+}  // namespace sc
