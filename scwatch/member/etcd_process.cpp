@@ -14,6 +14,8 @@
 #include "libbase/os/memory_file.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/time/clock.hpp"
+#include "libcomm/channel/transport.hpp"
+#include "libcomm/tcp/tcp.hpp"
 #include "scwatch/member/etcd_access.hpp"
 
 namespace sc {
@@ -43,7 +45,8 @@ Words settings_for(const EtcdLaunch& launch) {
       "ETCD_ADVERTISE_CLIENT_URLS=" + url_of(etcd_client_address(launch.addresses.front())),
       "ETCD_INITIAL_ADVERTISE_PEER_URLS=" + join(own_urls, ","),
       "ETCD_INITIAL_CLUSTER=" + join(members, ","),
-      fmt::format("ETCD_INITIAL_CLUSTER_STATE={}", launch.mode == EtcdLaunch::Mode::kFound ? "new" : "existing"),
+      fmt::format("ETCD_INITIAL_CLUSTER_STATE={}",
+                  launch.mode == EtcdLaunch::Mode::kFound ? "new" : "existing"),
       fmt::format("ETCD_FORCE_NEW_CLUSTER={}", launch.mode == EtcdLaunch::Mode::kSalvage),
       fmt::format("ETCD_ELECTION_TIMEOUT={}", election_ms),
       fmt::format("ETCD_HEARTBEAT_INTERVAL={}", election_ms / 10),
@@ -59,7 +62,7 @@ Words settings_for(const EtcdLaunch& launch) {
       "ETCD_MAX_SNAPSHOTS=2",
       "ETCD_AUTO_COMPACTION_MODE=revision",
       "ETCD_AUTO_COMPACTION_RETENTION=100",
-      fmt::format("ETCD_QUOTA_BACKEND_BYTES={}", 8 * kGiB),
+      fmt::format("ETCD_QUOTA_BACKEND_BYTES={}", 8192 * kMiB),
       "GOMAXPROCS=2",
       "ETCD_LOGGER=zap",
       "ETCD_LOG_LEVEL=error",
@@ -77,7 +80,8 @@ Words settings_for(const EtcdLaunch& launch) {
 }
 
 // Runs in the child of a process with threads, so it makes only system calls. `fds` become 0, 1, 2 and so on.
-[[noreturn]] void become_etcd(pid_t parent, std::array<int, 5> fds, char* const* argv, char* const* environment) {
+[[noreturn]] void become_etcd(pid_t parent, std::array<int, 5> fds, char* const* argv,
+                              char* const* environment) {
   constexpr int kCount = 5;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
@@ -111,9 +115,10 @@ Result<Path> find_etcd() {
   for (const Path folder : split(folders, ':')) {
     if (folder.is_absolute() && access((folder / "etcd").c_str(), X_OK) == 0) return folder / "etcd";
   }
-  return fail("several watchers need etcd, but there is no scetcd beside {} and no etcd on PATH; install "
-              "Scorewatch's package, or build it with scripts/build",
-              own_program().native());
+  return fail(
+      "several watchers need etcd, but there is no scetcd beside {} and no etcd on PATH; install "
+      "Scorewatch's package, or build it with scripts/build",
+      own_program().native());
 }
 
 Words peer_urls_of(const std::vector<Address>& addresses) {
@@ -121,6 +126,18 @@ Words peer_urls_of(const std::vector<Address>& addresses) {
   for (const Address& address : addresses) urls.push_back(url_of(etcd_peer_address(address)));
   std::ranges::sort(urls);
   return urls;
+}
+
+Result<Address> find_spare_ports() {
+  EventLoop unused;
+  for (int tries = 0; tries < 100; ++tries) {
+    const auto any = listen_tcp(unused, {"127.0.0.1", 0});
+    if (!any) return fail(any.error());
+    Address base{"127.0.0.1", (*any)->port()};
+    if (base.port < UINT16_MAX - 2 && check_new_ports({}, {etcd_client_address(base), etcd_peer_address(base)}))
+      return base;
+  }
+  return fail("found no free ports on which to run etcd");
 }
 
 Result<std::unique_ptr<EtcdProcess>> EtcdProcess::start(const EtcdLaunch& launch) {

@@ -19,14 +19,17 @@ struct EtcdLaunch {
   Mode mode = Mode::kJoin;
   std::string name;
   Path folder;
-  EtcdAccess access;              // Only its certificates are used.
-  std::vector<Address> addresses; // Those of the watcher, whose next two ports the member takes.
-  Words members;                  // Each is NAME=URL. Empty means this member alone.
+  EtcdAccess access;               // Only its certificates are used.
+  std::vector<Address> addresses;  // Those of the watcher, whose next two ports the member takes.
+  Words members;                   // Each is NAME=URL. Empty means this member alone.
   Duration election_timeout = 100ms;
 };
 
 // Returns the URLs at which the other members reach the member of a watcher with these addresses.
 Words peer_urls_of(const std::vector<Address>& addresses);
+
+// Returns a loopback address whose next two ports are free.
+Result<Address> find_spare_ports();
 
 class EtcdProcess {
  public:
