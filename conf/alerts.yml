@@ -16,7 +16,22 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: The watcher gives no status. Check scwatch, and the disk under its store.
+          summary: No watcher gives a status. Run `score status`, and check scwatch and the disk under its store.
+
+      # An scbcast that is cut off keeps its last values, so these two rules leave it out.
+      - alert: ScorewatchWatchersAtRisk
+        expr: max by (job) (scorewatch_watchers_at_risk and on (job, instance) scorewatch_stale == 0) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: One more failure of a watcher would be too many. See `score status`.
+
+      - alert: ScorewatchWatcherUnhealthy
+        expr: max by (job, watcher) (scorewatch_watcher_healthy and on (job, instance) scorewatch_stale == 0) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The watcher on {{ $labels.watcher }} is lost or in trouble. See `score status`."
 
       - alert: ScorewatchNodeLost
         expr: max by (job, node) (scorewatch_node_state{state="lost"} unless ignoring (state) scorewatch_node_drained == 1) == 1

@@ -2,6 +2,8 @@
 
 #include "libbase/log/log.hpp"
 #include "libbase/os/memory_file.hpp"
+#include "libbase/os/process.hpp"
+#include "libbase/os/random.hpp"
 #include "libbase/time/clock.hpp"
 
 namespace sc {
@@ -9,9 +11,22 @@ namespace sc {
 Notifier::Notifier(EventLoop& loop, const Config& config, AlertCounters& counters)
     : command_{config.bcast.notify_command, config.bcast.notify_timeout, "bcast.notify_timeout"},
       counters_(counters),
-      alerts_(config.bcast, config.watch.timeout),
+      alerts_(config.bcast, config.watch.timeout, random_id(), host_name()),
       runner_(loop),
       timer_(loop) {}
+
+void Notifier::add_offer(pb::Request::GetStatus& request) const {
+  if (!command_.words.empty()) *request.mutable_alert_offer() = alerts_.offer();
+}
+
+void Notifier::on_duty(const pb::AlertDuty& duty) {
+  const bool is_on_duty = duty.holder() == alerts_.offer().asker();
+  if (is_on_duty != is_on_duty_)
+    log(Level::kInfo, "{} scbcast sends the alerts", is_on_duty ? "this" : "another");
+  is_on_duty_ = is_on_duty;
+  alerts_.on_duty(duty, boot_now());
+  advance();
+}
 
 void Notifier::on_updates(const Updates& updates) {
   if (command_.words.empty()) return;
@@ -27,16 +42,17 @@ void Notifier::finish(Callback done) {
 void Notifier::abandon() {
   runner_.kill_all();
   if (alerts_.is_running()) log(Level::kWarning, "killed bcast.notify_command, which had not finished");
-  if (alerts_.waiting() == 0) return;
+  const std::size_t waiting = alerts_.waiting(boot_now());
+  if (waiting == 0) return;
   log(Level::kWarning, "bcast.notify_command will not get {}; see `score events`",
-      count_of(alerts_.waiting(), "waiting event"));
+      count_of(waiting, "waiting event"));
 }
 
 void Notifier::advance() {
-  if (on_finished_) alerts_.hurry();
+  if (on_finished_) alerts_.hurry(boot_now());
   alerts_.on_timer(boot_now(), wall_now());
   if (const auto batch = alerts_.take_batch(boot_now(), wall_now())) run(*batch);
-  timer_.at(alerts_.next_deadline(), [this] { advance(); });
+  timer_.at(alerts_.next_deadline(boot_now()), [this] { advance(); });
   if (!on_finished_ || alerts_.is_running()) return;
   const Callback done = std::exchange(on_finished_, nullptr);
   done();

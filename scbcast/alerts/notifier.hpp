@@ -12,6 +12,9 @@ class Notifier {
   // Makes a notifier, which does nothing if the config has no notify_command.
   Notifier(EventLoop& loop, const Config& config, AlertCounters& counters);
 
+  // Adds this scbcast's offer to send the alerts, if it has a command.
+  void add_offer(pb::Request::GetStatus& request) const;
+  void on_duty(const pb::AlertDuty& duty);
   void on_updates(const Updates& updates);
   // Delivers the waiting alerts without regard to the rate limit, and then calls `done`.
   void finish(Callback done);
@@ -29,6 +32,7 @@ class Notifier {
   CommandRunner runner_;
   Timer timer_;
   Callback on_finished_;
+  bool is_on_duty_ = false;
 };
 
 }  // namespace sc

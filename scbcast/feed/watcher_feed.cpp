@@ -8,6 +8,8 @@ namespace sc {
 namespace {
 
 constexpr Duration kSilenceLimit = 1s;
+// A takeover should not make the data stale. But HTTP clients wait meanwhile, and the dashboard for only 5 s.
+constexpr Duration kLongestSilenceLimit = 3s;
 // Snapshots are polled, because load and heartbeat delay change without events, and because only a request
 // reveals a watcher that has hung.
 constexpr Duration kRefreshInterval = 1s;
@@ -22,6 +24,7 @@ WatcherFeed::WatcherFeed(EventLoop& loop, const Credentials& credentials, const 
     : loop_(loop),
       mailbox_(mailbox),
       notifier_(notifier),
+      silence_limit_(std::min(kSilenceLimit + takeover_time(config), kLongestSilenceLimit)),
       sequencer_(EventHistory::kLeastEvents),
       silence_(loop),
       refresh_(loop),
@@ -67,16 +70,16 @@ void WatcherFeed::ask_for_snapshot() {
     wants_snapshot_ = true;
     advance();
   });
-  if (!silence_.pending()) silence_.after(kSilenceLimit, [this] { on_silence(); });
+  if (!silence_.pending()) silence_.after(silence_limit_, [this] { on_silence(); });
   pb::Request request;
-  request.mutable_get_status();
+  notifier_.add_offer(*request.mutable_get_status());
   watcher_.ask(std::move(request),
                [this, ticket = ticket_](const pb::Reply& reply) { on_snapshot(ticket, reply); });
 }
 
 // Reports the watcher as away, unless a large snapshot is still arriving.
 void WatcherFeed::on_silence() {
-  const TimePoint due = watcher_.last_progress() + kSilenceLimit;
+  const TimePoint due = watcher_.last_progress() + silence_limit_;
   if (boot_now() < due) return silence_.at(due, [this] { on_silence(); });
   publish({WatcherAway{}});
 }
@@ -87,6 +90,7 @@ void WatcherFeed::on_snapshot(SnapshotTicket ticket, const pb::Reply& reply) {
     silence_.cancel();
     interrupted_ = false;
     publish(sequencer_.on_snapshot({reply.status(), ticket}));
+    if (reply.has_alert_duty()) notifier_.on_duty(reply.alert_duty());
   } else {
     wants_snapshot_ = true;
   }
@@ -110,7 +114,7 @@ void WatcherFeed::on_events(std::uint64_t after, const pb::Reply& reply) {
 
 void WatcherFeed::on_contact() {
   logged_mismatch_.reset();
-  log(Level::kInfo, "connected to the watcher");
+  log(Level::kInfo, "connected to the watcher on {}", watcher_.leader()->name);
 }
 
 void WatcherFeed::on_trouble(const Error& error) {

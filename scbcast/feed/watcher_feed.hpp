@@ -34,6 +34,7 @@ class WatcherFeed {
   EventLoop& loop_;
   Mailbox& mailbox_;
   Notifier& notifier_;
+  Duration silence_limit_;
   Sequencer sequencer_;
   SnapshotTicket ticket_ = 0;
   bool wants_snapshot_ = true;

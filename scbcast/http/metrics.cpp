@@ -21,6 +21,22 @@ Value if_known(bool known, Number value) {
   return known ? Value(static_cast<double>(value)) : std::nullopt;
 }
 
+void write_watchers(Exposition& out, const pb::Watchers& watchers) {
+  out.gauge("watcher_state", "1 for the state that the watcher is in, and 0 for the others.");
+  for (const auto& watcher : watchers.all()) {
+    for (const auto state : {pb::WatcherView::LEADER, pb::WatcherView::STANDBY, pb::WatcherView::LOST}) {
+      out.sample(watcher.state() == state, {{"watcher", watcher.name()}, {"state", name_of(state)}});
+    }
+  }
+  out.gauge("watcher_healthy", "0 if the watcher is lost, or has trouble with its store or its config.");
+  for (const auto& watcher : watchers.all()) {
+    out.sample(watcher.state() != pb::WatcherView::LOST && watcher.trouble().empty(),
+               {{"watcher", watcher.name()}});
+  }
+  out.gauge("watchers_at_risk", "1 if so many watchers have failed that one more would be too many.")
+      .sample(!watchers.warning().empty());
+}
+
 template <typename Read>
 void for_nodes(Exposition& out, const pb::Status& status, Read read) {
   for (const auto& node : status.nodes()) {
@@ -165,6 +181,7 @@ void write_counters(Exposition& out, const ClusterCounters& counters) {
 
 std::string cluster_metrics(const pb::Status& status, const ClusterCounters& counters) {
   Exposition out;
+  write_watchers(out, status.watchers());
   write_nodes(out, status);
   write_links(out, status);
   write_jobs(out, status);

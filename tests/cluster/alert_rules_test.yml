@@ -8,6 +8,11 @@ tests:
       - {series: 'scorewatch_stale{job="away", instance="a"}', values: 1x40}
       - {series: 'scorewatch_stale{job="s", instance="a"}', values: 0x40}
       - {series: 'scorewatch_stale{job="s", instance="b"}', values: 1x40}
+      - {series: 'scorewatch_watchers_at_risk{job="s", instance="a"}', values: 1x40}
+      - {series: 'scorewatch_watchers_at_risk{job="away", instance="a"}', values: 1x40}
+      - {series: 'scorewatch_watcher_healthy{job="s", instance="a", watcher="a"}', values: 1x40}
+      - {series: 'scorewatch_watcher_healthy{job="s", instance="a", watcher="b"}', values: 0x40}
+      - {series: 'scorewatch_watcher_healthy{job="s", instance="b", watcher="b"}', values: 1x40}
       - {series: 'scorewatch_node_state{job="s", instance="a", node="n1", state="lost"}', values: 1x40}
       - {series: 'scorewatch_node_state{job="s", instance="b", node="n1", state="lost"}', values: 1x40}
       - {series: 'scorewatch_node_drained{job="s", instance="a", node="n1"}', values: 0x40}
@@ -35,6 +40,8 @@ tests:
         exp_samples:
           - {value: 1, labels: '{alertname="ScorewatchBroadcastDown", job="scorewatch"}'}
           - {value: 1, labels: '{alertname="ScorewatchWatcherLost", job="away"}'}
+          - {value: 1, labels: '{alertname="ScorewatchWatchersAtRisk", job="s"}'}
+          - {value: 1, labels: '{alertname="ScorewatchWatcherUnhealthy", job="s", watcher="b"}'}
           - {value: 1, labels: '{alertname="ScorewatchNodeLost", job="s", node="n1"}'}
           - {value: 1, labels: '{alertname="ScorewatchNodeSetAside", job="s", node="n3", state="quarantined"}'}
           - {value: 1, labels: '{alertname="ScorewatchLinkUnstable", job="s", node="n1", port="needed"}'}

@@ -1,4 +1,4 @@
-// Gives each state of a node, cable or job a label, a colour tone, and a sort order that puts trouble first.
+// Gives each state of a watcher, node, cable or job a label, a colour tone, and a sort order that puts trouble first.
 import { counted, spaced } from './format.js';
 
 /** @typedef {import('./types.js').Tone} Tone */
@@ -15,6 +15,12 @@ export const worstFirst = (a, b) => WORST_FIRST.indexOf(a.tone) - WORST_FIRST.in
 
 /** @type {(job: import('./types.js').Job) => Health} */
 export const jobHealth = (job) => ({ label: job.state, tone: JOB_TONES[job.state] ?? 'quiet' });
+
+/** @type {(watcher: import('./types.js').Watcher) => Health} */
+export function watcherHealth({ state, trouble }) {
+  if (state === 'lost') return { label: state, tone: 'bad' };
+  return { label: state, tone: trouble ? 'warn' : 'good' };
+}
 
 /**
  * @param {import('./types.js').ClusterNode} node
@@ -48,6 +54,6 @@ export function eventTone(type) {
   if (/\.(lost|down|quarantined|hung|unhealthy)$/.test(type)) return 'bad';
   if (/\.(unstable|paused|stopping|restarted|absent|moved|shutdown)$/.test(type)) return 'warn';
   if (/\.(up|undrained)$/.test(type)) return 'good';
-  if (/\.(started|resumed)$/.test(type)) return 'busy';
+  if (/\.(started|resumed|elected)$/.test(type)) return 'busy';
   return type === 'node.drained' ? 'held' : 'quiet';
 }

@@ -9,6 +9,7 @@ import { jobsPanel } from './jobs.js';
 import { SMALL_CLUSTER, nodesPanel } from './nodes.js';
 import { showFewer, showMore } from './parts.js';
 import { connection, summary, title, warnings } from './summary.js';
+import { watchersPanel } from './watchers.js';
 import { findCables } from './wiring.js';
 
 // A burst of events is drawn once.
@@ -40,7 +41,9 @@ function draw() {
   const isSmall = status.nodes.length <= SMALL_CLUSTER;
   input('node-filter').hidden = isSmall;
   element('heartbeats-panel').hidden = isSmall;
+  element('watchers-panel').hidden = status.watchers.length < 2 && !status.watchers[0]?.trouble;
   patch(element('summary'), summary(status, cables));
+  patch(element('watchers'), watchersPanel(status.watchers));
   patch(element('nodes'), nodesPanel(status.nodes, delays, input('node-filter').value.trim()));
   patch(element('cables'), cablesPanel(status.nodes, cables));
   patch(element('heartbeats'), isSmall ? [] : heartbeatsPanel(delays));

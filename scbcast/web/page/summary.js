@@ -2,7 +2,7 @@
 import { isFaulty } from './cables.js';
 import { h } from './dom.js';
 import { clock, counted, whole } from './format.js';
-import { jobHealth, nodeHealth, worstFirst } from './health.js';
+import { jobHealth, nodeHealth, watcherHealth, worstFirst } from './health.js';
 import { groupBy } from './lists.js';
 import { badge, icon } from './parts.js';
 
@@ -37,6 +37,7 @@ export function summary(status, cables) {
     link('Nodes', status.nodes.map(nodeHealth)),
     link('Cables', cables.some(isFaulty) ? cables.filter(isFaulty) : [...cables]),
     link('Jobs', status.jobs.filter((job) => !job.ended).map(jobHealth)),
+    link('Watchers', status.watchers.length > 1 ? status.watchers.map(watcherHealth) : []),
   ];
 }
 
@@ -50,6 +51,7 @@ export function warnings({ state, status }) {
     state === 'gone' && warning('bad', 'scbcast does not answer.', `${age} Check scbcast and any tunnel. Retrying.`),
     state === 'stale' && warning('warn', 'scbcast cannot reach the watcher.', `${age} Check that scwatch is running.`),
     status?.store_error && warning('bad', 'The watcher cannot save its state.', status.store_error),
+    state === 'live' && status?.watchers_warning && warning('bad', 'The cluster is at risk.', `${status.watchers_warning}.`),
   ];
 }
 
@@ -62,5 +64,6 @@ export function title({ state, status }, cables) {
   const troubles = countByHealth(status.nodes.map(nodeHealth)).filter(({ tone }) => tone === 'bad' || tone === 'warn');
   const parts = troubles.map(({ label }) => label);
   if (cables.some(isFaulty)) parts.push(counted(cables.filter(isFaulty).length, 'faulty cable'));
+  if (status.watchers_warning) parts.push('watchers at risk');
   return parts.length > 0 ? `${parts.join(', ')} · Scorewatch` : 'Scorewatch';
 }

@@ -6,9 +6,13 @@
  * @property {?string} time
  * @property {number} seq
  * @property {?string} store_error
+ * @property {Watcher[]} watchers
+ * @property {?string} watchers_warning
  * @property {ClusterNode[]} nodes
  * @property {Job[]} jobs
  */
+
+/** @typedef {{name: string, state: string, trouble: ?string}} Watcher */
 
 /**
  * @typedef {object} ClusterNode

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include "scwatch/core/requests/alert_duty.hpp"
 #include "tests/unit/scbcast/updates.hpp"
 
 namespace sc {
@@ -12,7 +13,10 @@ namespace {
 using testing::EndsWith;
 using testing::HasSubstr;
 
-struct AlertsTest : testing::Test {
+// The alerts of one scbcast, on a clock of the test's.
+struct Alerter {
+  explicit Alerter(std::uint64_t id = 1, const BcastConfig& config = {}) : alerts(config, 3s, id, "head") {}
+
   void tell(const Update& update) { alerts.on_update(update, now, {}); }
   void raise(const std::string& type, std::uint64_t job = 0) {
     pb::Event event = event_at(++seq, type);
@@ -32,11 +36,13 @@ struct AlertsTest : testing::Test {
     return join(types, " ");
   }
 
-  Alerts alerts{{}, 3s};
+  Alerts alerts;
   TimePoint now{1h};
   std::uint64_t seq = 0;
   std::string input;
 };
+
+struct AlertsTest : testing::Test, Alerter {};
 
 TEST_F(AlertsTest, ByDefaultOnlyNewTroubleAlerts) {
   raise("link.down");
@@ -47,7 +53,7 @@ TEST_F(AlertsTest, ByDefaultOnlyNewTroubleAlerts) {
 }
 
 TEST_F(AlertsTest, TakesPatterns) {
-  alerts = Alerts({.notify_events = Words{"job.*"}}, 3s);
+  alerts = Alerts({.notify_events = Words{"job.*"}}, 3s, 1, "head");
   tell(snapshot_at(0));
   for (const char* type : {"node.lost", "job.started", "job.ended"}) raise(type);
   tell(snapshot_at(seq));
@@ -75,11 +81,11 @@ TEST_F(AlertsTest, AFloodWaitsForTheIntervalAndItsExcessIsCounted) {
   for (std::size_t count = 0; count < Alerts::kEventsInRun + 2; ++count) raise("node.lost");
   raise("link.down");
   EXPECT_EQ(run(), "");
-  EXPECT_EQ(alerts.next_deadline(), now + 10s);
+  EXPECT_EQ(alerts.next_deadline(now), now + 10s);
   now += 10s;
   EXPECT_THAT(run(), EndsWith("node.lost alerts.held_back"));
   EXPECT_THAT(input, HasSubstr(R"("count":3,"types":{"link.down":1,"node.lost":2})"));
-  EXPECT_EQ(alerts.next_deadline(), kNever);
+  EXPECT_EQ(alerts.next_deadline(now), kNever);
 }
 
 TEST_F(AlertsTest, RunsDoNotOverlap) {
@@ -100,12 +106,123 @@ TEST_F(AlertsTest, TheWatcherIsLostOnlyIfItStaysAway) {
   now += 1h;
   EXPECT_EQ(run(), "");
   tell(WatcherAway{});
-  EXPECT_EQ(alerts.next_deadline(), now + 3s);
+  EXPECT_EQ(alerts.next_deadline(now), now + 3s);
   now += 3s;
   EXPECT_EQ(run(), "watcher.lost");
   now += 1h;
   tell(snapshot_at(0));
   EXPECT_EQ(run(), "watcher.up");
+}
+
+TEST_F(AlertsTest, AWatcherWhoseTroubleLastsAlertsOnce) {
+  Snapshot troubled = snapshot_at(0);
+  pb::WatcherView& watcher = *troubled.status.mutable_watchers()->add_all();
+  watcher.set_name("b");
+  watcher.set_trouble("its disk is full");
+  troubled.status.mutable_watchers()->set_warning("one more failure would be too many");
+  for (const char* expected : {"", "", "watcher.unhealthy", "", ""}) {
+    tell(troubled);
+    EXPECT_EQ(run(), expected);
+    now += 15s;
+  }
+  EXPECT_THAT(input, HasSubstr("on b is in trouble: its disk is full; one more failure"));
+}
+
+// Two scbcasts and the leader that chooses between them. The first to ask is `first`.
+struct SharedAlerts : testing::Test {
+  SharedAlerts() {
+    poll(first);
+    poll(second);
+  }
+
+  void poll(Alerter& one) {
+    const pb::AlertDuty duty = leader.answer(one.alerts.offer(), one.seq, one.now);
+    one.tell(snapshot_at(one.seq));
+    one.alerts.on_duty(duty, one.now);
+  }
+  void raise(const std::string& type) {
+    first.raise(type);
+    second.raise(type);
+  }
+  void pass(Duration time) { first.now = second.now += time; }
+
+  AlertDuties leader;
+  Alerter first{1};
+  Alerter second{2};
+};
+
+TEST_F(SharedAlerts, OnlyOneSendsAndItsSuccessorSendsOnlyWhatWasLeft) {
+  raise("node.lost");
+  EXPECT_EQ(first.run(), "node.lost");
+  EXPECT_EQ(second.run(), "");
+  raise("link.down");
+  poll(first);
+  poll(second);
+
+  // The leader's host dies with `first` on it, while the second alert waits for notify_interval.
+  leader = {};
+  poll(second);
+  pass(Alerts::kDutyLease);
+  second.raise("watcher.lost");
+  poll(second);
+  EXPECT_EQ(second.run(), "link.down watcher.lost");
+}
+
+TEST_F(SharedAlerts, AHolderThatSurvivesATakeoverKeepsTheDuty) {
+  raise("node.lost");
+  EXPECT_EQ(first.run(), "node.lost");
+  leader = {};
+  poll(second);
+  EXPECT_EQ(second.run(), "");
+  poll(first);
+  raise("link.down");
+  pass(10s);
+  poll(first);
+  poll(second);
+  EXPECT_EQ(first.run(), "link.down");
+  EXPECT_EQ(second.run(), "");
+}
+
+TEST_F(SharedAlerts, AHolderThatWasCutOffDoesNotRepeatWhatItMissed) {
+  pass(Alerts::kDutyLease);
+  poll(second);
+  second.raise("node.lost");
+  EXPECT_EQ(second.run(), "node.lost");
+  poll(second);
+  first.raise("node.lost");
+  EXPECT_EQ(first.run(), "");
+  pass(Alerts::kDutyLease);
+  poll(first);
+  EXPECT_EQ(first.run(), "");
+}
+
+TEST_F(SharedAlerts, ASurvivorWithoutALeaderSendsAllThatItHas) {
+  raise("node.lost");
+  second.tell(WatcherAway{});
+  pass(3s);
+  EXPECT_EQ(second.run(), "node.lost watcher.lost");
+}
+
+TEST_F(SharedAlerts, ANewStoreDoesNotSilenceTheAlerts) {
+  first.seq = 50;
+  first.raise("node.lost");
+  EXPECT_EQ(first.run(), "node.lost");
+  leader = {};
+  first.seq = 0;
+  const pb::AlertDuty duty = leader.answer(first.alerts.offer(), 0, first.now);
+  first.tell(EventsMissed{});
+  first.alerts.on_duty(duty, first.now);
+  pass(10s);
+  poll(first);
+  first.raise("link.down");
+  EXPECT_EQ(first.run(), "link.down");
+}
+
+TEST_F(SharedAlerts, AnotherCommandHasItsOwnDuty) {
+  Alerter other(3, {.notify_command = {"page"}});
+  poll(other);
+  other.raise("node.lost");
+  EXPECT_EQ(other.run(), "node.lost");
 }
 
 Result<Config> config_with(std::string_view line) {

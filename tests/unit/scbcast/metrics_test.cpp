@@ -55,6 +55,20 @@ TEST(Metrics, LeavesOutWhatIsNotKnown) {
   EXPECT_THAT(samples(status), Not(Contains(HasSubstr(R"(node="n2",port)"))));
 }
 
+TEST(Metrics, ShowsTheWatchersAndTheRisk) {
+  pb::Status status;
+  for (const char* name : {"a", "b", "c"}) status.mutable_watchers()->add_all()->set_name(name);
+  status.mutable_watchers()->mutable_all(0)->set_state(pb::WatcherView::LEADER);
+  EXPECT_THAT(samples(status), IsSupersetOf({R"(watcher_state{watcher="a",state="leader"} 1)",
+                                             R"(watcher_state{watcher="b",state="leader"} 0)",
+                                             R"(watcher_healthy{watcher="b"} 1)", "watchers_at_risk 0"}));
+  status.mutable_watchers()->mutable_all(1)->set_trouble("its disk is full");
+  status.mutable_watchers()->mutable_all(2)->set_state(pb::WatcherView::LOST);
+  status.mutable_watchers()->set_warning("too few");
+  EXPECT_THAT(samples(status), IsSupersetOf({R"(watcher_healthy{watcher="b"} 0)",
+                                             R"(watcher_healthy{watcher="c"} 0)", "watchers_at_risk 1"}));
+}
+
 TEST(Metrics, GivesAJobsRestartsRecoveryAndRunningRatio) {
   pb::Status status;
   status.set_unix_ms(21'000);

@@ -1,0 +1,14 @@
+// Draws the panel of watchers, in the config's order, so that a takeover moves no row.
+import { h } from './dom.js';
+import { watcherHealth } from './health.js';
+import { badge } from './parts.js';
+
+/** @param {import('./types.js').Watcher[]} watchers */
+export function watchersPanel(watchers) {
+  return watchers.map((watcher) => {
+    const { tone, label } = watcherHealth(watcher);
+    return h('div', { 'data-key': watcher.name, class: 'row watcher' },
+      badge(tone, label),
+      h('span', { class: 'lines' }, h('b', {}, watcher.name), h('span', {}, watcher.trouble)));
+  });
+}
