@@ -11,6 +11,11 @@ namespace sc {
 
 inline constexpr std::uint32_t kRestartAlways = std::numeric_limits<std::uint32_t>::max();
 
+inline bool is_elastic(const pb::JobSpec& spec) { return spec.max_nodes() > 0; }
+
+// Returns whether the job can ever have a second attempt.
+inline bool may_restart(const pb::JobSpec& spec) { return spec.max_restarts() > 0 || is_elastic(spec); }
+
 inline bool watches_progress(const pb::JobSpec& spec) {
   return spec.hang_timeout() > 0 || spec.startup_timeout() > 0;
 }

@@ -21,8 +21,13 @@ void Requests::on_request(PeerId peer, const pb::Request& asked) {
 
   auto reply = carry_out(peer, *request);
   if (!reply) return open.waiting.push_back(*request);
-  // A refusal promises nothing. And people must see the status even when the store is in trouble.
   const bool is_for_a_person = peers_.at(peer).identity != kObserverIdentity;
+  // A user without the key must not be able to silence the alerts by taking the duty.
+  if (!is_for_a_person && asked.get_status().has_alert_offer()) {
+    *reply->mutable_alert_duty() =
+        alert_duties_.answer(asked.get_status().alert_offer(), context_.events.last(), context_.now());
+  }
+  // A refusal promises nothing. And people must see the status even when the store is in trouble.
   const bool needs_no_commit = reply->outcome() != pb::Reply::OK || (reply->has_status() && is_for_a_person);
   watch_effect::SendReply send = address(peer, *request, std::move(*reply));
   if (needs_no_commit) return context_.effects.add(std::move(send));

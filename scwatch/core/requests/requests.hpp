@@ -4,6 +4,7 @@
 // been decided when it was made is committed, so that a crash cannot take back what a user was told.
 #pragma once
 
+#include "scwatch/core/requests/alert_duty.hpp"
 #include "scwatch/core/requests/job_owners.hpp"
 #include "scwatch/core/requests/user_actions.hpp"
 #include "scwatch/core/state/peers.hpp"
@@ -52,6 +53,7 @@ class Requests {
   const Capacity& capacity_;
   JobOwners& owners_;
   UserActions& actions_;
+  AlertDuties alert_duties_;
   std::map<PeerId, OpenRequests> open_;
 };
 
