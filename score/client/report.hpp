@@ -13,6 +13,8 @@ inline constexpr int kExitBrokenPipe = kExitSignalBase + SIGPIPE;
 // Returns the line "score: MESSAGE", with any control characters escaped.
 std::string note_line(std::string_view message);
 void print_note(std::string_view message);
+// Prints the warning, and asks whether to go ahead. Standard input must be a terminal.
+bool user_agrees(std::string_view warning);
 // Prints the error, and returns `exit_code`.
 int report(const Error& error, int exit_code);
 // Makes report() return 125 whatever it is given. The subcommands that pass on a rank's exit code call this,

@@ -1,5 +1,4 @@
 // Implements `score restart` and `score shutdown`.
-#include <array>
 #include <list>
 #include <set>
 
@@ -9,16 +8,6 @@
 
 namespace sc {
 namespace {
-
-bool user_agrees(std::string_view warning) {
-  (void)write_all(STDERR_FILENO, note_line(warning) + "Go ahead? [y/N] ");
-  // A terminal returns one line for each read.
-  std::array<char, 256> line{};
-  const ssize_t count = read(STDIN_FILENO, line.data(), line.size());
-  if (count <= 0) return false;
-  const std::string answer = to_lower(trim({line.data(), static_cast<std::size_t>(count)}));
-  return answer == "y" || answer == "yes";
-}
 
 // Waits for the watchers, which are the last daemons to exit. A host resets a connection while its watcher
 // exits, and refuses the next one once the port is free.
