@@ -18,9 +18,10 @@ constexpr std::size_t kMaxEndedJobs = 4096;
 constexpr int kTimeoutsOfTrouble = 10;
 
 Words events_that_mean_trouble() {
-  return {"node.lost",           "node.quarantined", "node.unhealthy",    "link.down",          "link.unstable",
-          "subnet_manager.lost", "job.restarted",    "job.hung",          "job.cleanup_failed", "job.failed",
-          "cluster.restarted",   "watcher.lost",     "watcher.unhealthy", "watcher.up"};
+  return {"node.lost",       "node.quarantined",    "node.unhealthy", "link.down",
+          "link.unstable",   "subnet_manager.lost", "job.restarted",  "job.hung",
+          "job.partitioned", "job.cleanup_failed",  "job.failed",     "cluster.restarted",
+          "watcher.lost",    "watcher.unhealthy",   "watcher.up"};
 }
 
 pb::Event own_event(const std::string& type, const std::string& message, WallTime wall) {

@@ -82,7 +82,8 @@ TextStyle style_of(const pb::Event& event) {
   const auto is_one_of = [&](std::initializer_list<std::string_view> types) {
     return std::ranges::count(types, event.type()) > 0;
   };
-  if (is_one_of({"node.lost", "node.quarantined", "link.down", "watcher.lost"})) return TextStyle::kError;
+  if (is_one_of({"node.lost", "node.quarantined", "link.down", "job.partitioned", "watcher.lost"}))
+    return TextStyle::kError;
   return is_one_of({"link.unstable", "node.unhealthy", "job.paused", "job.restarted"}) ? TextStyle::kWarning
                                                                                        : TextStyle::kPlain;
 }

@@ -51,7 +51,7 @@ export function portHealth(port) {
 
 /** @type {(type: string) => Tone} */
 export function eventTone(type) {
-  if (/\.(lost|down|quarantined|hung|unhealthy)$/.test(type)) return 'bad';
+  if (/\.(lost|down|quarantined|hung|partitioned|unhealthy)$/.test(type)) return 'bad';
   if (/\.(unstable|paused|stopping|restarted|absent|moved|shutdown)$/.test(type)) return 'warn';
   if (/\.(up|undrained)$/.test(type)) return 'good';
   if (/\.(started|resumed|elected)$/.test(type)) return 'busy';

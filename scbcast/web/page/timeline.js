@@ -6,12 +6,13 @@ import { clock, duration } from './format.js';
 
 // An attempt's number is written on it if it takes up this much of the line.
 const ROOM_FOR_NUMBER = 0.05;
+const NO_FAILURES = ['cancelled', 'maintenance', 'growth'];
 
 /** @type {(time: ?string, otherwise: number) => number} */
 const timeOr = (time, otherwise) => (time ? Date.parse(time) : otherwise);
 
 /** @type {(attempt: Attempt) => boolean} */
-export const hasFailed = ({ failed, ending }) => failed !== null && ending !== 'cancelled' && ending !== 'maintenance';
+export const hasFailed = ({ failed, ending }) => failed !== null && !NO_FAILURES.includes(ending ?? '');
 
 /**
  * @param {import('./types.js').Job} job

@@ -105,6 +105,31 @@ TEST_F(Dashboard, SaysWhenItsDataIsOldAndRecovers) {
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
+TEST_F(Dashboard, CarriesOnThroughATakeover) {
+  Cluster cluster({.watchers = 3, .timeout = "2s"});
+  Browser page = open_dashboard(cluster);
+  const std::string leader = cluster.await_leader();
+  page.await_text("#watchers", "leader " + leader);
+  EXPECT_EQ(page.text("#warnings"), "");
+
+  cluster.host(leader).power_off();
+  page.await_text("#watchers", "leader " + cluster.await_leader(leader));
+  page.await_text("#watchers", "lost " + leader);
+  page.await_text("#warnings", "one more failure would be too many");
+  EXPECT_THAT(page.text("#summary"), HasSubstr("Watchers 1 lost"));
+  EXPECT_THAT(page.evaluate("document.title"), HasSubstr("watchers at risk"));
+  EXPECT_TRUE(fits_a_phone(page));
+
+  cluster.boot(leader);
+  page.await_text("#watchers", "standby " + leader);
+  await("the warning to go", [&] { return page.text("#warnings").empty(); });
+  await("a row for each event", [&] {
+    page.evaluate("document.querySelector('#events [data-more]')?.click() ?? 0");
+    return page.count("#events .row") == std::ssize(cluster.events());
+  });
+  EXPECT_THAT(page.errors(), IsEmpty());
+}
+
 TEST_F(Dashboard, FoldsAThousandNodes) {
   Cluster cluster({.nodes = 2, .start = false});
   write_file("cluster.toml", contents("cluster.toml") + "\n[[node]]\nname = \"rack[001-998]\"\n");
