@@ -24,8 +24,10 @@ WatcherFeed::WatcherFeed(EventLoop& loop, const Credentials& credentials, const 
     : loop_(loop),
       mailbox_(mailbox),
       notifier_(notifier),
-      silence_limit_(std::min(kSilenceLimit + takeover_time(config), kLongestSilenceLimit)),
+      takeover_time_(takeover_time(config)),
+      silence_limit_(std::min(kSilenceLimit + takeover_time_, kLongestSilenceLimit)),
       sequencer_(EventHistory::kLeastEvents),
+      complaint_(loop),
       silence_(loop),
       refresh_(loop),
       spacing_(loop),
@@ -114,6 +116,7 @@ void WatcherFeed::on_events(std::uint64_t after, const pb::Reply& reply) {
 
 void WatcherFeed::on_contact() {
   logged_mismatch_.reset();
+  complaint_.cancel();
   log(Level::kInfo, "connected to the watcher on {}", watcher_.leader()->name);
 }
 
@@ -123,7 +126,9 @@ void WatcherFeed::on_trouble(const Error& error) {
   // A wrong key is worth a line even if the watcher was already logged as unreachable.
   if (logged_mismatch_ != is_mismatch(error)) {
     logged_mismatch_ = is_mismatch(error);
-    log(Level::kWarning, "snapshots are stale until a watcher answers: {}", error.message);
+    complaint_.after(takeover_time_, [this] {
+      log(Level::kWarning, "snapshots are stale until a watcher answers: {}", watcher_.outage().message);
+    });
   }
   // The interruption is published once, however often the connection breaks before the next snapshot.
   if (interrupted_) return;

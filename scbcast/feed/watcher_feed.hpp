@@ -34,6 +34,7 @@ class WatcherFeed {
   EventLoop& loop_;
   Mailbox& mailbox_;
   Notifier& notifier_;
+  Duration takeover_time_;
   Duration silence_limit_;
   Sequencer sequencer_;
   SnapshotTicket ticket_ = 0;
@@ -44,6 +45,7 @@ class WatcherFeed {
   bool shut_down_ = false;
   // This says whether the last logged trouble was a mismatch, such as a wrong key. It is empty while connected.
   std::optional<bool> logged_mismatch_;
+  Timer complaint_;
   Timer silence_;
   Timer refresh_;
   Timer spacing_;

@@ -185,7 +185,7 @@ void Session::on_trouble(const Error& error) {
   absence_.after(kOutageLimit, [this] { give_up(watcher_->outage()); });
   if (!announces_outages_) return;
   outage_note_.after(kQuietOutage + takeover_time(config_), [this] {
-    console_.note("lost the watcher, and waiting for it to return: " + watcher_->outage().message);
+    console_.note("lost the watcher, and will wait for it: " + watcher_->outage().message);
   });
 }
 

@@ -27,6 +27,7 @@ constexpr Duration kTraceAfterEnd = 10s;
 struct WatcherReport {
   std::map<std::string, pb::NodeView> nodes;
   std::optional<pb::JobView> job;
+  std::string leader;
   Result<Runs> runs;
   WallTime now = wall_now();
 };
@@ -37,6 +38,9 @@ Result<WatcherReport> ask_watcher(Session& session, const std::string& subject) 
   if (!status) return WatcherReport{.runs = fail(status.error())};
   watcher.now = from_unix_ms(status->status().unix_ms());
   for (const auto& node : status->status().nodes()) watcher.nodes[node.name()] = node;
+  for (const auto& one : status->status().watchers().all()) {
+    if (one.state() == pb::WatcherView::LEADER) watcher.leader = one.name();
+  }
   pb::Request request;
   request.mutable_get_flight_record();
   watcher.runs = session.call(request, kAnswerLimit).and_then([](const pb::Reply& reply) {
@@ -76,7 +80,9 @@ class TraceSources {
       : session_(session), config_(session.config()), watcher_(watcher), trace_(limits) {}
 
   void add_watcher() {
-    if (watcher_.runs) return trace_.add_watcher(*watcher_.runs);
+    if (watcher_.runs) trace_.add_watcher(*watcher_.runs);
+    if (config_.watchers.size() > 1) return add_other_watchers();
+    if (watcher_.runs) return;
     read_records_on_hosts(
         {{"scwatch", shell_on(config_.remote_shell, watchers_host(config_)), config_.state_dir / "scwatch"}},
         [this](const std::string& name, const Result<Runs>& runs) {
@@ -133,6 +139,29 @@ class TraceSources {
   }
 
  private:
+  // After a takeover, the record that explains it is with a watcher that no longer leads.
+  void add_other_watchers() {
+    std::vector<RecordLocation> places;
+    for (const WatcherConfig& other : config_.watchers) {
+      if (watcher_.runs && other.name == watcher_.leader) continue;
+      places.insert(has_address_here(other.addresses) ? places.begin() : places.end(),
+                    {"scwatch@" + other.name, shell_on(config_.remote_shell, host_of(config_, other)),
+                     config_.state_dir / "scwatch"});
+    }
+    const auto process_of = [](const Runs& runs) {
+      return std::pair(runs.front().header.boot_id, runs.front().header.pid);
+    };
+    std::set<decltype(process_of({}))> added;
+    if (watcher_.runs) added.insert(process_of(*watcher_.runs));
+    read_records_on_hosts(places, [&](const std::string& name, const Result<Runs>& runs) {
+      if (!runs) return note_missing(name, runs.error());
+      // For a host that does not answer, this host's folder of the same name is read. So this host comes first.
+      const bool is_new = added.insert(process_of(*runs)).second;
+      if (!is_new) return note_missing(name, {"its host does not answer"});
+      trace_.add_daemon(*runs, {});
+    });
+  }
+
   std::optional<Duration> clock_offset(const std::string& node) const {
     const auto view = watcher_.nodes.find(node);
     if (view == watcher_.nodes.end() || !view->second.has_clock_offset()) return {};

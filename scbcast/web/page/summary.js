@@ -27,6 +27,12 @@ const countByHealth = (healths) =>
   groupBy(healths.sort(worstFirst), ({ label }) => label)
     .map((group) => ({ tone: group[0].tone, label: `${whole(group.length)} ${group[0].label}` }));
 
+/**
+ * Keeps a standby that is in trouble from being counted with one that is well.
+ * @type {(watcher: import('./types.js').Watcher) => Health}
+ */
+const countedAs = (watcher) => (watcher.trouble ? { tone: 'warn', label: 'in trouble' } : watcherHealth(watcher));
+
 /** @type {(status: Status, cables: Cable[]) => import('./dom.js').Child[]} */
 export function summary(status, cables) {
   /** @type {(title: string, healths: Health[]) => import('./dom.js').Child} */
@@ -37,7 +43,7 @@ export function summary(status, cables) {
     link('Nodes', status.nodes.map(nodeHealth)),
     link('Cables', cables.some(isFaulty) ? cables.filter(isFaulty) : [...cables]),
     link('Jobs', status.jobs.filter((job) => !job.ended).map(jobHealth)),
-    link('Watchers', status.watchers.length > 1 ? status.watchers.map(watcherHealth) : []),
+    link('Watchers', status.watchers.length > 1 ? status.watchers.map(countedAs) : []),
   ];
 }
 

@@ -97,6 +97,21 @@ TEST_F(Flight, ADeadWatchersRecordIsReadToo) {
   EXPECT_THAT(read_trace().at("scwatch head").names, Contains(HasSubstr("n1 is up")));
 }
 
+TEST_F(Flight, AfterATakeoverEachWatcherIsReadOrNamedAsMissing) {
+  Cluster cluster({.watchers = 3, .timeout = "2s"});
+  const std::string first = cluster.await_leader();
+  cluster.daemon("scwatch@" + first).signal(SIGSTOP);
+  const std::string second = cluster.await_leader(first);
+  ASSERT_THAT(cluster.score("why --trace trace.json"), exits(0));
+  const auto tracks = read_trace();
+  for (const std::string& box : cluster.watchers()) ASSERT_TRUE(tracks.contains("scwatch " + box)) << box;
+  EXPECT_THAT(tracks.at("scwatch " + first).names, Contains(HasSubstr(first + " leads")));
+
+  cluster.host(first).power_off();
+  EXPECT_THAT(cluster.spawn(second, "score why --trace trace.json").wait(),
+              exits(0, HasSubstr(fmt::format("scwatch@{}: the record is missing", first))));
+}
+
 TEST_F(Flight, AFullDiskCostsOnlyTheSavedCopy) {
   Cluster cluster({.nodes = 1, .start = false});
   cluster.start_daemon("scwatch");
