@@ -25,8 +25,8 @@ constexpr Duration kStartLimit = 15s;
 constexpr Duration kStopLimit = 5s;
 
 Path log_file_of(const Config& config, const Daemon& daemon) {
-  return config.state_dir / "logs" /
-         (daemon.program == "scored" ? "scored-" + daemon.name : daemon.program).append(".log");
+  const std::string title = daemon.program == "scored" ? "scored-" + daemon.name : daemon.program;
+  return config.state_dir / "logs" / (title + ".log");
 }
 
 bool holds_its_lock(const Config& config, const Daemon& daemon, Duration wait) {

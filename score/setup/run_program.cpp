@@ -28,7 +28,7 @@ Result<std::string> run_program(const Words& argv, std::string_view input, Durat
   waitpid(*pid, &status, 0);
   const Fd& said = status == 0 ? *out : *err;
   lseek(said.get(), 0, SEEK_SET);
-  auto text = read_to_end(said.get(), 2 * kGiB);
+  auto text = read_to_end(said.get(), 2048 * kMiB);
   if (status == 0) return text;
   return fail("{} {}: {}", Path(argv.front()).filename().native(), describe_exit(status),
               log_message(last_lines(text.value_or(""), 1)));
