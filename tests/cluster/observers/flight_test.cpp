@@ -107,9 +107,11 @@ TEST_F(Flight, AfterATakeoverEachWatcherIsReadOrNamedAsMissing) {
   for (const std::string& box : cluster.watchers()) ASSERT_TRUE(tracks.contains("scwatch " + box)) << box;
   EXPECT_THAT(tracks.at("scwatch " + first).names, Contains(HasSubstr(first + " leads")));
 
-  cluster.host(first).power_off();
+  // With no way to the other hosts, this host's own record must not pass for theirs.
+  write_file("cluster.toml", replace_all(contents("cluster.toml"), "on-host", "false"));
   EXPECT_THAT(cluster.spawn(second, "score why --trace trace.json").wait(),
-              exits(0, HasSubstr(fmt::format("scwatch@{}: the record is missing", first))));
+              exits(0, ContainsRegex("scwatch@n\\[.*: the record is missing")));
+  EXPECT_FALSE(read_trace().contains("scwatch " + first));
 }
 
 TEST_F(Flight, AFullDiskCostsOnlyTheSavedCopy) {
