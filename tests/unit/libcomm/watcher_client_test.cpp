@@ -69,7 +69,10 @@ class WatcherClientTest : public ChannelTest {
  protected:
   static inline const Words kNames{"a", "b", "c"};
 
-  PlayedWatcher& played(const std::string& name) { return name == "a" ? a_ : (name == "b" ? b_ : c_); }
+  PlayedWatcher& played(const std::string& name) {
+    if (name == "a") return a_;
+    return name == "b" ? b_ : c_;
+  }
 
   void write_config(const Words& names) {
     std::string text = "cluster.key_file = 'k'\nnode.name = 'n1'\n";
