@@ -8,11 +8,17 @@
 namespace sc::test {
 namespace {
 
-// The remote shell. A box that is off gives none. If the file kill-at holds a pattern, `score` is killed when
-// it sends a line that matches.
+// The remote shell, which asks the login server for a shell on its streams. A box that is off gives none. If the
+// file kill-at holds a pattern, `score` is killed when it sends a line that matches.
 constexpr const char* kBoxShell = R"sh([ ! -e "$WORK/off-$1" ] || { echo "No route to host" >&2; exit 255; }
-[ -e "$WORK/kill-at" ] || exec on-host "$@"
-exec bash -c 'tee >(grep -aqf "$WORK/kill-at" && kill -9 "$0") | on-host "$@"' "$PPID" "$@")sh";
+login='(echo $$ "$1" >"$WORK/logins"); exec sleep 600'
+[ -e "$WORK/kill-at" ] || exec sh -c "$login" - "$1"
+exec bash -c 'tee >(grep -aqf "$WORK/kill-at" && kill -9 "$0") | sh -c "$1" - "$2"' "$PPID" "$login" "$1")sh";
+
+// It stands in for sshd, because a plain user cannot enter a box's namespaces.
+constexpr const char* kLoginServer = R"sh(while read -r client box; do
+  { "on-$box" "$@" <"/proc/$client/fd/0" >"/proc/$client/fd/1" 2>"/proc/$client/fd/2"; kill "$client"; } &
+done <>logins)sh";
 
 // The boxes have no cron, so this keeps a crontab in each home, and the test plays cron's part at boot.
 constexpr const char* kCrontab = R"sh([ "$1" = -l ] || exec cat >"$HOME/crontab"
@@ -30,6 +36,7 @@ class Boxes : public ClusterTest {
     setenv("WORK", std::filesystem::current_path().c_str(), 1);
     setenv("SCORE_REMOTE_SHELL", "to-box", 1);
     install_script("to-box", kBoxShell);
+    must_run(words("mkfifo -m 666 logins"));
     make_network(names_);
     for (int number = 0; const auto& name : names_) {
       Host& box = boxes_.try_emplace(name, name, number++).first->second;
@@ -47,11 +54,13 @@ class Boxes : public ClusterTest {
   static Path home(const std::string& name) {
     return Path("disks") / name / Path(environment_value("HOME")).relative_path();
   }
+  // The user and the environment must be settled before the first command.
   void be_a_plain_user() { is_plain_user_ = true; }
 
   Process start(const std::string& name, const std::string& line) {
-    const Words shell{"env", "-u", "SCORE_CONFIG", "sh", "-ec", "cd; " + line};
-    return Process(box(name).command(is_plain_user_ ? as_nobody(shell) : shell));
+    const Words shell = is_plain_user_ ? as_nobody(words("env -u SCORE_CONFIG sh")) : words("env -u SCORE_CONFIG sh");
+    if (!login_server_) login_server_.emplace(Words{"sh", "-c", kLoginServer, "-"} + shell);
+    return Process(box(name).command(shell + Words{"-ec", "cd; " + line}));
   }
   Outcome type(const std::string& name, const std::string& line) {
     return start(name, line).wait(2 * kDeadline);
@@ -113,6 +122,7 @@ class Boxes : public ClusterTest {
  private:
   Words names_{"a", "b", "c"};
   std::map<std::string, Host> boxes_;
+  std::optional<Process> login_server_;
   bool is_plain_user_ = false;
 };
 
@@ -187,18 +197,23 @@ TEST_F(Boxes, NothingButWatchersChangesTheWatchers) {
   EXPECT_THAT(type("a", "score wait 1; score run -N 2 hostname"), prints_lines({"a", "b"}));
 }
 
-TEST_F(Boxes, InitSaysWhyThereCanBeNoStandbys) {
-  // A short PATH leaves out most places in which this machine could have an etcd of its own.
+TEST_F(Boxes, InitNamesABoxThatLacksEtcd) {
   must_run(box("c").command({"mount", "--bind", "/dev/null", sandbox().scratch / "bin/scetcd"}));
-  const std::string path = fmt::format("PATH=$WORK/bin:{}/bin:/usr/bin:/bin; ", sandbox().scratch.native());
-  if (!std::filesystem::exists("/usr/bin/etcd")) {
-    EXPECT_THAT(type("a", path + "score init -H a,b,c"),
-                exits(1, ContainsRegex("no etcd on PATH, on c; install .*--watchers a")));
-    EXPECT_THAT(list_folder(home("a")), IsEmpty());
-  }
+  // This hides an etcd of the machine's own.
+  const std::string own(trim(run({"sh", "-c", "command -v etcd"}).out));
+  if (!own.empty()) must_run(box("c").command({"mount", "--bind", "/dev/null", own}));
+  EXPECT_THAT(type("a", "score init -H a,b,c"), exits(1, ContainsRegex("no etcd on PATH, on c; install .*--watchers a")));
+  EXPECT_THAT(list_folder(home("a")), IsEmpty());
+  EXPECT_THAT(type("a", "score init -H a,b,c --watchers c; score up"), prints(kAllUp));
+}
+
+TEST_F(Boxes, ThoseThatShareAStateFolderGetOneWatcher) {
   be_a_plain_user();
-  EXPECT_THAT(type("a", "export XDG_STATE_HOME=$WORK; score init -H a,b,c"),
+  setenv("XDG_STATE_HOME", std::filesystem::current_path().c_str(), 1);
+  EXPECT_THAT(type("a", "score init -H a,b,c"),
               exits(0, AllOf(HasSubstr("share a state folder"), HasSubstr("the only watcher is on a"))));
+  EXPECT_THAT(type("a", "score up"), prints(kAllUp));
+  EXPECT_THAT(type("a", "score init --watchers a,b,c"), exits(1, HasSubstr("set cluster.state_dir")));
 }
 
 TEST_F(Boxes, TheSurvivorIsRecoveredAndTheOthersReturn) {
