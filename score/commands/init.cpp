@@ -62,7 +62,9 @@ class Initializer {
     const auto started = settle_watchers(*named).and_then([this] { return apply(); });
     print_host_notes(agents_.troubles());
     if (!started) return report(started.error(), kExitFailure);
-    if (!agents_.troubles().empty()) {
+    // A former watcher that is no longer part of the cluster may well be gone.
+    const auto has_trouble = [this](const NodeConfig& host) { return agents_.has_trouble(host.name); };
+    if (std::ranges::any_of(hosts_of(config_), has_trouble)) {
       const std::string option = options_.watchers ? " --watchers " + shell_quote(*options_.watchers) : "";
       return report({fmt::format("once that is mended, run `score init{}` again", option)}, kExitFailure);
     }

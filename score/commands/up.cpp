@@ -140,13 +140,7 @@ class Starter {
       for (const HostMessage& trouble : readiness->troubles) agents_.add_trouble(trouble);
     }
     print_host_notes(agents_.troubles());
-    if (!readiness) {
-      print_note(readiness.error().message);
-      if (!are_enough && config_.runs_own_etcd())
-        print_note(
-            "a majority of the watchers must run; if the others are gone for now, run `score up --recover`");
-      return kExitFailure;
-    }
+    if (!readiness) return report(readiness.error(), kExitFailure);
     const pb::Status& status = readiness->status;
     if (!status.watchers().warning().empty()) print_note(status.watchers().warning());
     const Words nodes = in_order(joined_nodes(status));

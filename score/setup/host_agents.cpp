@@ -31,7 +31,10 @@ HostAgents::~HostAgents() {
 
 std::string HostAgents::add(const NodeConfig& host) {
   Agent& agent = agents_[host.name];
-  if (agent.shell.empty()) agent.shell = shell_on(remote_shell_, host);
+  if (agent.shell.empty()) {
+    agent.shell = shell_on(remote_shell_, host);
+    agent.number = ++added_;
+  }
   return host.name;
 }
 
@@ -52,7 +55,10 @@ void HostAgents::add_trouble(const HostMessage& trouble) {
   const auto is_same = [&](const HostMessage& one) {
     return one.host == trouble.host && one.text == trouble.text;
   };
-  if (std::ranges::none_of(troubles_, is_same)) troubles_.push_back(trouble);
+  if (std::ranges::any_of(troubles_, is_same)) return;
+  // Hosts answer in any order, but are folded into a list only in their own.
+  const auto number_of = [this](const HostMessage& one) { return agents_.contains(one.host) ? agents_.at(one.host).number : 0; };
+  troubles_.insert(std::ranges::upper_bound(troubles_, number_of(trouble), {}, number_of), trouble);
 }
 
 void HostAgents::try_to(const std::string& host, const Words& request, OnAnswer on_answer) {

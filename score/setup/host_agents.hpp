@@ -51,6 +51,7 @@ class HostAgents {
     OnAnswer on_answer;
   };
   struct Agent {
+    std::size_t number = 0;  // In the order in which the hosts were added.
     Words shell;
     std::optional<std::size_t> shell_index;
     std::optional<std::string> failure;
@@ -67,6 +68,7 @@ class HostAgents {
   Words remote_shell_;
   HostShells shells_{std::vector<HostCall>()};
   std::map<std::string, Agent> agents_;
+  std::size_t added_ = 0;
   HostMessages troubles_;
 };
 

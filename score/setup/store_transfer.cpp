@@ -13,6 +13,7 @@ using StoreAge = std::pair<std::uint64_t, std::uint64_t>;
 
 struct Exports {
   Words hosts;
+  HostMessages failures;
   std::map<std::string, StoreAge> stores;  // Of those hosts that had one.
 };
 
@@ -25,8 +26,9 @@ Exports stop_and_export(HostAgents& agents, const StoreTransfer& transfer) {
   for (const std::string& host : hosts) {
     agents.send(host, {"stop", "scwatch", ""});
     // This fails if the stop has, because scwatch locks its folder.
-    agents.send(host, {"export"}, [&](const Words& answer) {
-      const auto words = split(answer.at(0), ' ');
+    agents.try_to(host, {"export"}, [&](const Result<Words>& answer) {
+      if (!answer) return exports.failures.push_back({host, answer.error().message});
+      const auto words = split(answer->at(0), ' ');
       exports.hosts.push_back(host);
       if (words.size() != 3 || !lists(transfer.sources, host)) return;
       exports.stores[host] = {parse_number<std::uint64_t>(words[1]).value_or(0),
@@ -46,12 +48,17 @@ bool Quorum::is_met_by(const Words& present) const {
 
 Result<std::optional<std::string>> transfer_store(HostAgents& agents, const StoreTransfer& transfer) {
   const Exports exports = stop_and_export(agents, transfer);
+  // A copy that cannot be read is no trouble if the others are enough, since its watcher gets a new one.
+  const auto is_met = [&](const Quorum& quorum) { return quorum.is_met_by(exports.hosts); };
+  if (exports.stores.empty() || !std::ranges::all_of(transfer.quorums, is_met)) {
+    for (const HostMessage& failure : exports.failures) agents.add_trouble(failure);
+  }
   for (const Quorum& quorum : transfer.quorums) {
     Words missing = quorum.hosts;
     std::erase_if(missing, [&](const std::string& host) { return lists(exports.hosts, host); });
     // Wiped disks can make a majority, and must not lead to an empty store while another host may have the real
     // one.
-    if (!quorum.is_met_by(exports.hosts) || (exports.stores.empty() && !missing.empty()))
+    if (!is_met(quorum) || (exports.stores.empty() && !missing.empty()))
       return fail("the store is not safe to move without what {} may have of it", fold_hostlist(missing));
   }
   if (exports.stores.empty()) return std::nullopt;

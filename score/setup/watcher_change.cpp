@@ -63,6 +63,11 @@ class WatcherChanger {
       return needs_move(survey_, earlier, change_.config);
     };
     if (std::ranges::any_of(change_.earlier, is_other)) return true;
+    // A former watcher that was off during the change may have made itself a member again.
+    const auto is_stray = [this](const std::string& host) {
+      return survey_.at(host).runs_watcher && std::ranges::count(watchers_, one_name_for(host)) == 0;
+    };
+    if (change_.config.runs_own_etcd() && std::ranges::any_of(present_, is_stray)) return true;
     return change_.config.watch.etcd.endpoints.empty() && !(status_ && watcher_troubles(*status_).empty());
   }
 

@@ -149,10 +149,13 @@ TEST_F(Boxes, ARingsBoxesReachEachOtherOverTheirOwnCables) {
     const auto at = static_cast<std::size_t>(index);
     box(names()[at]).add_cable(box(names()[(at + 1) % 3]), fmt::format("cable{}", index), index);
     box(names()[at]).ip("address flush dev br0");
+    // As through a Wi-Fi router, what is sent to the far cable's subnet gets no answer.
+    box(names()[at]).ip("route add default dev docker0");
   }
   ASSERT_THAT(type("a", "score init -H a,b,c; score up"), prints(kAllUp));
   switch_off("a");
   EXPECT_THAT(type("c", "score run -w b hostname"), prints("b\n"));
+  ADD_FAILURE() << "TEMP" << type("b", "date +%T.%N; cat .config/scorewatch/cluster.toml").out;
 }
 
 TEST_F(Boxes, AConversionIsKilledAtEachStepAndKeepsEverything) {
@@ -195,6 +198,18 @@ TEST_F(Boxes, NothingButWatchersChangesTheWatchers) {
   EXPECT_THAT(type("b", "score init --watchers b"),
               exits(1, AllOf(HasSubstr("moved the store to b"), HasSubstr("c: No route"))));
   EXPECT_THAT(type("a", "score wait 1; score run -N 2 hostname"), prints_lines({"a", "b"}));
+}
+
+TEST_F(Boxes, TheStoreMovesToASitesEtcdAndStaysThere) {
+  const Process etcd(box("c").command(words("scetcd --data-dir site --listen-client-urls http://192.0.2.3:2379 "
+                                            "--advertise-client-urls http://192.0.2.3:2379")));
+  ASSERT_THAT(type("a", "score init -H a,b,c --watchers a; score up"), prints(kAllUp));
+  fill_store("b");
+  edit_file(home("b") / kConfigFile, "[watch]\n", "[watch]\netcd = \"http://192.0.2.3\"\n");
+  ASSERT_THAT(type("b", "score init --force --watchers a,b"), exits(0, HasSubstr("moved the store")));
+  ASSERT_THAT(type("a", "score init --watchers b,c"), exits(0, Not(HasSubstr("moved the store"))));
+  EXPECT_THAT(boxes_that_run("scwatch"), ElementsAre("b", "c"));
+  expect_store_is_whole("a");
 }
 
 TEST_F(Boxes, InitNamesABoxThatLacksEtcd) {
