@@ -97,6 +97,23 @@ TEST_F(Flight, ADeadWatchersRecordIsReadToo) {
   EXPECT_THAT(read_trace().at("scwatch head").names, Contains(HasSubstr("n1 is up")));
 }
 
+TEST_F(Flight, AfterATakeoverEachWatcherIsReadOrNamedAsMissing) {
+  Cluster cluster({.watchers = 3, .timeout = "2s"});
+  const std::string first = cluster.await_leader();
+  cluster.daemon("scwatch@" + first).signal(SIGSTOP);
+  const std::string second = cluster.await_leader(first);
+  ASSERT_THAT(cluster.score("why --trace trace.json"), exits(0));
+  const auto tracks = read_trace();
+  for (const std::string& box : cluster.watchers()) ASSERT_TRUE(tracks.contains("scwatch " + box)) << box;
+  EXPECT_THAT(tracks.at("scwatch " + first).names, Contains(HasSubstr(first + " leads")));
+
+  // With no way to the other hosts, this host's own record must not pass for theirs.
+  write_file("cluster.toml", replace_all(contents("cluster.toml"), "on-host", "false"));
+  EXPECT_THAT(cluster.spawn(second, "score why --trace trace.json").wait(),
+              exits(0, ContainsRegex("scwatch@n\\[.*: the record is missing")));
+  EXPECT_FALSE(read_trace().contains("scwatch " + first));
+}
+
 TEST_F(Flight, AFullDiskCostsOnlyTheSavedCopy) {
   Cluster cluster({.nodes = 1, .start = false});
   cluster.start_daemon("scwatch");
