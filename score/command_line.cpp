@@ -169,9 +169,10 @@ class CommandLine {
 
   void add_administration() {
     CLI::App& drain = add_on_cluster("drain", "Keep new jobs off some nodes",
-                                     [this] { return drain_nodes(config_, operand_, reason_); });
+                                     [this] { return drain_nodes(config_, operand_, reason_, dead_); });
     operand(drain, "NODES", operand_, "A host list, such as n[1-4]");
-    drain.add_option("--reason", reason_, "Why, for `score status`")->required();
+    drain.add_option("--reason", reason_, "Why, for `score status`; required without --dead");
+    drain.add_flag("--dead", dead_, "The nodes are switched off, so no job need wait for them");
     CLI::App& undrain = add_on_cluster("undrain", "End a drain or a quarantine",
                                        [this] { return undrain_nodes(config_, operand_); });
     operand(undrain, "NODES", operand_, "A host list, such as n[1-4]");
@@ -235,6 +236,7 @@ class CommandLine {
   std::string job_;
   std::string operand_;
   std::string reason_;
+  bool dead_ = false;
   bool yes_ = false;
   bool force_ = false;
   OptionValues given_;

@@ -44,11 +44,8 @@ NodeDaemon::NodeDaemon(EventLoop& loop, const Config& config, const Credentials&
       links_(loop, link_settings(config, *config.find_node(name_)),
              [this](const std::vector<pb::Port>& ports) { managers_.on_ports(ports); }),
       watchdog_(loop, config.find_node(name_)->watchdog_device),
-      health_(loop, commands_, config, *config.find_node(name_), state_folder_,
-              [this] {
-                core_.report_soon();
-                step_soon();
-              }),
+      health_(loop, commands_, config, *config.find_node(name_), state_folder_, [this] { report_soon(); }),
+      neighbors_(loop, core_, keepers_, name_, [this] { report_soon(); }),
       tickets_(loop, config, credentials, name_,
                [](const std::string& why) { log(Level::kWarning, "{}", why); }),
       timer_(loop),
@@ -178,6 +175,11 @@ void NodeDaemon::step_soon() {
   });
 }
 
+void NodeDaemon::report_soon() {
+  core_.report_soon();
+  step_soon();
+}
+
 void NodeDaemon::step() {
   const Handling handling("NodeDaemon::step");
   for (auto& effect : core_.step(boot_now())) {
@@ -185,6 +187,7 @@ void NodeDaemon::step() {
                    [&](SendHeartbeat& send) {
                      health_.describe(send.heartbeat);
                      links_.describe(send.heartbeat);
+                     neighbors_.describe(send.heartbeat);
                      for (WatcherPaths& paths : watchers_) paths.send(send.heartbeat, core_.timeout());
                    },
                    [&](const SendContribution& send) {

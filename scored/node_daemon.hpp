@@ -11,6 +11,7 @@
 #include "scored/kernel_watchdog.hpp"
 #include "scored/links/link_monitor.hpp"
 #include "scored/links/manager_monitor.hpp"
+#include "scored/links/neighbor_probes.hpp"
 #include "scored/output/stream_service.hpp"
 #include "scored/watcher_paths.hpp"
 
@@ -32,6 +33,7 @@ class NodeDaemon {
   void reload();
   // Schedules a step. Events that arrive together share one step, and so one heartbeat.
   void step_soon();
+  void report_soon();
   void step();
   bool watchers_have_everything() const;
   void quit(bool restart);
@@ -49,6 +51,7 @@ class NodeDaemon {
   LinkMonitor links_;
   KernelWatchdog watchdog_;
   HealthCheck health_;
+  NeighborProbes neighbors_;
   TicketOffice tickets_;
   std::list<WatcherPaths> watchers_;  // It is empty until join_when_ready() has succeeded.
   Timer timer_;

@@ -44,7 +44,7 @@ int signal_job(const Path& config, JobId job, const std::string& signal);
 int pause_job(const Path& config, JobId job);
 int resume_job(const Path& config, JobId job);
 
-int drain_nodes(const Path& config, const std::string& nodes, const std::string& reason);
+int drain_nodes(const Path& config, const std::string& nodes, const std::string& reason, bool dead);
 int undrain_nodes(const Path& config, const std::string& nodes);
 int make_key(const Path& file);
 int init_cluster(const Path& config, const HostOptions& options, bool force);

@@ -14,12 +14,14 @@ int call_watcher(const Path& config, const pb::Request& request) {
   return with_session(config, [&](Session& session) { return print_reply(session.call(request)); });
 }
 
-int set_drain(const Path& config, const std::string& nodes, const std::optional<std::string>& reason) {
+int set_drain(const Path& config, const std::string& nodes, const std::optional<std::string>& reason,
+              bool dead = false) {
   const auto names = expand_hostlist(nodes);
   if (!names) return report({fmt::format(R"("{}" {})", nodes, names.error().message)}, kExitUsage);
   pb::Request request;
   request.mutable_drain()->mutable_nodes()->Add(names->begin(), names->end());
   if (reason) request.mutable_drain()->set_reason(*reason);
+  request.mutable_drain()->set_dead(dead);
   return call_watcher(config, request);
 }
 
@@ -41,10 +43,10 @@ int signal_job(const Path& config, JobId job, const std::string& signal) {
   return call_watcher(config, control_request(job, Control::SIGNAL, *number));
 }
 
-int drain_nodes(const Path& config, const std::string& nodes, const std::string& reason) {
-  if (trim(reason).empty())
-    return report({"--reason is empty; say why, for whoever finds the drain"}, kExitUsage);
-  return set_drain(config, nodes, reason);
+int drain_nodes(const Path& config, const std::string& nodes, const std::string& reason, bool dead) {
+  if (!trim(reason).empty()) return set_drain(config, nodes, reason, dead);
+  if (dead) return set_drain(config, nodes, "it is dead", dead);
+  return report({"--reason is required, and not empty; say why, for whoever finds the drain"}, kExitUsage);
 }
 
 int undrain_nodes(const Path& config, const std::string& nodes) { return set_drain(config, nodes, {}); }

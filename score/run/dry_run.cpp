@@ -40,6 +40,9 @@ std::string describe_dry_run(const pb::JobSpec& spec, const pb::Reply& reply) {
         count == 1 ? fmt::format("rank {}", first) : fmt::format("ranks {}-{}", first, first + count - 1),
         describe_settings(users, launch));
   }
+  if (spec.max_nodes() > 0)
+    text += fmt::format("# Each attempt gets {} to {} nodes, as many as are free\n", spec.nodes(),
+                        spec.max_nodes());
   if (!users.contains("MASTER_PORT")) text += "# MASTER_PORT is a new free port for each attempt\n";
   text += "# A setting in NCCL's or Open MPI's own files on a node, or in the image, replaces ours\n";
   if (users.contains("NCCL_IB_GID_INDEX"))

@@ -15,6 +15,8 @@ using Job = pb::JobSpec;
 
 constexpr std::uint32_t kMaxRanks = 1'000'000;
 constexpr Duration kDefaultGrace = 10s;
+constexpr Duration kDefaultGraceAfterLoss = 1s;
+constexpr Duration kDefaultGrowAfter = 10min;
 
 Result<std::string> parse_text(std::string_view text) { return std::string(text); }
 
@@ -51,6 +53,41 @@ Result<std::string> parse_image(std::string_view text) {
   if (text.empty() || text.starts_with('-') || text.find(' ') != std::string_view::npos)
     return fail("is not the name of an image; give one such as ubuntu:24.04, and options with --container-arg");
   return std::string(text);
+}
+
+Result<> set_node_count(RunOptions& options, const std::string& text) {
+  const auto parts = split(text, ':');
+  if (parts.size() < 2)
+    return parse_amount(text).map([&](std::uint32_t count) { options.job.set_nodes(count); });
+  const auto least = parse_amount(parts.front());
+  const auto most = parse_amount(parts.back());
+  if (parts.size() > 2 || !least || !most || *least > *most)
+    return fail("is not a range of nodes; give MIN:MAX, from 1 to {} and the smaller first, as in 2:3",
+                kMaxRanks);
+  options.job.set_nodes(*least);
+  if (*most > *least) options.job.set_max_nodes(*most);
+  return {};
+}
+
+Result<> set_grow_after(RunOptions& options, const std::string& text) {
+  if (text == "never") return {};
+  const auto wait = parse_nanoseconds(text);
+  if (!wait) return fail(R"({}; or give "never")", wait.error().message);
+  options.job.set_grow_after(*wait);
+  return {};
+}
+
+// Checks the options that depend on -N MIN:MAX, and fills in an elastic job's defaults.
+Result<> complete_elastic(Job& job, const OptionValues& given) {
+  const bool has_range = given.contains("nodes") && given.at("nodes").back().find(':') != std::string::npos;
+  if (!has_range && given.contains("grow-after"))
+    return fail("--grow-after needs a range of nodes to grow in, as in -N 2:3");
+  if (!is_elastic(job)) return {};
+  if (job.ranks() != 0)
+    return fail("-n cannot go with -N MIN:MAX, whose number of ranks changes; give --ranks-per-node");
+  if (!given.contains("grow-after")) job.set_grow_after(kDefaultGrowAfter.count());
+  if (!given.contains("stop-grace")) job.set_grace_after_loss(kDefaultGraceAfterLoss.count());
+  return {};
 }
 
 template <typename Value>
@@ -124,7 +161,9 @@ Result<RunOptions> apply_rows(const OptionValues& given) {
 const std::vector<RunOption>& run_option_table() {
   using enum RunOption::Repeat;
   static const std::vector<RunOption> kTable{
-      {"-N,--nodes", "N", "How many nodes", job_field(&Job::set_nodes, parse_amount)},
+      {"-N,--nodes", "N|MIN:MAX", "How many nodes; with a range, the job shrinks and grows", set_node_count},
+      {"--grow-after", "DURATION|never", "How long a node must be back before the job grows (default: 10m)",
+       set_grow_after},
       {"-n,--np,--ranks", "N", "How many ranks in all (default: one a node)",
        job_field(&Job::set_ranks, parse_amount)},
       {"--ranks-per-node", "N", "How many ranks on each node",
@@ -185,6 +224,7 @@ const std::vector<RunOption>& run_option_table() {
 Result<RunOptions> read_run_options(const OptionValues& given, const Words& command) {
   auto options = apply_rows(given);
   if (!options) return options;
+  if (const auto completed = complete_elastic(options->job, given); !completed) return fail(completed.error());
   if (given.contains("container-arg") && !given.contains("container"))
     return fail("--container-arg has no container to apply to; add --container IMAGE");
   const bool defines_progress =

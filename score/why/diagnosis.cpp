@@ -20,7 +20,8 @@ constexpr std::int64_t kReportLagMs = 1000;
 using Nodes = std::set<std::string>;
 
 bool is_failure(const pb::Attempt& attempt) {
-  return attempt.has_cause() && attempt.ending() != "cancelled" && attempt.ending() != "maintenance";
+  return attempt.has_cause() && attempt.ending() != "cancelled" && attempt.ending() != "maintenance" &&
+         attempt.ending() != "growth";
 }
 
 bool is_node_failure(const pb::Event& event) {
@@ -165,6 +166,10 @@ Diagnosis diagnose_job(const pb::JobView& job, std::uint32_t number, const Event
   found.attempt = *attempt;
   found.first = attempt->cause();
   found.kind = found.first.loss() != pb::NO_LOSS ? name_of(found.first.loss()) : attempt->ending();
+  if (!found.first.peer().empty()) {
+    found.kind = "partitioned";
+    found.is_certain = attempt->ending() == "node_failed";
+  }
   found.effects.assign(attempt->effects().begin(), attempt->effects().end());
   found.more_effects = attempt->effect_count() - static_cast<std::uint32_t>(found.effects.size());
   found.output_rank = choose_output_rank(*attempt);

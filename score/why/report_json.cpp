@@ -26,6 +26,7 @@ Json events_json(const Events& events) {
 Json fault_json(const pb::Fault& fault) {
   return {{"time", format_rfc3339(from_unix_ms(fault.unix_ms()))},
           {"node", text_or_null(fault.node())},
+          {"peer", text_or_null(fault.peer())},
           {"rank", fault.has_rank() ? Json(fault.rank()) : Json()},
           {"message", fault.text()}};
 }
@@ -65,6 +66,7 @@ std::string why_json(const Diagnosis& found, const Result<Words>& output) {
                   {"rank_states", events_json(found.rank_states)},
                   {"output", output_json(found, output)},
                   {"advice", text_or_null(advice_for(output.value_or(Words())).value_or(""))},
+                  {"avoided", Words(job.avoided().begin(), job.avoided().end())},
                   {"links", events_json(found.links)},
                   {"timeline", timeline}});
 }

@@ -18,6 +18,7 @@ constexpr std::size_t kLinesShown = 8;
 constexpr std::size_t kLinksShown = 4;
 constexpr std::size_t kStatesShown = 3;
 constexpr std::size_t kEarlierShown = 2;
+constexpr std::size_t kAvoidedShown = 4;
 constexpr std::size_t kNodeEventsShown = 12;
 
 std::string time_text(std::int64_t unix_ms) { return format_rfc3339(from_unix_ms(unix_ms)); }
@@ -47,8 +48,11 @@ std::string headline(const pb::JobView& job, bool is_explained_below) {
   } else {
     text += (job.state() == pb::CANCELLED ? " was " : " is ") + name_of(job.state());
   }
+  if (job.state() == pb::RUNNING && job.max_nodes() > 0 && !job.attempts().empty())
+    text += fmt::format(" on {} of up to {} nodes", job.attempts().rbegin()->plan_size(), job.max_nodes());
   if (job.restarts() > 0) text += ", after " + count_of(job.restarts(), "restart");
-  const bool shows_reason = !is_explained_below || job.state() == pb::QUEUED || job.state() == pb::CANCELLED;
+  const bool shows_reason = !is_explained_below || job.state() == pb::QUEUED || job.state() == pb::CANCELLED ||
+                            job.state() == pb::RUNNING;
   if (shows_reason && !job.reason().empty())
     text += ": " + job.reason().substr(0, job.reason().find(". It stopped because"));
   return paragraph(text + ".");
@@ -56,7 +60,7 @@ std::string headline(const pb::JobView& job, bool is_explained_below) {
 
 std::string first_failure(const Diagnosis& found) {
   const pb::Attempt& attempt = *found.attempt;
-  const bool was_asked_for = found.kind == "cancelled" || found.kind == "maintenance";
+  const bool was_asked_for = found.kind == "cancelled" || found.kind == "maintenance" || found.kind == "growth";
   return fmt::format("\n{}{}, at {}, {} into attempt {} on {}:\n", was_asked_for ? "Stopped" : "Failed first",
                      found.is_certain ? "" : ", to judge by the timing", time_text(found.first.unix_ms()),
                      length_text(std::max<std::int64_t>(found.first.unix_ms() - attempt.started_unix_ms(), 0)),
@@ -116,6 +120,8 @@ std::string why_text(const Diagnosis& found, const Result<Words>& output) {
   }
   const std::int64_t zero = found.first.unix_ms();
   text += first_failure(found);
+  text += section("Avoided, as long as the job fits on other nodes:",
+                  {found.job.avoided().rbegin(), found.job.avoided().rend()}, kAvoidedShown);
   text += section("Failed after it, probably as a result:", timed_lines(found.effects, zero, &pb::Fault::text),
                   kEffectsShown, found.more_effects);
   Words states;

@@ -37,6 +37,7 @@ KeeperCore::KeeperCore(const pb::Launch& launch)
 void KeeperCore::on_control(const pb::Control& control, TimePoint now) {
   control_ = control;
   lease_.extend(control);
+  if (control.take_lease()) report_.set_lease_taken(true);
   const bool frozen_by_scored = lease_.notice_outside_freeze(control);
   // This matters even before the first rank, since one that was started in a frozen cgroup would stay frozen.
   if (frozen_by_scored && !frozen_) {
@@ -297,7 +298,7 @@ pb::KeeperStatus KeeperCore::status() const {
   if (needs_cleanup()) status.mutable_report()->set_phase(pb::AttemptReport::KILLING);
   *status.mutable_control() = control_;
   status.set_job_id(launch_->job_id());
-  status.set_leased(is_leased(*launch_));
+  status.set_leased(is_leased(*launch_) || report_.lease_taken());
   status.set_stop_grace(launch_->spec().stop_grace());
   status.set_owner(launch_->spec().user().name());
   status.set_has_containers(!launch_->spec().container_image().empty());

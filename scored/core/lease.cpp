@@ -26,6 +26,7 @@ TimePoint end_of_grant(const pb::Answer& answer, const pb::Assignment& assignmen
 KeeperLease::KeeperLease(const pb::Launch& launch) : end_(is_leased(launch) ? TimePoint() : kNever) {}
 
 void KeeperLease::extend(const pb::Control& control) {
+  if (control.take_lease() && end_ == kNever) end_ = TimePoint();
   end_ = std::max(end_, from_stamp(control.lease_until()));
 }
 
@@ -47,11 +48,15 @@ DaemonLease::DaemonLease(bool leased) : end_(leased ? TimePoint() : kNever) {}
 
 DaemonLease::DaemonLease(const pb::KeeperStatus& adopted)
     : end_(adopted.leased() ? from_stamp(adopted.control().lease_until()) : kNever),
+      granted_until_(from_stamp(adopted.control().lease_until())),
       // The earlier scored may have frozen the ranks, and died before it told the keeper.
       frozen_token_(adopted.control().frozen_token() + 1) {}
 
 // Answers can overtake each other on two paths. Each grant is safe by itself, so the latest end counts.
-void DaemonLease::extend(TimePoint grant_end) { end_ = std::max(end_, grant_end); }
+void DaemonLease::extend(TimePoint grant_end) {
+  granted_until_ = std::max(granted_until_, grant_end);
+  end_ = std::max(end_, grant_end);
+}
 
 DaemonLease::Change DaemonLease::check(TimePoint now) {
   const bool had_lapsed = has_lapsed_;

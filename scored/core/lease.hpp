@@ -57,6 +57,7 @@ class KeeperLease {
   // Begins with no grant, so a leased attempt starts no rank until scored has passed one on.
   explicit KeeperLease(const pb::Launch& launch);
 
+  // An attempt that had no lease takes one if the control says so. It never gives one up.
   void extend(const pb::Control& control);
   // Returns true once for each time that scored may have frozen the ranks itself. The keeper must then count
   // them as frozen, or it would never thaw them. scored never thaws, so thawing has this one judge.
@@ -84,6 +85,8 @@ class DaemonLease {
   explicit DaemonLease(const pb::KeeperStatus& adopted);
 
   void extend(TimePoint grant_end);
+  // Makes the attempt leased, if it was not. It runs on under the grants that it has had.
+  void take() { end_ = granted_until_; }
   // Returns whether a keeper may be started for the attempt.
   bool is_live(TimePoint now) const { return now < end_; }
   // Returns how the lease has changed since the last call. On kLapsed the caller freezes the ranks without the
@@ -99,6 +102,7 @@ class DaemonLease {
 
  private:
   TimePoint end_;  // kNever if the attempt is not leased.
+  TimePoint granted_until_;
   std::uint64_t frozen_token_ = 0;
   bool has_lapsed_ = false;
 };

@@ -73,14 +73,16 @@ bool NodeCore::is_from_replaced_watcher(const pb::Answer& answer) const {
 // Rejects a list that is older than the one in force. Also refuses a watcher whose store does not know the
 // ranks on this node, because obeying its list would kill them.
 bool NodeCore::decide_to_obey(const pb::Answer& answer) {
-  if (answer.run() == obeyed_run_) return answer.version() >= applied_version_;
+  // The watcher that is obeyed also ends a refusal, since a new scored may have heard a replaced leader first.
+  const bool is_obeyed = answer.run() == obeyed_run_;
+  if (is_obeyed && answer.version() < applied_version_) return false;
   // Ranks that have ended count for as long as they are listed: their exit record is owed to that store.
   const bool holds_ranks = std::ranges::any_of(attempts_ | std::views::values, [](const Attempt& attempt) {
     return !attempt.unstarted && (attempt.listed || attempt.has_keeper);
   });
   const bool foreign = store_id_ != 0 && answer.store_id() != store_id_;
   // A store is judged by the version at which it was loaded, since a restored one would catch up in time.
-  if (holds_ranks && (foreign || answer.loaded_version() < applied_version_)) {
+  if (!is_obeyed && holds_ranks && (foreign || answer.loaded_version() < applied_version_)) {
     if (refusal_.empty()) {
       refusal_ = fmt::format(
           "the watcher's store is {} the one that started the ranks on {}. Put the right store back and "
@@ -133,7 +135,12 @@ void NodeCore::apply_assignment(const pb::Assignment& assignment, TimePoint gran
   Attempt& attempt = attempts_.at(id);
   attempt.listed = true;
   const pb::Control before = attempt.control;
+  attempt.neighbors.assign(assignment.neighbors().begin(), assignment.neighbors().end());
   attempt.lease.extend(grant_end);
+  if (assignment.take_lease()) {
+    attempt.lease.take();
+    attempt.control.set_take_lease(true);
+  }
   attempt.lease.write_to(attempt.control);
   *attempt.control.mutable_signals() = assignment.signals();
   attempt.control.set_store_id(store_id_);
@@ -355,6 +362,14 @@ pb::Heartbeat NodeCore::make_heartbeat(TimePoint now) {
     if (ran_until <= now) (*heartbeat.mutable_ran_until())[raw(id)] = to_stamp(ran_until);
   }
   return heartbeat;
+}
+
+std::map<AttemptId, std::vector<pb::Neighbor>> NodeCore::neighbors() const {
+  std::map<AttemptId, std::vector<pb::Neighbor>> found;
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.is_live() && attempt.listed && !attempt.neighbors.empty()) found[id] = attempt.neighbors;
+  }
+  return found;
 }
 
 TimePoint NodeCore::next_deadline() const {

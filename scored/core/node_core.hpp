@@ -88,6 +88,8 @@ class NodeCore {
 
   std::vector<NodeEffect> step(TimePoint now);
   TimePoint next_deadline() const;
+  // Returns the nodes to probe for each attempt whose ranks run.
+  std::map<AttemptId, std::vector<pb::Neighbor>> neighbors() const;
   Duration timeout() const { return settings_.timeout; }
   bool is_stopping() const { return presence_ != pb::Heartbeat::STAYING; }
 
@@ -97,6 +99,7 @@ class NodeCore {
     pb::AttemptReport report;
     pb::Control control;
     DaemonLease lease;
+    std::vector<pb::Neighbor> neighbors;
     std::optional<pb::Launch> unstarted;  // Is set until the keeper starts. Heartbeats omit such an attempt.
     Duration stop_grace{};
     TimePoint sweep_at = kNever;         // A keeper that was told to stop must be killing its ranks by then.

@@ -26,7 +26,9 @@ struct Watcher::Parts {
       : context(std::move(config), stored, seed, now, mandate),
         nodes(context, stored),
         jobs(context, nodes, leases, stored),
-        lists(nodes, stored) {}
+        lists(nodes, stored) {
+    lease_movable_jobs(jobs, capacity);
+  }
 
   void decide();
   void make_pass();
@@ -49,10 +51,11 @@ struct Watcher::Parts {
   // schedule/ and recovery/ decide what happens next.
   Capacity capacity{nodes, ports, jobs};
   Scheduler scheduler{context, nodes, ports, jobs, capacity};
+  UnconfirmedRows unconfirmed{context, leases, jobs};
   ClusterStopper stopper{context, nodes, ports, jobs, commands};
   // heartbeats/ talks to the nodes.
   NodeLists lists;
-  Reports reports{context, peers, nodes, leases, jobs, lists};
+  Reports reports{context, peers, nodes, leases, jobs, lists, unconfirmed};
   Answers answers{context, peers, ports, leases, jobs, lists, stopper};
   Heartbeats heartbeats{context, peers, nodes, ports, leases, stopper, reports, answers};
   // requests/ talks to the users.
@@ -92,6 +95,7 @@ void Watcher::Parts::make_pass() {
       supervise(context, jobs, capacity, *job);
     }
   }
+  unconfirmed.check();
   scheduler.schedule();
 
   // Commands wait until the decisions have settled, since a job that stops may want a node fenced, not revived.

@@ -2,6 +2,7 @@
 
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/proto/state_names.hpp"
+#include "scwatch/core/jobs/suspects.hpp"
 
 namespace sc {
 namespace {
@@ -9,6 +10,26 @@ namespace {
 pb::Wanted wanted_for(const pb::JobRecord& job) {
   if (job.view().state() == pb::STOPPING) return job.stop().without_grace() ? pb::WANT_KILL : pb::WANT_STOP;
   return job.view().state() == pb::PAUSED ? pb::WANT_PAUSE : pb::WANT_RUN;
+}
+
+// Lists the nodes that a row probes: that of rank 0, which all ranks call, and those that are near it in the
+// order of the ranks. That is every other node of a small job. A node also probes those that it was cut off
+// from.
+void list_neighbors(const pb::JobRecord& job, const std::string& node, int row, pb::Assignment& assignment) {
+  constexpr int kReach = 3;
+  assignment.clear_neighbors();
+  const auto& members = job.network().members();
+  if (members.size() > 1 && members[0].has_neighbor()) {
+    std::set<int> rows{0};
+    for (int step = -kReach; step <= kReach; ++step)
+      rows.insert((row + step + kReach * members.size()) % members.size());
+    rows.erase(row);
+    for (const int other : rows) *assignment.add_neighbors() = members[other].neighbor();
+  }
+  for (const pb::Suspect& suspect : job.suspects()) {
+    if (is_pair(suspect) && involves(suspect, node))
+      *assignment.add_neighbors() = suspect.nodes(suspect.nodes(0).node() == node ? 1 : 0);
+  }
 }
 
 }  // namespace
@@ -42,9 +63,11 @@ void NodeLists::put(const pb::JobRecord& job, const pb::Attempt& attempt, std::s
   assignment.set_attempt_id(attempt.id());
   assignment.set_job_id(raw(job_id));
   assignment.set_wanted(wanted_for(job));
+  assignment.set_take_lease(job.lease_asked());
   *assignment.mutable_signals() = job.signals();
   for (int row = 0; const Node* node : listed_.at(job_id).nodes) {
     assignment.set_boot_id(attempt.plan(row).boot_id());
+    list_neighbors(job, node->name(), row, assignment);
     ListEntry& entry = lists_[node->index()][attempt_id];
     if (!same_message(entry.assignment, assignment)) changed.insert(node);
     entry = {assignment, row};

@@ -24,6 +24,7 @@ bool has_joined_start_barrier(const Job& job, int row, const pb::AttemptReport& 
 
 void Reports::take(Node& node, const pb::Heartbeat& heartbeat) {
   take_cleanup_failures(node, heartbeat);
+  unconfirmed_.take(node, heartbeat);
   std::map<AttemptId, const pb::AttemptReport*> reports;
   for (const auto& report : heartbeat.attempts()) {
     reports[AttemptId{report.attempt_id()}] = &report;

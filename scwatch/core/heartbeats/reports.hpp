@@ -3,6 +3,7 @@
 
 #include "scwatch/core/heartbeats/node_lists.hpp"
 #include "scwatch/core/jobs/jobs.hpp"
+#include "scwatch/core/recovery/unconfirmed.hpp"
 #include "scwatch/core/state/peers.hpp"
 
 namespace sc {
@@ -10,12 +11,13 @@ namespace sc {
 class Reports {
  public:
   Reports(Context& context, const Peers& peers, const Nodes& nodes, Leases& leases, Jobs& jobs,
-          const NodeLists& lists)
+          const NodeLists& lists, UnconfirmedRows& unconfirmed)
       : context_(context),
         peers_(peers),
         leases_(leases),
         jobs_(jobs),
         lists_(lists),
+        unconfirmed_(unconfirmed),
         failed_cleanups_(nodes.size()) {}
 
   void take(Node& node, const pb::Heartbeat& heartbeat);
@@ -33,6 +35,7 @@ class Reports {
   Leases& leases_;
   Jobs& jobs_;
   const NodeLists& lists_;
+  UnconfirmedRows& unconfirmed_;
   std::vector<std::set<AttemptId>>
       failed_cleanups_;  // Those in each node's last heartbeat, by the node's index.
 };

@@ -10,6 +10,12 @@ std::optional<std::uint32_t> AttemptWatch::slow_round() const {
   return std::ranges::max_element(rows_, {}, &RowStatus::slow_round)->slow_round;
 }
 
+void AttemptWatch::set_mended(std::size_t pairs) {
+  if (pairs != mended_pairs_) mended_since_ = kNever;
+  mended_pairs_ = pairs;
+  set_timer(mended_since_, pairs > 0);
+}
+
 void AttemptWatch::take_report(int index, const pb::AttemptReport* report, bool knows_of_stop,
                                Duration run_time) {
   RowStatus& status = edit_row(index);
@@ -21,6 +27,7 @@ void AttemptWatch::take_report(int index, const pb::AttemptReport* report, bool 
   agenda_.update(status.slow_round, waits ? std::optional(report->rounds_joined() - 1) : std::nullopt);
   if (report == nullptr) return;
 
+  if (report->lease_taken()) agenda_.update(status.lease_taken, true);
   status.failure_seen = status.failure_seen || report->has_failure();
   if (!same_message(status.progress, report->progress())) {
     status.progress = report->progress();

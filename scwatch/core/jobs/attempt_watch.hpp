@@ -14,6 +14,7 @@ struct RowStatus {
   bool knows_of_stop = false;
   bool failure_seen = false;
   bool rank_states_seen = false;
+  bool lease_taken = false;
   bool stuck = false;        // Some of its processes have outlived SIGKILL.
   bool cleaning_up = false;  // Its ranks are over, and what remains has a deadline of its own.
   std::optional<std::uint32_t>
@@ -44,6 +45,11 @@ class AttemptWatch {
   // These start a row's timer when the condition begins to hold, and reset it when it no longer does.
   void set_unready(int index, bool holds) { set_timer(edit_row(index).unready_since, holds); }
   void set_part_missed(int index, bool holds) { set_timer(edit_row(index).part_missed_since, holds); }
+  // These time a cut between two of the nodes, and how long the same number of avoided pairs has worked again.
+  void set_cut(bool holds) { set_timer(cut_since_, holds); }
+  TimePoint cut_since() const { return cut_since_; }
+  void set_mended(std::size_t pairs);
+  TimePoint mended_since() const { return mended_since_; }
 
  private:
   RowStatus& edit_row(int index) { return rows_.at(static_cast<std::size_t>(index)); }
@@ -53,6 +59,9 @@ class AttemptWatch {
   std::vector<RowStatus> rows_;
   Gather gather_;
   std::optional<Duration> last_row_ended_;
+  TimePoint cut_since_ = kNever;
+  TimePoint mended_since_ = kNever;
+  std::size_t mended_pairs_ = 0;
 };
 
 }  // namespace sc

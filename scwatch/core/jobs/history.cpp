@@ -17,6 +17,7 @@ const char* ending_of(pb::Stop::Why why) {
     case pb::Stop::TIME_LIMIT: return "time_limit";
     case pb::Stop::CANCEL: return "cancelled";
     case pb::Stop::HUNG: return "hung";
+    case pb::Stop::GROWTH: return "growth";
     default: return "maintenance";
   }
 }
@@ -49,6 +50,12 @@ pb::Stop make_stop(pb::Stop::Why why, int exit_code, std::string text) {
 pb::Stop make_node_stop(const Context& context, const Node& node, std::string text) {
   pb::Stop stop = make_stop(pb::Stop::NODE_FAILED, kExitRuntime, std::move(text));
   *stop.mutable_fault() = fault_of(context, node);
+  return stop;
+}
+
+pb::Stop make_loss_stop(const Context& context, const Node& node, std::string text) {
+  pb::Stop stop = make_node_stop(context, node, std::move(text));
+  stop.set_is_loss(true);
   return stop;
 }
 

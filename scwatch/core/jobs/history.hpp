@@ -14,6 +14,9 @@ pb::Stop make_stop(pb::Stop::Why why, int exit_code, std::string text);
 // Returns a stop for which a node is to blame.
 pb::Stop make_node_stop(const Context& context, const Node& node, std::string text);
 
+// Does the same for a node that has gone away.
+pb::Stop make_loss_stop(const Context& context, const Node& node, std::string text);
+
 // Takes the stop for the attempt's cause. An earlier cause becomes one of its effects.
 void note_stop(const Context& context, const pb::Stop& stop, pb::Attempt& attempt);
 // Adds a failure that followed from the cause.

@@ -10,6 +10,7 @@
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/jobs/history.hpp"
 #include "scwatch/core/jobs/job_states.hpp"
+#include "scwatch/core/jobs/suspects.hpp"
 
 namespace sc {
 namespace {
@@ -27,6 +28,11 @@ std::uint64_t min_free_memory_of(const Config& config, const pb::JobSpec& spec) 
   return spec.has_min_free_memory() ? spec.min_free_memory() : config.watch.min_free_memory;
 }
 
+// That is as long as the watcher waits for the node, and at least through a reload.
+Duration orphan_limit_of(const Config& config, const pb::JobSpec& spec) {
+  return std::max<Duration>(config.watch.timeout + patience_of(config, spec), 2s);
+}
+
 Job::Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord record, pb::JobSpec spec)
     : context_(context),
       nodes_(nodes),
@@ -34,8 +40,8 @@ Job::Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord rec
       record_(std::move(record)),
       spec_(std::move(spec)),
       run_clock_(context, record_),
-      demand_(fmt::format("{} {} {} {} {}", spec_.skip_link_check(), spec_.ranks(), spec_.nodes(),
-                          spec_.ranks_per_node(), fmt::join(spec_.node_list(), ","))) {
+      demand_(fmt::format("{} {} {} {} {} {}", spec_.skip_link_check(), spec_.ranks(), spec_.nodes(),
+                          spec_.max_nodes(), spec_.ranks_per_node(), fmt::join(spec_.node_list(), ","))) {
   if (has_run()) plan_nodes_ = nodes.in_plan_of(attempt());
   if (!is_placed()) return;
   watch_.emplace(context.agenda, plan_nodes_.size());
@@ -81,11 +87,40 @@ void Job::set_wait_reason(const std::string& reason) {
   set_state(pb::QUEUED, reason);
 }
 
+std::string Job::describe_unconfirmed() const {
+  if (record_.unconfirmed_rows().empty()) return {};
+  Words names;
+  for (const int row : record_.unconfirmed_rows()) names.push_back(node_in(row).name());
+  const int row = record_.unconfirmed_rows(0);
+  const Node& node = node_in(row);
+  const std::string nodes = printable(fold_hostlist(names), 200);
+  std::string awaited = fmt::format("{} is back", nodes);
+  if (node.health().is_up()) {
+    awaited = node.boot_id() == attempt().plan(row).boot_id()
+                  ? "they are reported gone"
+                  : "they are known to be gone, which the new scored there cannot tell";
+  }
+  return fmt::format(
+      "its last ranks had no lease and may still run on {0}, so it waits until {1}; if the host that ran them "
+      "is off, say so with `score drain {0} --dead`",
+      nodes, awaited);
+}
+
+void Job::confirm_gone(int row, const std::string& proof) {
+  auto& rows = *edit().mutable_unconfirmed_rows();
+  rows.erase(std::remove(rows.begin(), rows.end(), row), rows.end());
+  context_.log(Level::kInfo, node_in(row).name(),
+               fmt::format("job {}: attempt {} is gone from {}, because {}", raw(id()), attempt().number(),
+                           node_in(row).name(), proof));
+}
+
 void Job::start(pb::Attempt planned) {
-  assert(!is_placed() && !planned.plan().empty());
+  assert(!is_placed() && !planned.plan().empty() && record_.unconfirmed_rows().empty());
+  edit().set_orphan_limit(orphan_limit_of(context_.config, spec_).count());
+  const std::string ranks =
+      count_of(planned.plan().rbegin()->first_rank() + planned.plan().rbegin()->ranks(), "rank");
   planned.set_id(context_.random() | 1U);
   planned.set_number(has_run() ? attempt().number() + 1 : 1);
-  planned.set_leased(Leases::are_needed_by(spec_));
   planned.set_started_unix_ms(context_.unix_ms());
   planned.set_nodes(fold_hostlist(nodes_of(planned)));
   auto& attempts = *edit().mutable_view()->mutable_attempts();
@@ -103,15 +138,43 @@ void Job::start(pb::Attempt planned) {
   if (attempt().number() == 1) {
     edit().mutable_view()->set_first_started_unix_ms(context_.unix_ms());
     return add_event("job.started", Level::kInfo,
-                     fmt::format("started on {}, with {}", attempt().nodes(), count_of(spec_.ranks(), "rank")));
+                     fmt::format("started on {}, with {}", attempt().nodes(), ranks));
   }
   const std::string delay =
       stop_began_ ? fmt::format(", {} after the stop began", format_duration(context_.now() - *stop_began_))
                   : "";
-  add_event("job.restarted", Level::kWarning,
+  add_event("job.restarted", record_.stop().why() == pb::Stop::GROWTH ? Level::kInfo : Level::kWarning,
             fmt::format("restarted on {} (attempt {}{}): {}", attempt().nodes(), attempt().number(), delay,
                         record_.stop().text()));
   context_.events.drop_old_attempts(id(), kKeptAttempts);
+}
+
+void Job::ask_for_lease() {
+  edit().set_lease_asked(true);
+  context_.log(
+      Level::kInfo, {},
+      fmt::format("job {}: asking its nodes to take a lease, since it has a node to move to", raw(id())));
+}
+
+void Job::note_lease_taken() {
+  latest_attempt(edit()).set_leased(true);
+  context_.log(Level::kInfo, {}, fmt::format("job {}: all its nodes have taken the lease", raw(id())));
+}
+
+void Job::warn_of_cut(const pb::Suspect& pair) {
+  if (!record_.view().reason().empty()) return;
+  const std::string cut = describe_cut(pair);
+  pb::Event& event = context_.events.add("job.partitioned", Level::kWarning, pair.nodes(0).node(),
+                                         fmt::format("job {}: {}", raw(id()), cut));
+  event.set_job(raw(id()));
+  event.set_far_node(pair.nodes(1).node());
+  set_state(pb::RUNNING, cut + "; if the ranks need that, check the cables, routes and firewalls between them");
+}
+
+void Job::withdraw_warning() { set_state(pb::RUNNING, ""); }
+
+void Job::forget_suspects(const std::function<bool(const pb::Suspect&)>& is_cleared) {
+  if (std::ranges::any_of(record_.suspects(), is_cleared)) sc::forget_suspects(edit(), is_cleared);
 }
 
 // These changes are lazy, so that an attempt on thousands of nodes does not cost thousands of commits.
@@ -174,10 +237,10 @@ bool Job::add_signal(std::uint64_t request, int number) {
   return true;
 }
 
-// Returns how often the run time of a leased attempt with a time limit is stored. That bounds the error if no
+// Returns how often the run time of a restartable job with a time limit is stored. That bounds the error if no
 // node can tell a restarted watcher how long the ranks ran on, as after a power cut.
 std::optional<Duration> Job::run_time_interval() const {
-  if (!attempt().leased() || spec_.time_limit() == 0) return {};
+  if (!is_restartable() || spec_.time_limit() == 0) return {};
   return std::clamp<Duration>(Duration(spec_.time_limit()) / 20, 250ms, 1min);
 }
 
@@ -195,7 +258,7 @@ void Job::take_run_time(int row, const pb::Heartbeat& heartbeat) {
   // then includes time for which they were frozen, so it is capped.
   const auto interval = run_time_interval();
   run_clock_.take_report(row, heartbeat, attempt_id(),
-                         interval ? *interval + context_.timeout() : Duration::max());
+                         interval && attempt().leased() ? *interval + context_.timeout() : Duration::max());
   mark_run_time();
 }
 

@@ -5,9 +5,11 @@
 // step. job.cpp starts and runs an attempt, and job_stop.cpp ends it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
+#include "libcomm/job/job_spec.hpp"
 #include "scwatch/core/jobs/attempt_watch.hpp"
 #include "scwatch/core/jobs/run_clock.hpp"
 #include "scwatch/core/leases/leases.hpp"
@@ -17,6 +19,8 @@ namespace sc {
 // These return the job's own setting, or else the cluster's.
 Duration patience_of(const Config& config, const pb::JobSpec& spec);
 std::uint64_t min_free_memory_of(const Config& config, const pb::JobSpec& spec);
+// Returns how long the job's keepers wait for their scored.
+Duration orphan_limit_of(const Config& config, const pb::JobSpec& spec);
 
 class Job {
  public:
@@ -30,9 +34,11 @@ class Job {
   const RunClock& run_clock() const { return run_clock_; }
   bool has_run() const { return !record_.view().attempts().empty(); }
   bool is_placed() const { return state() != pb::QUEUED; }
-  // Returns whether the job was submitted with any restarts, even if it has used them up.
-  bool is_restartable() const { return spec_.max_restarts() > 0; }
+  // Returns whether the job is elastic or was submitted with any restarts, even if it has used them up.
+  bool is_restartable() const { return may_restart(spec_); }
   bool has_restarts_left() const;
+  // Returns whether the job would restart after the loss of a node. That never ends an elastic job.
+  bool outlives_loss() const { return has_restarts_left() || is_elastic(spec_); }
 
   // These describe the latest attempt, so the job must have run.
   const pb::Attempt& attempt() const { return *record_.view().attempts().rbegin(); }
@@ -49,11 +55,23 @@ class Job {
   TimePoint not_before() const { return not_before_; }
   // Returns a key that is equal for jobs that ask the same of the nodes.
   const std::string& demand() const { return demand_; }
-  // Opens a new attempt. `planned` has its plan and its wait for links, and the job fills in the rest.
+  // Returns which nodes have yet to confirm that the last attempt is gone, and what to do. It is empty if none.
+  std::string describe_unconfirmed() const;
+  // Takes a proof that an unconfirmed row's ranks are gone. `proof` continues "because ", and is about the
+  // node.
+  void confirm_gone(int row, const std::string& proof);
+  // Opens a new attempt. `planned` has its plan, its wait for links and whether it is leased.
   void start(pb::Attempt planned);
 
   // While it is placed.
   void set_network(pb::NetworkPlan network) { *edit().mutable_network() = std::move(network); }
+  // An attempt that began without a lease asks its nodes to take one, and is leased once they all have.
+  void ask_for_lease();
+  void note_lease_taken();
+  // These give a running job a reason that names a cut, and take it away again.
+  void warn_of_cut(const pb::Suspect& pair);
+  void withdraw_warning();
+  void forget_suspects(const std::function<bool(const pb::Suspect&)>& is_cleared);
   // Notes that a row's ranks have started, or are gone. Neither can be undone.
   void advance_row(int row, bool started, bool gone);
   // Takes a row's part of a round of the all-gather.
@@ -74,11 +92,17 @@ class Job {
   // Makes a node the cause of the stop in place of a failed or hung rank. Ranks fail when their peer vanishes,
   // well before the watcher notices that it has.
   void blame_node(const Node& node, const std::string& what_happened);
+  // Notes that the node which caused the stop has left on purpose.
+  void excuse_leaving_node();
+  // Stops the job for a cut between two nodes, or makes that the cause in place of a failed or hung rank.
+  void stop_for_cut(pb::Stop stop, const pb::Suspect& pair);
+  // Kills the ranks once the stop has lasted this long, if that is sooner than their grace would have it.
+  void shorten_grace(Duration grace);
   // Shows after the stop's cause what it is waiting for.
   void set_stop_obstacle(const std::string& obstacle);
   // Returns whether another attempt follows the present stop.
   bool will_restart() const;
-  // Closes the attempt, which must be over everywhere, and puts the job back in the queue.
+  // Closes the attempt and puts the job back in the queue. An attempt that is leased must be over everywhere.
   void queue_again();
 
   // The run time.
@@ -107,6 +131,7 @@ class Job {
   void restate_cause(pb::Stop cause);
   void cancel_attempt(std::string why, bool without_grace);
   void close_attempt();
+  void count_own_failure();
   // Returns the final record.
   pb::JobRecord end(pb::JobState state, int exit_code, const std::string& reason);
   std::optional<Duration> run_time_interval() const;

@@ -5,6 +5,7 @@
 #include "libbase/time/backoff.hpp"
 #include "scwatch/core/jobs/history.hpp"
 #include "scwatch/core/jobs/job.hpp"
+#include "scwatch/core/jobs/suspects.hpp"
 
 namespace sc {
 namespace {
@@ -15,11 +16,15 @@ constexpr Duration kStableRun = 30s;
 // A node may notice its own trouble this long after that trouble has brought down ranks elsewhere.
 constexpr Duration kNoticeDelay = 1s;
 
+bool is_planned(const pb::Stop& stop) {
+  return stop.why() == pb::Stop::MAINTENANCE || stop.why() == pb::Stop::GROWTH;
+}
+
 }  // namespace
 
 void Job::stop(pb::Stop stop) {
   if (state() == pb::STOPPING) return;
-  const bool asked_for = stop.why() == pb::Stop::CANCEL || stop.why() == pb::Stop::MAINTENANCE;
+  const bool asked_for = stop.why() == pb::Stop::CANCEL || is_planned(stop);
   add_event("job.stopping", asked_for ? Level::kInfo : Level::kWarning, "is stopping: " + stop.text());
   set_state(pb::STOPPING, stop.text());
   stop_began_ = context_.now();
@@ -64,10 +69,37 @@ void Job::blame_node(const Node& node, const std::string& what_happened) {
   const pb::Stop& so_far = record_.stop();
   if (so_far.why() != pb::Stop::RANK_FAILED && so_far.why() != pb::Stop::HUNG) return;
   pb::Stop cause =
-      make_node_stop(context_, node, fmt::format("{}; as a result {}", what_happened, so_far.text()));
+      make_loss_stop(context_, node, fmt::format("{}; as a result {}", what_happened, so_far.text()));
+  if (is_elastic(spec_) && node.health().is_lost() && !node.record().doubted())
+    cause.set_failed_node(node.name());
   cause.mutable_fault()->set_text(what_happened);
   cause.mutable_fault()->set_unix_ms(std::min(cause.fault().unix_ms(), attempt().cause().unix_ms()));
   restate_cause(std::move(cause));
+}
+
+void Job::excuse_leaving_node() {
+  if (record_.stop().why() != pb::Stop::NODE_FAILED || record_.stop().is_loss()) return;
+  edit().mutable_stop()->set_is_loss(true);
+  edit().mutable_stop()->clear_failed_node();
+}
+
+void Job::stop_for_cut(pb::Stop stop, const pb::Suspect& pair) {
+  count_failure(edit(), pair);
+  stop.mutable_fault()->set_node(pair.nodes(0).node());
+  stop.mutable_fault()->set_peer(pair.nodes(1).node());
+  if (state() == pb::STOPPING) return restate_cause(std::move(stop));
+  this->stop(std::move(stop));
+}
+
+void Job::shorten_grace(Duration grace) {
+  if (record_.stop().without_grace() || grace >= Duration(spec_.stop_grace())) return;
+  // If an earlier watcher began the stop, the takeover has used up the time.
+  if (stop_began_ && context_.now() < *stop_began_ + grace)
+    return context_.agenda.wake_at(*stop_began_ + grace);
+  edit().mutable_stop()->set_without_grace(true);
+  context_.log(Level::kInfo, {},
+               fmt::format("job {}: killing any ranks that are left after {}, since they have lost their peers",
+                           raw(id()), format_duration(grace)));
 }
 
 void Job::cancel_attempt(std::string why, bool without_grace) {
@@ -91,10 +123,11 @@ void Job::set_stop_obstacle(const std::string& obstacle) {
 
 bool Job::will_restart() const {
   switch (record_.stop().why()) {
+    case pb::Stop::GROWTH:
     case pb::Stop::MAINTENANCE: return is_restartable();
     case pb::Stop::RANK_FAILED:
-    case pb::Stop::HUNG:
-    case pb::Stop::NODE_FAILED: return has_restarts_left();
+    case pb::Stop::HUNG: return has_restarts_left();
+    case pb::Stop::NODE_FAILED: return record_.stop().is_loss() ? outlives_loss() : has_restarts_left();
     // In a first attempt this is a mistake in the command. Later it may be a mount that is not back yet.
     case pb::Stop::CANNOT_START: return has_restarts_left() && attempt().number() > 1;
     default: return false;
@@ -108,17 +141,34 @@ void Job::close_attempt() {
   latest_attempt(record).set_closed_unix_ms(context_.unix_ms());
   record.clear_signals();
   record.clear_network();
+  record.clear_lease_asked();
+}
+
+// Spaces out the restarts of a job that fails by itself, and notes where it did.
+void Job::count_own_failure() {
+  const std::uint32_t earlier = record_.quick_failures();
+  not_before_ = context_.now() + (earlier == 0 ? 0s : kRestartBackoff.jittered(earlier - 1, context_.random()));
+  edit().set_quick_failures(earlier + 1);
+  const pb::Fault fault = record_.stop().fault();
+  if (fault.node().empty() || !fault.peer().empty()) return;
+  // A job that runs for a good while and then fails somewhere else is not helped by avoiding nodes.
+  if (run_clock_.elapsed_in_attempt() >= kStableRun)
+    forget_suspects(
+        [&](const pb::Suspect& other) { return !is_pair(other) && !involves(other, fault.node()); });
+  pb::Suspect suspect;
+  suspect.add_nodes()->set_node(fault.node());
+  count_failure(edit(), std::move(suspect));
 }
 
 void Job::queue_again() {
-  assert(leases_.is_over_everywhere(attempt()));
+  const std::vector<int> unconfirmed = leases_.rows_that_may_run(attempt());
+  assert(unconfirmed.empty() || !attempt().leased());
+  edit().mutable_unconfirmed_rows()->Assign(unconfirmed.begin(), unconfirmed.end());
   close_attempt();
-  if (record_.stop().why() != pb::Stop::MAINTENANCE) {
-    const std::uint32_t earlier = run_clock_.elapsed_in_attempt() >= kStableRun ? 0 : record_.quick_failures();
-    not_before_ =
-        context_.now() + (earlier == 0 ? 0s : kRestartBackoff.jittered(earlier - 1, context_.random()));
-    edit().set_quick_failures(earlier + 1);
+  if (run_clock_.elapsed_in_attempt() >= kStableRun) edit().clear_quick_failures();
+  if (!is_planned(record_.stop())) {
     edit().mutable_view()->set_restarts(record_.view().restarts() + 1);
+    if (!record_.stop().is_loss()) count_own_failure();
   }
   set_state(pb::QUEUED, "");
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libbase/exit_codes.hpp"
+#include "libbase/text/hostlist.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/state/upgrade.hpp"
 
@@ -94,12 +95,17 @@ Result<Job*> Jobs::submit(pb::JobSpec spec, std::uint64_t request) {
   pb::JobView& view = *job.edit().mutable_view();
   view.set_name(name.substr(0, 200));
   view.set_user(job.spec().user().name());
+  if (is_elastic(job.spec())) view.set_min_nodes(job.spec().nodes());
+  view.set_max_nodes(job.spec().max_nodes());
   view.set_submitted_unix_ms(context_.unix_ms());
   return &job;
 }
 
 void Jobs::cancel(Job& job, std::string why, bool without_grace) {
   if (job.is_placed()) return job.cancel_attempt(std::move(why), without_grace);
+  Words silent;
+  for (const int row : job.record().unconfirmed_rows()) silent.push_back(job.node_in(row).name());
+  if (!silent.empty()) why += "; the stop is unconfirmed on " + fold_hostlist(silent);
   end(job, pb::CANCELLED, kExitCancelled, why);
 }
 

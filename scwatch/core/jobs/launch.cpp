@@ -12,8 +12,7 @@ pb::Launch launch_settings(const Config& config, const pb::JobSpec& spec, const 
   launch.set_node(row.node());
   launch.set_master_host(network.master_host());
   *launch.mutable_network_settings() = network.settings();
-  // A keeper waits for its scored as long as the watcher waits for the node, and at least through a reload.
-  launch.set_orphan_limit(std::max<Duration>(config.watch.timeout + patience_of(config, spec), 2s).count());
+  launch.set_orphan_limit(orphan_limit_of(config, spec).count());
   launch.set_kill_timeout(config.watch.kill_timeout.count());
   launch.set_min_free_memory(min_free_memory_of(config, spec));
   launch.set_output_limit(config.output_limit);
@@ -30,6 +29,8 @@ pb::Launch make_launch(const Config& config, const Job& job, int row) {
   launch.set_attempt_id(attempt.id());
   launch.set_earlier_attempts(attempt.number() - 1);
   launch.set_leased(attempt.leased());
+  // The next attempt may rely on the stored limit, whatever the config says by now. Release 0.1.0 stored none.
+  if (job.record().orphan_limit() != 0) launch.set_orphan_limit(job.record().orphan_limit());
   launch.set_nodes(attempt.nodes());
   for (const auto& each : attempt.plan()) add_row(launch, {each.first_rank(), each.ranks()});
   launch.set_position(static_cast<std::uint32_t>(row));
@@ -39,7 +40,6 @@ pb::Launch make_launch(const Config& config, const Job& job, int row) {
 pb::Launch preview_launch(const Config& config, const pb::JobSpec& spec, const pb::PlanRow& row,
                           const pb::NetworkPlan::Member& network) {
   pb::Launch launch = launch_settings(config, spec, row, network);
-  launch.set_leased(Leases::are_needed_by(spec));
   add_row(launch, {row.first_rank(), row.ranks()});
   return launch;
 }

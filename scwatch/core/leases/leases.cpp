@@ -34,13 +34,17 @@ void Leases::open(const pb::Attempt& attempt) {
 }
 
 // Rule 4: the next attempt waits until each row is gone by its node's own word, or is fenced. Time alone fences
-// only a leased attempt, since any other runs on without grants.
-bool Leases::is_over_everywhere(const pb::Attempt& attempt) const {
+// only a leased attempt, since any other runs on without grants. That takes the site's command, or a SIGKILL
+// that the node has reported. recovery/unconfirmed.cpp has the proofs that can come later.
+std::vector<int> Leases::rows_that_may_run(const pb::Attempt& attempt) const {
+  const AttemptId id{attempt.id()};
+  std::vector<int> rows;
   for (int row = 0; row < attempt.plan_size(); ++row) {
-    if (!attempt.plan(row).gone() && !(attempt.leased() && is_fenced(AttemptId{attempt.id()}, row)))
-      return false;
+    const Lease& lease = lease_of(id, row);
+    const bool is_over = attempt.leased() ? is_fenced(id, row) : lease.fenced_by_command || lease.withheld;
+    if (!attempt.plan(row).gone() && !is_over) rows.push_back(row);
   }
-  return true;
+  return rows;
 }
 
 // Rule 5: a report that lacks the attempt counts as the node's word only if the node had heard of the stop. An
@@ -112,7 +116,8 @@ Duration Leases::on_stall(Duration stall) {
 // success.
 bool Leases::needs_fence_command(AttemptId attempt, int row) const {
   const Lease& lease = lease_of(attempt, row);
-  return !context_.config.watch.fence_command.empty() && lease.node->has_failed() && !lease.fenced_by_command;
+  return !context_.config.watch.fence_command.empty() && lease.node->has_failed() && !lease.fenced_by_command &&
+         !lease.node->is_declared_dead();
 }
 
 void Leases::on_fence_command_succeeded(const Node& node) {

@@ -28,10 +28,6 @@ class Leases {
  public:
   Leases(Context& context, const Nodes& nodes);
 
-  // Returns whether a new attempt of this job must be leased. One that can have no successor has nothing to
-  // overlap with, so it runs on while the watcher is away.
-  static bool are_needed_by(const pb::JobSpec& spec) { return spec.max_restarts() > 0; }
-
   // Starts to keep the leases of an attempt that this watcher has just placed.
   void open(const pb::Attempt& attempt);
   // Does the same for an open attempt in the store, which an earlier watcher may have granted.
@@ -62,8 +58,8 @@ class Leases {
   // Returns whether the site's fence_command must succeed on the row's node before the next attempt.
   bool needs_fence_command(AttemptId attempt, int row) const;
   void on_fence_command_succeeded(const Node& node);
-  // Returns whether the attempt can run nowhere any more, so that the job's next attempt may start.
-  bool is_over_everywhere(const pb::Attempt& attempt) const;
+  // Returns the rows on which the attempt can still run. The job's next attempt must wait until there are none.
+  std::vector<int> rows_that_may_run(const pb::Attempt& attempt) const;
 
   // Stores a timeout that the config has lowered, once that is safe.
   void lower_stored_timeout();

@@ -114,6 +114,10 @@ JobNetwork plan_job_network(Ports& ports, const std::vector<const Node*>& nodes)
     pb::NetworkPlan::Member& planned = *network.plan.add_members();
     planned.set_master_host(sockets.master_hosts[index]);
     if (sockets.interfaces.empty()) continue;
+    pb::Neighbor& neighbor = *planned.mutable_neighbor();
+    neighbor.set_node(nodes[index]->name());
+    neighbor.set_address(sockets.addresses[index]);
+    neighbor.set_port(nodes[index]->config().addresses.front().port);
     planned.add_settings("NCCL_SOCKET_IFNAME==" + sockets.interfaces[index]);
     planned.add_settings("GLOO_SOCKET_IFNAME=" + sockets.interfaces[index]);
     // Left to itself, Open MPI sends large messages over every interface, docker0 too, and then hangs.

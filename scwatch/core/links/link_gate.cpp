@@ -82,6 +82,17 @@ void LinkGate::wait_for(Node& node, const std::vector<const PortWatch*>& unstabl
   waits_.erase(&node);
 }
 
+bool have_stable_links(Ports& ports, const std::vector<const Node*>& members) {
+  ports.pair_cables();
+  const std::set<const Node*> member_set(members.begin(), members.end());
+  for (const Node* node : members) {
+    for (const auto& [name, port] : ports.of(*node).ports) {
+      if (!ports.is_stable(port) && is_needed(*node, port, member_set)) return false;
+    }
+  }
+  return true;
+}
+
 bool can_do_without_bad_ports(const NodeLinks& links) {
   const Node& node = *links.node;
   return !node.config().links &&

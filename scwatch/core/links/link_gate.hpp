@@ -28,6 +28,9 @@ class LinkGate {
   std::map<const Node*, Wait> waits_;
 };
 
+// Returns whether an attempt on these nodes would pass the gate at once.
+bool have_stable_links(Ports& ports, const std::vector<const Node*>& members);
+
 // Returns whether a node with unstable ports can serve all the same, because their cables lead only to nodes
 // that no job will be given with it. If both ends of a cable are unstable, the first by name serves.
 bool can_do_without_bad_ports(const NodeLinks& links);

@@ -19,8 +19,7 @@ using Network = std::map<const NodeLinks*, Attachment>;
 
 // Returns whether two nodes run under one kernel, and so have all their addresses in common.
 bool are_one_host(const Node& one, const Node& other) {
-  const auto kernel_of = [](const Node& node) { return split(node.boot_id(), '/').front(); };
-  return &one == &other || (!kernel_of(one).empty() && kernel_of(one) == kernel_of(other));
+  return &one == &other || (!one.boot_id().empty() && kernel_of(one.boot_id()) == kernel_of(other.boot_id()));
 }
 
 // Returns the members' attachments by subnet. An address that two hosts have, such as docker0's, leads to
@@ -154,6 +153,7 @@ SocketNetwork choose_socket_network(const NetworkMembers& members) {
     const NodeLinks* member = members[index];
     if (!meeting.empty()) {
       chosen.master_hosts[index] = meeting.at(members.front()).address;
+      chosen.addresses.push_back(meeting.at(member).address);
       chosen.interfaces.push_back(meeting.at(member).interface->name());
       chosen.fastest_interfaces.push_back(fastest.at(member).interface->name());
     } else if (const Network* cable = best_subnet(subnets, {members.front(), member}, true)) {

@@ -11,7 +11,8 @@ using NetworkMembers = std::vector<const NodeLinks*>;
 // Each list has an entry for each member, in their order.
 struct SocketNetwork {
   Words master_hosts;  // The address by which each member reaches the first.
-  // These two are empty if no network is known that all the members share.
+  // These three are empty if no network is known that all the members share.
+  Words addresses;
   Words interfaces;
   Words fastest_interfaces;  // These are for a library that also sends its data over sockets.
 };

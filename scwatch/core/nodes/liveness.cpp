@@ -54,7 +54,9 @@ void Node::on_round_trip() {
   const NodeHealth before = health_;
   health_.on_round_trip(context_.now());
   end_doubt();
+  if (record_.declared_dead()) edit().clear_declared_dead();
   if (before.is_up()) return;
+  if (!before.is_watched()) note_return();
   // The node's other paths get a whole timeout in which to come back.
   paths_.give_back(Duration::max());
   clear_loss(pb::UP);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libcomm/job/job_spec.hpp"
+
 namespace sc {
 namespace {
 
@@ -59,6 +61,8 @@ void Node::take_new_daemon(const pb::Heartbeat& heartbeat) {
   daemon_id_ = heartbeat.daemon_id();
   paths_.clear();
   pb::NodeRecord& record = edit();
+  if (record.boot_id() != boot_id_) record.set_back_since(heartbeat.stamp());
+  record.set_boot_id(boot_id_);
   record.set_cpus(heartbeat.cpus());
   record.set_has_cgroups(heartbeat.has_cgroups());
   record.set_host_name(heartbeat.host_name());
@@ -68,6 +72,10 @@ void Node::take_new_daemon(const pb::Heartbeat& heartbeat) {
 void Node::take_status(const pb::Heartbeat& heartbeat) {
   stamp_ = heartbeat.stamp();
   vitals_ = heartbeat.vitals();
+  if (!std::ranges::equal(unreached_, heartbeat.unreached(), same_message<pb::Unreached>)) {
+    unreached_.assign(heartbeat.unreached().begin(), heartbeat.unreached().end());
+    context_.agenda.note_change();
+  }
   // Until the node has heard this watcher, any refusal that it reports is of the last one.
   if (heartbeat.seen_run() == context_.run_id) take_refusal(heartbeat.refusal());
   take_health_check(heartbeat);
@@ -90,6 +98,7 @@ void Node::take_health_check(const pb::Heartbeat& heartbeat) {
   if (health_unchecked_ || kind_of(report) == known) return;
   edit().set_ill_health(report);
   if (report.empty()) {
+    note_return();
     add_event("node.up", Level::kInfo, fmt::format("{} is well again (before, {})", name(), known));
   } else {
     add_event("node.unhealthy", Level::kWarning, fmt::format("{} takes no new work: {}", name(), report));
@@ -110,6 +119,11 @@ void Node::take_clock(const pb::Heartbeat& heartbeat) {
 std::optional<TimePoint> Node::read_clock() const {
   if (!clock_lead_) return {};
   return context_.now() + *clock_lead_;
+}
+
+Duration Node::time_back() const {
+  const std::optional<TimePoint> reading = read_clock();
+  return reading ? std::max<Duration>(*reading - from_stamp(record_.back_since()), 0s) : 0s;
 }
 
 void Node::quarantine_for_survivors(const pb::AttemptReport& report) {
@@ -135,8 +149,10 @@ void Node::undrain(const std::string& who) {
   end_instability();
   edit().clear_drained();
   edit().clear_quarantine();
-  if (was_held_back)
-    add_event("node.undrained", Level::kInfo, fmt::format("{} may take work again, as {} asked", name(), who));
+  edit().clear_declared_dead();
+  if (!was_held_back) return;
+  note_return();
+  add_event("node.undrained", Level::kInfo, fmt::format("{} may take work again, as {} asked", name(), who));
 }
 
 void Node::set_unstable(const Words& ports, const std::string& evidence) {
@@ -147,6 +163,7 @@ void Node::set_unstable(const Words& ports, const std::string& evidence) {
 }
 
 void Node::end_instability() {
+  if (has_unstable_ports()) note_return();
   edit().clear_unstable_ports();
   edit().clear_instability();
 }

@@ -18,6 +18,9 @@ inline constexpr int kDoubtFactor = 10;
 // cut or a stall does not.
 bool is_timely(const Context& context, const pb::Heartbeat& heartbeat);
 
+// Returns the part of a node's boot id that changes only with a reboot.
+inline std::string_view kernel_of(std::string_view boot_id) { return boot_id.substr(0, boot_id.find('/')); }
+
 class Node {
  public:
   // `stored` is null if the store has no record of the node. `index` is its place among all the nodes.
@@ -39,6 +42,11 @@ class Node {
   std::uint64_t daemon_version() const { return daemon_version_; }
   std::int64_t stamp() const { return stamp_; }
   const pb::Vitals& vitals() const { return vitals_; }
+  bool is_short_of_memory(std::uint64_t least) const {
+    return vitals_.memory_total() > 0 && vitals_.memory_available() < least;
+  }
+  // Returns the other nodes that did not answer its probes.
+  const std::vector<pb::Unreached>& unreached() const { return unreached_; }
   bool is_held_by(const pb::Heartbeat& heartbeat) const;
   // Returns whether the heartbeat is newer than all before it, and not a copy or a late one from another path.
   bool is_newest(const pb::Heartbeat& heartbeat) const;
@@ -57,6 +65,10 @@ class Node {
   const NodePaths& paths() const { return paths_; }
   NodePaths& paths() { return paths_; }
   bool is_leaving() const { return leaving_; }
+  bool is_declared_dead() const { return record_.declared_dead() && !health_.is_watched(); }
+  // Returns how long ago the node came back from a loss, a reboot, a drain or a fault. Its own clock counts
+  // that, so a new watcher need not start over.
+  Duration time_back() const;
   // Returns until when a scored that has said goodbye is expected to keep its connection, and so its ports.
   TimePoint exit_awaited_until() const { return exit_awaited_until_; }
   // Takes the newest heartbeat as a sign of life, or as a goodbye.
@@ -96,6 +108,8 @@ class Node {
   bool awaits_health_check() const { return health_unchecked_; }
   void quarantine_for_survivors(const pb::AttemptReport& report);
   void drain(const std::string& reason, const std::string& who);
+  // Takes the owner's word that the node is off. That holds until the node answers.
+  void declare_dead() { edit().set_declared_dead(true); }
   // Lifts a drain, a quarantine and an instability, and lets fence_command be tried again.
   void undrain(const std::string& who);
   void set_unstable(const Words& ports, const std::string& evidence);
@@ -113,6 +127,7 @@ class Node {
   void take_refusal(const std::string& refusal);
   void take_health_check(const pb::Heartbeat& heartbeat);
   void take_clock(const pb::Heartbeat& heartbeat);
+  void note_return() { edit().set_back_since(stamp_); }
   void await_earlier_fence_command();
   void on_round_trip();
   void on_left();
@@ -130,6 +145,7 @@ class Node {
   std::uint64_t daemon_version_ = 0;
   std::int64_t stamp_ = 0;
   pb::Vitals vitals_;
+  std::vector<pb::Unreached> unreached_;
   std::string refusal_;
   bool health_unchecked_ = false;
 

@@ -8,6 +8,18 @@
 
 namespace sc {
 
+ClusterStopper::ClusterStopper(Context& context, Nodes& nodes, Ports& ports, Jobs& jobs, SiteCommands& commands)
+    : context_(context), nodes_(nodes), ports_(ports), jobs_(jobs), commands_(commands) {
+  set_deadline();
+  if (action_of_phase().empty()) return;
+  earlier_actions_end_ = context.now() + context.config.watch.command_timeout;
+  context.log(
+      Level::kWarning, {},
+      fmt::format("the last watcher had begun an action of the cluster's restart; it is not repeated, and "
+                  "gets {} to end",
+                  format_duration(context.config.watch.command_timeout)));
+}
+
 void ClusterStopper::begin(pb::ClusterStop stop) {
   context_.events.add(
       "cluster.shutdown", Level::kWarning, stop.lost_node(),
@@ -18,21 +30,62 @@ void ClusterStopper::begin(pb::ClusterStop stop) {
 bool ClusterStopper::advance() {
   restart_after_loss();
   if (!is_under_way() || actions_running_ > 0) return false;
-  const Phase before = phase_;
-  switch (phase_) {
-    case Phase::kIdle: stop_jobs(); break;
-    case Phase::kJobs: await_jobs(); break;
-    case Phase::kLocalAction: run_remote_actions(); break;
-    case Phase::kRemoteActions: order_daemons(); break;
-    case Phase::kDaemons:
+  if (context_.now() < earlier_actions_end_) {
+    context_.agenda.wake_at(earlier_actions_end_);
+    return false;
+  }
+  if (is_new_phase_) {
+    // Nothing is done to the nodes on a decision that a crash could take back.
+    if (context_.journal.committed().stopping().phase() == intent().phase()) begin_phase();
+    return has_orders();
+  }
+  switch (intent().phase()) {
+    case pb::ClusterStop::BEGUN: stop_jobs(); break;
+    case pb::ClusterStop::JOBS: await_jobs(); break;
+    case pb::ClusterStop::LOCAL_ACTION: enter(pb::ClusterStop::REMOTE_ACTIONS); break;
+    case pb::ClusterStop::REMOTE_ACTIONS: enter(pb::ClusterStop::DAEMONS); break;
+    default:
       if (intent().restart()) {
         await_restart();
       } else {
         await_shutdown();
       }
-      break;
   }
-  return phase_ == Phase::kDaemons && before != Phase::kDaemons;
+  return false;
+}
+
+void ClusterStopper::enter(Phase phase) {
+  edit_intent().set_phase(phase);
+  is_new_phase_ = true;
+}
+
+// Gives the present phase all of its time.
+void ClusterStopper::set_deadline() {
+  gate_.emplace(context_, ports_);
+  deadline_ = context_.now() + context_.config.links.deadline;
+  if (intent().phase() != pb::ClusterStop::JOBS) return;
+  Duration longest_grace{};
+  for (const Job* job : jobs_.placed())
+    longest_grace = std::max(longest_grace, Duration(job->spec().stop_grace()));
+  deadline_ += longest_grace + context_.config.watch.kill_timeout;
+}
+
+const Words& ClusterStopper::action_of_phase() const {
+  static const Words none;
+  if (intent().phase() == pb::ClusterStop::LOCAL_ACTION) return context_.config.watch.local_action;
+  return intent().phase() == pb::ClusterStop::REMOTE_ACTIONS ? context_.config.watch.remote_action : none;
+}
+
+void ClusterStopper::begin_phase() {
+  context_.agenda.update(is_new_phase_, false);
+  set_deadline();
+  if (intent().phase() == pb::ClusterStop::LOCAL_ACTION)
+    return run_action({"local_action", action_of_phase(), nodes_.find_configured(intent().lost_node())});
+  for (Node& node : nodes_) {
+    if (intent().phase() == pb::ClusterStop::DAEMONS) node.revive_tries().start_over();
+    if (intent().old_daemons().contains(node.name()))
+      run_action({.setting = "remote_action", .words = action_of_phase(), .node = &node, .runs_on_node = true});
+  }
 }
 
 void ClusterStopper::restart_after_loss() {
@@ -51,63 +104,42 @@ void ClusterStopper::restart_after_loss() {
 }
 
 void ClusterStopper::stop_jobs() {
-  enter(Phase::kJobs);
+  enter(pb::ClusterStop::JOBS);
   const std::string why =
       fmt::format("the cluster {}, as {}", intent().restart() ? "restarts" : "shuts down", intent().reason());
-  const auto kind = intent().lost_node().empty() ? pb::Stop::MAINTENANCE : pb::Stop::NODE_FAILED;
-  Duration longest_grace{};
+  const bool is_loss = !intent().lost_node().empty();
+  pb::Stop stop = make_stop(is_loss ? pb::Stop::NODE_FAILED : pb::Stop::MAINTENANCE, kExitRuntime, why);
+  stop.set_is_loss(is_loss);
   // A cancel may destroy the job, so the loop runs over a list of its own.
   std::vector<Job*> all;
   for (Job& job : jobs_.active()) all.push_back(&job);
   for (Job* job : all) {
-    longest_grace = std::max(longest_grace, Duration(job->spec().stop_grace()));
     const bool outlasts_shutdown = job->spec().detached() && (job->is_restartable() || !job->is_placed());
     if (!intent().restart() && !outlasts_shutdown) {
       jobs_.cancel(*job, why, false);
     } else if (job->is_placed()) {
-      job->stop(make_stop(kind, kExitRuntime, why));
+      job->stop(stop);
     }
   }
-  deadline_ =
-      context_.now() + longest_grace + context_.config.watch.kill_timeout + context_.config.links.deadline;
   for (const Node& node : nodes_) {
-    if (!node.health().is_absent()) old_daemons_[node.name()] = node.daemon_id();
+    if (!node.health().is_absent()) (*edit_intent().mutable_old_daemons())[node.name()] = node.daemon_id();
   }
 }
 
 // A watcher that has taken a restart over midway learns only from a heartbeat which daemon is the old one.
 void ClusterStopper::on_new_daemon(const Node& node) {
-  const auto old = old_daemons_.find(node.name());
-  if (old != old_daemons_.end() && old->second == 0) old->second = node.daemon_id();
+  const auto old = intent().old_daemons().find(node.name());
+  if (old != intent().old_daemons().end() && old->second == 0)
+    (*edit_intent().mutable_old_daemons())[node.name()] = node.daemon_id();
 }
 
 void ClusterStopper::await_jobs() {
-  // Nothing is done to the nodes on a decision that a crash could take back.
-  if (!context_.journal.committed().has_stopping()) return;
   if (!jobs_.placed().empty()) {
     if (context_.now() < deadline_) return context_.agenda.wake_at(deadline_);
     context_.log(Level::kError, {},
                  "going on although a job has not stopped everywhere; it will not start again until it has");
   }
-  if (intent().restart()) return run_local_action();
-  order_daemons();
-}
-
-void ClusterStopper::run_local_action() {
-  enter(Phase::kLocalAction);
-  run_action(
-      {"local_action", context_.config.watch.local_action, nodes_.find_configured(intent().lost_node())});
-}
-
-void ClusterStopper::run_remote_actions() {
-  enter(Phase::kRemoteActions);
-  for (const Node& node : nodes_) {
-    if (!old_daemons_.contains(node.name())) continue;
-    run_action({.setting = "remote_action",
-                .words = context_.config.watch.remote_action,
-                .node = &node,
-                .runs_on_node = true});
-  }
+  enter(intent().restart() ? pb::ClusterStop::LOCAL_ACTION : pb::ClusterStop::DAEMONS);
 }
 
 void ClusterStopper::run_action(SiteCommands::Call call) {
@@ -118,23 +150,16 @@ void ClusterStopper::run_action(SiteCommands::Call call) {
   commands_.run(std::move(call));
 }
 
-void ClusterStopper::order_daemons() {
-  enter(Phase::kDaemons);
-  deadline_ = context_.now() + context_.config.links.deadline;
-  gate_.emplace(context_, ports_);
-  for (Node& node : nodes_) node.revive_tries().start_over();
-}
-
 pb::Answer::Order ClusterStopper::order_for(const Node& node) const {
-  if (phase_ != Phase::kDaemons) return pb::Answer::NO_ORDER;
+  if (!has_orders()) return pb::Answer::NO_ORDER;
   if (!intent().restart()) return pb::Answer::EXIT;
-  const auto old = old_daemons_.find(node.name());
-  return old != old_daemons_.end() && old->second == node.daemon_id() ? pb::Answer::RESTART
-                                                                      : pb::Answer::NO_ORDER;
+  const auto old = intent().old_daemons().find(node.name());
+  return old != intent().old_daemons().end() && old->second == node.daemon_id() ? pb::Answer::RESTART
+                                                                                : pb::Answer::NO_ORDER;
 }
 
 bool ClusterStopper::awaits_silent(const Node& node) const {
-  return phase_ == Phase::kDaemons && intent().restart() && old_daemons_.contains(node.name()) &&
+  return has_orders() && intent().restart() && intent().old_daemons().contains(node.name()) &&
          !node.health().is_watched();
 }
 
@@ -142,9 +167,11 @@ void ClusterStopper::await_restart() {
   Words missing;
   Words unstable;
   std::vector<Node*> steady;
-  for (const auto& [name, old_daemon] : old_daemons_) {
-    Node& node = nodes_.at(name);
-    if (node.daemon_id() == old_daemon || !node.health().is_steady() || node.is_leaving()) {
+  for (Node& node : nodes_) {
+    const std::string& name = node.name();
+    if (!intent().old_daemons().contains(name)) continue;
+    if (node.daemon_id() == intent().old_daemons().at(name) || !node.health().is_steady() ||
+        node.is_leaving()) {
       missing.push_back(name);
     } else if (node.has_unstable_ports()) {
       unstable.push_back(name);
@@ -156,7 +183,7 @@ void ClusterStopper::await_restart() {
   if (!awaited_ports.empty()) return;
   if (!missing.empty() && context_.now() < deadline_) return context_.agenda.wake_at(deadline_);
 
-  std::string result = "the cluster restarted with " + count_of(old_daemons_.size() - missing.size(), "node");
+  std::string result = "the cluster restarted with " + count_of(steady.size() + unstable.size(), "node");
   if (!missing.empty()) {
     result += fmt::format("; {} did not come back within {}", fold_hostlist(missing),
                           format_duration(context_.config.links.deadline));
@@ -194,8 +221,6 @@ void ClusterStopper::finish(const std::string& result) {
   record.set_last_stop_request(record.stopping().request());
   record.set_last_stop_result(result);
   record.clear_stopping();
-  old_daemons_.clear();
-  enter(Phase::kIdle);
 }
 
 }  // namespace sc

@@ -1,6 +1,7 @@
 // Restarts or shuts down the whole cluster, phase by phase. Each has a deadline, and none awaits scbcast.
 //
-// Only the intent is stored. A watcher that is killed midway goes through the phases again from the first.
+// Each phase is stored before anything is done to a node in it, and the next watcher goes on from there. So a
+// site's action never runs twice. One that reboots the watcher's own host would otherwise do so for ever.
 #pragma once
 
 #include "scwatch/core/jobs/jobs.hpp"
@@ -10,8 +11,7 @@ namespace sc {
 
 class ClusterStopper {
  public:
-  ClusterStopper(Context& context, Nodes& nodes, Ports& ports, Jobs& jobs, SiteCommands& commands)
-      : context_(context), nodes_(nodes), ports_(ports), jobs_(jobs), commands_(commands) {}
+  ClusterStopper(Context& context, Nodes& nodes, Ports& ports, Jobs& jobs, SiteCommands& commands);
 
   void begin(pb::ClusterStop stop);
   // Does what is due, which includes beginning a restart if the config wants one after the loss of a node.
@@ -26,17 +26,19 @@ class ClusterStopper {
   bool awaits_silent(const Node& node) const;
 
  private:
-  enum class Phase : std::uint8_t { kIdle, kJobs, kLocalAction, kRemoteActions, kDaemons };
+  using Phase = pb::ClusterStop::Phase;
 
   const pb::ClusterStop& intent() const { return context_.journal.decided().stopping(); }
-  void enter(Phase phase) { context_.agenda.update(phase_, phase); }
+  pb::ClusterStop& edit_intent() { return *context_.journal.edit().mutable_stopping(); }
+  void enter(Phase phase);
+  void set_deadline();
+  bool has_orders() const { return intent().phase() == pb::ClusterStop::DAEMONS && !is_new_phase_; }
+  const Words& action_of_phase() const;
+  void begin_phase();
   void restart_after_loss();
   void stop_jobs();
   void await_jobs();
-  void run_local_action();
-  void run_remote_actions();
   void run_action(SiteCommands::Call call);
-  void order_daemons();
   void await_restart();
   void await_shutdown();
   void finish(const std::string& result);
@@ -46,12 +48,11 @@ class ClusterStopper {
   Ports& ports_;
   Jobs& jobs_;
   SiteCommands& commands_;
-  Phase phase_ = Phase::kIdle;
+  bool is_new_phase_ = false;      // What the phase begins with is yet to be done.
+  TimePoint earlier_actions_end_;  // An action that an earlier watcher began is over by then.
   TimePoint deadline_ = kNever;
   std::size_t actions_running_ = 0;
   std::optional<LinkGate> gate_;
-  // The daemon that must go on each node that takes part, by the node's name. 0 means that it is not known yet.
-  std::map<std::string, std::uint64_t> old_daemons_;
   bool shut_down_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include "libbase/exit_codes.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "scwatch/core/jobs/history.hpp"
+#include "scwatch/core/recovery/cuts.hpp"
 
 namespace sc {
 namespace {
@@ -72,11 +73,10 @@ void stop_if_hung(Context& context, Job& job) {
   if (has_silent_rank)
     return stop_for_hang(context, job, limit, "it hung: " + all.silent_rank, all.silent_node);
   if (!all.seen) {
-    return stop_for_hang(
-        context, job, limit,
-        fmt::format("it hung in start-up, with no progress in its first {}: {}; a slow starter "
-                    "needs a longer --startup-timeout",
-                    format_duration(limit), describe_missing_progress(job)));
+    return stop_for_hang(context, job, limit,
+                         fmt::format("it hung in start-up, with no progress in its first {}: {}{}",
+                                     format_duration(limit), describe_missing_progress(job),
+                                     find_cut(job) ? "" : "; a slow starter needs a longer --startup-timeout"));
   }
   // A node that has finished may have been the one that showed the progress, so the count starts at its end.
   if (const auto ended = job.watch().last_row_ended()) {

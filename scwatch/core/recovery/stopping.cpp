@@ -1,6 +1,8 @@
 #include "scwatch/core/recovery/stopping.hpp"
 
 #include "libbase/text/hostlist.hpp"
+#include "scwatch/core/jobs/suspects.hpp"
+#include "scwatch/core/recovery/cuts.hpp"
 #include "scwatch/core/recovery/supervision.hpp"
 
 namespace sc {
@@ -10,17 +12,23 @@ enum class Awaited : std::uint8_t { kNothing, kReport, kDaemon, kFenceCommand, k
 
 // Waits for one row of a stopping job, and returns what it waits for.
 Awaited await_row(Context& context, const Leases& leases, Job& job, int row) {
-  if (job.attempt().plan(row).gone()) return Awaited::kNothing;
   const Node& node = job.node_in(row);
+  if (node.is_leaving() && job.record().stop().fault().node() == node.name()) job.excuse_leaving_node();
+  if (job.attempt().plan(row).gone()) return Awaited::kNothing;
   const RowStatus& status = job.watch().row(row);
   const std::string trouble = why_out_of_reach(job, row);
+  // Ranks that wait for a peer which is gone seldom obey the stop signal, and can save nothing with it.
+  const bool has_lost_peers = !trouble.empty() || !job.record().stop().fault().peer().empty();
+  if (has_lost_peers && job.spec().has_grace_after_loss() && job.will_restart())
+    job.shorten_grace(Duration(job.spec().grace_after_loss()));
   if (trouble.empty() && !status.stuck) return Awaited::kReport;
 
   if (!trouble.empty() && !status.knows_of_stop) {
     // Without a lease, ranks outlive a lost scored. Only its return can tell whether the failed rank was the
     // cause, and so whose exit code the job gets.
     const bool may_tell = !job.attempt().leased() && job.record().stop().why() == pb::Stop::RANK_FAILED &&
-                          node.health().is_lost() && node.record().cause() != pb::UNREACHABLE;
+                          node.health().is_lost() && node.record().cause() != pb::UNREACHABLE &&
+                          !node.is_declared_dead();
     const TimePoint deadline = node.health().lost_at() + job.patience();
     if (may_tell && context.now() < deadline) {
       context.agenda.wake_at(deadline);
@@ -28,9 +36,9 @@ Awaited await_row(Context& context, const Leases& leases, Job& job, int row) {
     }
     job.blame_node(node, trouble);
   }
-  // No fence ends an attempt that is not leased, so a successor would need the node's own word.
-  if (!job.attempt().leased()) return job.will_restart() ? Awaited::kReport : Awaited::kNothing;
   if (job.will_restart() && leases.needs_fence_command(job.attempt_id(), row)) return Awaited::kFenceCommand;
+  // No wait ends an attempt that is not leased. The row stays unconfirmed, and holds back only the successor.
+  if (!job.attempt().leased()) return Awaited::kNothing;
   if (leases.is_fenced(job.attempt_id(), row)) return Awaited::kNothing;
   context.agenda.wake_at(leases.fenced_at(job.attempt_id(), row));
   return Awaited::kFence;
@@ -42,7 +50,22 @@ bool may_run_fence_command(const Context& context, const Capacity& capacity, con
   return !node.record().doubted() || (context.now() >= node.doubted_until() && capacity.has_room_to_move(job));
 }
 
+// Makes a cut between two nodes the cause of a failure or a hang. The job keeps its exit code, since the cut
+// may only be a firewall that the ranks never met.
+void blame_cut(Job& job) {
+  pb::Stop stop = job.record().stop();
+  if (stop.why() != pb::Stop::RANK_FAILED && stop.why() != pb::Stop::HUNG) return;
+  std::optional<pb::Suspect> cut = find_cut(job);
+  if (!cut) return;
+  if (stop.why() == pb::Stop::HUNG) cut->set_is_certain(true);
+  stop.set_text(fmt::format("{}; probably as a result, {}", describe_cut(*cut), stop.text()));
+  stop.mutable_fault()->set_text(describe_cut(*cut));
+  stop.mutable_fault()->clear_rank();
+  job.stop_for_cut(std::move(stop), *cut);
+}
+
 void restart_or_end(Context& context, Jobs& jobs, Job& job) {
+  blame_cut(job);
   Words silent;
   for (const auto& row : job.attempt().plan()) {
     if (!row.gone()) silent.push_back(row.node());
@@ -59,7 +82,7 @@ void restart_or_end(Context& context, Jobs& jobs, Job& job) {
   if (job.will_restart()) return job.queue_again();
   const bool is_failure = stop.why() == pb::Stop::RANK_FAILED || stop.why() == pb::Stop::NODE_FAILED ||
                           stop.why() == pb::Stop::HUNG;
-  if (is_failure && job.is_restartable()) reason += "; no restart is left";
+  if (is_failure && job.spec().max_restarts() > 0) reason += "; no restart is left";
   jobs.end(job, stop.why() == pb::Stop::CANCEL ? pb::CANCELLED : pb::FAILED, stop.exit_code(), reason);
 }
 

@@ -5,6 +5,7 @@
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/hostlist.hpp"
 #include "scwatch/core/jobs/history.hpp"
+#include "scwatch/core/recovery/cuts.hpp"
 #include "scwatch/core/recovery/hangs.hpp"
 
 namespace sc {
@@ -40,9 +41,9 @@ Survey survey_rows(const Context& context, const Job& job) {
       found.lost.push_back(&node);
       continue;
     }
-    if (trouble.empty() && node.is_quarantined() && job.attempt().leased())
+    if (trouble.empty() && node.is_quarantined() && (job.attempt().leased() || job.record().lease_asked()))
       trouble = fmt::format("{} was quarantined, and so gets no leases", node.name());
-    if (!trouble.empty()) found.fatal = make_node_stop(context, node, trouble);
+    if (!trouble.empty()) found.fatal = make_loss_stop(context, node, trouble);
   }
   return found;
 }
@@ -77,9 +78,10 @@ void wait_or_move(Context& context, const Capacity& capacity, Job& job, const st
   const Node& first = *std::ranges::min(lost, {}, [](const Node* node) { return node->health().lost_at(); });
   const bool doubted = std::ranges::any_of(lost, [](const Node* node) { return node->record().doubted(); });
   const bool moves_at_once =
-      !doubted && !job.spec().has_patience() && job.has_restarts_left() && capacity.has_room_to_move(job);
+      !doubted && !job.spec().has_patience() && job.outlives_loss() && capacity.has_room_to_move(job);
+  const bool is_in_vain = std::ranges::any_of(lost, &Node::is_declared_dead);
   const Duration usual_wait = job.patience() * (doubted ? kDoubtFactor : 1);
-  const Duration wait = moves_at_once ? 0s : usual_wait;
+  const Duration wait = moves_at_once || is_in_vain ? 0s : usual_wait;
 
   Words others;
   for (const Node* node : lost) {
@@ -93,7 +95,20 @@ void wait_or_move(Context& context, const Capacity& capacity, Job& job, const st
     return job.pause(fmt::format("{}; waiting up to {} for its return", loss, format_duration(wait)), &first);
   }
   if (wait != 0s) loss += " and did not return within " + format_duration(wait);
-  job.stop(make_node_stop(context, first, loss));
+  pb::Stop stop = make_loss_stop(context, first, loss);
+  // A node that flaps may be back before the next attempt is placed, and would bring that one down too.
+  if (moves_at_once && is_elastic(job.spec())) stop.set_failed_node(first.name());
+  job.stop(std::move(stop));
+}
+
+// Rule 14: an attempt that began without a lease counts as leased only once each of its keepers has taken one.
+// A node that has not heard of the change would run on past its fence.
+void await_lease(Job& job) {
+  if (!job.record().lease_asked() || job.attempt().leased()) return;
+  for (int row = 0; row < job.attempt().plan_size(); ++row) {
+    if (!job.attempt().plan(row).gone() && !job.watch().row(row).lease_taken) return;
+  }
+  job.note_lease_taken();
 }
 
 }  // namespace
@@ -110,7 +125,16 @@ std::string why_out_of_reach(const Job& job, int row) {
   return {};
 }
 
+void lease_movable_jobs(Jobs& jobs, const Capacity& capacity) {
+  for (Job* job : jobs.placed()) {
+    const bool has_none = !job->attempt().leased() && !job->record().lease_asked();
+    if (has_none && job->state() != pb::STOPPING && capacity.needs_lease(job->spec(), job->plan_nodes()))
+      job->ask_for_lease();
+  }
+}
+
 void supervise(Context& context, Jobs& jobs, const Capacity& capacity, Job& job) {
+  await_lease(job);
   const std::optional<pb::Stop> part_is_lost = await_missing_parts(context, job);
   const Survey found = survey_rows(context, job);
   job.store_run_time_if_due();
@@ -132,12 +156,15 @@ void supervise(Context& context, Jobs& jobs, const Capacity& capacity, Job& job)
     context.agenda.wake_at(deadline);
   }
 
+  // What a node found out while its neighbor was lost, or the ranks were frozen, must not count as a cut.
+  if (job.state() == pb::PAUSED) job.watch().set_cut(false);
   if (!found.lost.empty()) return wait_or_move(context, capacity, job, found.lost);
   if (job.record().has_paused_by())
     return job.pause(
         fmt::format("{} asked; `score resume {}` ends it", job.record().paused_by(), raw(job.id())));
   if (job.state() == pb::PAUSED) return job.resume();
-  stop_if_hung(context, job);
+  watch_for_cuts(context, capacity, job);
+  if (job.state() == pb::RUNNING) stop_if_hung(context, job);
 }
 
 }  // namespace sc

@@ -4,7 +4,9 @@
 #include "libbase/text/signals.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/jobs/launch.hpp"
+#include "scwatch/core/jobs/suspects.hpp"
 #include "scwatch/core/links/job_network.hpp"
+#include "scwatch/core/recovery/unconfirmed.hpp"
 
 namespace sc {
 namespace {
@@ -94,12 +96,12 @@ Result<pb::JobSpec> UserActions::complete_spec(pb::JobSpec spec) const {
     return fail("the command and environment are over {}; pass large data in a file",
                 format_size(kMaxSpecBytes));
   if (!is_signal(spec.stop_signal())) return fail("the stop signal {} does not exist", spec.stop_signal());
-  for (const std::int64_t length :
-       {spec.stop_grace(), spec.patience(), spec.time_limit(), spec.hang_timeout(), spec.startup_timeout()}) {
+  for (const std::int64_t length : {spec.stop_grace(), spec.patience(), spec.time_limit(), spec.hang_timeout(),
+                                    spec.startup_timeout(), spec.grow_after(), spec.grace_after_loss()}) {
     if (length < 0 || Duration(length) > std::chrono::days(3650)) return fail("a duration is out of range");
   }
   if (const auto known = check_names(spec.node_list()); !known) return fail(known.error());
-  const auto shape = complete_shape({spec.ranks(), spec.nodes(), spec.ranks_per_node()},
+  const auto shape = complete_shape({spec.ranks(), spec.nodes(), spec.ranks_per_node(), spec.max_nodes()},
                                     static_cast<std::uint32_t>(spec.node_list_size()));
   if (!shape) return fail(shape.error());
   spec.set_ranks(shape->ranks);
@@ -159,8 +161,35 @@ pb::Reply UserActions::control_job(const pb::Request& request) {
   return bad_request("the watcher does not know this action; upgrade scwatch");
 }
 
+pb::Reply UserActions::declare_dead(const pb::Request& request) {
+  // If a job waits for a host that has lost its name, the word is about that host, and not about the node.
+  google::protobuf::RepeatedPtrField<std::string> present;
+  for (const auto& name : request.drain().nodes()) {
+    if (rows_on_former_host(jobs_, name).empty()) *present.Add() = name;
+  }
+  if (const auto known = check_names(present); !known) return bad_request(known.error().message);
+  for (const auto& name : present) {
+    if (!nodes_.at(name).health().is_steady()) continue;
+    return failed(
+        fmt::format("{} is not dead, for it answered within the last {}; switch it off, or leave out --dead",
+                    name, format_duration(context_.timeout() / 2)));
+  }
+  for (const auto& name : request.drain().nodes()) {
+    for (const auto& [job, row] : rows_on_former_host(jobs_, name))
+      job->confirm_gone(row, who(request) + " says that its former host is off");
+  }
+  for (const auto& name : present) {
+    nodes_.at(name).drain(request.drain().reason().substr(0, 1000), who(request));
+    nodes_.at(name).declare_dead();
+  }
+  const Words names(request.drain().nodes().begin(), request.drain().nodes().end());
+  return done(fmt::format("no job waits for its ranks on {} any more{}", fold_hostlist(names),
+                          present.empty() ? "" : "; a drained node takes no work until `score undrain`"));
+}
+
 pb::Reply UserActions::drain(const pb::Request& request) {
   const auto& asked = request.drain();
+  if (asked.dead()) return declare_dead(request);
   if (const auto known = check_names(asked.nodes()); !known) return bad_request(known.error().message);
   for (const auto& name : asked.nodes()) {
     Node& node = nodes_.at(name);
@@ -169,6 +198,8 @@ pb::Reply UserActions::drain(const pb::Request& request) {
     } else {
       ports_.accept_wiring(node);
       node.undrain(who(request));
+      for (Job& job : jobs_.active())
+        job.forget_suspects([&](const pb::Suspect& suspect) { return involves(suspect, name); });
     }
   }
   return done(fmt::format("{} {}", fold_hostlist({asked.nodes().begin(), asked.nodes().end()}),

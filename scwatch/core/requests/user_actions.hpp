@@ -26,6 +26,7 @@ class UserActions {
 
  private:
   Result<> check_names(const google::protobuf::RepeatedPtrField<std::string>& names) const;
+  pb::Reply declare_dead(const pb::Request& request);
   Result<pb::JobSpec> complete_spec(pb::JobSpec spec) const;
 
   Context& context_;

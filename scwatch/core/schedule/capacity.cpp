@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "libbase/text/hostlist.hpp"
+#include "scwatch/core/jobs/suspects.hpp"
 #include "scwatch/core/links/link_gate.hpp"
 #include "scwatch/core/nodes/availability.hpp"
 
@@ -19,10 +20,10 @@ std::uint32_t all_slots(const Node& node) { return node.slots() == 0 ? kAllSlots
 
 std::string describe_need(const pb::JobSpec& spec) {
   const std::string ranks = count_of(spec.ranks(), "slot");
-  return spec.nodes() == 0 ? ranks : fmt::format("{} on {}", ranks, count_of(spec.nodes(), "node"));
+  if (spec.nodes() == 0) return ranks;
+  return fmt::format("{}{} on {}", is_elastic(spec) ? "at least " : "", ranks, count_of(spec.nodes(), "node"));
 }
 
-// Returns the nodes that a job may run on in their own right. A spare only takes the place of one of them.
 std::vector<const Node*> Capacity::home_nodes(const pb::JobSpec& spec) const {
   std::vector<const Node*> home;
   for (const auto& name : spec.node_list()) {
@@ -48,12 +49,25 @@ Capacity::FreeSlots Capacity::free_beside(const SlotCounts& used, const pb::JobS
 
 std::optional<Layout> Capacity::fit(const pb::JobSpec& spec, const pb::JobRecord& record,
                                     const FreeSlots& free_on) const {
+  const Words suspects = nodes_to_avoid(spec, record, [&](const std::string& name) {
+    const Node* node = nodes_.find_configured(name);
+    return node != nullptr && free_on(*node) > 0;
+  });
+  for (auto first = suspects.begin(); first != suspects.end(); ++first) {
+    if (auto layout = fit_without({first, suspects.end()}, spec, record, free_on)) return layout;
+  }
+  return fit_without({}, spec, record, free_on);
+}
+
+// A spare may take the place of a node that is avoided, as it does of one that has failed.
+std::optional<Layout> Capacity::fit_without(const std::set<std::string_view>& avoided, const pb::JobSpec& spec,
+                                            const pb::JobRecord& record, const FreeSlots& free_on) const {
   std::vector<Offer> offers;
   std::size_t failed = 0;
   const auto home = home_nodes(spec);
   for (const Node* node : home) {
     offers.push_back({node->name(), free_on(*node), false});
-    if (calls_for_spare(*node)) ++failed;
+    if (calls_for_spare(*node) || avoided.contains(node->name())) ++failed;
   }
   for (const Node& node : nodes_) {
     if (node.config().spare && std::ranges::count(home, &node) == 0)
@@ -65,19 +79,12 @@ std::optional<Layout> Capacity::fit(const pb::JobSpec& spec, const pb::JobRecord
     for (const auto& row : attempts.rbegin()->plan()) {
       const Node& node = nodes_.at(row.node());
       previous.push_back({node.name(), row.ranks()});
-      if (node.config().spare || !may_serve(node, spec)) ++displaced;
+      if (node.config().spare || !may_serve(node, spec) || avoided.contains(node.name())) ++displaced;
     }
   }
-  const Shape shape{spec.ranks(), spec.nodes(), spec.ranks_per_node()};
-  const std::size_t spares = std::max(failed, displaced);
-  // A node on which the last attempt could not be kept is avoided. One with a full disk looks healthy, and
-  // would use up every restart.
-  if (const std::string& suspect = record.stop().failed_node(); !suspect.empty()) {
-    std::vector<Offer> others = offers;
-    std::erase_if(others, [&](const Offer& offer) { return offer.node == suspect; });
-    if (auto layout = place(shape, std::move(others), spares + 1, previous)) return layout;
-  }
-  return place(shape, std::move(offers), spares, previous);
+  std::erase_if(offers, [&](const Offer& offer) { return avoided.contains(offer.node); });
+  const Shape shape{spec.ranks(), spec.nodes(), spec.ranks_per_node(), spec.max_nodes()};
+  return place(shape, std::move(offers), std::max(failed, displaced), previous);
 }
 
 std::optional<Layout> Capacity::fit(const Job& job, const SlotCounts& used) const {
@@ -85,11 +92,12 @@ std::optional<Layout> Capacity::fit(const Job& job, const SlotCounts& used) cons
 }
 
 // Returns the next layout of a placed job, and adds to `used` what that needs beyond its present slots.
-std::optional<Layout> Capacity::fit_after_move(const Job& job, SlotCounts& used) const {
+std::optional<Layout> Capacity::fit_after_move(const Job& job, const pb::JobRecord& record,
+                                               SlotCounts& used) const {
   SlotCounts others = used;
   for (int row = 0; row < job.attempt().plan_size(); ++row)
     others[job.node_in(row).index()] -= job.attempt().plan(row).ranks();
-  auto layout = fit(job, others);
+  auto layout = fit(job.spec(), record, free_beside(others, job.spec()));
   if (!layout) return layout;
   take_slots(*layout, others);
   for (std::size_t index = 0; index < used.size(); ++index) used[index] = std::max(used[index], others[index]);
@@ -109,7 +117,8 @@ SlotCounts Capacity::slots_in_use() const {
 SlotCounts Capacity::slots_spoken_for(const Job* except) const {
   SlotCounts used = slots_in_use();
   for (const Job& job : jobs_.active()) {
-    if (&job != except && job.state() == pb::STOPPING && job.will_restart()) fit_after_move(job, used);
+    if (&job != except && job.state() == pb::STOPPING && job.will_restart())
+      fit_after_move(job, job.record(), used);
   }
   return used;
 }
@@ -122,13 +131,29 @@ void Capacity::hold_all_slots(const pb::JobSpec& spec, SlotCounts& used) const {
   for (const Node* node : home_nodes(spec)) used[node->index()] = kAllSlots;
 }
 
-bool Capacity::has_room_to_move(const Job& job) const {
+std::optional<Layout> Capacity::layout_after_move(const Job& job, const pb::JobRecord& record) const {
   SlotCounts used = slots_spoken_for(&job);
   // Restarts that are already in the queue go first.
   for (const Job& other : jobs_.active()) {
     if (!other.is_placed() && other.has_run()) take_slots(fit(other, used).value_or(Layout()), used);
   }
-  return fit_after_move(job, used).has_value();
+  return fit_after_move(job, record, used);
+}
+
+std::optional<Layout> Capacity::fit_grown(const Job& job, const SlotCounts& used,
+                                          const std::function<bool(const Node&)>& has_settled) const {
+  const std::set<const Node*> own(job.plan_nodes().begin(), job.plan_nodes().end());
+  const FreeSlots free_on = free_beside(used, job.spec());
+  return fit(job.spec(), job.record(), [&](const Node& node) -> std::uint32_t {
+    if (own.contains(&node)) return may_serve(node, job.spec()) ? job.attempt().plan(0).ranks() : 0;
+    return free_on(node) > 0 && has_settled(node) ? free_on(node) : 0;
+  });
+}
+
+bool Capacity::needs_lease(const pb::JobSpec& spec, const std::vector<const Node*>& members) const {
+  if (!may_restart(spec)) return false;
+  const Node* smallest = std::ranges::min(members, {}, [](const Node* node) { return all_slots(*node); });
+  return fit_without({smallest->name()}, spec, {}, all_slots).has_value();
 }
 
 Result<> Capacity::check_ever_fits(const pb::JobSpec& spec, const pb::JobRecord& record) const {

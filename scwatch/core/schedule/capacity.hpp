@@ -25,6 +25,10 @@ class Capacity {
   Capacity(const Nodes& nodes, const Ports& ports, const Jobs& jobs)
       : nodes_(nodes), ports_(ports), jobs_(jobs) {}
 
+  const Nodes& nodes() const { return nodes_; }
+  // Returns the nodes that a job may run on in their own right. A spare only takes the place of one of them.
+  std::vector<const Node*> home_nodes(const pb::JobSpec& spec) const;
+
   SlotCounts slots_in_use() const;
   // Returns the slots in use, plus those reserved for jobs that are stopping to restart, other than `except`.
   SlotCounts slots_spoken_for(const Job* except = nullptr) const;
@@ -37,7 +41,16 @@ class Capacity {
   // Returns whether it would fit on the nodes that take work now, if they ran nothing else.
   bool fits_if_idle(const Job& job) const { return fit(job, SlotCounts(nodes_.size())).has_value(); }
   // Returns whether a placed job could start again at once, if it gave up its own slots.
-  bool has_room_to_move(const Job& job) const;
+  bool has_room_to_move(const Job& job) const { return layout_after_move(job, job.record()).has_value(); }
+  // Returns where it would then run, if its record were this one.
+  std::optional<Layout> layout_after_move(const Job& job, const pb::JobRecord& record) const;
+  // Returns where a running elastic job fits, with its own slots and those that are free on settled nodes.
+  std::optional<Layout> fit_grown(const Job& job, const SlotCounts& used,
+                                  const std::function<bool(const Node&)>& has_settled) const;
+  // Returns whether an attempt on these nodes must be leased. A lease lets a job restart without the word of
+  // one of them. That is of no use to a job that cannot restart, or that could never do without any of its
+  // nodes.
+  bool needs_lease(const pb::JobSpec& spec, const std::vector<const Node*>& members) const;
   // Fails if the job could not run even with every node up and idle. `record` is empty for a job that is new.
   Result<> check_ever_fits(const pb::JobSpec& spec, const pb::JobRecord& record = {}) const;
   // Returns where a new job would run. It must have passed the check above.
@@ -48,12 +61,13 @@ class Capacity {
  private:
   using FreeSlots = std::function<std::uint32_t(const Node&)>;
 
-  std::vector<const Node*> home_nodes(const pb::JobSpec& spec) const;
   bool may_serve(const Node& node, const pb::JobSpec& spec) const;
   FreeSlots free_beside(const SlotCounts& used, const pb::JobSpec& spec) const;
   std::optional<Layout> fit(const pb::JobSpec& spec, const pb::JobRecord& record,
                             const FreeSlots& free_on) const;
-  std::optional<Layout> fit_after_move(const Job& job, SlotCounts& used) const;
+  std::optional<Layout> fit_without(const std::set<std::string_view>& avoided, const pb::JobSpec& spec,
+                                    const pb::JobRecord& record, const FreeSlots& free_on) const;
+  std::optional<Layout> fit_after_move(const Job& job, const pb::JobRecord& record, SlotCounts& used) const;
 
   const Nodes& nodes_;
   const Ports& ports_;

@@ -72,9 +72,40 @@ std::optional<Layout> spread(const Shape& shape, std::vector<Offer> offers) {
   return layout;
 }
 
+// Takes as many nodes as it can. Those of the previous layout keep their order and come first, so that rank 0
+// is always on a node that took part in the last attempt, and so may have its latest checkpoint.
+std::optional<Layout> stretch(const Shape& shape, std::vector<Offer> offers, std::size_t spares,
+                              const Layout& previous) {
+  std::map<std::string_view, std::size_t> positions;
+  for (const Place& place : previous) positions.emplace(place.node, positions.size());
+  std::ranges::stable_sort(offers, {}, [&](const Offer& offer) {
+    return positions.contains(offer.node) ? positions.at(offer.node) : positions.size();
+  });
+  const std::uint32_t ranks = shape.ranks / shape.nodes;
+  Layout layout;
+  for (const Offer& offer : offers) {
+    if (offer.free < ranks || (offer.spare && spares == 0) || layout.size() == shape.max_nodes) continue;
+    if (offer.spare) --spares;
+    layout.push_back({offer.node, ranks});
+  }
+  if (layout.size() < shape.nodes) return {};
+  return layout;
+}
+
+Result<> check_range(const Shape& shape) {
+  if (shape.nodes == 0 || shape.nodes > shape.max_nodes)
+    return fail("-N {}:{} is not a range from 1 or more upwards", shape.nodes, shape.max_nodes);
+  if (shape.ranks != 0) return fail("-n cannot go with -N MIN:MAX; give --ranks-per-node");
+  if (std::uint64_t{shape.max_nodes} * std::max(shape.ranks_per_node, 1U) > kMaxRanks)
+    return fail("a job may have at most {} ranks", kMaxRanks);
+  return {};
+}
+
 }  // namespace
 
 Result<Shape> complete_shape(Shape asked, std::uint32_t listed) {
+  if (const auto range = asked.max_nodes > 0 ? check_range(asked) : Result<>(); !range)
+    return fail(range.error());
   Shape shape = asked;
   if (shape.nodes == 0 && shape.ranks == 0) {
     shape.nodes = std::max(listed, 1U);
@@ -105,6 +136,7 @@ std::optional<Layout> place(const Shape& shape, std::vector<Offer> offers, std::
   }
   const auto spare_offers =
       std::ranges::stable_partition(offers, [](const Offer& offer) { return !offer.spare; });
+  if (shape.max_nodes > 0) return stretch(shape, std::move(offers), spares, previous);
   if (!previous.empty()) {
     if (auto repaired = repair(previous, offers, spares)) return repaired;
   }
@@ -118,6 +150,7 @@ pb::Attempt plan_attempt(const Layout& layout, const Nodes& nodes) {
     pb::PlanRow& row = *attempt.add_plan();
     row.set_node(std::string(place.node));
     row.set_boot_id(nodes.at(place.node).boot_id());
+    row.set_host_name(nodes.at(place.node).record().host_name());
     row.set_first_rank(first_rank);
     row.set_ranks(place.ranks);
     first_rank += place.ranks;

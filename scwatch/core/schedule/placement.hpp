@@ -15,6 +15,8 @@ struct Shape {
   std::uint32_t ranks = 0;
   std::uint32_t nodes = 0;           // 0 means as few as will hold the ranks.
   std::uint32_t ranks_per_node = 0;  // 0 means no limit but the slots.
+  std::uint32_t max_nodes =
+      0;  // If it is set, `ranks` and `nodes` are the smallest size, and this the largest.
 };
 
 // Fills in what the user left out. `listed` is the length of the job's node list, if it has one.

@@ -5,6 +5,7 @@
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/hostlist.hpp"
 #include "scwatch/core/links/job_network.hpp"
+#include "scwatch/core/schedule/growth.hpp"
 
 namespace sc {
 namespace {
@@ -33,13 +34,18 @@ struct Scheduler::Pass {
 void Scheduler::schedule() {
   std::erase_if(waits_, [this](const auto& entry) { return jobs_.find(entry.first) == nullptr; });
   std::vector<Job*> queued;
+  std::vector<Job*> growing;
   for (Job& job : jobs_.active()) {
     if (!job.is_placed()) queued.push_back(&job);
+    if (wants_to_grow(job)) growing.push_back(&job);
   }
-  if (queued.empty()) return;
+  if (queued.empty() && growing.empty()) return;
   std::ranges::stable_partition(queued, &Job::has_run);
   Pass pass{capacity_.slots_spoken_for(), std::max(kLeastDepth, kLooksPerPass / nodes_.size())};
   for (Job* job : queued) consider(*job, pass);
+  // Growth gets only the slots that no job in the queue waits for.
+  growing.resize(std::min(growing.size(), pass.depth_left));
+  for (Job* job : growing) grow_if_due(context_, ports_, capacity_, *job, pass.used);
 }
 
 // Starts the job, lets it wait, or ends it if it can never fit.
@@ -48,6 +54,7 @@ void Scheduler::consider(Job& job, Pass& pass) {
   static const std::string stopping = "the cluster is being restarted or shut down";
   if (context_.journal.decided().has_stopping() || closed_) return wait_quietly(job, stopping);
   const pb::JobSpec& spec = job.spec();
+  const std::string unconfirmed = job.describe_unconfirmed();
   // Jobs that have run come first in a pass, and leave nothing in `known_waits`: each has its own last layout.
   if (const auto known = pass.known_waits.find(job.demand()); known != pass.known_waits.end()) {
     ++pass.repeats;
@@ -60,6 +67,7 @@ void Scheduler::consider(Job& job, Pass& pass) {
 
   if (const auto layout = capacity_.fit(job, pass.used)) {
     capacity_.take_slots(*layout, pass.used);
+    if (!unconfirmed.empty()) return keep_waiting(job, unconfirmed);
     return start_when_ready(job, *layout);
   }
   if (capacity_.fits_if_idle(job)) {
@@ -77,7 +85,7 @@ void Scheduler::consider(Job& job, Pass& pass) {
   if (!fits) return jobs_.end(job, pb::FAILED, kExitRuntime, fits.error().message);
   const std::string why = capacity_.describe_missing_nodes(spec);
   if (!job.has_run()) pass.known_waits[job.demand()] = why;
-  keep_waiting(job, why);
+  keep_waiting(job, unconfirmed.empty() ? why : fmt::format("{}; {}", why, unconfirmed));
 }
 
 void Scheduler::start_when_ready(Job& job, const Layout& layout) {
@@ -88,6 +96,8 @@ void Scheduler::start_when_ready(Job& job, const Layout& layout) {
   }
   std::vector<Node*> members;
   for (const Place& place : layout) members.push_back(&nodes_.at(place.node));
+  const std::string boot_wait = await_late_nodes(context_, capacity_, job, members);
+  if (!boot_wait.empty()) return keep_waiting(job, boot_wait);
   StartWait& wait = waits_.try_emplace(job.id(), StartWait{LinkGate(context_, ports_)}).first->second;
   const std::string memory_wait = await_memory(job, members, wait);
   if (!memory_wait.empty()) return keep_waiting(job, memory_wait);
@@ -100,6 +110,7 @@ void Scheduler::start_when_ready(Job& job, const Layout& layout) {
                                          format_duration(links.stable_for)));
   }
   pb::Attempt planned = plan_attempt(layout, nodes_);
+  planned.set_leased(capacity_.needs_lease(job.spec(), {members.begin(), members.end()}));
   planned.set_link_wait((now - wait.links_since).count());
   waits_.erase(job.id());
   job.start(std::move(planned));
@@ -113,8 +124,7 @@ std::string Scheduler::await_memory(const Job& job, const std::vector<Node*>& me
   const std::uint64_t least = min_free_memory_of(context_.config, job.spec());
   Words short_of_memory;
   for (const Node* node : members) {
-    if (node->vitals().memory_total() > 0 && node->vitals().memory_available() < least)
-      short_of_memory.push_back(node->name());
+    if (node->is_short_of_memory(least)) short_of_memory.push_back(node->name());
   }
   if (short_of_memory.empty()) return {};
   const WatchConfig& watch = context_.config.watch;

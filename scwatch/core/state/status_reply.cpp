@@ -29,12 +29,16 @@ void abridge(pb::JobView& view) {
 
 std::shared_ptr<const pb::JobView> summarize(const pb::JobView& job) {
   auto view = std::make_shared<pb::JobView>(job);
+  view->clear_avoided();
   auto& attempts = *view->mutable_attempts();
   attempts.DeleteSubrange(0, std::max(attempts.size() - kAttemptsShown, 0));
   for (auto& attempt : attempts) {
     attempt.clear_effects();
     if (&attempt != &*attempts.rbegin()) attempt.clear_plan();
-    for (auto& row : *attempt.mutable_plan()) row.clear_boot_id();
+    for (auto& row : *attempt.mutable_plan()) {
+      row.clear_boot_id();
+      row.clear_host_name();
+    }
   }
   return view;
 }

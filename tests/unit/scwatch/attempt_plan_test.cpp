@@ -86,7 +86,9 @@ TEST_F(AttemptPlans, ALaunchCarriesThePlanAndWhetherTheAttemptIsLeased) {
   for (int row = 0; row < 2; ++row) network.add_members();
   for (const std::uint32_t restarts : {0U, 1U}) {
     Job& job = *jobs.submit(five_ranks(restarts), restarts + 1).value();
-    job.start(plan_attempt({{"n3", 3}, {"n1", 2}}, nodes_));
+    pb::Attempt planned = plan_attempt({{"n3", 3}, {"n1", 2}}, nodes_);
+    planned.set_leased(restarts > 0);
+    job.start(planned);
     job.set_network(network);
     const pb::Launch launch = make_launch(context_.config, job, 1);
     EXPECT_EQ(launch.node(), "n1");

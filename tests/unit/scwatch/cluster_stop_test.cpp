@@ -69,6 +69,30 @@ TEST_F(ClusterStop, AWatcherKilledMidwayFinishesTheRestartOnce) {
   EXPECT_NE(node("n2").sent.back().daemon_id(), daemon_id);
 }
 
+TEST_F(ClusterStop, ANewWatcherRepeatsNoActionAndRestartsNoDaemonTwice) {
+  config_.watch.local_action = {"reboot-switch"};
+  config_.watch.remote_action = {"reset-nic"};
+  config_.watch.command_timeout = 1s;
+  start(2);
+  submit(spec(2, 1));
+  send(stop_request(true));
+  run_until([&] { return commands_.size() == 1; });
+  start_watcher();
+  EXPECT_GE(run_until([&] { return commands_.size() == 3; }), 1s);
+  EXPECT_THAT(commands_[1].words, ElementsAre("ssh", "n1.lan", "reset-nic"));
+  start_watcher();
+  node("n2").set_cable(false);
+  const auto old_daemon = node("n1").sent.back().daemon_id();
+  run_until([&] { return node("n1").sent.back().daemon_id() != old_daemon; });
+  const auto new_daemon = node("n1").sent.back().daemon_id();
+  start_watcher();
+  node("n2").set_cable(true);
+  EXPECT_EQ(ask(stop_request(true)).message(), "the cluster restarted with 2 nodes");
+  run_until_attempt(2);
+  EXPECT_EQ(commands_.size(), 3);
+  EXPECT_EQ(node("n1").sent.back().daemon_id(), new_daemon);
+}
+
 TEST_F(ClusterStop, AShutdownEndsTheDaemonsAndKeepsRestartableJobsForTheNextStart) {
   start(2);
   submit(spec(1, 1));

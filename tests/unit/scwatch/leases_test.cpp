@@ -79,9 +79,9 @@ TEST_F(LeaseRules, TheFenceFallsATimeoutAfterTheGrantedHeartbeatWasHeard) {
   EXPECT_EQ(leases_->grant_length(node()), 3s);
   EXPECT_EQ(until_fenced(), 3s);
   pass(3s - 1ns);
-  EXPECT_FALSE(leases_->is_over_everywhere(attempt_));
+  EXPECT_EQ(leases_->rows_that_may_run(attempt_), std::vector{0});
   pass(1ns);
-  EXPECT_TRUE(leases_->is_over_everywhere(attempt_));
+  EXPECT_TRUE(leases_->rows_that_may_run(attempt_).empty());
 }
 
 TEST_F(LeaseRules, AClosedAttemptGetsNoGrant) {
@@ -109,9 +109,9 @@ TEST_F(LeaseRules, AQuarantinedNodeGetsNoGrantAndItsStuckRowNeverDoesAgain) {
 TEST_F(LeaseRules, OnlyItsNodesWordEndsAnAttemptThatIsNotLeased) {
   attempt_.set_leased(false);
   pass(1h);
-  EXPECT_FALSE(leases_->is_over_everywhere(attempt_));
+  EXPECT_EQ(leases_->rows_that_may_run(attempt_), std::vector{0});
   attempt_.mutable_plan(0)->set_gone(true);
-  EXPECT_TRUE(leases_->is_over_everywhere(attempt_));
+  EXPECT_TRUE(leases_->rows_that_may_run(attempt_).empty());
 }
 
 TEST_F(LeaseRules, AReportCountsOnlyFromTheStopsVersionOfThisStore) {
