@@ -1,9 +1,7 @@
 #include "scwatch/member/store_transfer.hpp"
 
 #include "libbase/text/encoding.hpp"
-#include "libcomm/channel/transport.hpp"
 #include "libcomm/proto/frame.hpp"
-#include "libcomm/tcp/tcp.hpp"
 #include "scwatch/core/election/joining.hpp"
 #include "scwatch/etcd/etcd_store.hpp"
 #include "scwatch/etcd/sealing.hpp"
@@ -22,19 +20,6 @@ constexpr Duration kSalvageLimit = 20s;
 Result<pb::Batch> load_from(const EtcdAccess& access, const ClusterKey& key) {
   EventLoop unused;
   return EtcdStore(unused, access, key, false).load();
-}
-
-// Returns a loopback address whose next two ports are free.
-Result<Address> find_spare_ports() {
-  EventLoop unused;
-  for (int tries = 0; tries < 100; ++tries) {
-    const auto any = listen_tcp(unused, {"127.0.0.1", 0});
-    if (!any) return fail(any.error());
-    Address base{"127.0.0.1", (*any)->port()};
-    if (base.port < UINT16_MAX - 2 && check_new_ports({}, {etcd_client_address(base), etcd_peer_address(base)}))
-      return base;
-  }
-  return fail("found no free ports on which to run etcd");
 }
 
 // Reads a member's data without the other members. That rewrites the list of members, so it is done on a copy.
@@ -64,8 +49,14 @@ Result<pb::Batch> salvage(const Config& config, const ClusterKey& key, const Sto
 Result<std::optional<pb::Batch>> read_store(const Config& config, const ClusterKey& key,
                                             const StoreFolder& folder, const pb::Holding& holding) {
   const auto some = [](pb::Batch all) { return std::optional(std::move(all)); };
-  if (holding.id() != 0) return salvage(config, key, folder, holding.id()).map(some);
-  if (access(folder.sqlite_file().c_str(), F_OK) == 0) return folder.read_sqlite().map(some);
+  if (holding.id() != 0) {
+    auto all = salvage(config, key, folder, holding.id());
+    // This is how etcd refuses a member that was still joining. The others have all that it has.
+    if (!all && all.error().message.find("removed all voters") != std::string::npos) return std::nullopt;
+    return std::move(all).map(some);
+  }
+  const bool may_be_a_file = holding.kind() != pb::Holding::NOTHING && holding.kind() != pb::Holding::MEMBER;
+  if (may_be_a_file && access(folder.sqlite_file().c_str(), F_OK) == 0) return folder.read_sqlite().map(some);
   if (config.watch.etcd.endpoints.empty()) return std::nullopt;
   return site_etcd_access(config.watch.etcd)
       .and_then([&](const EtcdAccess& site) { return load_from(site, key); })
@@ -80,11 +71,13 @@ Result<std::string> export_store(const Config& config, const ClusterKey& key) {
   if (!holding) return fail(holding.error());
   const auto all = read_store(config, key, folder, *holding);
   if (!all) return fail(all.error());
-  if (!*all) return fmt::format("{} none\n", kExportMark);
-  const pb::ClusterRecord& cluster = (*all)->cluster();
+  const std::string none = fmt::format("{} none\n", kExportMark);
+  if (!*all && holding->kind() == pb::Holding::NOTHING) return none;
   holding->set_kind(pb::Holding::EXPORTED);
-  holding->set_generation(generation_of(cluster.term()));
+  if (*all) holding->set_generation(std::max(holding->generation(), generation_of((*all)->cluster().term())));
   if (const auto marked = folder.set_holding(*holding); !marked) return fail(marked.error());
+  if (!*all) return none;
+  const pb::ClusterRecord& cluster = (*all)->cluster();
 
   std::string text = fmt::format("{} {} {}\n", kExportMark, cluster.term(), cluster.version());
   const std::string sealed = seal(key, kExportMark, (*all)->SerializeAsString());
@@ -114,7 +107,10 @@ Result<> import_store(const Config& config, const ClusterKey& key, std::string_v
   pb::Holding imported;
   imported.set_kind(pb::Holding::IMPORTED);
   imported.set_generation(std::max(generation_of(all.cluster().term()), holding->generation()));
-  return folder.write_sqlite(all).and_then([&] { return folder.switch_to(imported, false); });
+  // Without a line, the new file would count before its generation is noted.
+  return folder.set_holding(*holding).and_then([&] { return folder.write_sqlite(all); }).and_then([&] {
+    return folder.switch_to(imported, false);
+  });
 }
 
 }  // namespace sc
