@@ -109,6 +109,10 @@ void NodeCore::apply_list(const pb::Answer& answer, TimePoint now) {
   applied_version_ = answer.version();
   for (auto& attempt : attempts_ | std::views::values) attempt.listed = false;
   announced_.clear();
+  // Rule 20: a scored that has just started cannot tell a replaced leader, whose list lacks its successor's
+  // attempts. Grants that end this late rest on a proof from after the start, which such a leader cannot have.
+  if (answer.term() == 0 || from_stamp(answer.echo() + answer.lease()) - settings_.timeout >= started_)
+    trusts_lists_ = true;
   for (const auto& assignment : answer.assignments()) {
     apply_assignment(assignment, end_of_grant(answer, assignment), now);
     // The watcher waits to hear that a stop has arrived, even where nothing was started.
@@ -309,6 +313,7 @@ void NodeCore::step_attempt(AttemptId id, Attempt& attempt, TimePoint now) {
 
 bool NodeCore::may_forget(const Attempt& attempt) const {
   if (attempt.listed || attempt.has_keeper) return false;
+  if (!trusts_lists_ && !attempt.unstarted) return false;
   // Survivors and failed cleanups matter even if the attempt no longer does, so they are reported until the
   // watcher that this node obeys has answered a heartbeat that named them.
   if (attempt.leftovers_since == kNever) return true;
@@ -316,6 +321,7 @@ bool NodeCore::may_forget(const Attempt& attempt) const {
 }
 
 std::vector<NodeEffect> NodeCore::step(TimePoint now) {
+  started_ = std::min(started_, now);
   for (auto& [id, attempt] : attempts_) {
     step_attempt(id, attempt, now);
     if (!may_forget(attempt) || attempt.unstarted) continue;

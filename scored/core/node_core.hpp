@@ -157,6 +157,9 @@ class NodeCore {
   std::string refusal_;           // Why this node does not obey the watcher.
   std::string watchers_refusal_;  // Why the watcher does not accept this node.
 
+  TimePoint started_ = kNever;
+  bool trusts_lists_ = false;  // Until it is set, no exit record is removed because a list lacks its attempt.
+
   pb::Heartbeat::Presence presence_ = pb::Heartbeat::STAYING;
   bool restart_ordered_ = false;
   bool report_due_ = true;

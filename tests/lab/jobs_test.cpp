@@ -108,7 +108,7 @@ TEST_F(RingJobs, AStalledReaderCostsNoHeartbeat) {
   await("the writer to fill its spool", [&] { return written() >= kMiB; }, kGuestDeadline);
 
   // This job outlasts two timeouts, on a lease that only heartbeats renew.
-  EXPECT_THAT(cluster.start_run("-N 3 --restart 1", "sleep 11; echo $SCORE_RESTART_COUNT").wait(),
+  EXPECT_THAT(cluster.start_run("-N 2:3 --restart 1", "sleep 11; echo $SCORE_RESTART_COUNT").wait(),
               prints("0\n0\n0\n"));
   EXPECT_LT(written(), 8 * kMiB) << "the writer was not held back";
 

@@ -13,6 +13,7 @@ void Heartbeats::on_heartbeat(PeerId peer, const std::string& name, const pb::He
                               printable(name)));
   }
   if (!leases_.may_claim_name(*node, heartbeat.boot_id())) {
+    node->on_refused_claim(heartbeat.boot_id());
     return refuse(
         peer, name, heartbeat,
         fmt::format("another scored, on host {}, holds the name {}; stop one, or give it another --name",

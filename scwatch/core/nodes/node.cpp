@@ -69,6 +69,13 @@ void Node::take_new_daemon(const pb::Heartbeat& heartbeat) {
   daemon_version_ = context_.journal.decided_version();
 }
 
+void Node::on_refused_claim(const std::string& boot_id) {
+  if (boot_id != claimed_boot_id_) first_claimed_ = context_.now();
+  claimed_boot_id_ = boot_id;
+  if (from_stamp(echoed_stamp_) > first_claimed_ && record_.twin_boot_id() != boot_id)
+    edit().set_twin_boot_id(boot_id);
+}
+
 void Node::take_status(const pb::Heartbeat& heartbeat) {
   stamp_ = heartbeat.stamp();
   vitals_ = heartbeat.vitals();

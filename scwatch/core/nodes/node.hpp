@@ -51,6 +51,10 @@ class Node {
   // Returns whether the heartbeat is newer than all before it, and not a copy or a late one from another path.
   bool is_newest(const pb::Heartbeat& heartbeat) const;
   void take_new_daemon(const pb::Heartbeat& heartbeat);
+  // Notes a claim to the name under another boot id. If the holder answers after that, it was no reboot.
+  void on_refused_claim(const std::string& boot_id);
+  // Returns whether the daemon that holds the name is known to have run beside an earlier holder.
+  bool is_held_by_twin() const { return !boot_id_.empty() && boot_id_ == record_.twin_boot_id(); }
   // Takes what the newest heartbeat says of the host: its clock, its vitals, its health check and any refusal.
   void take_status(const pb::Heartbeat& heartbeat);
 
@@ -141,6 +145,8 @@ class Node {
   pb::NodeRecord record_;
 
   std::string boot_id_;
+  std::string claimed_boot_id_;
+  TimePoint first_claimed_;
   std::uint64_t daemon_id_ = 0;
   std::uint64_t daemon_version_ = 0;
   std::int64_t stamp_ = 0;

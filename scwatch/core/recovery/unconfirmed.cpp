@@ -5,16 +5,21 @@
 namespace sc {
 namespace {
 
+// A clone has even the same host name, and shows itself only by running beside the first.
+bool is_on_same_host(const Node& node, const pb::PlanRow& row) {
+  return !node.boot_id().empty() && node.record().host_name() == row.host_name() && !node.is_held_by_twin();
+}
+
 // Rule 12: a new boot id proves a reboot only if its kernel's part is new, and the host's name is not. The rest
 // of the id changes when the state folder is wiped, and a second host may have claimed the node's name.
 bool has_rebooted(const Node& node, const pb::PlanRow& row) {
-  const bool is_same_host = !node.boot_id().empty() && node.record().host_name() == row.host_name();
+  const bool is_same_host = is_on_same_host(node, row);
   const bool is_same_kernel = kernel_of(node.boot_id()) == kernel_of(row.boot_id());
   return is_same_host && !is_same_kernel;
 }
 
 bool has_lost_its_folder(const Node& node, const pb::PlanRow& row) {
-  return node.record().host_name() == row.host_name() && kernel_of(node.boot_id()) == kernel_of(row.boot_id());
+  return is_on_same_host(node, row) && kernel_of(node.boot_id()) == kernel_of(row.boot_id());
 }
 
 }  // namespace

@@ -25,20 +25,24 @@ TEST_F(Crash, AnAttachedJobOutlivesTheWatcher) {
   EXPECT_THAT(lines(job.out()), UnorderedElementsAre("0: before", "1: before", "0: after", "1: after"));
 }
 
-TEST_F(Crash, WithoutAWatcherOnlyJobsThatMayRestartFreeze) {
-  Cluster cluster;
+TEST_F(Crash, WithoutAWatcherOnlyJobsThatCouldRestartElsewhereFreeze) {
+  Cluster cluster({.slots = 3});
+  const Journal everywhere("everywhere");
+  cluster.submit("-N 3 --restart 1", everywhere.script());
   const Journal leased("leased");
   const Journal unleased("unleased");
-  const int job = cluster.submit("-N 3 --restart 1", leased.script());
+  const int job = cluster.submit("-N 2 --restart 1", leased.script());
   cluster.submit("-N 3", unleased.script());
-  leased.await_writers(0, 3);
+  leased.await_writers(0, 2);
   unleased.await_writers(0, 3);
+  everywhere.await_writers(0, 3);
 
   cluster.daemon("scwatch").kill();
   leased.await_silence();
   unleased.await_progress(0, 3);
+  everywhere.await_progress(0, 3);
   cluster.start_daemon("scwatch");
-  leased.await_progress(0, 3);
+  leased.await_progress(0, 2);
   touch("finish");
   EXPECT_EQ(cluster.await_job(job, "done").attempts, 1);
 }
@@ -82,7 +86,7 @@ TEST_F(Crash, EveryAcknowledgedJobRunsOnceThoughTheWatcherKeepsDying) {
 }
 
 TEST_F(Crash, ANewScoredAdoptsTheRanksAndTheirOutput) {
-  Cluster cluster({.timeout = kLongTimeout});
+  Cluster cluster({.timeout = kLongTimeout, .node = absent_spare()});
   Process job =
       cluster.start_run("-w n1 --restart 1", "seq 1 1000; gate go; seq 1001 2000; touch wrote; gate end");
   job.await_out("1000\n");
@@ -112,7 +116,7 @@ TEST_F(Crash, AJobThatEndsWhileScoredIsDeadKeepsItsExitCodeAndOutput) {
 }
 
 TEST_F(Crash, AScoredThatReturnsAfterItWasLostResumesTheAttempt) {
-  Cluster cluster;
+  Cluster cluster({.node = absent_spare()});
   const Journal journal;
   const int job = cluster.submit("-N 3 --restart 1", journal.script());
   journal.await_writers(0, 3);

@@ -64,7 +64,7 @@ TEST_F(Daemons, SigtermOfTheOthersLeavesJobsAlone) {
 }
 
 TEST_F(Daemons, SighupReloadsTheConfigAndKeepsTheJobs) {
-  Cluster cluster({.nodes = 2, .timeout = "3s"});
+  Cluster cluster({.nodes = 2, .timeout = "3s", .node = absent_spare()});
   const Journal journal;
   const int job = cluster.submit("-N 2 --restart 1", journal.script());
   journal.await_writers(0, 2);
@@ -81,7 +81,7 @@ TEST_F(Daemons, SighupReloadsTheConfigAndKeepsTheJobs) {
 TEST_F(Daemons, SighupRunsAnUpgradedProgram) {
   const Path scored = install("scored");
   const Path scwatch = install("scwatch");
-  Cluster cluster({.nodes = 1, .timeout = "3s"});
+  Cluster cluster({.nodes = 1, .timeout = "3s", .node = absent_spare()});
   Process job = cluster.start_run("-N 1 --restart 1", "echo before; gate go; echo after");
   job.await_out("before");
 

@@ -7,7 +7,7 @@ namespace {
 class NodeLoss : public ClusterTest {};
 
 TEST_F(NodeLoss, WithNoSpareANodeThatReturnsInTimeResumesTheSameAttempt) {
-  Cluster cluster;
+  Cluster cluster({.node = absent_spare()});
   const Journal journal;
   const int job = cluster.submit("-N 3 --restart 1", journal.script());
   const Stamps ranks = journal.await_writers(0, 3);
@@ -123,7 +123,8 @@ TEST_F(NodeLoss, IsLoggedWithItsTimePlaceAndCause) {
 }
 
 TEST_F(NodeLoss, AWatcherThatLosesItsOwnCableBlamesNobody) {
-  Cluster cluster({.watch = {R"(patience = "2s")", R"(fence_command = ["touch", "fenced"])"}});
+  Cluster cluster(
+      {.watch = {R"(patience = "2s")", R"(fence_command = ["touch", "fenced"])"}, .node = absent_spare()});
   const Journal journal;
   const int job = cluster.submit("-N 3 --restart 1", journal.script());
   journal.await_writers(0, 3);

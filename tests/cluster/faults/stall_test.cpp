@@ -18,7 +18,7 @@ Pipe make_full_pipe() {
 
 TEST_F(Stall, NoHeartbeatIsMissedWithScbcastStoppedTheLogFullAndAReaderStalled) {
   // With this setting, a single lost node would restart the whole cluster.
-  Cluster cluster({.watch = {R"(on_timeout = "cluster")"}, .start = false});
+  Cluster cluster({.watch = {R"(on_timeout = "cluster")"}, .node = absent_spare(), .start = false});
   const Pipe log = make_full_pipe();
   for (const auto& name : cluster.nodes() + Words{"scwatch"}) cluster.start_daemon(name, log.write_end.get());
   cluster.await_all_up();

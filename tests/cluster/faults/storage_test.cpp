@@ -81,14 +81,14 @@ class Storage : public ClusterTest {
 
 TEST_F(Storage, AWatcherWithAFullDiskRefusesNewJobsUntilThereIsRoom) {
   const Disk disk(Disk::Kind::kTmpfs, {"scwatch"});
-  Cluster cluster({.nodes = 2});
+  Cluster cluster({.nodes = 2, .node = absent_spare()});
   break_watchers_disk(cluster, [&] { disk.fill(); }, [&] { disk.make_room(); }, "disk is full");
 }
 
 TEST_F(Storage, AWatcherThatMayNotWriteRefusesNewJobsUntilItMay) {
   if (!require_ext4()) return;
   const Disk disk(Disk::Kind::kExt4, {"scwatch"});
-  Cluster cluster({.nodes = 2});
+  Cluster cluster({.nodes = 2, .node = absent_spare()});
   break_watchers_disk(
       cluster, [&] { disk.set_protected(true); }, [&] { disk.set_protected(false); },
       "Operation not permitted");
@@ -96,7 +96,7 @@ TEST_F(Storage, AWatcherThatMayNotWriteRefusesNewJobsUntilItMay) {
 
 TEST_F(Storage, ANodeWithAFullDiskTakesNoNewWorkUntilThereIsRoom) {
   const Disk disk(Disk::Kind::kTmpfs, {"scored-n1"});
-  Cluster cluster({.nodes = 2, .slots = 3});
+  Cluster cluster({.nodes = 2, .slots = 3, .node = absent_spare()});
   break_nodes_disk(cluster, [&] { disk.fill(); }, [&] { disk.make_room(); }, "state folder is full");
 }
 
@@ -124,7 +124,7 @@ TEST_F(Storage, OutputFitsItselfToASmallDisk) {
 
 TEST_F(Storage, ANodeWithAReadOnlyDiskTakesNoNewWorkUntilItIsWritable) {
   const Disk disk(Disk::Kind::kTmpfs, {"scored-n1"});
-  Cluster cluster({.nodes = 2, .slots = 3});
+  Cluster cluster({.nodes = 2, .slots = 3, .node = absent_spare()});
   const auto on_n1 = [&](const char* script) {
     must_run(cluster.host("n1").command({"sh", "-c", script, disk.path()}));
   };

@@ -208,7 +208,7 @@ env >asked; for word; do printf '%s\0' "$word"; done >arguments; touch waiting; 
 }
 
 TEST_F(Container, OneThatStartsAfterTheLeaseHasLapsedWaitsForTheNext) {
-  start({.nodes = 1});
+  start({.nodes = 1, .node = absent_spare()});
   const Pids containerd = on("n1", "containerd");
   ASSERT_THAT(containerd, SizeIs(1));
   kill(containerd[0], SIGSTOP);
@@ -277,7 +277,7 @@ TEST_P(ContainerPromises, ACutOffNodesContainerStopsBeforeTheNextAttemptAndACanc
 }
 
 TEST_P(ContainerPromises, HoldWithoutTheKeeperOrScored) {
-  start({.nodes = 1, .plain_user = GetParam()});
+  start({.nodes = 1, .node = absent_spare(), .plain_user = GetParam()});
   const int job = submit_writers("--restart 2");
   journal().await_writers(0, 2);
 

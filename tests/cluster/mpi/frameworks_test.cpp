@@ -98,6 +98,23 @@ TEST_F(Torch, AServerWhoseWorkerStopsFailsItsProbeAndIsRestarted) {
   EXPECT_EQ(cluster.job(id).restarts, 1);
 }
 
+TEST_F(Torch, AnElasticJobShrinksAndGrows) {
+  Cluster cluster({.timeout = "2s"});
+  Process job = cluster.start_run("-N 1:2 -w n1,n2 --grow-after 100ms", "exec torch_elastic.py");
+  const auto await_line = [&](const char* line) {
+    await(line, [&] { return contains(job.out(), line); }, kTorchDeadline);
+  };
+  await_line("attempt 0");
+  cluster.host("n1").power_off();
+  await_line("attempt 1");
+  cluster.boot("n1");
+  await_line("attempt 2");
+  touch("finish");
+  EXPECT_THAT(job.wait(kTorchDeadline), prints("attempt 0: 2 ranks on 2 nodes, led by n1\n"
+                                               "attempt 1: 1 ranks on 1 nodes, led by n2\n"
+                                               "attempt 2: 2 ranks on 2 nodes, led by n2\n"));
+}
+
 TEST_F(Torch, TrainingThatLosesANodeEndsAsIfUndisturbed) {
   Cluster cluster({.spares = 1, .timeout = "2s"});
   const Outcome undisturbed = cluster.start_run("-N 3", "exec torch_train.py first.pt").wait(kTorchDeadline);

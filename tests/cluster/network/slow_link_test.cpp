@@ -26,7 +26,7 @@ class SlowLink : public ClusterTest {
   }
 
   static void launch_beside_another_job(int nodes, std::string_view rate) {
-    Cluster cluster({.nodes = nodes, .timeout = "3s"});
+    Cluster cluster({.nodes = nodes, .timeout = "3s", .node = absent_spare()});
     const int other = cluster.submit(fmt::format("-N {} --restart 1", nodes), "touch up-$RANK; gate never");
     for (int rank = 0; rank < nodes; ++rank) await_file(fmt::format("up-{}", rank));
     limit_uplink(cluster, "head", rate);
@@ -43,7 +43,7 @@ TEST_F(SlowLink, ALargeEnvironmentArrivesAndFreezesNoOtherJob) { launch_beside_a
 TEST_F(SlowLink, SoItDoesOnManyNodes) { launch_beside_another_job(24, "100mbit"); }
 
 TEST_F(SlowLink, OutputDelaysNoHeartbeatOfItsNode) {
-  Cluster cluster({.nodes = 1});
+  Cluster cluster({.nodes = 1, .node = absent_spare()});
   limit_uplink(cluster, "n1", "4mbit");
   const Outcome outcome = cluster.run("-N 1 --restart 1", "seq 150000");
   EXPECT_EQ(outcome.code, 0);

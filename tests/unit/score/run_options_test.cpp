@@ -49,6 +49,20 @@ TEST(RunOptions, AContainerArgumentMayBringItsValue) {
             (Words{"-v", "/a b:/c", "--env=A=b c", "--label", "x y", "--read-only"}));
 }
 
+TEST(RunOptions, ARangeOfNodesMakesAJobElastic) {
+  const auto spec = job_of({{"nodes", {"2:3"}}});
+  EXPECT_EQ(std::pair(spec.nodes(), spec.max_nodes()), std::pair(2U, 3U));
+  EXPECT_EQ(Duration(spec.grow_after()), 10min);
+  EXPECT_EQ(Duration(spec.grace_after_loss()), 1s);
+  EXPECT_FALSE(job_of({{"nodes", {"2:3"}}, {"grow-after", {"never"}}}).has_grow_after());
+  EXPECT_FALSE(job_of({{"nodes", {"2:3"}}, {"stop-grace", {"1m"}}}).has_grace_after_loss());
+  EXPECT_FALSE(is_elastic(job_of({{"nodes", {"2:2"}}})));
+  for (const char* range : {"3:2", "0:2", ":2", "2:", "1:2:3", "a:b"})
+    EXPECT_NE(error_of({{"nodes", {range}}}).find("MIN:MAX"), std::string::npos) << range;
+  EXPECT_TRUE(error_of({{"nodes", {"2:3"}}, {"ranks", {"4"}}}).starts_with("-n cannot go with"));
+  EXPECT_TRUE(error_of({{"nodes", {"2"}}, {"grow-after", {"1m"}}}).starts_with("--grow-after needs"));
+}
+
 TEST(RunOptions, AnErrorNamesTheOptionAndItsValue) {
   EXPECT_EQ(error_of({{"time", {"3"}}}), R"(--time "3" has no unit; write "3s" or "3ms")");
   EXPECT_TRUE(error_of({{"nodes", {"0"}}}).starts_with(R"(-N "0" is not)"));

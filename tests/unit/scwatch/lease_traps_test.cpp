@@ -10,7 +10,14 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using LeaseTraps = VirtualCluster;
+class LeaseTraps : public VirtualCluster {
+ protected:
+  // The spare makes a job on all the nodes leased, and yet gives it nowhere to run.
+  void start_with_absent_spare(int count) {
+    config_.nodes.push_back({"spare", {{"spare.lan", kNodePort}}, 2, true});
+    start(count);
+  }
+};
 
 bool grants_any(const pb::Answer& answer) {
   return std::ranges::any_of(answer.assignments(), &pb::Assignment::granted);
@@ -85,7 +92,7 @@ TEST_F(LeaseTraps, AnOldEmptyReportIsNoProofThatTheRanksAreGone) {
 
 // attempt_files_test.cpp tests, with real files, that the keeper inherits the lock.
 TEST_F(LeaseTraps, ASuccessorAdoptsTheKeeperAndStartsNoSecond) {
-  start(1);
+  start_with_absent_spare(1);
   pb::Request request;
   *request.mutable_submit() = spec(1, 1);
   send(request);
@@ -100,7 +107,7 @@ TEST_F(LeaseTraps, ASuccessorAdoptsTheKeeperAndStartsNoSecond) {
 }
 
 TEST_F(LeaseTraps, ASecondClaimToANameIsRefusedUntilTheFirstIsFenced) {
-  start(1);
+  start_with_absent_spare(1);
   submit(spec(1, 1));
   VirtualNode& twin = add_host("n1");
   run_for(kTimeout * 3);
@@ -114,7 +121,7 @@ TEST_F(LeaseTraps, ASecondClaimToANameIsRefusedUntilTheFirstIsFenced) {
 }
 
 TEST_F(LeaseTraps, ASecondClaimIsRefusedThoughItIsTheFirstMessageAfterAStall) {
-  start(1);
+  start_with_absent_spare(1);
   submit(spec(1, 1));
   pb::Heartbeat claim = node("n1").sent.back();
   claim.set_boot_id("another host");
@@ -234,7 +241,7 @@ TEST_F(LeaseTraps, ATimeoutLoweredAcrossTwoQuickRestartsStillFencesTheLongLease)
 }
 
 TEST_F(LeaseTraps, ARaisedTimeoutLengthensNoLeaseBeforeItIsStored) {
-  start(1);
+  start_with_absent_spare(1);
   submit(spec(1, 1));
   config_.watch.timeout = 10s;
   disk_stalled_ = true;

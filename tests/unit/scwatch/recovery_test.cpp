@@ -276,7 +276,7 @@ TEST_F(Recovery, AJobThatFinishedInTimeDuringAnOutageIsDone) {
 }
 
 TEST_F(Recovery, TimeFrozenDuringAnOutageDoesNotCountAgainstTheLimit) {
-  start(1);
+  start(2, 1);
   pb::JobSpec limited = spec(1, 1);
   limited.set_time_limit(Duration(10s).count());
   submit(limited);

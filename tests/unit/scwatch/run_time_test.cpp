@@ -11,7 +11,7 @@ namespace {
 class RunTime : public VirtualCluster {
  protected:
   void run_job_for_a_second(std::uint32_t restarts, Duration limit = 0s) {
-    start(2);
+    start(3, 1);
     pb::JobSpec limited = spec(2, restarts);
     limited.set_time_limit(limit.count());
     submit(limited);

@@ -100,6 +100,18 @@ TEST_F(Unleased, ASecondHostUnderTheNameIsNoProofUntilTheOwnerSaysSo) {
   EXPECT_FALSE(node_view("n2").has_drained());
 }
 
+TEST_F(Unleased, ACloneThatHasRunBesideTheNodeIsNotTakenForItsReboot) {
+  start(2);
+  submit(spec(2, 1));
+  speak_as_n2("another kernel/folder", node("n2").sent.back().host_name(), kTimeout);
+  node("n2").set_cable(false);
+  start_watcher();
+  run_for(10ms);
+  speak_as_n2("another kernel/folder", node("n2").sent.back().host_name(), kPatience * 2);
+  EXPECT_EQ(node_view("n2").state(), pb::UP);
+  EXPECT_TRUE(awaits_n2());
+}
+
 TEST_F(Unleased, AWipedStateFolderIsAProofOnlyOnceTheKeeperHasGivenUp) {
   strand_job();
   const pb::Heartbeat last = node("n2").sent.back();
