@@ -2,7 +2,7 @@
 
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/proto/state_names.hpp"
-#include "scwatch/core/jobs/suspects.hpp"
+#include "scwatch/core/jobs/trouble_spots.hpp"
 
 namespace sc {
 namespace {
@@ -26,9 +26,9 @@ void list_neighbors(const pb::JobRecord& job, const std::string& node, int row, 
     rows.erase(row);
     for (const int other : rows) *assignment.add_neighbors() = members[other].neighbor();
   }
-  for (const pb::Suspect& suspect : job.suspects()) {
-    if (is_pair(suspect) && involves(suspect, node))
-      *assignment.add_neighbors() = suspect.nodes(suspect.nodes(0).node() == node ? 1 : 0);
+  for (const pb::TroubleSpot& spot : job.trouble_spots()) {
+    if (is_pair(spot) && involves(spot, node))
+      *assignment.add_neighbors() = spot.nodes(spot.nodes(0).node() == node ? 1 : 0);
   }
 }
 

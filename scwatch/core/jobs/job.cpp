@@ -10,7 +10,7 @@
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/jobs/history.hpp"
 #include "scwatch/core/jobs/job_states.hpp"
-#include "scwatch/core/jobs/suspects.hpp"
+#include "scwatch/core/jobs/trouble_spots.hpp"
 
 namespace sc {
 namespace {
@@ -161,7 +161,7 @@ void Job::note_lease_taken() {
   context_.log(Level::kInfo, {}, fmt::format("job {}: all its nodes have taken the lease", raw(id())));
 }
 
-void Job::warn_of_cut(const pb::Suspect& pair) {
+void Job::warn_of_cut(const pb::TroubleSpot& pair) {
   if (!record_.view().reason().empty()) return;
   const std::string cut = describe_cut(pair);
   pb::Event& event = context_.events.add("job.partitioned", Level::kWarning, pair.nodes(0).node(),
@@ -173,8 +173,8 @@ void Job::warn_of_cut(const pb::Suspect& pair) {
 
 void Job::withdraw_warning() { set_state(pb::RUNNING, ""); }
 
-void Job::forget_suspects(const std::function<bool(const pb::Suspect&)>& is_cleared) {
-  if (std::ranges::any_of(record_.suspects(), is_cleared)) sc::forget_suspects(edit(), is_cleared);
+void Job::forget_trouble_spots(const std::function<bool(const pb::TroubleSpot&)>& is_cleared) {
+  if (std::ranges::any_of(record_.trouble_spots(), is_cleared)) sc::forget_trouble_spots(edit(), is_cleared);
 }
 
 // These changes are lazy, so that an attempt on thousands of nodes does not cost thousands of commits.

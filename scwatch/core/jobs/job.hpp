@@ -69,9 +69,9 @@ class Job {
   void ask_for_lease();
   void note_lease_taken();
   // These give a running job a reason that names a cut, and take it away again.
-  void warn_of_cut(const pb::Suspect& pair);
+  void warn_of_cut(const pb::TroubleSpot& pair);
   void withdraw_warning();
-  void forget_suspects(const std::function<bool(const pb::Suspect&)>& is_cleared);
+  void forget_trouble_spots(const std::function<bool(const pb::TroubleSpot&)>& is_cleared);
   // Notes that a row's ranks have started, or are gone. Neither can be undone.
   void advance_row(int row, bool started, bool gone);
   // Takes a row's part of a round of the all-gather.
@@ -95,7 +95,7 @@ class Job {
   // Notes that the node which caused the stop has left on purpose.
   void excuse_leaving_node();
   // Stops the job for a cut between two nodes, or makes that the cause in place of a failed or hung rank.
-  void stop_for_cut(pb::Stop stop, const pb::Suspect& pair);
+  void stop_for_cut(pb::Stop stop, const pb::TroubleSpot& pair);
   // Kills the ranks once the stop has lasted this long, if that is sooner than their grace would have it.
   void shorten_grace(Duration grace);
   // Shows after the stop's cause what it is waiting for.

@@ -5,7 +5,7 @@
 #include "libbase/time/backoff.hpp"
 #include "scwatch/core/jobs/history.hpp"
 #include "scwatch/core/jobs/job.hpp"
-#include "scwatch/core/jobs/suspects.hpp"
+#include "scwatch/core/jobs/trouble_spots.hpp"
 
 namespace sc {
 namespace {
@@ -83,7 +83,7 @@ void Job::excuse_leaving_node() {
   edit().mutable_stop()->clear_failed_node();
 }
 
-void Job::stop_for_cut(pb::Stop stop, const pb::Suspect& pair) {
+void Job::stop_for_cut(pb::Stop stop, const pb::TroubleSpot& pair) {
   count_failure(edit(), pair);
   stop.mutable_fault()->set_node(pair.nodes(0).node());
   stop.mutable_fault()->set_peer(pair.nodes(1).node());
@@ -153,11 +153,11 @@ void Job::count_own_failure() {
   if (fault.node().empty() || !fault.peer().empty()) return;
   // A job that runs for a good while and then fails somewhere else is not helped by avoiding nodes.
   if (run_clock_.elapsed_in_attempt() >= kStableRun)
-    forget_suspects(
-        [&](const pb::Suspect& other) { return !is_pair(other) && !involves(other, fault.node()); });
-  pb::Suspect suspect;
-  suspect.add_nodes()->set_node(fault.node());
-  count_failure(edit(), std::move(suspect));
+    forget_trouble_spots(
+        [&](const pb::TroubleSpot& other) { return !is_pair(other) && !involves(other, fault.node()); });
+  pb::TroubleSpot spot;
+  spot.add_nodes()->set_node(fault.node());
+  count_failure(edit(), std::move(spot));
 }
 
 void Job::queue_again() {

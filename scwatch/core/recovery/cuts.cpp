@@ -5,7 +5,7 @@
 #include "libbase/exit_codes.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "scwatch/core/jobs/history.hpp"
-#include "scwatch/core/jobs/suspects.hpp"
+#include "scwatch/core/jobs/trouble_spots.hpp"
 
 namespace sc {
 namespace {
@@ -21,7 +21,8 @@ bool has_passed(Context& context, TimePoint since, Duration length) {
 }
 
 // Returns whether the pair is being probed from the open attempt, and answers.
-bool works_again(const Context& context, const Capacity& capacity, const Job& job, const pb::Suspect& pair) {
+bool works_again(const Context& context, const Capacity& capacity, const Job& job,
+                 const pb::TroubleSpot& pair) {
   const auto is_in_pair = [&](const Node* node) { return involves(pair, node->name()); };
   if (!is_pair(pair) || std::ranges::none_of(job.plan_nodes(), is_in_pair)) return false;
   return std::ranges::all_of(pair.nodes(), [&](const pb::Neighbor& end) {
@@ -34,19 +35,19 @@ bool works_again(const Context& context, const Capacity& capacity, const Job& jo
 
 // An elastic job may then grow again, so a pair must have worked for as long as a node must have been back.
 void forget_mended_pairs(Context& context, const Capacity& capacity, Job& job) {
-  const auto works = [&](const pb::Suspect& pair) { return works_again(context, capacity, job, pair); };
-  const auto& suspects = job.record().suspects();
-  if (std::ranges::none_of(suspects, is_pair)) return;
+  const auto works = [&](const pb::TroubleSpot& pair) { return works_again(context, capacity, job, pair); };
+  const auto& spots = job.record().trouble_spots();
+  if (std::ranges::none_of(spots, is_pair)) return;
   // A neighbor's return asks for no pass once it has been back for long enough.
   context.agenda.wake_at(context.now() + time_to_believe(context));
-  job.watch().set_mended(static_cast<std::size_t>(std::ranges::count_if(suspects, works)));
+  job.watch().set_mended(static_cast<std::size_t>(std::ranges::count_if(spots, works)));
   const Duration wait = std::max(2 * time_to_believe(context), Duration(job.spec().grow_after()));
-  if (has_passed(context, job.watch().mended_since(), wait)) job.forget_suspects(works);
+  if (has_passed(context, job.watch().mended_since(), wait)) job.forget_trouble_spots(works);
 }
 
-bool fits_without(const Capacity& capacity, const Job& job, const pb::Suspect& pair) {
+bool fits_without(const Capacity& capacity, const Job& job, const pb::TroubleSpot& pair) {
   // The bound keeps a job from moving for ever in a cluster where no pair works.
-  if (job.record().suspects_size() >= kMaxSuspects) return false;
+  if (job.record().trouble_spots_size() >= kMaxTroubleSpots) return false;
   pb::JobRecord record = job.record();
   count_failure(record, pair);
   const auto layout = capacity.layout_after_move(job, record);
@@ -56,7 +57,7 @@ bool fits_without(const Capacity& capacity, const Job& job, const pb::Suspect& p
 
 }  // namespace
 
-std::optional<pb::Suspect> find_cut(const Job& job) {
+std::optional<pb::TroubleSpot> find_cut(const Job& job) {
   const auto& nodes = job.plan_nodes();
   const auto& members = job.record().network().members();
   if (members.size() != std::ssize(nodes) || !members[0].has_neighbor()) return {};
@@ -65,7 +66,7 @@ std::optional<pb::Suspect> find_cut(const Job& job) {
   for (int row = 0; row < members.size(); ++row) {
     if (job.node_in(row).health().is_steady()) steady_rows[job.node_in(row).name()] = row;
   }
-  std::optional<pb::Suspect> first;
+  std::optional<pb::TroubleSpot> first;
   for (const auto& [name, row] : steady_rows) {
     for (const pb::Unreached& other : job.node_in(row).unreached()) {
       const auto peer = steady_rows.find(other.node());
@@ -80,7 +81,7 @@ std::optional<pb::Suspect> find_cut(const Job& job) {
 
 void watch_for_cuts(Context& context, const Capacity& capacity, Job& job) {
   forget_mended_pairs(context, capacity, job);
-  const std::optional<pb::Suspect> cut = find_cut(job);
+  const std::optional<pb::TroubleSpot> cut = find_cut(job);
   job.watch().set_cut(cut.has_value());
   if (!cut) {
     const auto is_heard = [](const Node* node) { return node->health().is_steady(); };

@@ -10,7 +10,7 @@
 namespace sc {
 
 // Returns a pair of the open attempt's nodes that is cut at the moment. One with stalled traffic comes first.
-std::optional<pb::Suspect> find_cut(const Job& job);
+std::optional<pb::TroubleSpot> find_cut(const Job& job);
 // Names a lasting cut in a running job, moves the job if need be, and forgets the pairs that work again.
 void watch_for_cuts(Context& context, const Capacity& capacity, Job& job);
 

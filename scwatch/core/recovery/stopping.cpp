@@ -1,7 +1,7 @@
 #include "scwatch/core/recovery/stopping.hpp"
 
 #include "libbase/text/hostlist.hpp"
-#include "scwatch/core/jobs/suspects.hpp"
+#include "scwatch/core/jobs/trouble_spots.hpp"
 #include "scwatch/core/recovery/cuts.hpp"
 #include "scwatch/core/recovery/supervision.hpp"
 
@@ -55,7 +55,7 @@ bool may_run_fence_command(const Context& context, const Capacity& capacity, con
 void blame_cut(Job& job) {
   pb::Stop stop = job.record().stop();
   if (stop.why() != pb::Stop::RANK_FAILED && stop.why() != pb::Stop::HUNG) return;
-  std::optional<pb::Suspect> cut = find_cut(job);
+  std::optional<pb::TroubleSpot> cut = find_cut(job);
   if (!cut) return;
   if (stop.why() == pb::Stop::HUNG) cut->set_is_certain(true);
   stop.set_text(fmt::format("{}; probably as a result, {}", describe_cut(*cut), stop.text()));

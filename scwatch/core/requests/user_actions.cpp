@@ -4,7 +4,7 @@
 #include "libbase/text/signals.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/jobs/launch.hpp"
-#include "scwatch/core/jobs/suspects.hpp"
+#include "scwatch/core/jobs/trouble_spots.hpp"
 #include "scwatch/core/links/job_network.hpp"
 #include "scwatch/core/recovery/unconfirmed.hpp"
 
@@ -199,7 +199,7 @@ pb::Reply UserActions::drain(const pb::Request& request) {
       ports_.accept_wiring(node);
       node.undrain(who(request));
       for (Job& job : jobs_.active())
-        job.forget_suspects([&](const pb::Suspect& suspect) { return involves(suspect, name); });
+        job.forget_trouble_spots([&](const pb::TroubleSpot& spot) { return involves(spot, name); });
     }
   }
   return done(fmt::format("{} {}", fold_hostlist({asked.nodes().begin(), asked.nodes().end()}),

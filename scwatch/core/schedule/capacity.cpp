@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "libbase/text/hostlist.hpp"
-#include "scwatch/core/jobs/suspects.hpp"
+#include "scwatch/core/jobs/trouble_spots.hpp"
 #include "scwatch/core/links/link_gate.hpp"
 #include "scwatch/core/nodes/availability.hpp"
 
@@ -49,12 +49,12 @@ Capacity::FreeSlots Capacity::free_beside(const SlotCounts& used, const pb::JobS
 
 std::optional<Layout> Capacity::fit(const pb::JobSpec& spec, const pb::JobRecord& record,
                                     const FreeSlots& free_on) const {
-  const Words suspects = nodes_to_avoid(spec, record, [&](const std::string& name) {
+  const Words spots = nodes_to_avoid(spec, record, [&](const std::string& name) {
     const Node* node = nodes_.find_configured(name);
     return node != nullptr && free_on(*node) > 0;
   });
-  for (auto first = suspects.begin(); first != suspects.end(); ++first) {
-    if (auto layout = fit_without({first, suspects.end()}, spec, record, free_on)) return layout;
+  for (auto first = spots.begin(); first != spots.end(); ++first) {
+    if (auto layout = fit_without({first, spots.end()}, spec, record, free_on)) return layout;
   }
   return fit_without({}, spec, record, free_on);
 }

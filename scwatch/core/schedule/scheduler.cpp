@@ -54,7 +54,6 @@ void Scheduler::consider(Job& job, Pass& pass) {
   static const std::string stopping = "the cluster is being restarted or shut down";
   if (context_.journal.decided().has_stopping() || closed_) return wait_quietly(job, stopping);
   const pb::JobSpec& spec = job.spec();
-  const std::string unconfirmed = job.describe_unconfirmed();
   // Jobs that have run come first in a pass, and leave nothing in `known_waits`: each has its own last layout.
   if (const auto known = pass.known_waits.find(job.demand()); known != pass.known_waits.end()) {
     ++pass.repeats;
@@ -64,6 +63,12 @@ void Scheduler::consider(Job& job, Pass& pass) {
   if (pass.depth_left == 0 || (pass.all_held && spec.node_list().empty() && !job.has_run()))
     return wait_quietly(job, behind);
   --pass.depth_left;
+  const std::string unconfirmed = job.describe_unconfirmed();
+  // A node that answers will soon report the last ranks gone. For any other the wait may be long, and so must
+  // hold no slots.
+  const auto is_silent = [&](int row) { return !job.node_in(row).health().is_up(); };
+  if (std::ranges::any_of(job.record().unconfirmed_rows(), is_silent) && capacity_.fits_if_idle(job))
+    return keep_waiting(job, unconfirmed);
 
   if (const auto layout = capacity_.fit(job, pass.used)) {
     capacity_.take_slots(*layout, pass.used);

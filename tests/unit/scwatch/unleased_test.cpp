@@ -71,11 +71,11 @@ TEST_F(Unleased, OnlyAJobWithNowhereToGoRunsOnWithoutTheWatcher) {
 TEST_F(Unleased, TheSuccessorWaitsForTheNodesWordAndHoldsUpNoOtherJob) {
   strand_job();
   EXPECT_THAT(job().reason(), HasSubstr("`score drain n2 --dead`"));
+  add_spare();
+  run_for(kPatience * 5);
   submit(spec(1, 0));
   EXPECT_EQ(ranks_on("n1", 2), Ranks::kRunning);
   control(pb::Request::ControlJob::CANCEL, 2);
-  add_spare();
-  run_for(kPatience * 5);
   EXPECT_EQ(ranks_on("n2"), Ranks::kRunning);
   EXPECT_TRUE(awaits_n2());
   node("n2").set_cable(true);

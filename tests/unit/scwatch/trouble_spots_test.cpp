@@ -10,7 +10,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-class Suspects : public VirtualCluster {
+class TroubleSpots : public VirtualCluster {
  protected:
   // Starts nodes that share a network. n1 reports `unreached_` if it is set.
   void start_on_a_switch(int count, int spares = 0) {
@@ -40,7 +40,7 @@ class Suspects : public VirtualCluster {
   std::optional<pb::Unreached> unreached_;
 };
 
-TEST_F(Suspects, ANodeThatKeepsFailingFirstIsReplacedEvenAcrossANewWatcher) {
+TEST_F(TroubleSpots, ANodeThatKeepsFailingFirstIsReplacedEvenAcrossANewWatcher) {
   start(4, 2);
   submit(spec(2, 9));
   fail_on("n2");
@@ -58,7 +58,7 @@ TEST_F(Suspects, ANodeThatKeepsFailingFirstIsReplacedEvenAcrossANewWatcher) {
   EXPECT_THAT(nodes_of_job(), ElementsAre("n1", "n2"));
 }
 
-TEST_F(Suspects, AnElasticJobDoesWithoutSuchANodeUntilItIsUndrained) {
+TEST_F(TroubleSpots, AnElasticJobDoesWithoutSuchANodeUntilItIsUndrained) {
   start(3);
   pb::JobSpec elastic = spec(2, 9);
   elastic.set_max_nodes(3);
@@ -75,7 +75,7 @@ TEST_F(Suspects, AnElasticJobDoesWithoutSuchANodeUntilItIsUndrained) {
   EXPECT_THAT(nodes_of_job(), ElementsAre("n1", "n3", "n2"));
 }
 
-TEST_F(Suspects, ALostNodeEarnsNoBackoffEvenIfARankFailsFirst) {
+TEST_F(TroubleSpots, ALostNodeEarnsNoBackoffEvenIfARankFailsFirst) {
   start(3);
   submit(spec(2, 9));
   for (std::uint32_t next = 2; next < 8; ++next) {
@@ -89,7 +89,7 @@ TEST_F(Suspects, ALostNodeEarnsNoBackoffEvenIfARankFailsFirst) {
   }
 }
 
-TEST_F(Suspects, AFailedProbeAloneNamesThePairAndStopsNothing) {
+TEST_F(TroubleSpots, AFailedProbeAloneNamesThePairAndStopsNothing) {
   start_on_a_switch(3);
   submit(spec(2, 1));
   EXPECT_EQ(node("n1").answers.back().assignments(0).neighbors(0).address(), "192.0.2.2");
@@ -102,7 +102,7 @@ TEST_F(Suspects, AFailedProbeAloneNamesThePairAndStopsNothing) {
   EXPECT_THAT(job().reason(), IsEmpty());
 }
 
-TEST_F(Suspects, ABriefReportIsIgnored) {
+TEST_F(TroubleSpots, ABriefReportIsIgnored) {
   start_on_a_switch(3);
   submit(spec(2, 1));
   cut_n1_from_n2(true);
@@ -112,7 +112,7 @@ TEST_F(Suspects, ABriefReportIsIgnored) {
   EXPECT_THAT(log_, Not(HasSubstr("cannot reach")));
 }
 
-TEST_F(Suspects, StalledTrafficMovesAJobOnlyIfItFitsElsewhere) {
+TEST_F(TroubleSpots, StalledTrafficMovesAJobOnlyIfItFitsElsewhere) {
   start_on_a_switch(3);
   submit(spec(2, 1));
   submit(spec(1, 0));
@@ -124,7 +124,7 @@ TEST_F(Suspects, StalledTrafficMovesAJobOnlyIfItFitsElsewhere) {
   EXPECT_THAT(nodes_of_job(), ElementsAre("n1", "n3"));
 }
 
-TEST_F(Suspects, AFailureDuringACutIsBlamedOnThePairAndKeepsItsExitCode) {
+TEST_F(TroubleSpots, AFailureDuringACutIsBlamedOnThePairAndKeepsItsExitCode) {
   start_on_a_switch(3, 1);
   submit(spec(2, 1));
   submit(spec(2, 0));
@@ -140,7 +140,7 @@ TEST_F(Suspects, AFailureDuringACutIsBlamedOnThePairAndKeepsItsExitCode) {
   EXPECT_EQ(job(2).exit_code(), 7);
 }
 
-TEST_F(Suspects, AnElasticJobShrinksAroundACutAndGrowsOnceItIsMended) {
+TEST_F(TroubleSpots, AnElasticJobShrinksAroundACutAndGrowsOnceItIsMended) {
   start_on_a_switch(3);
   pb::JobSpec elastic = spec(2, 0);
   elastic.set_max_nodes(3);
