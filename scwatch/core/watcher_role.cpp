@@ -22,6 +22,11 @@ WatcherRole::WatcherRole(Config config, std::string name, std::uint64_t seed, No
 // steps down before it answers anything.
 void WatcherRole::follow_election(Now now) {
   if (!election_) return;
+  // Only a later reading of the clock shows how long it took to make the Watcher.
+  if (began_at_ < now.time) {
+    election_->on_serving(now.time);
+    began_at_ = kNever;
+  }
   election_->check_proof(now.time);
   if (term_ != 0 && (!election_->is_elected() || election_->term() != term_)) stop_leading();
   if (term_ == 0 && election_->is_elected()) {
@@ -38,6 +43,7 @@ void WatcherRole::follow_election(Now now) {
 void WatcherRole::begin_to_lead(const pb::Batch& stored, Now now) {
   const Mandate mandate{term_, election_->proved_at()};
   leader_ = std::make_unique<Watcher>(config_, stored, seed_ + term_, now, mandate);
+  began_at_ = now.time;
   leader_->on_elected(name_, election_->reason());
   watchers_ = election_->others().show(election_->make_report(now.time), now.time);
   leader_->on_watchers(watchers_, now);
@@ -51,6 +57,7 @@ void WatcherRole::begin_to_lead(const pb::Batch& stored, Now now) {
 void WatcherRole::stop_leading() {
   term_ = 0;
   loaded_.reset();
+  began_at_ = kNever;
   if (!leader_) return;
   leader_.reset();
   effects_.add(watch_effect::StepDown{});
@@ -154,7 +161,9 @@ void WatcherRole::resign(const std::string& why, Now now) {
 
 void WatcherRole::count_nodes(TimePoint now) {
   const TimePoint oldest = now - config_.watch.heartbeat - config_.watch.timeout / 8;
-  std::erase_if(nodes_heard_, [&](const auto& node) { return node.second < oldest; });
+  // A leader whose loop was blocked has yet to read the heartbeats, and must not look worse placed for that.
+  if (leader_ && now > next_count_ + config_.watch.timeout / 8) resumed_at_ = now;
+  if (resumed_at_ < oldest) std::erase_if(nodes_heard_, [&](const auto& node) { return node.second < oldest; });
   election_->set_nodes_heard(static_cast<std::uint32_t>(nodes_heard_.size()));
 }
 
@@ -169,15 +178,13 @@ void WatcherRole::show_watchers(Now now) {
   }
 }
 
-void WatcherRole::exit_with_the_leader() {
-  exiting_ = true;
+void WatcherRole::announce_exit() {
   for (const auto& [id, peer] : peers_.all()) {
     if (node_named_by(peer.identity) || peer.identity == kWatcherIdentity) continue;
     watch_effect::SendReply send{id};
     send.reply.set_outcome(pb::Reply::CLUSTER_SHUT_DOWN);
     effects_.add(std::move(send));
   }
-  effects_.add(watch_effect::Exit{});
 }
 
 std::vector<WatchEffect> WatcherRole::step(Now now) {
@@ -192,14 +199,19 @@ std::vector<WatchEffect> WatcherRole::step(Now now) {
   if (leader_) {
     for (WatchEffect& effect : leader_->step(now)) {
       if (std::holds_alternative<watch_effect::Exit>(effect)) {
-        exiting_ = true;
         election_->announce_shutdown();
+      } else {
+        effects_.add(std::move(effect));
       }
-      effects_.add(std::move(effect));
     }
   }
   election_->step(now.time);
-  if (election_->is_shut_down() && !exiting_) exit_with_the_leader();
+  // The exit comes last, after the report that tells the other watchers to exit too.
+  if (election_->is_shut_down() && !exiting_) {
+    exiting_ = true;
+    if (!leader_) announce_exit();
+    effects_.add(watch_effect::Exit{});
+  }
   return effects_.take();
 }
 

@@ -46,6 +46,8 @@ class WatcherRole {
   TimePoint next_deadline() const;
   bool is_saved() const { return !leader_ || leader_->is_saved(); }
   bool leads() const { return leader_ != nullptr; }
+  // Returns null unless this watcher leads.
+  Watcher* leader() { return leader_.get(); }
   // Returns the term under which to commit. It is valid while this watcher leads.
   std::uint64_t term() const { return term_; }
 
@@ -56,7 +58,7 @@ class WatcherRole {
   void count_nodes(TimePoint now);
   void show_watchers(Now now);
   void tell_role(PeerId peer);
-  void exit_with_the_leader();
+  void announce_exit();
 
   Config config_;
   std::string name_;
@@ -67,7 +69,9 @@ class WatcherRole {
   std::unique_ptr<Watcher> leader_;
   std::uint64_t term_ = 0;           // The term that this watcher leads in, or loads the store for. Else 0.
   std::optional<pb::Batch> loaded_;  // It waits here until the election lets this watcher lead.
+  TimePoint began_at_ = kNever;      // When the Watcher was made, until the election has been told of that.
   std::map<std::string, TimePoint> nodes_heard_;
+  TimePoint resumed_at_;  // When the leader's loop last ran again after a stall.
   TimePoint next_count_;
   pb::Watchers watchers_;
   bool exiting_ = false;

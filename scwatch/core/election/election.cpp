@@ -17,6 +17,13 @@ constexpr Duration proof_lifetime(Duration timeout) { return timeout * 3 / 4; }
 // wait for a fence again, so a flapping cable must not cause an endless row of them.
 constexpr std::size_t kMaxChallenges = 3;
 
+// Returns for how long the record's leader may be silent. A large store blocks a new leader's loop, and would
+// block each successor's too. So each leader that has not got as far as to serve doubles the time.
+Duration patience_with(const pb::LeaderRecord& record, Duration timeout) {
+  constexpr std::uint32_t kMaxDoublings = 6;
+  return silence_limit(timeout) * (1U << std::min(record.false_starts(), kMaxDoublings));
+}
+
 bool is_later(const pb::LeaderRecord& one, const pb::LeaderRecord& other) {
   return std::pair(one.term(), one.proofs()) > std::pair(other.term(), other.proofs());
 }
@@ -87,6 +94,8 @@ void Election::take_leaders_report(const pb::WatcherReport& report, TimePoint no
 // now on they are no proof for an earlier leader.
 void Election::learn(const pb::LeaderRecord& record, TimePoint now) {
   if (!is_later(record, record_)) return;
+  // A single proof may have been under way when the leader died, so it is no sign of life.
+  if (record.term() > term() || record.proofs() > record_.proofs() + 1) leader_alive_at_ = now;
   if (record.term() > term()) {
     resign(record.leader() + " has taken over");
     better_placed_since_ = kNever;
@@ -94,7 +103,6 @@ void Election::learn(const pb::LeaderRecord& record, TimePoint now) {
   }
   record_ = record;
   leaders_nodes_ = record.nodes_heard();
-  leader_alive_at_ = now;
   // A store that has just been founded has no leader to wait for.
   leader_has_resigned_ = record.leader().empty();
 }
@@ -151,6 +159,7 @@ void Election::on_swapped(const Result<pb::LeaderRecord>& found, TimePoint now) 
     if (swap.is_challenge) challenges_.push_back(now);
     role_ = Role::kElected;
     elected_at_ = now;
+    serves_ = false;
   }
   proved_at_ = std::max(proved_at_, swap.sent_at);
   count_witnesses();
@@ -161,6 +170,12 @@ void Election::resign(const std::string& why) {
   effects_.add(LogLine{Level::kWarning, {}, "no longer leading, because " + why});
   role_ = Role::kStandby;
   next_report_ = {};
+}
+
+// The time that it took to get here is not held against the leader. Its grants still end with its last proof.
+void Election::on_serving(TimePoint now) {
+  serves_ = true;
+  elected_at_ = now;
 }
 
 void Election::announce_shutdown() {
@@ -182,23 +197,21 @@ bool Election::hears_leader(TimePoint now) const {
          now < std::min(leader->heard_at, leader_alive_at_) + limit;
 }
 
+void Election::compare_with_leader(TimePoint now) {
+  better_placed_since_ = nodes_heard_ > leaders_nodes_ ? std::min(better_placed_since_, now) : kNever;
+  std::erase_if(challenges_, [&](TimePoint when) { return when + 20 * config_.watch.timeout < now; });
+}
+
 // Returns whether this watcher has heard more nodes than the leader for a while. That is so when the cable
 // between the leader and a node is cut, and both still reach this host.
-bool Election::is_better_placed(TimePoint now) {
-  const Duration timeout = config_.watch.timeout;
-  if (nodes_heard_ <= leaders_nodes_) {
-    better_placed_since_ = kNever;
-    return false;
-  }
-  better_placed_since_ = std::min(better_placed_since_, now);
-  while (!challenges_.empty() && challenges_.front() + 20 * timeout < now) challenges_.pop_front();
+bool Election::is_better_placed(TimePoint now) const {
   // A node that dies or starts is noticed by one watcher a moment before the others.
-  return now >= better_placed_since_ + timeout / 8 && challenges_.size() < kMaxChallenges;
+  return now - config_.watch.timeout / 8 >= better_placed_since_ && challenges_.size() < kMaxChallenges;
 }
 
 // Returns why this standby should take over, or an empty string if it should not. A needless takeover is safe,
 // so all of this is only about keeping jobs running.
-std::string Election::why_take_over(TimePoint now) {
+std::string Election::why_take_over(TimePoint now) const {
   const Duration timeout = config_.watch.timeout;
   const Duration limit = silence_limit(timeout);
   const auto is_heard = [&](const HeardWatcher& other) { return now < other.heard_at + limit; };
@@ -212,15 +225,18 @@ std::string Election::why_take_over(TimePoint now) {
   const bool awaits_others = !others_.has_heard_all() && now < started_ + timeout;
   if (awaits_others || others_.any(has_later_store)) return {};
   if (has_witnesses() && !is_majority(is_heard)) return {};
+  // Watchers that cannot load the store would otherwise pass the office around without a pause.
+  if (now < elected_at_ + limit) return {};
 
   const std::string& leader = record_.leader();
   if (leader.empty()) return "the store is new";
-  if (leader == name_) return now >= leader_alive_at_ + limit || record_.run() != run_ ? "it led before" : "";
+  if (leader == name_) return "it led before";
   if (leader_has_resigned_) return leader + " has stepped down";
   // Without the second test, two watchers that cannot reach each other would take over from each other for
   // ever.
-  if (now >= leader_alive_at_ + limit && !others_.any(hears_it))
-    return fmt::format("{} has been silent for {}", leader, format_duration(limit));
+  const Duration patience = patience_with(record_, timeout);
+  if (now >= leader_alive_at_ + patience && !others_.any(hears_it))
+    return fmt::format("{} has been silent for {}", leader, format_duration(patience));
   if (!is_better_placed(now)) return {};
   return fmt::format("it hears {}, and {} only {}", count_of(nodes_heard_, "node"), leader, leaders_nodes_);
 }
@@ -228,6 +244,7 @@ std::string Election::why_take_over(TimePoint now) {
 void Election::stand_by(TimePoint now) {
   // An empty record matches none, so this swap changes nothing. Unlike a read, it cannot return an old record.
   if (!knows_term_) return swap({}, now);
+  compare_with_leader(now);
   const std::string why = why_take_over(now);
   if (why.empty()) return;
   reason_ = why;
@@ -236,6 +253,7 @@ void Election::stand_by(TimePoint now) {
   claim.set_leader(name_);
   claim.set_run(run_);
   claim.set_proofs(0);
+  claim.set_false_starts(record_.false_starts() + 1);
   claim.set_nodes_heard(nodes_heard_);
   swap(claim, now);
 }
@@ -249,8 +267,10 @@ void Election::prove(TimePoint now) {
                                !others_.any(std::not_fn(is_ready));
   // With witnesses, the store is asked only when they are late.
   const Duration interval = report_interval(config_.watch.timeout) * (has_witnesses() ? 3 : 1);
-  if (!names_witnesses && now < proved_at_ + interval) return;
+  const bool has_news = names_witnesses || (serves_ && record_.false_starts() > 0);
+  if (!has_news && now < proved_at_ + interval) return;
   pb::LeaderRecord proof = record_;
+  if (serves_) proof.clear_false_starts();
   proof.set_proofs(record_.proofs() + 1);
   proof.set_nodes_heard(nodes_heard_);
   if (names_witnesses) {

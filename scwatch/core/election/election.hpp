@@ -28,7 +28,8 @@ class Election {
   // `name` is this watcher's, and `run` must differ with each start.
   Election(const Config& config, Effects& effects, std::string name, std::uint64_t run, TimePoint now);
 
-  // Takes what this host has of the store. A watcher takes part in the election only as a member.
+  // Takes what this host has of the store. A watcher takes part in the election only as a member. Call it
+  // before the first step, or the others hear that this host has nothing, and may found an empty store.
   void set_store(const pb::Holding& holding, std::string trouble);
   // Takes the number of nodes whose heartbeats reach this watcher.
   void set_nodes_heard(std::uint32_t count) { nodes_heard_ = count; }
@@ -37,6 +38,8 @@ class Election {
   void on_swapped(const Result<pb::LeaderRecord>& found, TimePoint now);
   // Stops leading, if this watcher does, and tells the others, so that one takes over at once.
   void resign(const std::string& why);
+  // Notes that this leader has taken in the store, which may have blocked its loop.
+  void on_serving(TimePoint now);
   // Tells the others that they must exit too.
   void announce_shutdown();
   // Resigns if the latest proof is too old to grant anything. Call it before every use of leads().
@@ -76,8 +79,9 @@ class Election {
   void count_witnesses();
   void swap(const pb::LeaderRecord& desired, TimePoint now);
   void stand_by(TimePoint now);
-  std::string why_take_over(TimePoint now);
-  bool is_better_placed(TimePoint now);
+  void compare_with_leader(TimePoint now);
+  bool is_better_placed(TimePoint now) const;
+  std::string why_take_over(TimePoint now) const;
   void prove(TimePoint now);
 
   const Config& config_;
@@ -96,7 +100,8 @@ class Election {
   TimePoint next_swap_;
 
   Role role_ = Role::kStandby;
-  TimePoint elected_at_;
+  TimePoint elected_at_;  // It moves on to when the leader begins to serve.
+  bool serves_ = false;
   TimePoint proved_at_;
   std::string reason_;
   bool is_shut_down_ = false;

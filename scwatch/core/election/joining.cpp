@@ -78,10 +78,12 @@ StoreStep choose_store_step(const Config& config, const std::string& own_name, c
     return wait_because(
         fmt::format("it is waiting to hear from {}, which may have the store", fold_hostlist(unheard)));
   const Words holders = names_of(others, [&](const pb::Holding& other) {
-    return is_file(other) || (other.kind() != pb::Holding::NOTHING && !is_file(own));
+    // A file is out of date if the store has been moved since, even if it was then exported.
+    const bool is_newer = !is_file(own) || other.generation() > own.generation();
+    return is_file(other) || (other.kind() != pb::Holding::NOTHING && is_newer);
   });
   if (!holders.empty() && is_file(own)) {
-    return wait_because(fmt::format("{} has a store.db too; move the one that you do not want out of {}",
+    return wait_because(fmt::format("{} has a store too; move the one that you do not want out of {}",
                                     fold_hostlist(holders), (config.state_dir / "scwatch").native()));
   }
   if (is_file(own) || (holders.empty() && own_name == config.watchers.front().name))
