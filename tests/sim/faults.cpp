@@ -1,4 +1,4 @@
-// The faults that the simulator injects, and what its user does meanwhile.
+// The faults that the simulator injects into the nodes, and what its user does meanwhile.
 #include <csignal>
 
 #include "libcomm/job/job_spec.hpp"
@@ -12,7 +12,7 @@ constexpr std::uint32_t kMaxJobs = 8;
 }  // namespace
 
 void Scenario::cut_one_path(NodeHost& node) {
-  Cable& cable = node.cables()[world_.below(node.cables().size())];
+  Cable& cable = one_of(node.cables());
   const Direction direction = world_.chance(50) ? kUp : kDown;
   for_a_while(
       node.name(),
@@ -25,8 +25,7 @@ Callback Scenario::expect_loss(const NodeHost& node) {
   return [this, &node, since = world_.now()] {
     const bool has_rival = std::ranges::count(rivals_, node.name(), &NodeHost::name) > 0;
     // Messages that were under way on a slow path may have kept it alive for one more timeout.
-    if (!has_rival && world_.now() - since > 3 * watcher_.config.watch.timeout)
-      referee_.expect_lost(node.name(), since);
+    if (!has_rival && world_.now() - since > 3 * timeout()) referee_.expect_lost(node.name(), since);
   };
 }
 
@@ -70,22 +69,8 @@ void Scenario::drop_answers(NodeHost& node) {
       });
 }
 
-void Scenario::cut_watcher(NodeHost& /*node*/) {
-  const auto each = [this, was_calm = is_calm()](bool begins) {
-    is_only_watcher_cut_off_ = begins && was_calm;
-    const auto act = begins ? &Cable::cut : &Cable::mend;
-    for (NodeHost& node : nodes_) {
-      referee_.on_trouble(node.name(), begins);
-      for (Cable& cable : node.cables()) {
-        for (const Direction direction : {kUp, kDown}) (cable.*act)(direction);
-      }
-    }
-  };
-  for_a_while("scwatch", "its cable is pulled", [&] { each(true); }, [each] { each(false); });
-}
-
 void Scenario::slow_path(NodeHost& node) {
-  Cable& cable = node.cables()[world_.below(node.cables().size())];
+  Cable& cable = one_of(node.cables());
   const auto set = [&cable](Duration delay, unsigned repeats) {
     cable.extra_delay = delay;
     cable.repeat_percent = repeats;
@@ -97,7 +82,7 @@ void Scenario::slow_path(NodeHost& node) {
 
 void Scenario::break_connections(NodeHost& node) {
   const bool of_user = world_.chance(30);
-  Cable& cable = of_user ? user_.cable() : node.cables()[world_.below(node.cables().size())];
+  Cable& cable = one_of(of_user ? user_.cables() : node.cables());
   for_a_while(
       of_user ? "score" : node.name(), "a connection breaks", [&] { cable.break_connections(); }, [] {});
 }
@@ -141,7 +126,8 @@ void Scenario::reboot(NodeHost& node) {
 }
 
 void Scenario::start_rival(NodeHost& node) {
-  NodeHost& rival = rivals_.emplace_back(world_, referee_, watcher_, node.name(), 1, NodeHost::kRival);
+  NodeHost& rival = rivals_.emplace_back(world_, referee_, watchers_.front(), node.name(), 1, NodeHost::kRival);
+  for (std::size_t index = 1; index < watchers_.size(); ++index) rival.add_watcher(watchers_[index]);
   rival.set_port(true);
   rival.on_accepted = [this, name = node.name()] {
     const Duration lately = 2 * kLongestTimeout;
@@ -191,70 +177,13 @@ void Scenario::kill_keeper(NodeHost& node) {
   attempt->kill_keeper();
 }
 
-void Scenario::kill_watcher(NodeHost& /*node*/) {
-  for_a_while("scwatch", "it is killed", [&] { watcher_.crash(); }, [this] { watcher_.start(); });
-}
-
-// An admin tries out timeouts, with a quick restart for each.
-void Scenario::retune_watcher(NodeHost& /*node*/) {
-  const auto restart = [this] {
-    watcher_.crash();
-    set_timeout(world_.chance(70) ? kShortestTimeout : kLongestTimeout);
-    watcher_.start();
-  };
-  for_a_while("scwatch", "it restarts before and after, each time with a new timeout", restart, restart);
-}
-
-void Scenario::swap_store(NodeHost& /*node*/) {
-  const auto restart = [this](WatchHost::Store store) {
-    watcher_.crash();
-    watcher_.start(store);
-  };
-  const bool is_lost = world_.chance(50);
-  for_a_while(
-      "scwatch", is_lost ? "it runs on an empty store" : "it runs on an old copy of its store",
-      [&] { restart(is_lost ? WatchHost::Store::kEmpty : WatchHost::Store::kOldCopy); },
-      [restart] { restart(WatchHost::Store::kRight); });
-}
-
-void Scenario::stall_watcher(NodeHost& /*node*/) {
-  if (watcher_.process() == nullptr) return;
-  for_a_while(
-      "scwatch", "it stalls", [&] { watcher_.process()->stall(); },
-      [this, since = world_.now()] {
-        referee_.on_watcher_stalled(world_.now() - since);
-        if (watcher_.process() != nullptr) watcher_.process()->resume();
-      });
-}
-
-void Scenario::slow_disk(NodeHost& /*node*/) {
-  for_a_while(
-      "scwatch", "its disk is slow", [&] { watcher_.extra_disk_delay = world_.up_to(3s); },
-      [this] { watcher_.extra_disk_delay = 0s; });
-}
-
-// Delays launches past the deadline of round 0. The fault is not charged to any node, so it excuses no loss.
-void Scenario::slow_launches(NodeHost& /*node*/) {
-  for_a_while(
-      "uplink", "launches take long", [&] { watcher_.launch_delay = 10s; },
-      [this] { watcher_.launch_delay = 0s; });
-}
-
 void Scenario::hang_mount(NodeHost& node) {
   for_a_while(node.name(), "a mount hangs", [&] { ++node.hung_mounts; }, [&node] { --node.hung_mounts; });
 }
 
-void Scenario::fail_disk(NodeHost& /*node*/) {
-  for_a_while(
-      "scwatch", "its disk is full", [&] { ++watcher_.disk_faults; }, [this] { --watcher_.disk_faults; });
-}
-
-void Scenario::submit(NodeHost& /*node*/) {
-  if (jobs_ == kMaxJobs) return;
-  ++jobs_;
-  const auto workers = std::ranges::count(watcher_.config.nodes, false, &NodeConfig::spare);
-  pb::Request request;
-  pb::JobSpec& spec = *request.mutable_submit();
+pb::JobSpec Scenario::draw_job() {
+  const auto workers = std::ranges::count(config_.nodes, false, &NodeConfig::spare);
+  pb::JobSpec spec;
   spec.add_argv("work");
   spec.add_argv(std::to_string(world_.up_to(world_.chance(20) ? 100ms : 6s) / 1ms));
   spec.set_nodes(1 + world_.below(static_cast<std::size_t>(workers)));
@@ -267,8 +196,18 @@ void Scenario::submit(NodeHost& /*node*/) {
   if (world_.chance(10)) spec.set_time_limit(Duration(3s).count());
   if (world_.chance(30)) spec.set_hang_timeout(Duration(1s).count());
   if (world_.chance(30)) spec.set_cleanup("tidy");
+  return spec;
+}
+
+void Scenario::submit_job(const pb::JobSpec& spec) {
+  if (jobs_ == kMaxJobs) return;
+  ++jobs_;
+  pb::Request request;
+  *request.mutable_submit() = spec;
   user_.ask(request);
 }
+
+void Scenario::submit(NodeHost& /*node*/) { submit_job(draw_job()); }
 
 void Scenario::control_job(NodeHost& /*node*/) {
   using Control = pb::Request::ControlJob;

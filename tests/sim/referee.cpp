@@ -61,6 +61,10 @@ void Referee::on_stored(const pb::JobRecord& record) {
                  [&] { return fmt::format("P6: job {} changed after its end", view.id()); });
   world_.require(jobs_by_request_.try_emplace(record.submit_request(), view.id()).first->second == view.id(),
                  [&] { return fmt::format("P6: job {} is a second job from one request", view.id()); });
+  world_.require(
+      view.revision() >= job.stored.revision() && (job.request == 0 || job.request == record.submit_request()),
+      [&] { return fmt::format("P6: what was stored of job {} is overwritten", view.id()); });
+  job.request = record.submit_request();
   const bool needs_reason =
       view.state() != pb::RUNNING && view.state() != pb::DONE && view.state() != pb::QUEUED;
   world_.require(!needs_reason || !view.reason().empty(), [&] {
@@ -70,6 +74,9 @@ void Referee::on_stored(const pb::JobRecord& record) {
                  [&] { return fmt::format("a false alarm: job {} is stopped as hung", view.id()); });
   world_.require(view.reason().find("does not obey") == std::string::npos, [&] {
     return fmt::format("a false alarm: job {} is told that {}", view.id(), view.reason());
+  });
+  world_.require(terms_.empty() || view.reason().find("no longer knows") == std::string::npos, [&] {
+    return fmt::format("P6: a replaced leader has made a node forget job {}: {}", view.id(), view.reason());
   });
   // The margin is for clocks that drift, and for a late heartbeat, which is how the watcher reads a node's
   // clock.
@@ -116,7 +123,19 @@ void Referee::on_watcher_started(const Config& config) {
   longest_timeout_ = std::max(longest_timeout_, config.watch.timeout);
 }
 
-void Referee::on_watcher_crashed() {
+// A replaced leader shows users a cluster that is no more. It may do so only while its last proof lasts, which
+// is 3/4 of its timeout, or a little longer on a slow clock. One that was replaced while it loaded the store
+// gets as long.
+void Referee::on_leading(const std::string& watcher, std::uint64_t term, Duration timeout) {
+  const auto [own, is_new] = terms_.try_emplace(term, world_.now());
+  const auto successor = std::next(own);
+  if (is_new && successor == terms_.end()) on_leader_gone();
+  if (successor == terms_.end()) return;
+  world_.require(world_.now() < std::max(own->second, successor->second) + timeout * 4 / 5,
+                 [&] { return fmt::format("P9: {} still leads long after it was replaced", watcher); });
+}
+
+void Referee::on_leader_gone() {
   for (auto& [who, trouble] : troubles_) trouble.up_since = kNever;
 }
 

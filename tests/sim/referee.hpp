@@ -1,4 +1,4 @@
-// Checks a simulated cluster against the promises P1 to P8 of the architecture page. It judges by what really
+// Checks a simulated cluster against the promises P1 to P9 of the architecture page. It judges by what really
 // happens on the hosts, and not by what the cores believe.
 #pragma once
 
@@ -16,7 +16,8 @@ class Referee : public Observer {
   void on_ranks(const pb::Launch& launch, Ranks state) override;
   void on_daemon(const std::string& host, bool is_running) override { on_trouble(host, !is_running); }
   void on_watcher_started(const Config& config) override;
-  void on_watcher_crashed() override;
+  void on_leading(const std::string& watcher, std::uint64_t term, Duration timeout) override;
+  void on_leader_gone() override;
   void on_watcher_exit() override;
   void on_watcher_log(const LogLine& line) override;
   void on_stored(const pb::JobRecord& record) override;
@@ -45,6 +46,7 @@ class Referee : public Observer {
     bool may_restart = false;
     bool may_hang = false;
     pb::JobView stored;
+    std::uint64_t request = 0;  // The id of the request that made it.
   };
   struct Trouble {
     int open = 0;
@@ -62,6 +64,7 @@ class Referee : public Observer {
   std::map<std::uint64_t, Job> jobs_;
   std::map<std::uint64_t, std::uint64_t> jobs_by_request_;
   std::map<std::string, Trouble> troubles_;
+  std::map<std::uint64_t, TimePoint> terms_;  // When a watcher began to lead in each.
 };
 
 }  // namespace sc::sim

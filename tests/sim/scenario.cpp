@@ -4,42 +4,82 @@ namespace sc::sim {
 namespace {
 
 constexpr Duration kRecoveryLimit = 3min;
+// Once all is mended, a few takeovers may still follow from what was under way.
+constexpr std::uint32_t kMaxLateTakeovers = 6;
 
 }  // namespace
 
 Scenario::Scenario(std::uint64_t seed, std::uint32_t nodes, bool tracing)
     : world_(seed, tracing),
       referee_(world_),
-      watcher_(world_, referee_, draw_config(nodes)),
-      user_(world_, watcher_) {
-  const std::size_t paths = 1 + world_.below(2);
+      config_(draw_config(store_of(seed), nodes)),
+      cluster_(world_, referee_, config_,
+               config_.elects_leader() && world_.chance(70) ? 1 : 1 + world_.below(2)) {
   // A race that is a few microseconds wide on a fast cluster is easy to hit on a slow one.
   const Duration cable_delay = world_.chance(30) ? 30ms : 200us;
-  if (world_.chance(30)) watcher_.usual_disk_delay = 500ms;
-  for (const auto& node : watcher_.config.nodes) {
-    NodeHost& host = nodes_.emplace_back(world_, referee_, watcher_, node.name, paths);
-    host.set_port(true);
-    for (Cable& cable : host.cables()) cable.usual_delay = cable_delay;
+  if (world_.chance(30)) {
+    watchers_.front().usual_disk_delay = 500ms;
+    // A site's etcd gives every proof, so it must be quick enough for the shortest timeout.
+    cluster_.etcd.usual_delay = config_.runs_own_etcd() ? 100ms : 20ms;
   }
+  const Duration takeover_cost = config_.elects_leader() && world_.chance(10) ? world_.up_to(1500ms) : 0s;
+  for (WatchHost& watcher : watchers_) watcher.takeover_cost = takeover_cost;
+  for (NodeHost& node : nodes_) {
+    node.set_port(true);
+    for (Cable& cable : node.cables()) cable.usual_delay = cable_delay;
+  }
+  draw_faults();
+}
+
+void Scenario::draw_faults() {
   // Each run uses only some kinds of fault, and so meets more of their combinations than an even mix would.
-  for (const Fault fault :
-       {&Scenario::cut_one_path,      &Scenario::cut_node,       &Scenario::flap_cables,
-        &Scenario::drop_answers,      &Scenario::cut_watcher,    &Scenario::slow_path,
-        &Scenario::break_connections, &Scenario::kill_daemon,    &Scenario::terminate_daemon,
-        &Scenario::stall_daemon,      &Scenario::reboot,         &Scenario::start_rival,
-        &Scenario::flap_link,         &Scenario::crash_ranks,    &Scenario::make_ranks_unkillable,
-        &Scenario::hang_ranks,        &Scenario::kill_keeper,    &Scenario::stall_keeper,
-        &Scenario::kill_watcher,      &Scenario::retune_watcher, &Scenario::swap_store,
-        &Scenario::stall_watcher,     &Scenario::slow_disk,      &Scenario::slow_launches,
-        &Scenario::hang_mount,        &Scenario::fail_disk,      &Scenario::submit,
-        &Scenario::control_job,       &Scenario::drain,          &Scenario::restart_cluster}) {
-    faults_.insert(faults_.end(), world_.chance(35) ? 1 + world_.below(3) : 0, fault);
+  const auto draw = [this](unsigned percent, std::initializer_list<Fault> kinds) {
+    for (const Fault fault : kinds)
+      faults_.insert(faults_.end(), world_.chance(percent) ? 1 + world_.below(3) : 0, fault);
+  };
+  draw(config_.elects_leader() ? 20 : 35, {&Scenario::cut_one_path,
+                                           &Scenario::cut_node,
+                                           &Scenario::flap_cables,
+                                           &Scenario::drop_answers,
+                                           &Scenario::cut_watcher,
+                                           &Scenario::slow_path,
+                                           &Scenario::break_connections,
+                                           &Scenario::kill_daemon,
+                                           &Scenario::terminate_daemon,
+                                           &Scenario::stall_daemon,
+                                           &Scenario::reboot,
+                                           &Scenario::start_rival,
+                                           &Scenario::flap_link,
+                                           &Scenario::crash_ranks,
+                                           &Scenario::make_ranks_unkillable,
+                                           &Scenario::hang_ranks,
+                                           &Scenario::kill_keeper,
+                                           &Scenario::stall_keeper,
+                                           &Scenario::kill_watcher,
+                                           &Scenario::retune_watcher,
+                                           &Scenario::stall_watcher,
+                                           &Scenario::slow_disk,
+                                           &Scenario::slow_launches,
+                                           &Scenario::hang_mount,
+                                           &Scenario::submit,
+                                           &Scenario::control_job,
+                                           &Scenario::drain,
+                                           &Scenario::restart_cluster});
+  if (config_.elects_leader()) {
+    draw(50, {&Scenario::stall_etcd, &Scenario::lose_etcd_messages, &Scenario::kill_host, &Scenario::cut_pair,
+              &Scenario::split, &Scenario::split_with_late_answers, &Scenario::split_at_launch});
+  } else {
+    draw(35, {&Scenario::swap_store, &Scenario::fail_disk});
   }
   faults_.push_back(&Scenario::submit);
 }
 
-Config Scenario::draw_config(std::uint32_t nodes) {
+Config Scenario::draw_config(std::string_view store, std::uint32_t nodes) {
   Config config;
+  config.watchers = {{"scwatch"}};
+  if (store != "sqlite") config.watchers = {{"w1"}, {"w2"}, {"w3"}};
+  if (store == "site") config.watch.etcd.endpoints = {{"etcd"}};
+  if (store == "site" && world_.chance(50)) config.watchers.pop_back();
   config.watch.timeout = world_.chance(15) ? kLongestTimeout : 1s;
   config.watch.heartbeat = config.watch.timeout / (4 + world_.below(3));
   config.watch.patience = world_.chance(30) ? 0s : world_.up_to(2s);
@@ -58,15 +98,17 @@ Config Scenario::draw_config(std::uint32_t nodes) {
   return config;
 }
 
-void Scenario::begin_site_command(const watch_effect::RunCommand& command) {
+void Scenario::begin_site_command(WatchHost& watcher, const watch_effect::RunCommand& command) {
+  // A watcher can be replaced while the answer to its commit is on its way. That commit has told the successor.
+  world_.require(!watcher.is_replaced() || watcher.has_just_committed(), [&] {
+    return fmt::format("P9: {} runs {} after it was replaced", watcher.name(), command.words.front());
+  });
   world_.require(!is_only_watcher_cut_off_ || command.words.front() != "fence", [&] {
     return fmt::format("a false alarm: {} is fenced for the watcher's own cable", command.words.at(1));
   });
   // The command takes effect a little later, even if the watcher has died by then.
-  world_.after(world_.up_to(500ms), [this, command, deliver = watcher_.process()->inbox()] {
-    const Result<> outcome = run_site_command(command.words) ? Result<>() : fail("it exited with status 1");
-    deliver(
-        [this, id = command.id, outcome] { watcher_.core()->on_command_done(id, outcome, watcher_.now()); });
+  world_.after(world_.up_to(500ms), [this, command, report = watcher.reporter_for(command.id)] {
+    report(run_site_command(command.words) ? Result<>() : fail("it exited with status 1"));
   });
 }
 
@@ -84,10 +126,19 @@ bool Scenario::run_site_command(const Words& command) {
   return true;
 }
 
+Duration Scenario::timeout() {
+  const WatchHost* leader = cluster_.leader();
+  return (leader != nullptr ? *leader : watchers_.front()).config.watch.timeout;
+}
+
+WatchHost& Scenario::some_watcher() {
+  WatchHost* leader = cluster_.leader();
+  return leader != nullptr && world_.chance(50) ? *leader : one_of(watchers_);
+}
+
 Duration Scenario::draw_length() {
-  const Duration timeout = watcher_.config.watch.timeout;
-  if (world_.chance(25)) return world_.up_to(timeout / 10);
-  return world_.chance(50) ? timeout / 2 + world_.up_to(timeout) : world_.up_to(5 * timeout);
+  if (world_.chance(25)) return world_.up_to(timeout() / 10);
+  return world_.chance(50) ? timeout() / 2 + world_.up_to(timeout()) : world_.up_to(5 * timeout());
 }
 
 void Scenario::for_a_while(const std::string& who, std::string_view what, const Callback& begin, Callback end) {
@@ -103,11 +154,6 @@ void Scenario::for_a_while(const std::string& who, std::string_view what, const 
   });
 }
 
-void Scenario::set_timeout(Duration timeout) {
-  watcher_.config.watch.timeout = timeout;
-  watcher_.config.watch.heartbeat = timeout / 4;
-}
-
 bool Scenario::is_calm() {
   return open_faults_ == 0 && !referee_.was_troubled("scwatch", 1s) &&
          std::ranges::all_of(nodes_, [this](const NodeHost& node) {
@@ -117,19 +163,28 @@ bool Scenario::is_calm() {
 
 void Scenario::inject() {
   is_only_watcher_cut_off_ = false;
-  const Fault fault = faults_[world_.below(faults_.size())];
-  (this->*fault)(nodes_[world_.below(nodes_.size())]);
+  const Fault fault = one_of(faults_);
+  (this->*fault)(one_of(nodes_));
 }
 
-// May inject a fault right after a commit. That is when a decision goes out, so the fault hits it halfway.
-void Scenario::on_commit() {
-  if (faults_at_commits_ == 0 || !world_.chance(30)) return;
-  --faults_at_commits_;
+void Scenario::inject_after(Duration delay, Callback fault) {
   ++open_faults_;
-  world_.after(world_.up_to(300us), [this] {
+  world_.after(delay, [this, fault = std::move(fault)] {
     --open_faults_;
-    inject();
+    fault();
   });
+}
+
+// This follows a commit or a takeover. That is when a decision goes out, so the fault hits it halfway.
+void Scenario::maybe_inject_soon() {
+  if (timed_faults_ == 0 || !world_.chance(30)) return;
+  --timed_faults_;
+  inject_after(world_.up_to(300us), [this] { inject(); });
+}
+
+void Scenario::on_commit() {
+  if (at_next_commit_) inject_after(0s, std::exchange(at_next_commit_, {}));
+  maybe_inject_soon();
 }
 
 // Does what an admin would: reboots nodes with stuck ranks, lifts drains and quarantines, and resumes all jobs.
@@ -148,28 +203,38 @@ void Scenario::heal() {
   }
 }
 
+std::string Scenario::describe_unfinished() {
+  if (cluster_.count_leaders() != 1) return fmt::format("P9: {} watchers lead", cluster_.count_leaders());
+  if (config_.elects_leader() && world_.now() < took_over_at_ + timeout()) return "P9: no leader lasts";
+  return user_.is_waiting() ? "P4: a request has no answer" : referee_.describe_unfinished();
+}
+
 std::string Scenario::run() {
-  faults_at_commits_ = world_.below(20);
-  watcher_.on_commit = [this] { on_commit(); };
-  watcher_.on_command = [this](const watch_effect::RunCommand& command) { begin_site_command(command); };
-  watcher_.start();
-  for (NodeHost& node : nodes_) node.power_on();
+  timed_faults_ = world_.below(20);
+  cluster_.etcd.on_takeover = [this] { on_takeover(); };
+  for (WatchHost& watcher : watchers_) {
+    watcher.on_commit = [this] { on_commit(); };
+    watcher.on_command = [this, &watcher](const auto& command) { begin_site_command(watcher, command); };
+  }
+  cluster_.power_on();
   submit(nodes_.front());
   for (std::uint32_t faults = 5 + world_.below(20); faults > 0; --faults) {
     // Faults come in bursts, so that one lands in the recovery from another.
     world_.run_for(world_.up_to(world_.chance(40) ? 20ms : 1500ms));
     inject();
   }
-  faults_at_commits_ = 0;
+  timed_faults_ = 0;
+  at_next_commit_ = nullptr;
   while (open_faults_ > 0 && world_.violation().empty()) world_.run_for(100ms);
   is_healed_ = true;
   world_.trace("", "everything is mended");
-  const auto unfinished = [this] {
-    return user_.is_waiting() ? "P4: a request has no answer" : referee_.describe_unfinished();
-  };
+  takeovers_ = 0;
+  took_over_at_ = world_.now();
+  const auto unfinished = [this] { return describe_unfinished(); };
   const TimePoint deadline = world_.now() + kRecoveryLimit;
   for (unsigned round = 0; world_.violation().empty() && !unfinished().empty(); ++round) {
     world_.require(world_.now() < deadline, unfinished);
+    world_.require(takeovers_ <= kMaxLateTakeovers, [] { return "P9: the takeovers do not end"; });
     if (round % 20 == 0 && !user_.is_waiting()) heal();
     world_.run_for(500ms);
   }

@@ -1,12 +1,17 @@
 // One run of the simulator. It draws a cluster from the seed, injects faults for a while, mends everything, and
-// then demands that every job comes to an end.
+// then demands that every job comes to an end, and that one watcher stays the leader.
 #pragma once
 
-#include "tests/sim/model/node_host.hpp"
+#include <array>
+
+#include "tests/sim/model/cluster.hpp"
 #include "tests/sim/referee.hpp"
-#include "tests/sim/user.hpp"
 
 namespace sc::sim {
+
+// The seeds take turns with these: one watcher on SQLite, three on their own etcd, or two or three on a site's.
+inline constexpr std::array<std::string_view, 3> kStores{"sqlite", "etcd", "site"};
+constexpr std::string_view store_of(std::uint64_t seed) { return kStores.at((seed - 1) % kStores.size()); }
 
 class Scenario {
  public:
@@ -22,14 +27,35 @@ class Scenario {
 
   using Fault = void (Scenario::*)(NodeHost&);
 
-  Config draw_config(std::uint32_t nodes);
-  void begin_site_command(const watch_effect::RunCommand& command);
+  struct Split {
+    Parts side;  // The side of the watcher that led when it began. It is empty while the cluster is whole.
+    Duration lag{};
+    Wires severed;
+    Wires lagging;
+  };
+
+  Config draw_config(std::string_view store, std::uint32_t nodes);
+  void draw_faults();
+  pb::JobSpec draw_job();
+  void submit_job(const pb::JobSpec& spec);
+  void begin_site_command(WatchHost& watcher, const watch_effect::RunCommand& command);
   // Carries the command out, and returns whether it succeeded.
   bool run_site_command(const Words& command);
   void inject();
+  void inject_after(Duration delay, Callback fault);
+  void maybe_inject_soon();
   void on_commit();
   void heal();
-  void set_timeout(Duration timeout);
+  // Describes what keeps the run from being over. Returns nothing if it is.
+  std::string describe_unfinished();
+  // Returns the leader's timeout, or the first watcher's while none leads.
+  Duration timeout();
+  // Returns the leader more often than not.
+  WatchHost& some_watcher();
+  template <typename Items>
+  auto one_of(Items& items) -> decltype(items[0]) {
+    return items[world_.below(items.size())];
+  }
   bool is_calm();
   // Returns the length of a fault. It is often close to the timeout, which is where the races are.
   Duration draw_length();
@@ -38,12 +64,11 @@ class Scenario {
   // Begins a fault now, and ends it after a random time.
   void for_a_while(const std::string& who, std::string_view what, const Callback& begin, Callback end);
 
-  // These are the faults and the actions of users, which are in faults.cpp. Each fault ends by itself.
+  // Each fault ends by itself. These, and the actions of users, are in faults.cpp.
   void cut_one_path(NodeHost& node);
   void cut_node(NodeHost& node);
   void flap_cables(NodeHost& node);
   void drop_answers(NodeHost& node);
-  void cut_watcher(NodeHost& node);
   void slow_path(NodeHost& node);
   void break_connections(NodeHost& node);
   void kill_daemon(NodeHost& node);
@@ -57,30 +82,52 @@ class Scenario {
   void hang_ranks(NodeHost& node);
   void kill_keeper(NodeHost& node);
   void stall_keeper(NodeHost& node);
-  void kill_watcher(NodeHost& node);
-  void retune_watcher(NodeHost& node);
-  void swap_store(NodeHost& node);
-  void stall_watcher(NodeHost& node);
-  void slow_disk(NodeHost& node);
-  void slow_launches(NodeHost& node);
   void hang_mount(NodeHost& node);
-  void fail_disk(NodeHost& node);
   void submit(NodeHost& node);
   void control_job(NodeHost& node);
   void drain(NodeHost& node);
   void restart_cluster(NodeHost& node);
 
+  // These are in watcher_faults.cpp.
+  void cut_watcher(NodeHost& node);
+  void kill_watcher(NodeHost& node);
+  void retune_watcher(NodeHost& node);
+  void stall_watcher(NodeHost& node);
+  void slow_launches(NodeHost& node);
+  void slow_disk(NodeHost& node);
+  void fail_disk(NodeHost& node);
+  void swap_store(NodeHost& node);
+  void stall_etcd(NodeHost& node);
+  void lose_etcd_messages(NodeHost& node);
+  void kill_host(NodeHost& node);
+  void cut_pair(NodeHost& node);
+
+  // These are in splits.cpp.
+  void split(NodeHost& node);
+  void split_with_late_answers(NodeHost& node);
+  void split_at_launch(NodeHost& node);
+  void begin_split(unsigned percent_of_nodes);
+  void set_split(Parts side);
+  void change_sides();
+  void on_takeover();
+
   World world_;
   Referee referee_;
-  WatchHost watcher_;
-  User user_;
-  std::deque<NodeHost> nodes_;
+  const Config config_;
+  Cluster cluster_;
+  std::deque<WatchHost>& watchers_ = cluster_.watchers;
+  std::deque<NodeHost>& nodes_ = cluster_.nodes;
+  User& user_ = cluster_.user;
   std::deque<NodeHost> rivals_;  // Hosts that claim another's name.
   std::set<const NodeHost*> stalled_;
   std::vector<Fault> faults_;
   std::uint32_t jobs_ = 0;
   int open_faults_ = 0;
-  std::uint32_t faults_at_commits_ = 0;  // How many more faults may be timed to follow a commit.
+  std::uint32_t timed_faults_ = 0;  // How many more faults may be timed to follow a commit or a takeover.
+  Callback at_next_commit_;
+  Split split_;
+  std::uint32_t takeovers_ = 0;  // Since the start, and later since everything was mended.
+  TimePoint took_over_at_;
   bool is_healed_ = false;
   bool is_only_watcher_cut_off_ = false;
 };

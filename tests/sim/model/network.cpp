@@ -59,7 +59,7 @@ void Connection::enqueue(Direction direction, std::optional<std::string> message
 }
 
 void Connection::deliver_later(Direction direction) {
-  world_.after(world_.up_to(cable_.usual_delay + cable_.extra_delay), [self = shared_from_this(), direction] {
+  world_.after(cable_.draw_delay(world_, direction), [self = shared_from_this(), direction] {
     auto& queue = self->in_flight_.at(direction);
     if (queue.empty() || !self->cable_.carries(direction)) return;
     auto message = std::move(queue.front());

@@ -1,4 +1,4 @@
-// A model of the cables and connections to the watcher. As in TCP, a connection keeps its messages in order,
+// A model of the cables and connections to a watcher. As in TCP, a connection keeps its messages in order,
 // holds them while its cable is cut, and loses them when it breaks. Between two cables there is no order at
 // all.
 #pragma once
@@ -12,7 +12,7 @@
 
 namespace sc::sim {
 
-enum Direction : std::uint8_t { kUp, kDown };  // Up is towards the watcher.
+enum Direction : std::uint8_t { kUp, kDown };  // Up is towards the end that was called.
 
 class Connection;
 
@@ -24,9 +24,13 @@ class Cable {
   bool carries(Direction direction) const { return cuts_.at(direction) == 0; }
   bool is_whole() const { return carries(kUp) && carries(kDown) && !is_lossy; }
   void break_connections();
+  Duration draw_delay(World& world, Direction direction) const {
+    return lag.at(direction) + world.up_to(usual_delay + extra_delay);
+  }
 
   Duration usual_delay = 200us;
   Duration extra_delay{};
+  std::array<Duration, 2> lag{};  // Every message in that direction takes this much longer.
   unsigned repeat_percent = 0;
 
   // The rest is for scripts. The filter sees each message as it arrives, and loses it by returning false.
@@ -69,7 +73,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::array<std::deque<std::optional<std::string>>, 2> in_flight_;
 };
 
-// Keeps one connection to the watcher, as the real dialer does.
+// Keeps one connection to a watcher, as the real dialer does.
 class Caller {
  public:
   // Returns whether the watcher took the connection.

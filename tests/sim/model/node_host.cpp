@@ -6,19 +6,25 @@
 namespace sc::sim {
 
 NodeHost::Run::Run(NodeHost& host)
-    : supervisor(host.name_, host.watcher_.config.watch.kill_timeout),
+    : supervisor(host.name_, host.watchers_.front()->config.watch.kill_timeout),
       process(host.world_, host.clock_, 5ms, [&host] { return host.step(); }) {}
 
 NodeHost::NodeHost(World& world, Observer& observer, WatchHost& watcher, std::string name, std::size_t paths,
                    Claim claim)
     : world_(world),
       observer_(observer),
-      watcher_(watcher),
+      watchers_{&watcher},
+      paths_(paths),
       name_(std::move(name)),
       label_(claim == kRival ? name_ + ":rival" : name_),
       cables_(paths),
       clock_(world) {
   observer_.on_daemon(label_, false);
+}
+
+void NodeHost::add_watcher(WatchHost& watcher) {
+  watchers_.push_back(&watcher);
+  cables_.resize(cables_.size() + paths_);
 }
 
 Attempt* NodeHost::some_attempt() {
@@ -54,7 +60,8 @@ void NodeHost::start_daemon() {
   if (run_ || boot_id_.empty()) return;
   world_.trace(label_, "scored starts");
   observer_.on_daemon(label_, true);
-  NodeSettings settings{name_, {}, watcher_.config.watch.heartbeat, watcher_.config.watch.timeout};
+  const WatchConfig& watch = watchers_.front()->config.watch;
+  NodeSettings settings{name_, {}, watch.heartbeat, watch.timeout};
   settings.identity.set_boot_id(boot_id_);
   settings.identity.set_daemon_id(world_.number());
   daemon = std::make_unique<NodeCore>(std::move(settings));
@@ -103,7 +110,7 @@ void NodeHost::set_port(bool up) {
   if (run_) run_->process.after(0s, [this] { daemon->on_ports({*port_}); });
 }
 
-void NodeHost::dial_watcher() {
+void NodeHost::dial_watchers() {
   for (Cable& cable : cables_) {
     const std::size_t index = run_->routes.size();
     const auto on_open = [this, index] {
@@ -115,7 +122,8 @@ void NodeHost::dial_watcher() {
       run_->routes[index].silence.on_sign_of_life();
       on_watcher_message(bytes);
     };
-    run_->routes.emplace_back(world_, run_->process, cable, watcher_.listener_for(node_identity(name_)),
+    WatchHost& watcher = *watchers_[index / paths_];
+    run_->routes.emplace_back(world_, run_->process, cable, watcher.listener_for(node_identity(name_)),
                               Caller::Handlers{on_open, on_message});
   }
 }
@@ -124,7 +132,7 @@ void NodeHost::on_watcher_message(const std::string& bytes) {
   pb::ToNode message;
   message.ParseFromString(bytes);
   if (message.has_answer()) {
-    if (!watcher_.had_wrong_store(message.answer().run())) run_->heard_only_wrong_store = false;
+    if (!watchers_.front()->had_wrong_store(message.answer().run())) run_->heard_only_wrong_store = false;
     if (on_accepted && message.answer().refusal().empty()) {
       on_accepted();
       on_accepted = nullptr;
@@ -132,6 +140,7 @@ void NodeHost::on_watcher_message(const std::string& bytes) {
     return daemon->on_answer(message.answer(), clock_.read());
   }
   if (message.has_launch()) return daemon->on_launch(message.launch(), clock_.read());
+  if (message.role().leads()) return daemon->on_path_opened();
   const AttemptId id{message.exchange().attempt_id()};
   if (run_->links.contains(id)) keepers.at(id).on_gathered(message.exchange());
 }
@@ -139,7 +148,7 @@ void NodeHost::on_watcher_message(const std::string& bytes) {
 TimePoint NodeHost::step() {
   step_supervisor();
   if (!is_serving() && run_->supervisor.is_adopting()) return run_->supervisor.next_deadline();
-  if (!is_serving()) dial_watcher();
+  if (!is_serving()) dial_watchers();
   step_node_core();
   return std::min(daemon->next_deadline(), run_->supervisor.next_deadline());
 }

@@ -1,5 +1,5 @@
 // A model of a node's host. It runs the real cores of scored under a pretend shell, and has a state folder and
-// one or more cables to the watcher.
+// one or more cables to each watcher.
 #pragma once
 
 #include <set>
@@ -21,7 +21,11 @@ class NodeHost : public HostDefects {
   NodeHost(World& world, Observer& observer, WatchHost& watcher, std::string name, std::size_t paths,
            Claim claim = kRightful);
 
+  // Lays as many cables to another watcher. Call it before the first start.
+  void add_watcher(WatchHost& watcher);
+
   const std::string& name() const { return name_; }
+  // Those to the first watcher come first.
   std::deque<Cable>& cables() { return cables_; }
   // Returns scored's process, or null while scored is down.
   Process* process() { return run_ ? &run_->process : nullptr; }
@@ -73,7 +77,7 @@ class NodeHost : public HostDefects {
   };
 
   void end_daemon(bool tells_peers);
-  void dial_watcher();
+  void dial_watchers();
   void on_watcher_message(const std::string& bytes);
   TimePoint step();
   void step_node_core();
@@ -93,7 +97,8 @@ class NodeHost : public HostDefects {
 
   World& world_;
   Observer& observer_;
-  WatchHost& watcher_;
+  std::vector<WatchHost*> watchers_;
+  std::size_t paths_;
   std::string name_;
   std::string label_;  // It tells a rival from the node whose name it claims.
   std::deque<Cable> cables_;

@@ -18,7 +18,10 @@ class Observer {
   virtual void on_node_log(const std::string& /*host*/, const LogLine& /*line*/) {}
 
   virtual void on_watcher_started(const Config& /*config*/) {}
-  virtual void on_watcher_crashed() {}
+  // Is called after each step of an elected watcher that believes that it leads.
+  virtual void on_leading(const std::string& /*watcher*/, std::uint64_t /*term*/, Duration /*timeout*/) {}
+  // Is called when a watcher that led has crashed or stepped down.
+  virtual void on_leader_gone() {}
   virtual void on_watcher_exit() = 0;
   virtual void on_watcher_log(const LogLine& line) = 0;
   virtual void on_stored(const pb::JobRecord& /*record*/) {}

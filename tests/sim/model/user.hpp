@@ -1,47 +1,33 @@
-// The simulator's user. Like `score`, it repeats its requests after each reconnect until the watcher answers
-// them.
+// A model of a user. Like `score`, it stays connected to every watcher, and sends its requests to the one that
+// leads in the latest term. It repeats them after each reconnect or takeover until they are answered.
 #pragma once
 
-#include "libcomm/auth/identity.hpp"
 #include "tests/sim/model/watch_host.hpp"
 
 namespace sc::sim {
 
 class User {
  public:
-  User(World& world, WatchHost& watcher)
-      : world_(world),
-        clock_(world),
-        process_(world, clock_, 0s, [] { return kNever; }),
-        caller_(world, process_, cable_, watcher.listener_for(std::string(kAdminIdentity)),
-                {.on_open = [this] { ask_again(); },
-                 .on_message = [this](const std::string& bytes) { on_reply(bytes); }}) {}
+  explicit User(World& world)
+      : world_(world), clock_(world), process_(world, clock_, 0s, [] { return kNever; }) {}
 
-  void ask(pb::Request request) {
-    request.set_id(world_.number() | 1U);
-    pending_.push_back(std::move(request));
-    caller_.send(pending_.back().SerializeAsString());
-  }
+  // Returns the cable that leads to the watcher.
+  Cable& add_watcher(WatchHost& watcher);
+  void ask(pb::Request request);
   bool is_waiting() const { return !pending_.empty(); }
-  Cable& cable() { return cable_; }
+  std::deque<Cable>& cables() { return cables_; }
 
  private:
-  void ask_again() {
-    for (const auto& request : pending_) caller_.send(request.SerializeAsString());
-  }
-
-  void on_reply(const std::string& bytes) {
-    pb::Reply reply;
-    reply.ParseFromString(bytes);
-    if (!reply.message().empty()) world_.trace("score", "{}", reply.message());
-    std::erase_if(pending_, [&](const pb::Request& request) { return request.id() == reply.id(); });
-  }
+  void follow(std::size_t watcher);
+  void on_reply(std::size_t watcher, const std::string& bytes);
 
   World& world_;
   Clock clock_;
   Process process_;
-  Cable cable_;
-  Caller caller_;
+  std::deque<Cable> cables_;
+  std::deque<Caller> callers_;
+  std::optional<std::size_t> leader_;
+  std::uint64_t term_ = 0;
   std::vector<pb::Request> pending_;
 };
 

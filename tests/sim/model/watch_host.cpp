@@ -1,25 +1,13 @@
 #include "tests/sim/model/watch_host.hpp"
 
-#include <algorithm>
-
 #include "libbase/overloaded.hpp"
 #include "libcomm/auth/identity.hpp"
 
 namespace sc::sim {
-namespace {
-
-// Replaces the record that has the same key, or adds this one.
-template <typename Records, typename Record, typename Key>
-void put_record(Records& records, const Record& record, Key key) {
-  const auto same = std::ranges::find(records, std::invoke(key, record), key);
-  Record* place = same == records.end() ? records.Add() : &*same;
-  *place = record;
-}
-
-}  // namespace
 
 WatchHost::Run::Run(WatchHost& host)
-    : core(host.config, host.load(), host.world_.number(), host.now()),
+    : role(host.make_role()),
+      timeout(host.config.watch.timeout),
       process(host.world_, host.clock_, 500us, [&host] { return host.step(); }) {
   // A step looks at every node.
   process.set_step_cost(1us * std::ssize(host.config.nodes));
@@ -27,6 +15,22 @@ WatchHost::Run::Run(WatchHost& host)
 
 WatchHost::WatchHost(World& world, Observer& observer, Config first_config)
     : config(std::move(first_config)), world_(world), observer_(observer), clock_(world) {}
+
+Cable& WatchHost::join_election(std::string name, Etcd& etcd) {
+  name_ = std::move(name);
+  etcd_ = &etcd;
+  return cable_to_etcd_;
+}
+
+Cable& WatchHost::add_watcher(WatchHost& other) {
+  other_watchers_.push_back({other});
+  return other_watchers_.back().cable;
+}
+
+WatcherRole WatchHost::make_role() {
+  if (etcd_ == nullptr) return {config, load(), world_.number(), now()};
+  return {config, name_, world_.number(), now()};
+}
 
 Now WatchHost::now() const {
   return {clock_.read(),
@@ -38,23 +42,52 @@ void WatchHost::start(Store which) {
   store_in_use_ = which;
   // The wall clock may have been set while the watcher was down.
   if (world_.chance(30)) wall_at_zero += world_.chance(50) ? 2h : -2h;
-  world_.trace("scwatch", "starts, with a timeout of {} ms", config.watch.timeout / 1ms);
+  world_.trace(name_, "starts, with a timeout of {} ms", config.watch.timeout / 1ms);
   observer_.on_watcher_started(config);
+  for (const auto& connection : std::exchange(forgotten_connections_, {})) connection->close(kDown, true);
   run_ = std::make_unique<Run>(*this);
+  if (etcd_ != nullptr) run_->role.set_store(Etcd::holding(), {});
+  const auto on_answer = [this](const std::string& bytes) {
+    pb::WatcherReport report;
+    report.ParseFromString(bytes);
+    run_->role.on_report(report, now());
+  };
+  for (OtherWatcher& other : other_watchers_) {
+    run_->other_watchers.emplace_back(world_, run_->process, other.cable,
+                                      other.host.listener_for(std::string(kWatcherIdentity)),
+                                      Caller::Handlers{[] {}, on_answer});
+  }
 }
 
-void WatchHost::crash() {
+void WatchHost::power_off() {
+  end_run(false);
+  clock_ = Clock(world_);
+}
+
+void WatchHost::end_run(bool tells_peers) {
   if (!run_) return;
   // A commit that is under way may or may not have reached the disk.
   if (run_->being_written && disk_faults == 0 && world_.chance(50)) write(*run_->being_written);
-  for (const auto& [peer, connection] : run_->connections) connection->close(kDown, true);
+  for (const auto& [peer, connection] : run_->connections) {
+    connection->close(kDown, tells_peers);
+    if (!tells_peers) forgotten_connections_.push_back(connection);
+  }
+  for (Caller& caller : run_->other_watchers) caller.hang_up(tells_peers);
+  const bool was_leading = term() != 0;
   run_.reset();
-  observer_.on_watcher_crashed();
+  if (was_leading) observer_.on_leader_gone();
+}
+
+std::function<void(const Result<>&)> WatchHost::reporter_for(CommandId id) {
+  return [this, id, office = std::weak_ptr(run_->office),
+          deliver = run_->process.inbox()](const Result<>& outcome) {
+    deliver(guarded(office, [this, id, outcome] { run_->role.on_command_done(id, outcome, now()); }));
+  };
 }
 
 PeerId WatchHost::admit(const std::string& identity) {
   const PeerId peer{++peers_admitted_};
-  run_->core.on_connected(peer, identity, "192.0.2.1", "tcp");
+  run_->role.on_connected(peer, identity, "192.0.2.1", "tcp");
   return peer;
 }
 
@@ -76,14 +109,14 @@ void WatchHost::receive(PeerId peer, const std::optional<std::string>& message) 
   const auto found = run_->connections.find(peer);
   if (found == run_->connections.end()) return;
   if (!message) return drop(peer, true);
-  run_->core.on_message(peer, *message, now(), run_->backlogs[peer] + found->second->cable().backlog);
+  run_->role.on_message(peer, *message, now(), run_->backlogs[peer] + found->second->cable().backlog);
 }
 
 void WatchHost::drop(PeerId peer, bool by_its_host) {
   const auto entry = run_->connections.extract(peer);
   if (!entry) return;
   entry.mapped()->close(kDown, true);
-  run_->core.on_disconnected(peer, by_its_host, now());
+  run_->role.on_disconnected(peer, by_its_host, now());
 }
 
 void WatchHost::send(PeerId peer, const std::string& bytes) {
@@ -119,7 +152,13 @@ void WatchHost::send_reply(const watch_effect::SendReply& order) {
 
 TimePoint WatchHost::step() {
   using namespace watch_effect;
-  for (auto& effect : run_->core.step(now())) {
+  if (takeover_cost > 0s && term() > run_->paid_term) {
+    run_->paid_term = term();
+    run_->process.stall();
+    world_.after(takeover_cost, guarded(run_->office, [this] { run_->process.resume(); }));
+    return kNever;
+  }
+  for (auto& effect : run_->role.step(now())) {
     std::visit(Overloaded{
                    [&](SendToNodes& order) { send_to_nodes(order); },
                    [&](const SendLaunch& order) { send_launch(order); },
@@ -128,69 +167,46 @@ TimePoint WatchHost::step() {
                    [&](const Disconnect& order) {
                      run_->process.after(0s, [this, peer = order.peer] { drop(peer, false); });
                    },
-                   [&](Commit& order) {
-                     run_->being_written = std::move(order.batch);
-                     begin_write();
-                   },
+                   [&](Commit& order) { commit(std::move(order.batch)); },
                    [&](const RunCommand& order) { on_command(order); },
                    [&](const Exit& /*order*/) { observer_.on_watcher_exit(); },
-                   [](const auto& /*only with an election*/) {},
-                   [&](const LogLine& line) {
-                     world_.trace("scwatch", "{}", line.message);
-                     observer_.on_watcher_log(line);
+                   [&](const TellWatchers& order) {
+                     for (Caller& other : run_->other_watchers) other.send(order.report.SerializeAsString());
                    },
+                   [&](const AnswerWatcher& order) { send(order.peer, order.report.SerializeAsString()); },
+                   [&](const SwapLeader& order) { swap_leader(order); },
+                   [&](const LoadStore& order) { load_from_etcd(order.term); },
+                   [&](const StepDown& /*order*/) {
+                     run_->office = make_token();
+                     observer_.on_leader_gone();
+                   },
+                   [&](const LogLine& line) { read_log(line); },
                },
                effect);
   }
-  return run_->core.next_deadline();
+  run_->has_just_committed = false;
+  if (etcd_ != nullptr && term() != 0) observer_.on_leading(name_, term(), run_->timeout);
+  return run_->role.next_deadline();
 }
 
 void WatchHost::probe(PeerId peer) {
-  run_->process.after(world_.up_to(30ms), [this, peer] {
-    const auto found = run_->connections.find(peer);
-    if (found == run_->connections.end() || !found->second->acknowledges()) return;
-    run_->core.on_probe_result(peer, found->second->cable().probe_result);
-  });
+  run_->process.after(world_.up_to(30ms), guarded(run_->office, [this, peer] {
+                        const auto found = run_->connections.find(peer);
+                        if (found == run_->connections.end() || !found->second->acknowledges()) return;
+                        run_->role.on_probe_result(peer, found->second->cable().probe_result);
+                      }));
 }
 
-void WatchHost::begin_write() {
-  run_->process.after(world_.up_to(usual_disk_delay + extra_disk_delay), [this] { finish_write(); });
+void WatchHost::read_log(const LogLine& line) {
+  world_.trace(name_, "{}", line.message);
+  // What a replaced leader concludes is never stored, and so has no consequence.
+  if (!is_replaced()) observer_.on_watcher_log(line);
 }
 
-void WatchHost::finish_write() {
-  if (disk_stalled) return run_->process.after(1ms, [this] { finish_write(); });
-  if (disk_faults > 0) {
-    run_->core.on_store_trouble("the disk is full");
-    return run_->process.after(100ms, [this] { begin_write(); });
-  }
-  write(*run_->being_written);
-  run_->being_written.reset();
-  run_->core.on_committed(now());
+void WatchHost::report_commit() {
+  run_->has_just_committed = true;
+  run_->role.on_committed(now());
   if (on_commit) on_commit();
-}
-
-void WatchHost::write(const pb::Batch& batch) {
-  if (store_in_use_ != Store::kRight) return;
-  if (!store.has_cluster()) *old_copy_.mutable_cluster() = batch.cluster();
-  *store.mutable_cluster() = batch.cluster();
-  store.mutable_specs()->insert(batch.specs().begin(), batch.specs().end());
-  for (const auto& node : batch.nodes()) put_record(*store.mutable_nodes(), node, &pb::NodeRecord::name);
-  for (const auto& job : batch.jobs()) {
-    put_record(*store.mutable_jobs(), job, [](const pb::JobRecord& record) { return record.view().id(); });
-    observer_.on_stored(job);
-  }
-  auto& events = *store.mutable_events();
-  events.MergeFrom(batch.events());
-  if (batch.dropped_events().empty()) return;
-  const auto is_dropped = [&](const pb::Event& event) {
-    return std::ranges::count(batch.dropped_events(), event.seq()) > 0;
-  };
-  events.erase(std::ranges::remove_if(events, is_dropped).begin(), events.end());
-}
-
-pb::Batch WatchHost::load() const {
-  if (store_in_use_ == Store::kRight) return store;
-  return store_in_use_ == Store::kOldCopy ? old_copy_ : pb::Batch();
 }
 
 }  // namespace sc::sim

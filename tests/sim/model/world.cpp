@@ -4,8 +4,8 @@
 
 namespace sc::sim {
 
-Callback guarded(const Token& token, Callback work) {
-  return [weak = std::weak_ptr(token), work = std::move(work)] {
+Callback guarded(std::weak_ptr<int> token, Callback work) {
+  return [weak = std::move(token), work = std::move(work)] {
     if (!weak.expired()) work();
   };
 }

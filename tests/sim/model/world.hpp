@@ -19,7 +19,7 @@ using Callback = std::function<void()>;
 // Work that is guarded by a token is dropped once the token has been destroyed or replaced.
 using Token = std::shared_ptr<int>;
 inline Token make_token() { return std::make_shared<int>(); }
-Callback guarded(const Token& token, Callback work);
+Callback guarded(std::weak_ptr<int> token, Callback work);
 
 class World {
  public:
