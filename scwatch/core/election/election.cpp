@@ -253,7 +253,8 @@ void Election::stand_by(TimePoint now) {
   claim.set_leader(name_);
   claim.set_run(run_);
   claim.set_proofs(0);
-  claim.set_false_starts(record_.false_starts() + 1);
+  const bool may_be_blocked = !leader_has_resigned_ && record_.leader() != name_;
+  claim.set_false_starts(may_be_blocked ? record_.false_starts() + 1 : 1);
   claim.set_nodes_heard(nodes_heard_);
   swap(claim, now);
 }

@@ -38,8 +38,9 @@ class ElectedCluster : sim::Observer {
   ElectedCluster(const Config& config, std::uint64_t seed)
       : world(seed, false), cluster(world, *this, config, 1) {
     for (sim::WatchHost& watcher : cluster.watchers) {
-      watcher.on_command = [this](const watch_effect::RunCommand& command) {
+      watcher.on_command = [this, &watcher](const watch_effect::RunCommand& command) {
         commands.push_back(command.words);
+        world.after(100ms, [report = watcher.reporter_for(command.id)] { report({}); });
       };
       watcher.start();
     }
