@@ -125,7 +125,14 @@ void Scenario::reboot(NodeHost& node) {
   for_a_while(node.name(), "it loses power", [&] { node.power_off(); }, [&node] { node.power_on(); });
 }
 
+void Scenario::wipe_state_folder(NodeHost& node) {
+  for_a_while(
+      node.name(), "its state folder is wiped", [&] { node.wipe_state_folder(); },
+      [&node] { node.start_daemon(); });
+}
+
 void Scenario::start_rival(NodeHost& node) {
+  if (node.is_unplugged) return;
   NodeHost& rival = rivals_.emplace_back(world_, referee_, watchers_.front(), node.name(), 1, NodeHost::kRival);
   for (std::size_t index = 1; index < watchers_.size(); ++index) rival.add_watcher(watchers_[index]);
   rival.set_port(true);
@@ -182,11 +189,17 @@ void Scenario::hang_mount(NodeHost& node) {
 }
 
 pb::JobSpec Scenario::draw_job() {
-  const auto workers = std::ranges::count(config_.nodes, false, &NodeConfig::spare);
+  const auto workers = static_cast<std::uint32_t>(std::ranges::count(config_.nodes, false, &NodeConfig::spare));
   pb::JobSpec spec;
   spec.add_argv("work");
   spec.add_argv(std::to_string(world_.up_to(world_.chance(20) ? 100ms : 6s) / 1ms));
-  spec.set_nodes(1 + world_.below(static_cast<std::size_t>(workers)));
+  const bool takes_all = world_.chance(25);
+  spec.set_nodes(takes_all ? workers : 1 + world_.below(workers));
+  if (!takes_all && world_.chance(30)) {
+    spec.set_max_nodes(spec.nodes() + 1 + world_.below(2));
+    if (world_.chance(80)) spec.set_grow_after(world_.up_to(1500ms).count());
+  }
+  if (world_.chance(30)) spec.set_grace_after_loss(world_.up_to(500ms).count());
   spec.set_ranks_per_node(1);
   spec.set_max_restarts(world_.chance(60) ? kRestartAlways : world_.below(3));
   spec.set_stop_signal(SIGTERM);
@@ -225,6 +238,28 @@ void Scenario::drain(NodeHost& node) {
   request.mutable_drain()->add_nodes(node.name());
   if (world_.chance(60)) request.mutable_drain()->set_reason("a new fan");
   user_.ask(request);
+}
+
+// The admin's word is true: every host of that name is off, and stays so until the command has ended.
+void Scenario::declare_dead(NodeHost& node) {
+  const auto is_live_rival = [&](const NodeHost& rival) {
+    return rival.name() == node.name() && rival.has_power();
+  };
+  if (node.is_unplugged || std::ranges::any_of(rivals_, is_live_rival)) return;
+  world_.trace(node.name(), "FAULT: it is unplugged, to be declared dead");
+  node.power_off();
+  node.is_unplugged = true;
+  pb::Request request;
+  request.mutable_drain()->add_nodes(node.name());
+  request.mutable_drain()->set_reason("it is off");
+  request.mutable_drain()->set_dead(true);
+  const auto plug_in = [this, &node] {
+    for (Cable& cable : user_.cables()) cable.break_connections();
+    node.is_unplugged = false;
+    node.power_on();
+  };
+  inject_after(timeout() / 4 + world_.up_to(2 * timeout()),
+               [this, request, plug_in] { user_.ask(request, plug_in); });
 }
 
 void Scenario::restart_cluster(NodeHost& /*node*/) {

@@ -1,5 +1,9 @@
 #include "tests/sim/referee.hpp"
 
+#include <algorithm>
+
+#include "libcomm/job/job_spec.hpp"
+#include "libcomm/job/plan.hpp"
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc::sim {
@@ -16,13 +20,16 @@ void Referee::on_ranks(const pb::Launch& launch, Ranks state) {
     return fmt::format("attempt {} of job {} on {} {}", attempt, launch.job_id(), launch.node(), what);
   };
   const Ranks before = std::exchange(job.ranks[{attempt, launch.node()}], state);
-  job.may_restart = launch.spec().max_restarts() > 0;
   if (state != Ranks::kRunning) return;
   world_.require(before == Ranks::kUnstarted || before == Ranks::kFrozen,
                  [&] { return "P1: " + describe("started twice"); });
   world_.require(attempt >= job.latest_started,
                  [&] { return "P1: " + describe("runs after a later one has started"); });
-  world_.require(attempt == 1 || job.may_restart,
+  const pb::JobSpec& spec = launch.spec();
+  const auto size = static_cast<std::uint32_t>(row_count(launch));
+  world_.require(size >= spec.nodes() && size <= std::max(spec.nodes(), spec.max_nodes()),
+                 [&] { return "P10: " + describe("has a size that was not asked for"); });
+  world_.require(attempt == 1 || may_restart(spec),
                  [&] { return "P1: " + describe("is a restart that was not allowed"); });
   for (const auto& stored : job.stored.attempts()) {
     if (stored.number() == attempt)
@@ -50,8 +57,23 @@ void Referee::check_row(const Job& job, const pb::Attempt& attempt, const pb::Pl
                  [&] { return "P2: " + describe("gone, but has ranks"); });
   world_.require(view.state() != pb::DONE || !is_last || ranks == Ranks::kSucceeded,
                  [&] { return "P6: " + describe("done, but did not succeed"); });
-  world_.require(attempt.closed_unix_ms() == 0 || !job.may_restart || ranks != Ranks::kRunning,
+  world_.require(attempt.closed_unix_ms() == 0 || !attempt.leased() || ranks != Ranks::kRunning,
                  [&] { return "P1: " + describe("over, but runs"); });
+}
+
+// A queued job waits only for its unconfirmed rows, so ranks without a lease must be gone from all the others.
+void Referee::check_next_attempt_may_start(const Job& job, const pb::JobRecord& record) {
+  const pb::JobView& view = record.view();
+  if (view.state() != pb::QUEUED || view.attempts().empty()) return;
+  const pb::Attempt& last = *view.attempts().rbegin();
+  for (int row = 0; row < last.plan_size(); ++row) {
+    const auto found = job.ranks.find({last.number(), last.plan(row).node()});
+    const bool runs = found != job.ranks.end() && found->second == Ranks::kRunning;
+    world_.require(!runs || std::ranges::count(record.unconfirmed_rows(), row) > 0, [&] {
+      return fmt::format("P1: job {} may restart, but attempt {} runs on {}", view.id(), last.number(),
+                         last.plan(row).node());
+    });
+  }
 }
 
 void Referee::on_stored(const pb::JobRecord& record) {
@@ -75,9 +97,8 @@ void Referee::on_stored(const pb::JobRecord& record) {
   world_.require(view.reason().find("does not obey") == std::string::npos, [&] {
     return fmt::format("a false alarm: job {} is told that {}", view.id(), view.reason());
   });
-  world_.require(terms_.empty() || view.reason().find("no longer knows") == std::string::npos, [&] {
-    return fmt::format("P6: a replaced leader has made a node forget job {}: {}", view.id(), view.reason());
-  });
+  world_.require(terms_.empty() || view.reason().find("no longer knows") == std::string::npos,
+                 [&] { return fmt::format("P6: a takeover has lost job {}: {}", view.id(), view.reason()); });
   // The margin is for clocks that drift, and for a late heartbeat, which is how the watcher reads a node's
   // clock.
   world_.require(Duration(record.run_time()) <= (world_.now() - began_) * 11 / 10 + 3s,
@@ -88,6 +109,9 @@ void Referee::on_stored(const pb::JobRecord& record) {
       return fmt::format("a false alarm: job {} is told that {}", view.id(), view.reason());
     });
   }
+  world_.require(record.stop().why() != pb::Stop::GROWTH || view.restarts() == job.stored.restarts(),
+                 [&] { return fmt::format("job {} has used up a restart in order to grow", view.id()); });
+  check_next_attempt_may_start(job, record);
   job.stored = view;
   for (const auto& attempt : job.stored.attempts()) {
     for (const auto& row : attempt.plan()) check_row(job, attempt, row);

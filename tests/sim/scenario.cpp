@@ -64,7 +64,10 @@ void Scenario::draw_faults() {
                                            &Scenario::submit,
                                            &Scenario::control_job,
                                            &Scenario::drain,
-                                           &Scenario::restart_cluster});
+                                           &Scenario::restart_cluster,
+                                           &Scenario::wipe_state_folder,
+                                           &Scenario::declare_dead,
+                                           &Scenario::change_spares});
   if (config_.elects_leader()) {
     draw(50, {&Scenario::stall_etcd, &Scenario::lose_etcd_messages, &Scenario::kill_host, &Scenario::cut_pair,
               &Scenario::split, &Scenario::split_with_late_answers, &Scenario::split_at_launch});
@@ -90,7 +93,8 @@ Config Scenario::draw_config(std::string_view store, std::uint32_t nodes) {
   config.links.stable_for = world_.up_to(500ms);
   config.links.deadline = 2s;
   const std::uint32_t workers = nodes != 0 ? nodes : 2 + world_.below(3);
-  const std::uint32_t spares = world_.below(3);
+  // Without a spare, a job that needs every node has no lease.
+  const std::uint32_t spares = world_.chance(50) ? 0 : 1 + world_.below(2);
   for (std::uint32_t number = 1; number <= workers + spares; ++number) {
     const std::string name = fmt::format("n{}", number);
     config.nodes.push_back({name, {{name, kNodePort}}, 2, number > workers, Words{"fabric0"}});
@@ -188,7 +192,12 @@ void Scenario::on_commit() {
 }
 
 // Does what an admin would: reboots nodes with stuck ranks, lifts drains and quarantines, and resumes all jobs.
+// Only the admin can say that a rival host is off for good.
 void Scenario::heal() {
+  for (const NodeHost& rival : rivals_) {
+    if (referee_.describe_unfinished().find("--dead") == std::string::npos) break;
+    declare_dead(*std::ranges::find(nodes_, rival.name(), &NodeHost::name));
+  }
   pb::Request request;
   for (NodeHost& node : nodes_) {
     if (node.has_stuck_ranks()) node.power_off();

@@ -75,6 +75,7 @@ class Scenario {
   void terminate_daemon(NodeHost& node);
   void stall_daemon(NodeHost& node);
   void reboot(NodeHost& node);
+  void wipe_state_folder(NodeHost& node);
   void start_rival(NodeHost& node);
   void flap_link(NodeHost& node);
   void crash_ranks(NodeHost& node);
@@ -86,12 +87,14 @@ class Scenario {
   void submit(NodeHost& node);
   void control_job(NodeHost& node);
   void drain(NodeHost& node);
+  void declare_dead(NodeHost& node);
   void restart_cluster(NodeHost& node);
 
   // These are in watcher_faults.cpp.
   void cut_watcher(NodeHost& node);
   void kill_watcher(NodeHost& node);
   void retune_watcher(NodeHost& node);
+  void change_spares(NodeHost& node);
   void stall_watcher(NodeHost& node);
   void slow_launches(NodeHost& node);
   void slow_disk(NodeHost& node);

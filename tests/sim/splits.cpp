@@ -67,6 +67,7 @@ void Scenario::split_with_late_answers(NodeHost& /*node*/) {
 void Scenario::split_at_launch(NodeHost& /*node*/) {
   pb::JobSpec spec = draw_job();
   spec.set_nodes(1);
+  spec.clear_max_nodes();
   submit_job(spec);
   at_next_commit_ = [this] {
     begin_split(0);

@@ -36,6 +36,22 @@ void Scenario::retune_watcher(NodeHost& /*node*/) {
               restart);
 }
 
+// An admin adds a spare that is not switched on yet, or takes it out again. With the spare, jobs that had
+// nowhere to go take a lease, and a node that is cut off just then does not hear of that.
+void Scenario::change_spares(NodeHost& node) {
+  if (world_.chance(50)) cut_node(node);
+  const bool adds = watchers_.front().config.nodes.size() == config_.nodes.size();
+  const auto restart = [&] {
+    for (WatchHost& watcher : watchers_) {
+      watcher.crash();
+      watcher.config.nodes = config_.nodes;
+      if (adds) watcher.config.nodes.push_back({"extra", {{"extra", kNodePort}}, 2, true});
+      watcher.start();
+    }
+  };
+  for_a_while("scwatch", adds ? "a restart adds a spare" : "a restart removes the added spare", restart, [] {});
+}
+
 void Scenario::stall_watcher(NodeHost& /*node*/) {
   WatchHost& watcher = some_watcher();
   if (watcher.process() == nullptr) return;

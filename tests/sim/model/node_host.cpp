@@ -32,13 +32,13 @@ Attempt* NodeHost::some_attempt() {
 }
 
 bool NodeHost::has_stuck_ranks() const {
-  return !forgotten_.empty() ||
-         std::ranges::any_of(keepers, [](const auto& entry) { return entry.second.is_stuck(); });
+  const auto is_stuck = [](const auto& entry) { return entry.second.is_stuck(); };
+  return std::ranges::any_of(forgotten_, is_stuck) || std::ranges::any_of(keepers, is_stuck);
 }
 
 void NodeHost::power_on() {
-  if (boot_id_.empty()) {
-    boot_id_ = fmt::format("{:x}", world_.number());
+  if (!has_power() && !is_unplugged) {
+    kernel_id_ = fmt::format("{:x}", world_.number());
     clock_ = Clock(world_);
   }
   start_daemon();
@@ -46,7 +46,7 @@ void NodeHost::power_on() {
 
 void NodeHost::power_off() {
   end_daemon(false);
-  boot_id_.clear();
+  kernel_id_.clear();
   for (auto& [id, attempt] : keepers) attempt.power_off();
   for (auto& [id, attempt] : forgotten_) attempt.power_off();
   forgotten_.clear();
@@ -57,12 +57,13 @@ void NodeHost::power_off() {
 }
 
 void NodeHost::start_daemon() {
-  if (run_ || boot_id_.empty()) return;
+  if (run_ || !has_power()) return;
   world_.trace(label_, "scored starts");
   observer_.on_daemon(label_, true);
   const WatchConfig& watch = watchers_.front()->config.watch;
   NodeSettings settings{name_, {}, watch.heartbeat, watch.timeout};
-  settings.identity.set_boot_id(boot_id_);
+  settings.identity.set_boot_id(fmt::format("{}/{}", kernel_id_, folder_id_));
+  settings.identity.set_host_name(label_);
   settings.identity.set_daemon_id(world_.number());
   daemon = std::make_unique<NodeCore>(std::move(settings));
   run_ = std::make_unique<Run>(*this);
@@ -87,6 +88,14 @@ void NodeHost::end_daemon(bool tells_peers) {
   // Nothing can freeze the ranks while neither scored nor the keeper runs. That is a stated limit of the lease,
   // so the model does not go there.
   if (tells_peers) resume_keepers();
+}
+
+void NodeHost::wipe_state_folder() {
+  kill_daemon();
+  resume_keepers();
+  ++folder_id_;
+  forgotten_.merge(keepers);
+  with_output_.clear();
 }
 
 void NodeHost::resume_keepers() {

@@ -35,6 +35,8 @@ class NodeHost : public HostDefects {
   // Returns whether scored runs and has adopted the keepers.
   bool is_serving() const { return run_ && !run_->routes.empty(); }
 
+  bool has_power() const { return !kernel_id_.empty(); }
+
   void power_on();
   void power_off();
   void start_daemon();
@@ -42,6 +44,8 @@ class NodeHost : public HostDefects {
   void kill_daemon() { end_daemon(true); }
   // Sends scored SIGTERM.
   void terminate_daemon();
+  // Kills scored and deletes its state folder. The keepers run on, and no later scored can find them.
+  void wipe_state_folder();
   void resume_keepers();
   // Brings the host's fabric port up or down. It has none until the first call.
   void set_port(bool up);
@@ -51,6 +55,7 @@ class NodeHost : public HostDefects {
   std::unique_ptr<NodeCore> daemon;      // It is null while scored is down.
   std::map<AttemptId, Attempt> keepers;  // The attempts in the state folder, with or without a live keeper.
   int keepers_started = 0;
+  bool is_unplugged = false;    // While it is set, power_on() does nothing.
   int deafness = 0;             // While it is above 0, answers are lost on connections that work.
   bool restarts_daemon = true;  // A service manager starts scored again soon after it has exited.
   Callback on_accepted;         // Is called once, when the watcher accepts this host under its name.
@@ -103,9 +108,10 @@ class NodeHost : public HostDefects {
   std::string label_;  // It tells a rival from the node whose name it claims.
   std::deque<Cable> cables_;
   Clock clock_;
-  std::string boot_id_;  // It is empty while the power is off.
+  std::string kernel_id_;  // It is empty while the power is off.
+  int folder_id_ = 1;
   std::optional<pb::Port> port_;
-  std::map<AttemptId, Attempt> forgotten_;  // Attempts that scored is done with, but whose ranks are stuck.
+  std::map<AttemptId, Attempt> forgotten_;  // Attempts that scored no longer knows, but that may have ranks.
   std::set<AttemptId> with_output_;         // An attempt's output folder outlasts it, and bars a second start.
   std::unique_ptr<Run> run_;
 };

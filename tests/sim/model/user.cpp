@@ -1,5 +1,7 @@
 #include "tests/sim/model/user.hpp"
 
+#include <algorithm>
+
 #include "libcomm/auth/identity.hpp"
 
 namespace sc::sim {
@@ -15,15 +17,15 @@ Cable& User::add_watcher(WatchHost& watcher) {
   return cables_.back();
 }
 
-void User::ask(pb::Request request) {
+void User::ask(pb::Request request, Callback on_answer) {
   request.set_id(world_.number() | 1U);
-  pending_.push_back(std::move(request));
-  if (leader_) callers_[*leader_].send(pending_.back().SerializeAsString());
+  if (leader_) callers_[*leader_].send(request.SerializeAsString());
+  pending_.push_back({std::move(request), std::move(on_answer)});
 }
 
 void User::follow(std::size_t watcher) {
   leader_ = watcher;
-  for (const auto& request : pending_) callers_[watcher].send(request.SerializeAsString());
+  for (const Pending& each : pending_) callers_[watcher].send(each.request.SerializeAsString());
 }
 
 void User::on_reply(std::size_t watcher, const std::string& bytes) {
@@ -35,7 +37,11 @@ void User::on_reply(std::size_t watcher, const std::string& bytes) {
   }
   if (watcher != leader_) return;
   if (!reply.message().empty()) world_.trace("score", "{}", reply.message());
-  std::erase_if(pending_, [&](const pb::Request& request) { return request.id() == reply.id(); });
+  const auto answered =
+      std::ranges::find(pending_, reply.id(), [](const Pending& each) { return each.request.id(); });
+  if (answered == pending_.end()) return;
+  if (answered->on_answer) world_.after(0s, answered->on_answer);
+  pending_.erase(answered);
 }
 
 }  // namespace sc::sim

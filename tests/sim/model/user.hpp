@@ -13,11 +13,16 @@ class User {
 
   // Returns the cable that leads to the watcher.
   Cable& add_watcher(WatchHost& watcher);
-  void ask(pb::Request request);
+  void ask(pb::Request request, Callback on_answer = {});
   bool is_waiting() const { return !pending_.empty(); }
   std::deque<Cable>& cables() { return cables_; }
 
  private:
+  struct Pending {
+    pb::Request request;
+    Callback on_answer;
+  };
+
   void follow(std::size_t watcher);
   void on_reply(std::size_t watcher, const std::string& bytes);
 
@@ -28,7 +33,7 @@ class User {
   std::deque<Caller> callers_;
   std::optional<std::size_t> leader_;
   std::uint64_t term_ = 0;
-  std::vector<pb::Request> pending_;
+  std::vector<Pending> pending_;
 };
 
 }  // namespace sc::sim
