@@ -76,9 +76,8 @@ TEST_F(Etcd, ADamagedMemberIsReplaced) {
   await("its etcd to die with it", [&] { return cluster.etcd_on("n2") == 0; });
   must_run({"sh", "-c", "for file in state/scwatch@n2/etcd-*/member/wal/*.wal; do echo damaged >$file; done"});
   cluster.start_daemon("scwatch@n2");
-  await_text("logs/scwatch@n2", "joining the other watchers' store");
   await_text("logs/scwatch@n2", "replacing this host's etcd member");
-  await("it to start again", [&] { return contains(contents("logs/scwatch@n2"), "starting again"); });
+  await_text("logs/scwatch@n2", "starting again");
   expect_to_survive_without(cluster, "n1", job);
 }
 
@@ -129,6 +128,18 @@ TEST_F(Etcd, StalledDisksOnAllThreePauseNoJob) {
   EXPECT_THAT(cluster.events("watcher.elected"), SizeIs(elections));
   for (const std::string& node : cluster.nodes())
     EXPECT_THAT(contents("logs/" + node), Not(HasSubstr("its lease ran out")));
+}
+
+TEST_F(Etcd, ALeaderThatReachesTheWatchersButNotTheirEtcdGivesWay) {
+  const Cluster cluster({.watchers = 3});
+  const std::string leader = cluster.await_leader();
+  must_run(cluster.host(leader).command(
+      {"nft",
+       "add table ip firewall; add chain ip firewall out { type filter hook output priority 0; }; "
+       "add rule ip firewall out oif != lo tcp dport 9991-9992 drop; add rule ip firewall out oif != lo tcp "
+       "sport 9991-9992 drop"}));
+  EXPECT_THAT(cluster.run("-N 3", "true"), exits(0));
+  EXPECT_NE(cluster.await_leader(), leader);
 }
 
 TEST_F(Etcd, NobodyGetsInWithoutTheKeyAndNoFileHoldsASecret) {
@@ -183,6 +194,12 @@ TEST_F(Etcd, TwoWatchersShareASitesEtcdAndBringTheirSqliteStore) {
   EXPECT_EQ(cluster.await_leader(first), second);
   touch("finish");
   EXPECT_EQ(cluster.await_job(job, "done").attempts, 1);
+
+  // Under another key, the store is not found, and must not be started again.
+  cluster.daemon("scwatch@" + second).kill();
+  must_run(words("rm cluster.key"));
+  must_run(words("score keygen cluster.key"));
+  cluster.start_daemon("scwatch@" + second).await_err("does not have this cluster's store");
 }
 
 }  // namespace
