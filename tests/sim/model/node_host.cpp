@@ -6,14 +6,15 @@
 namespace sc::sim {
 
 NodeHost::Run::Run(NodeHost& host)
-    : supervisor(host.name_, host.watcher_.config.watch.kill_timeout),
+    : supervisor(host.name_, host.watchers_.front()->config.watch.kill_timeout),
       process(host.world_, host.clock_, 5ms, [&host] { return host.step(); }) {}
 
 NodeHost::NodeHost(World& world, Observer& observer, WatchHost& watcher, std::string name, std::size_t paths,
                    Claim claim)
     : world_(world),
       observer_(observer),
-      watcher_(watcher),
+      watchers_{&watcher},
+      paths_(paths),
       name_(std::move(name)),
       label_(claim == kRival ? name_ + ":rival" : name_),
       cables_(paths),
@@ -21,18 +22,23 @@ NodeHost::NodeHost(World& world, Observer& observer, WatchHost& watcher, std::st
   observer_.on_daemon(label_, false);
 }
 
+void NodeHost::add_watcher(WatchHost& watcher) {
+  watchers_.push_back(&watcher);
+  cables_.resize(cables_.size() + paths_);
+}
+
 Attempt* NodeHost::some_attempt() {
   return keepers.empty() ? nullptr : &std::next(keepers.begin(), world_.below(keepers.size()))->second;
 }
 
 bool NodeHost::has_stuck_ranks() const {
-  return !forgotten_.empty() ||
-         std::ranges::any_of(keepers, [](const auto& entry) { return entry.second.is_stuck(); });
+  const auto is_stuck = [](const auto& entry) { return entry.second.is_stuck(); };
+  return std::ranges::any_of(forgotten_, is_stuck) || std::ranges::any_of(keepers, is_stuck);
 }
 
 void NodeHost::power_on() {
-  if (boot_id_.empty()) {
-    boot_id_ = fmt::format("{:x}", world_.number());
+  if (!has_power() && !is_unplugged) {
+    kernel_id_ = fmt::format("{:x}", world_.number());
     clock_ = Clock(world_);
   }
   start_daemon();
@@ -40,7 +46,7 @@ void NodeHost::power_on() {
 
 void NodeHost::power_off() {
   end_daemon(false);
-  boot_id_.clear();
+  kernel_id_.clear();
   for (auto& [id, attempt] : keepers) attempt.power_off();
   for (auto& [id, attempt] : forgotten_) attempt.power_off();
   forgotten_.clear();
@@ -51,11 +57,13 @@ void NodeHost::power_off() {
 }
 
 void NodeHost::start_daemon() {
-  if (run_ || boot_id_.empty()) return;
+  if (run_ || !has_power()) return;
   world_.trace(label_, "scored starts");
   observer_.on_daemon(label_, true);
-  NodeSettings settings{name_, {}, watcher_.config.watch.heartbeat, watcher_.config.watch.timeout};
-  settings.identity.set_boot_id(boot_id_);
+  const WatchConfig& watch = watchers_.front()->config.watch;
+  NodeSettings settings{name_, {}, watch.heartbeat, watch.timeout};
+  settings.identity.set_boot_id(fmt::format("{}/{}", kernel_id_, folder_id_));
+  settings.identity.set_host_name(label_);
   settings.identity.set_daemon_id(world_.number());
   daemon = std::make_unique<NodeCore>(std::move(settings));
   run_ = std::make_unique<Run>(*this);
@@ -82,6 +90,14 @@ void NodeHost::end_daemon(bool tells_peers) {
   if (tells_peers) resume_keepers();
 }
 
+void NodeHost::wipe_state_folder() {
+  kill_daemon();
+  resume_keepers();
+  ++folder_id_;
+  forgotten_.merge(keepers);
+  with_output_.clear();
+}
+
 void NodeHost::resume_keepers() {
   for (auto& [id, attempt] : keepers) {
     if (attempt.keeper() != nullptr && attempt.keeper()->is_stalled()) attempt.keeper()->resume();
@@ -103,7 +119,7 @@ void NodeHost::set_port(bool up) {
   if (run_) run_->process.after(0s, [this] { daemon->on_ports({*port_}); });
 }
 
-void NodeHost::dial_watcher() {
+void NodeHost::dial_watchers() {
   for (Cable& cable : cables_) {
     const std::size_t index = run_->routes.size();
     const auto on_open = [this, index] {
@@ -115,7 +131,8 @@ void NodeHost::dial_watcher() {
       run_->routes[index].silence.on_sign_of_life();
       on_watcher_message(bytes);
     };
-    run_->routes.emplace_back(world_, run_->process, cable, watcher_.listener_for(node_identity(name_)),
+    WatchHost& watcher = *watchers_[index / paths_];
+    run_->routes.emplace_back(world_, run_->process, cable, watcher.listener_for(node_identity(name_)),
                               Caller::Handlers{on_open, on_message});
   }
 }
@@ -124,7 +141,7 @@ void NodeHost::on_watcher_message(const std::string& bytes) {
   pb::ToNode message;
   message.ParseFromString(bytes);
   if (message.has_answer()) {
-    if (!watcher_.had_wrong_store(message.answer().run())) run_->heard_only_wrong_store = false;
+    if (!watchers_.front()->had_wrong_store(message.answer().run())) run_->heard_only_wrong_store = false;
     if (on_accepted && message.answer().refusal().empty()) {
       on_accepted();
       on_accepted = nullptr;
@@ -132,6 +149,7 @@ void NodeHost::on_watcher_message(const std::string& bytes) {
     return daemon->on_answer(message.answer(), clock_.read());
   }
   if (message.has_launch()) return daemon->on_launch(message.launch(), clock_.read());
+  if (message.role().leads()) return daemon->on_path_opened();
   const AttemptId id{message.exchange().attempt_id()};
   if (run_->links.contains(id)) keepers.at(id).on_gathered(message.exchange());
 }
@@ -139,7 +157,7 @@ void NodeHost::on_watcher_message(const std::string& bytes) {
 TimePoint NodeHost::step() {
   step_supervisor();
   if (!is_serving() && run_->supervisor.is_adopting()) return run_->supervisor.next_deadline();
-  if (!is_serving()) dial_watcher();
+  if (!is_serving()) dial_watchers();
   step_node_core();
   return std::min(daemon->next_deadline(), run_->supervisor.next_deadline());
 }
