@@ -49,7 +49,9 @@ void Reports::take_report(const ListEntry& entry, const pb::Heartbeat& heartbeat
   job.watch().take_report(row, report, knows_of_stop, job.run_clock().elapsed());
   if (!planned.started()) check_start_barrier(entry, heartbeat, report);
   if (report == nullptr) {
-    if (planned.started() && !planned.gone())
+    // Connections outlive a takeover, so a heartbeat that was held up may be older than the start of the ranks.
+    const bool knows_of_start = leases_.has_applied(heartbeat, context_.journal.loaded_version());
+    if (planned.started() && !planned.gone() && knows_of_start)
       job.stop(make_node_stop(context_, node, node.name() + " no longer knows of its ranks"));
     return job.advance_row(row, false, knows_of_stop);
   }

@@ -101,7 +101,7 @@ void wait_or_move(Context& context, const Capacity& capacity, Job& job, const st
   job.stop(std::move(stop));
 }
 
-// Rule 14: an attempt that began without a lease counts as leased only once each of its keepers has taken one.
+// Rule 23: an attempt that began without a lease counts as leased only once each of its keepers has taken one.
 // A node that has not heard of the change would run on past its fence.
 void await_lease(Job& job) {
   if (!job.record().lease_asked() || job.attempt().leased()) return;

@@ -10,7 +10,7 @@ bool is_on_same_host(const Node& node, const pb::PlanRow& row) {
   return !node.boot_id().empty() && node.record().host_name() == row.host_name() && !node.is_held_by_twin();
 }
 
-// Rule 12: a new boot id proves a reboot only if its kernel's part is new, and the host's name is not. The rest
+// Rule 21: a new boot id proves a reboot only if its kernel's part is new, and the host's name is not. The rest
 // of the id changes when the state folder is wiped, and a second host may have claimed the node's name.
 bool has_rebooted(const Node& node, const pb::PlanRow& row) {
   const bool is_same_host = is_on_same_host(node, row);
@@ -56,7 +56,7 @@ void UnconfirmedRows::take(const Node& node, const pb::Heartbeat& heartbeat) {
       if (leases_.has_applied(heartbeat, job->record().stop().version())) job->confirm_gone(row, "it says so");
       continue;
     }
-    // Rule 13: a scored with a new state folder cannot find the old keeper. But it holds the old scored's port,
+    // Rule 22: a scored with a new state folder cannot find the old keeper. But it holds the old scored's port,
     // so that one had ended by then, and a keeper kills its ranks once it has been alone for its orphan limit.
     const Duration since_new_folder(heartbeat.stamp() - node.record().back_since());
     const Duration limit = Duration(job->record().orphan_limit()) + context_.timeout();
