@@ -88,6 +88,8 @@ class NodeCore {
 
   std::vector<NodeEffect> step(TimePoint now);
   TimePoint next_deadline() const;
+  // Returns the nodes to probe for each attempt whose ranks run.
+  std::map<AttemptId, std::vector<pb::Neighbor>> neighbors() const;
   Duration timeout() const { return settings_.timeout; }
   bool is_stopping() const { return presence_ != pb::Heartbeat::STAYING; }
 
@@ -97,6 +99,7 @@ class NodeCore {
     pb::AttemptReport report;
     pb::Control control;
     DaemonLease lease;
+    std::vector<pb::Neighbor> neighbors;
     std::optional<pb::Launch> unstarted;  // Is set until the keeper starts. Heartbeats omit such an attempt.
     Duration stop_grace{};
     TimePoint sweep_at = kNever;         // A keeper that was told to stop must be killing its ranks by then.
@@ -153,6 +156,9 @@ class NodeCore {
   std::uint64_t applied_version_ = 0;
   std::string refusal_;           // Why this node does not obey the watcher.
   std::string watchers_refusal_;  // Why the watcher does not accept this node.
+
+  TimePoint started_ = kNever;
+  bool trusts_lists_ = false;  // Until it is set, no exit record is removed because a list lacks its attempt.
 
   pb::Heartbeat::Presence presence_ = pb::Heartbeat::STAYING;
   bool restart_ordered_ = false;
