@@ -78,7 +78,7 @@ class Initializer {
  private:
   void survey(Words hosts) {
     std::ranges::sort(hosts);
-    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+    hosts.erase(std::ranges::unique(hosts).begin(), hosts.end());
     take_survey(agents_, hosts, config_.file, text_, key_, survey_);
   }
 

@@ -57,7 +57,9 @@ void HostAgents::add_trouble(const HostMessage& trouble) {
   };
   if (std::ranges::any_of(troubles_, is_same)) return;
   // Hosts answer in any order, but are folded into a list only in their own.
-  const auto number_of = [this](const HostMessage& one) { return agents_.contains(one.host) ? agents_.at(one.host).number : 0; };
+  const auto number_of = [this](const HostMessage& one) {
+    return agents_.contains(one.host) ? agents_.at(one.host).number : 0;
+  };
   troubles_.insert(std::ranges::upper_bound(troubles_, number_of(trouble), {}, number_of), trouble);
 }
 

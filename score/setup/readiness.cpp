@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "libbase/time/clock.hpp"
+#include "score/client/report.hpp"
 #include "score/client/session.hpp"
 
 namespace sc {
 namespace {
 
 constexpr Duration kNodeJoinLimit = 10s;
-constexpr Duration kWatcherJoinLimit = 30s;
+// etcd waits 10 s for each address that does not answer, and a ring has some for each watcher.
+constexpr Duration kWatcherJoinLimit = 1min;
+constexpr Duration kJoinReminder = 5s;
 
 HostMessages missing_nodes(const Config& config, const pb::Status& status, const Words& nodes) {
   const Words joined = joined_nodes(status);
@@ -62,6 +65,7 @@ Result<Readiness> await_readiness(const Config& config, const Words& watchers, c
                                   Duration leader_limit) {
   const auto session = Session::open(config.file, leader_limit);
   if (!session) return fail(session.error());
+  bool has_reminded = false;
   for (TimePoint first_answer = kNever;; (*session)->loop().run_one(50ms)) {
     const auto reply = (*session)->call(status_request(), leader_limit + kFirstContactLimit);
     if (!reply) return fail(reply.error());
@@ -70,6 +74,10 @@ Result<Readiness> await_readiness(const Config& config, const Words& watchers, c
     HostMessages troubles = watcher_troubles(reply->status());
     std::erase_if(troubles,
                   [&](const HostMessage& one) { return std::ranges::count(watchers, one.host) == 0; });
+    if (!troubles.empty() && waited >= kJoinReminder && !has_reminded) {
+      print_note(fmt::format("still waiting for {}: {}", troubles.front().host, troubles.front().text));
+      has_reminded = true;
+    }
     const HostMessages missing = missing_nodes(config, reply->status(), nodes);
     if ((!troubles.empty() && waited < kWatcherJoinLimit) || (!missing.empty() && waited < kNodeJoinLimit))
       continue;

@@ -8,8 +8,8 @@
 namespace sc::test {
 namespace {
 
-// The remote shell, which asks the login server for a shell on its streams. A box that is off gives none. If the
-// file kill-at holds a pattern, `score` is killed when it sends a line that matches.
+// The remote shell, which asks the login server for a shell on its streams. A box that is off gives none. If
+// the file kill-at holds a pattern, `score` is killed when it sends a line that matches.
 constexpr const char* kBoxShell = R"sh([ ! -e "$WORK/off-$1" ] || { echo "No route to host" >&2; exit 255; }
 login='(echo $$ "$1" >"$WORK/logins"); exec sleep 600'
 [ -e "$WORK/kill-at" ] || exec sh -c "$login" - "$1"
@@ -58,7 +58,8 @@ class Boxes : public ClusterTest {
   void be_a_plain_user() { is_plain_user_ = true; }
 
   Process start(const std::string& name, const std::string& line) {
-    const Words shell = is_plain_user_ ? as_nobody(words("env -u SCORE_CONFIG sh")) : words("env -u SCORE_CONFIG sh");
+    const Words shell =
+        is_plain_user_ ? as_nobody(words("env -u SCORE_CONFIG sh")) : words("env -u SCORE_CONFIG sh");
     if (!login_server_) login_server_.emplace(Words{"sh", "-c", kLoginServer, "-"} + shell);
     return Process(box(name).command(shell + Words{"-ec", "cd; " + line}));
   }
@@ -155,7 +156,6 @@ TEST_F(Boxes, ARingsBoxesReachEachOtherOverTheirOwnCables) {
   ASSERT_THAT(type("a", "score init -H a,b,c; score up"), prints(kAllUp));
   switch_off("a");
   EXPECT_THAT(type("c", "score run -w b hostname"), prints("b\n"));
-  ADD_FAILURE() << "TEMP" << type("b", "date +%T.%N; cat .config/scorewatch/cluster.toml").out;
 }
 
 TEST_F(Boxes, AConversionIsKilledAtEachStepAndKeepsEverything) {
@@ -201,8 +201,9 @@ TEST_F(Boxes, NothingButWatchersChangesTheWatchers) {
 }
 
 TEST_F(Boxes, TheStoreMovesToASitesEtcdAndStaysThere) {
-  const Process etcd(box("c").command(words("scetcd --data-dir site --listen-client-urls http://192.0.2.3:2379 "
-                                            "--advertise-client-urls http://192.0.2.3:2379")));
+  const Process etcd(
+      box("c").command(words("scetcd --data-dir site --listen-client-urls http://192.0.2.3:2379 "
+                             "--advertise-client-urls http://192.0.2.3:2379")));
   ASSERT_THAT(type("a", "score init -H a,b,c --watchers a; score up"), prints(kAllUp));
   fill_store("b");
   edit_file(home("b") / kConfigFile, "[watch]\n", "[watch]\netcd = \"http://192.0.2.3\"\n");
@@ -217,7 +218,8 @@ TEST_F(Boxes, InitNamesABoxThatLacksEtcd) {
   // This hides an etcd of the machine's own.
   const std::string own(trim(run({"sh", "-c", "command -v etcd"}).out));
   if (!own.empty()) must_run(box("c").command({"mount", "--bind", "/dev/null", own}));
-  EXPECT_THAT(type("a", "score init -H a,b,c"), exits(1, ContainsRegex("no etcd on PATH, on c; install .*--watchers a")));
+  EXPECT_THAT(type("a", "score init -H a,b,c"),
+              exits(1, ContainsRegex("no etcd on PATH, on c; install .*--watchers a")));
   EXPECT_THAT(list_folder(home("a")), IsEmpty());
   EXPECT_THAT(type("a", "score init -H a,b,c --watchers c; score up"), prints(kAllUp));
 }
