@@ -42,8 +42,8 @@ Exports stop_and_export(HostAgents& agents, const StoreTransfer& transfer) {
 }  // namespace
 
 bool Quorum::is_met_by(const Words& present) const {
-  return static_cast<std::size_t>(std::ranges::count_if(
-             hosts, [&](const std::string& host) { return lists(present, host); })) >= needed;
+  const auto is_present = [&](const std::string& host) { return lists(present, host); };
+  return std::cmp_greater_equal(std::ranges::count_if(hosts, is_present), needed);
 }
 
 Result<std::optional<std::string>> transfer_store(HostAgents& agents, const StoreTransfer& transfer) {

@@ -70,6 +70,16 @@ Result<HostMessages> probe_routes(HostAgents& agents, const Survey& survey, Watc
   return failures;
 }
 
+// Watchers must reach each other, and a node must reach a lone one. Of several, a node can do without some.
+Result<> check_routes(const HostMessages& failures, const std::vector<NodeConfig>& watchers) {
+  for (const auto& [caller, why] : failures) {
+    if (watchers.size() == 1 || std::ranges::count(watchers, caller, &NodeConfig::name) > 0)
+      return fail("{}: {}", caller, why);
+  }
+  print_host_notes(failures);
+  return {};
+}
+
 }  // namespace
 
 Result<std::vector<NodeConfig>> parse_watcher_hosts(std::string_view list, const Config& config) {
@@ -162,11 +172,7 @@ Result<std::vector<WatcherConfig>> find_watcher_addresses(HostAgents& agents, co
     if (watcher.addresses.empty()) watcher.addresses = {{host.addresses.front().host, port}};
     // The probe of a running watcher has to use a port that a firewall may block.
     if (old != nullptr) continue;
-    for (const auto& [caller, why] : *failures) {
-      if (hosts.size() == 1 || std::ranges::count(hosts, caller, &NodeConfig::name) > 0)
-        return fail("{}: {}", caller, why);
-    }
-    print_host_notes(*failures);
+    if (const auto enough = check_routes(*failures, hosts); !enough) return fail(enough.error());
   }
   return watchers;
 }
