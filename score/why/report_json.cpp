@@ -26,9 +26,9 @@ Json events_json(const Events& events) {
 Json fault_json(const pb::Fault& fault) {
   return {{"time", format_rfc3339(from_unix_ms(fault.unix_ms()))},
           {"node", text_or_null(fault.node())},
-          {"peer", text_or_null(fault.peer())},
           {"rank", fault.has_rank() ? Json(fault.rank()) : Json()},
-          {"message", fault.text()}};
+          {"message", fault.text()},
+          {"peer", text_or_null(fault.peer())}};
 }
 
 Json cause_json(const Diagnosis& found) {
