@@ -108,7 +108,7 @@ std::string Job::describe_unconfirmed() const {
 
 void Job::confirm_gone(int row, const std::string& proof) {
   auto& rows = *edit().mutable_unconfirmed_rows();
-  rows.erase(std::remove(rows.begin(), rows.end(), row), rows.end());
+  rows.erase(std::ranges::remove(rows, row).begin(), rows.end());
   context_.log(Level::kInfo, node_in(row).name(),
                fmt::format("job {}: attempt {} is gone from {}, because {}", raw(id()), attempt().number(),
                            node_in(row).name(), proof));

@@ -80,7 +80,7 @@ void count_failure(pb::JobRecord& record, pb::TroubleSpot spot) {
 void forget_trouble_spots(pb::JobRecord& record,
                           const std::function<bool(const pb::TroubleSpot&)>& is_cleared) {
   auto& spots = *record.mutable_trouble_spots();
-  spots.erase(std::remove_if(spots.begin(), spots.end(), is_cleared), spots.end());
+  spots.erase(std::ranges::remove_if(spots, is_cleared).begin(), spots.end());
   show_trouble_spots(record);
 }
 

@@ -19,7 +19,7 @@ std::uint32_t all_slots(const Node& node) { return node.slots() == 0 ? kAllSlots
 }  // namespace
 
 std::string describe_need(const pb::JobSpec& spec) {
-  const std::string ranks = count_of(spec.ranks(), "slot");
+  std::string ranks = count_of(spec.ranks(), "slot");
   if (spec.nodes() == 0) return ranks;
   return fmt::format("{}{} on {}", is_elastic(spec) ? "at least " : "", ranks, count_of(spec.nodes(), "node"));
 }
