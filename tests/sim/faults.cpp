@@ -46,6 +46,28 @@ void Scenario::cut_node(NodeHost& node) {
       });
 }
 
+// The launch reaches the node at about the time when the watcher gives the attempt up.
+void Scenario::cut_at_launch(NodeHost& node) {
+  pb::JobSpec spec = draw_job();
+  spec.set_nodes(1);
+  spec.clear_max_nodes();
+  spec.add_node_list(node.name());
+  spec.set_patience(0);
+  submit_job(spec);
+  at_next_commit_ = [this, &node] { cut_node(node); };
+}
+
+// The node comes back with ranks that it is slow to kill.
+void Scenario::cut_until_keeper_stalls(NodeHost& node) {
+  const Wires wires = cluster_.wires({node.name()}, cluster_.all_but({}));
+  for_a_while(
+      node.name(), "it is not heard", [&] { cut(wires); },
+      [this, &node, wires] {
+        stall_keeper(node);
+        mend(wires);
+      });
+}
+
 void Scenario::flap_cables(NodeHost& node) {
   Duration delay{};
   for (int cuts = 0; cuts < 4; ++cuts) {

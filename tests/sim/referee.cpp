@@ -59,21 +59,10 @@ void Referee::check_row(const Job& job, const pb::Attempt& attempt, const pb::Pl
                  [&] { return "P6: " + describe("done, but did not succeed"); });
   world_.require(attempt.closed_unix_ms() == 0 || !attempt.leased() || ranks != Ranks::kRunning,
                  [&] { return "P1: " + describe("over, but runs"); });
-}
-
-// A queued job waits only for its unconfirmed rows, so ranks without a lease must be gone from all the others.
-void Referee::check_next_attempt_may_start(const Job& job, const pb::JobRecord& record) {
-  const pb::JobView& view = record.view();
-  if (view.state() != pb::QUEUED || view.attempts().empty()) return;
-  const pb::Attempt& last = *view.attempts().rbegin();
-  for (int row = 0; row < last.plan_size(); ++row) {
-    const auto found = job.ranks.find({last.number(), last.plan(row).node()});
-    const bool runs = found != job.ranks.end() && found->second == Ranks::kRunning;
-    world_.require(!runs || std::ranges::count(record.unconfirmed_rows(), row) > 0, [&] {
-      return fmt::format("P1: job {} may restart, but attempt {} runs on {}", view.id(), last.number(),
-                         last.plan(row).node());
-    });
-  }
+  // A queued job waits only for its unconfirmed rows, so ranks without a lease must be gone from all others.
+  const bool is_awaited = view.state() != pb::QUEUED || std::ranges::count(job.unconfirmed, row.node()) > 0;
+  world_.require((is_last && is_awaited) || ranks != Ranks::kRunning,
+                 [&] { return "P1: " + describe("no obstacle to the next, but runs"); });
 }
 
 void Referee::on_stored(const pb::JobRecord& record) {
@@ -111,7 +100,9 @@ void Referee::on_stored(const pb::JobRecord& record) {
   }
   world_.require(record.stop().why() != pb::Stop::GROWTH || view.restarts() == job.stored.restarts(),
                  [&] { return fmt::format("job {} has used up a restart in order to grow", view.id()); });
-  check_next_attempt_may_start(job, record);
+  job.unconfirmed.clear();
+  for (const int row : record.unconfirmed_rows())
+    job.unconfirmed.push_back(view.attempts().rbegin()->plan(row).node());
   job.stored = view;
   for (const auto& attempt : job.stored.attempts()) {
     for (const auto& row : attempt.plan()) check_row(job, attempt, row);

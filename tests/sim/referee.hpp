@@ -45,6 +45,7 @@ class Referee : public Observer {
     std::map<std::pair<std::uint32_t, std::string>, Ranks> ranks;  // By the attempt's number and the node.
     bool may_hang = false;
     pb::JobView stored;
+    Words unconfirmed;          // The nodes on which the store says that the last attempt may still run.
     std::uint64_t request = 0;  // The id of the request that made it.
   };
   struct Trouble {
@@ -54,7 +55,6 @@ class Referee : public Observer {
     TimePoint up_since = kNever;  // Since when the watcher has counted the node as up.
   };
 
-  void check_next_attempt_may_start(const Job& job, const pb::JobRecord& record);
   // Compares what the store says of one row of an attempt's plan with the ranks that are really there.
   void check_row(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& row);
 

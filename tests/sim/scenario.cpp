@@ -37,40 +37,23 @@ void Scenario::draw_faults() {
     for (const Fault fault : kinds)
       faults_.insert(faults_.end(), world_.chance(percent) ? 1 + world_.below(3) : 0, fault);
   };
-  draw(config_.elects_leader() ? 20 : 35, {&Scenario::cut_one_path,
-                                           &Scenario::cut_node,
-                                           &Scenario::flap_cables,
-                                           &Scenario::drop_answers,
-                                           &Scenario::cut_watcher,
-                                           &Scenario::slow_path,
-                                           &Scenario::break_connections,
-                                           &Scenario::kill_daemon,
-                                           &Scenario::terminate_daemon,
-                                           &Scenario::stall_daemon,
-                                           &Scenario::reboot,
-                                           &Scenario::start_rival,
-                                           &Scenario::flap_link,
-                                           &Scenario::crash_ranks,
-                                           &Scenario::make_ranks_unkillable,
-                                           &Scenario::hang_ranks,
-                                           &Scenario::kill_keeper,
-                                           &Scenario::stall_keeper,
-                                           &Scenario::kill_watcher,
-                                           &Scenario::retune_watcher,
-                                           &Scenario::stall_watcher,
-                                           &Scenario::slow_disk,
-                                           &Scenario::slow_launches,
-                                           &Scenario::hang_mount,
-                                           &Scenario::submit,
-                                           &Scenario::control_job,
-                                           &Scenario::drain,
-                                           &Scenario::restart_cluster,
-                                           &Scenario::wipe_state_folder,
-                                           &Scenario::declare_dead,
-                                           &Scenario::change_spares});
+  const unsigned usual = config_.elects_leader() ? 20 : 35;
+  draw(usual, {&Scenario::cut_one_path, &Scenario::cut_node, &Scenario::cut_at_launch,
+               &Scenario::cut_until_keeper_stalls, &Scenario::flap_cables, &Scenario::drop_answers,
+               &Scenario::slow_path, &Scenario::break_connections, &Scenario::flap_link});
+  draw(usual, {&Scenario::kill_daemon, &Scenario::terminate_daemon, &Scenario::stall_daemon, &Scenario::reboot,
+               &Scenario::wipe_state_folder, &Scenario::start_rival, &Scenario::hang_mount,
+               &Scenario::crash_ranks, &Scenario::make_ranks_unkillable, &Scenario::hang_ranks,
+               &Scenario::kill_keeper, &Scenario::stall_keeper});
+  draw(usual,
+       {&Scenario::cut_watcher, &Scenario::kill_watcher, &Scenario::retune_watcher, &Scenario::change_spares,
+        &Scenario::stall_watcher, &Scenario::slow_disk, &Scenario::slow_launches});
+  draw(usual, {&Scenario::submit, &Scenario::control_job, &Scenario::drain, &Scenario::declare_dead,
+               &Scenario::restart_cluster});
   if (config_.elects_leader()) {
     draw(50, {&Scenario::stall_etcd, &Scenario::lose_etcd_messages, &Scenario::kill_host, &Scenario::cut_pair,
-              &Scenario::split, &Scenario::split_with_late_answers, &Scenario::split_at_launch});
+              &Scenario::hold_up_heartbeats, &Scenario::split, &Scenario::split_with_late_answers,
+              &Scenario::split_at_launch});
   } else {
     draw(35, {&Scenario::swap_store, &Scenario::fail_disk});
   }

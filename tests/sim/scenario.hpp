@@ -67,6 +67,8 @@ class Scenario {
   // Each fault ends by itself. These, and the actions of users, are in faults.cpp.
   void cut_one_path(NodeHost& node);
   void cut_node(NodeHost& node);
+  void cut_at_launch(NodeHost& node);
+  void cut_until_keeper_stalls(NodeHost& node);
   void flap_cables(NodeHost& node);
   void drop_answers(NodeHost& node);
   void slow_path(NodeHost& node);
@@ -104,6 +106,7 @@ class Scenario {
   void lose_etcd_messages(NodeHost& node);
   void kill_host(NodeHost& node);
   void cut_pair(NodeHost& node);
+  void hold_up_heartbeats(NodeHost& node);
 
   // These are in splits.cpp.
   void split(NodeHost& node);

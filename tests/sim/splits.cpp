@@ -43,7 +43,11 @@ void Scenario::begin_split(unsigned percent_of_nodes) {
       });
 }
 
-void Scenario::split(NodeHost& /*node*/) { begin_split(40); }
+// A job that is submitted now reaches only the successor.
+void Scenario::split(NodeHost& node) {
+  begin_split(world_.chance(50) ? 40 : 0);
+  submit(node);
+}
 
 // The answers to the leader's last proofs are still on their way when the split begins.
 void Scenario::split_with_late_answers(NodeHost& /*node*/) {
@@ -93,10 +97,15 @@ void Scenario::change_sides() {
     standby->start();
     return set_split(side);
   }
+  // Ranks that succeed while scored is down leave nothing but an exit record.
+  const bool ranks_succeed = restarts && world_.chance(50);
   for (NodeHost& node : nodes_) {
     side.insert(node.name());
     if (restarts) node.kill_daemon();
-    node.start_daemon();
+    for (auto& [id, attempt] : node.keepers) {
+      if (ranks_succeed) attempt.exit_ranks(0);
+    }
+    inject_after(10ms, [&node] { node.start_daemon(); });
   }
   set_split(side);
 }

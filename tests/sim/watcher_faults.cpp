@@ -120,6 +120,19 @@ void Scenario::kill_host(NodeHost& /*node*/) {
   world_.after(world_.up_to(timeout() / 4), [this] { cluster_.etcd.resume(); });
 }
 
+// A job starts while the node's heartbeats to the standbys are held up. One of those then takes over.
+void Scenario::hold_up_heartbeats(NodeHost& node) {
+  WatchHost* leader = cluster_.leader();
+  if (leader == nullptr) return;
+  const Wires wires = cluster_.wires({node.name()}, cluster_.all_but({leader->name()}));
+  for_a_while(node.name(), "only the leader hears it", [&] { cut(wires); }, [wires] { mend(wires); });
+  inject_after(timeout() / 4, [this, &node] { submit(node); });
+  inject_after(timeout() / 3, [this, leader] {
+    for_a_while(
+        "scwatch", leader->name() + " is killed", [&] { leader->crash(); }, [leader] { leader->start(); });
+  });
+}
+
 // Cuts a watcher off from one other part, in one direction or in both.
 void Scenario::cut_pair(NodeHost& node) {
   const std::string& watcher = some_watcher().name();
