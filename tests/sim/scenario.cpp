@@ -52,8 +52,8 @@ void Scenario::draw_faults() {
                &Scenario::restart_cluster});
   if (config_.elects_leader()) {
     draw(50, {&Scenario::stall_etcd, &Scenario::lose_etcd_messages, &Scenario::kill_host, &Scenario::cut_pair,
-              &Scenario::hold_up_heartbeats, &Scenario::split, &Scenario::split_with_late_answers,
-              &Scenario::split_at_launch});
+              &Scenario::hold_up_heartbeats, &Scenario::split, &Scenario::split_before_submit,
+              &Scenario::split_with_late_answers, &Scenario::split_at_launch});
   } else {
     draw(35, {&Scenario::swap_store, &Scenario::fail_disk});
   }

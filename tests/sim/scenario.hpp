@@ -32,6 +32,7 @@ class Scenario {
     Duration lag{};
     Wires severed;
     Wires lagging;
+    Callback after_takeover;  // If it is empty, some hosts may change sides.
   };
 
   Config draw_config(std::string_view store, std::uint32_t nodes);
@@ -110,10 +111,12 @@ class Scenario {
 
   // These are in splits.cpp.
   void split(NodeHost& node);
+  void split_before_submit(NodeHost& node);
   void split_with_late_answers(NodeHost& node);
   void split_at_launch(NodeHost& node);
   void begin_split(unsigned percent_of_nodes);
   void set_split(Parts side);
+  void move_nodes(bool restarts);
   void change_sides();
   void on_takeover();
 

@@ -1,6 +1,8 @@
 // The faults that split the cluster in two, with the leader on one side and the store on the other. They aim at
 // the short time in which a leader that has been replaced does not know it. Faults at random would seldom hit
 // that.
+#include <algorithm>
+
 #include "libbase/text/text.hpp"
 #include "tests/sim/scenario.hpp"
 
@@ -39,14 +41,23 @@ void Scenario::begin_split(unsigned percent_of_nodes) {
       [this, trouble_nodes] {
         trouble_nodes(false);
         set_split({});
-        split_.lag = 0s;
+        split_ = {};
       });
 }
 
-// A job that is submitted now reaches only the successor.
-void Scenario::split(NodeHost& node) {
-  begin_split(world_.chance(50) ? 40 : 0);
+void Scenario::split(NodeHost& /*node*/) { begin_split(40); }
+
+// The successor starts a job, which the replaced leader never hears of. Its ranks succeed while scored is down,
+// and so leave nothing but an exit record.
+void Scenario::split_before_submit(NodeHost& node) {
+  begin_split(0);
   submit(node);
+  split_.after_takeover = [this] {
+    for (NodeHost& each : nodes_) {
+      for (auto& [id, attempt] : each.keepers) attempt.exit_ranks(0);
+    }
+    move_nodes(true);
+  };
 }
 
 // The answers to the leader's last proofs are still on their way when the split begins.
@@ -82,31 +93,28 @@ void Scenario::split_at_launch(NodeHost& /*node*/) {
   };
 }
 
-// Moves the nodes, or the remaining standby, over to the replaced leader. A restart makes them forget the new
-// term.
+// Moves the nodes over to the replaced leader. A restart makes them forget the new term.
+void Scenario::move_nodes(bool restarts) {
+  Parts side = split_.side;
+  for (NodeHost& node : nodes_) {
+    side.insert(node.name());
+    if (restarts) node.kill_daemon();
+    inject_after(10ms, [&node] { node.start_daemon(); });
+  }
+  set_split(side);
+}
+
+// Does the same with the remaining standby, if there is one, or else with the nodes.
 void Scenario::change_sides() {
-  if (split_.side.empty()) return;
   Parts side = split_.side;
   const bool restarts = world_.chance(50);
   const auto standby = std::ranges::find_if(watchers_, [&](const WatchHost& watcher) {
     return !side.contains(watcher.name()) && watcher.name() != cluster_.etcd.record().leader();
   });
-  if (standby != watchers_.end() && world_.chance(50)) {
-    side.insert(standby->name());
-    if (restarts) standby->crash();
-    standby->start();
-    return set_split(side);
-  }
-  // Ranks that succeed while scored is down leave nothing but an exit record.
-  const bool ranks_succeed = restarts && world_.chance(50);
-  for (NodeHost& node : nodes_) {
-    side.insert(node.name());
-    if (restarts) node.kill_daemon();
-    for (auto& [id, attempt] : node.keepers) {
-      if (ranks_succeed) attempt.exit_ranks(0);
-    }
-    inject_after(10ms, [&node] { node.start_daemon(); });
-  }
+  if (standby == watchers_.end() || world_.chance(50)) return move_nodes(restarts);
+  side.insert(standby->name());
+  if (restarts) standby->crash();
+  standby->start();
   set_split(side);
 }
 
@@ -116,8 +124,14 @@ void Scenario::on_takeover() {
   referee_.on_trouble("scwatch", true);
   referee_.on_trouble("scwatch", false);
   if (split_.side.empty()) return maybe_inject_soon();
-  if (world_.chance(30)) return;
-  inject_after(world_.chance(30) ? 0s : world_.up_to(timeout() / 3), [this] { change_sides(); });
+  Callback sequel = std::exchange(split_.after_takeover, {});
+  if (!sequel && world_.chance(30)) return;
+  const Duration delay = !sequel && world_.chance(30) ? 0s : world_.up_to(timeout() / 3);
+  inject_after(delay, [this, sequel = std::move(sequel)] {
+    if (split_.side.empty()) return;
+    if (sequel) return sequel();
+    change_sides();
+  });
 }
 
 }  // namespace sc::sim

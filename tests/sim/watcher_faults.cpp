@@ -1,4 +1,6 @@
 // The faults that the simulator injects into the watchers and their store.
+#include <algorithm>
+
 #include "tests/sim/scenario.hpp"
 
 namespace sc::sim {

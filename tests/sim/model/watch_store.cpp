@@ -59,7 +59,8 @@ void WatchHost::swap_leader(const watch_effect::SwapLeader& order) {
   ask_etcd(run_->open_swap, [this, order, report] {
     return [report, found = etcd_->swap(order.expected, order.desired)] { report(found); };
   });
-  run_->process.after(run_->timeout / 2,
+  // The core must not depend on how soon its shell gives up.
+  run_->process.after(run_->timeout / 4 + world_.up_to(run_->timeout),
                       guarded(run_->open_swap, [report] { report(fail("etcd does not answer")); }));
 }
 
