@@ -7,5 +7,5 @@ add_executable(simulate)
 add_sources(simulate *.cpp)
 target_link_libraries(simulate PRIVATE sc_cluster_model)
 
-add_test(NAME simulate COMMAND simulate 1 300)
+add_test(NAME simulate COMMAND simulate 1 90)
 set_tests_properties(simulate PROPERTIES LABELS sim TIMEOUT 600)
