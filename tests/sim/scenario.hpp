@@ -32,6 +32,7 @@ class Scenario {
     Duration lag{};
     Wires severed;
     Wires lagging;
+    Callback after_takeover;  // If it is empty, some hosts may change sides.
   };
 
   Config draw_config(std::string_view store, std::uint32_t nodes);
@@ -67,6 +68,8 @@ class Scenario {
   // Each fault ends by itself. These, and the actions of users, are in faults.cpp.
   void cut_one_path(NodeHost& node);
   void cut_node(NodeHost& node);
+  void cut_at_launch(NodeHost& node);
+  void cut_until_keeper_stalls(NodeHost& node);
   void flap_cables(NodeHost& node);
   void drop_answers(NodeHost& node);
   void slow_path(NodeHost& node);
@@ -104,13 +107,16 @@ class Scenario {
   void lose_etcd_messages(NodeHost& node);
   void kill_host(NodeHost& node);
   void cut_pair(NodeHost& node);
+  void hold_up_heartbeats(NodeHost& node);
 
   // These are in splits.cpp.
   void split(NodeHost& node);
+  void split_before_submit(NodeHost& node);
   void split_with_late_answers(NodeHost& node);
   void split_at_launch(NodeHost& node);
   void begin_split(unsigned percent_of_nodes);
   void set_split(Parts side);
+  void move_nodes(bool restarts);
   void change_sides();
   void on_takeover();
 
