@@ -45,9 +45,14 @@ class AttemptWatch {
   // These start a row's timer when the condition begins to hold, and reset it when it no longer does.
   void set_unready(int index, bool holds) { set_timer(edit_row(index).unready_since, holds); }
   void set_part_missed(int index, bool holds) { set_timer(edit_row(index).part_missed_since, holds); }
-  // These time a cut between two of the nodes, and how long the same number of avoided pairs has worked again.
-  void set_cut(bool holds) { set_timer(cut_since_, holds); }
+  // These time a cut between two of the nodes, the stall of the job's traffic across it, and how long the same
+  // number of avoided pairs has worked again.
+  void set_cut(bool holds, bool stalls) {
+    set_timer(cut_since_, holds);
+    set_timer(stalled_since_, stalls);
+  }
   TimePoint cut_since() const { return cut_since_; }
+  TimePoint stalled_since() const { return stalled_since_; }
   void set_mended(std::size_t pairs);
   TimePoint mended_since() const { return mended_since_; }
 
@@ -60,6 +65,7 @@ class AttemptWatch {
   Gather gather_;
   std::optional<Duration> last_row_ended_;
   TimePoint cut_since_ = kNever;
+  TimePoint stalled_since_ = kNever;
   TimePoint mended_since_ = kNever;
   std::size_t mended_pairs_ = 0;
 };

@@ -79,7 +79,8 @@ void Job::add_event(std::string type, Level level, const std::string& message) {
 }
 
 bool Job::has_restarts_left() const {
-  return spec_.max_restarts() == kRestartAlways || record_.view().restarts() < spec_.max_restarts();
+  const std::uint32_t used = record_.view().restarts() - record_.excused_restarts();
+  return spec_.max_restarts() == kRestartAlways || used < spec_.max_restarts();
 }
 
 void Job::set_wait_reason(const std::string& reason) {
@@ -123,6 +124,13 @@ void Job::start(pb::Attempt planned) {
   planned.set_number(has_run() ? attempt().number() + 1 : 1);
   planned.set_started_unix_ms(context_.unix_ms());
   planned.set_nodes(fold_hostlist(nodes_of(planned)));
+  edit().clear_grown_onto();
+  if (record_.stop().why() == pb::Stop::GROWTH) {
+    const Words before = nodes_of(attempt());
+    for (const std::string& node : nodes_of(planned)) {
+      if (std::ranges::count(before, node) == 0) edit().add_grown_onto(node);
+    }
+  }
   auto& attempts = *edit().mutable_view()->mutable_attempts();
   // The first attempt is always kept, for it has the job's first error.
   if (attempts.size() >= kKeptAttempts) attempts.erase(attempts.begin() + 1);

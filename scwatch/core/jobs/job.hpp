@@ -131,6 +131,7 @@ class Job {
   void restate_cause(pb::Stop cause);
   void cancel_attempt(std::string why, bool without_grace);
   void close_attempt();
+  bool failed_on_new_node() const;
   void count_own_failure();
   // Returns the final record.
   pb::JobRecord end(pb::JobState state, int exit_code, const std::string& reason);

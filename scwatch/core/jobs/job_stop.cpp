@@ -1,4 +1,5 @@
 // The part of Job that stops an attempt, settles the cause, and then queues the job again or ends it.
+#include <algorithm>
 #include <cassert>
 
 #include "libbase/exit_codes.hpp"
@@ -121,7 +122,19 @@ void Job::set_stop_obstacle(const std::string& obstacle) {
   set_state(pb::STOPPING, record_.stop().text() + obstacle);
 }
 
+// Growing is the watcher's own doing. So it must not end a job that ran well, as it would if the new node lacks
+// the job's files.
+bool Job::failed_on_new_node() const {
+  const pb::Stop& stop = record_.stop();
+  const bool is_failure = stop.why() == pb::Stop::RANK_FAILED || stop.why() == pb::Stop::CANNOT_START ||
+                          (stop.why() == pb::Stop::NODE_FAILED && !stop.is_loss());
+  const bool is_young = run_clock_.elapsed_in_attempt() < std::max(kStableRun, Duration(spec_.grow_after()));
+  return is_failure && is_young && stop.fault().peer().empty() &&
+         std::ranges::count(record_.grown_onto(), stop.fault().node()) > 0;
+}
+
 bool Job::will_restart() const {
+  if (failed_on_new_node()) return true;
   switch (record_.stop().why()) {
     case pb::Stop::GROWTH:
     case pb::Stop::MAINTENANCE: return is_restartable();
@@ -157,6 +170,7 @@ void Job::count_own_failure() {
         [&](const pb::TroubleSpot& other) { return !is_pair(other) && !involves(other, fault.node()); });
   pb::TroubleSpot spot;
   spot.add_nodes()->set_node(fault.node());
+  spot.set_is_certain(failed_on_new_node());
   count_failure(edit(), std::move(spot));
 }
 
@@ -168,6 +182,8 @@ void Job::queue_again() {
   if (run_clock_.elapsed_in_attempt() >= kStableRun) edit().clear_quick_failures();
   if (!is_planned(record_.stop())) {
     edit().mutable_view()->set_restarts(record_.view().restarts() + 1);
+    if (failed_on_new_node() || (record_.stop().is_loss() && is_elastic(spec_)))
+      edit().set_excused_restarts(record_.excused_restarts() + 1);
     if (!record_.stop().is_loss()) count_own_failure();
   }
   set_state(pb::QUEUED, "");

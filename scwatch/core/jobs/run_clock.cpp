@@ -5,7 +5,10 @@
 namespace sc {
 
 RunClock::RunClock(const Context& context, const pb::JobRecord& record)
-    : context_(context), running_(record.view().state() == pb::RUNNING), loaded_(record.run_time()) {
+    : context_(context),
+      running_(record.view().state() == pb::RUNNING),
+      before_attempt_(record.run_time_before_attempt()),
+      loaded_(record.run_time()) {
   set(loaded_);
   const auto& attempts = record.view().attempts();
   if (attempts.empty() || record.node_clocks_size() != attempts.rbegin()->plan_size()) return;
@@ -45,6 +48,7 @@ void RunClock::take_report(int row, const pb::Heartbeat& heartbeat, AttemptId at
 }
 
 void RunClock::save_to(pb::JobRecord& record, const std::vector<const Node*>& nodes) const {
+  record.set_run_time_before_attempt(before_attempt_.count());
   // Until a node has reported, the stored readings are the best ones for a watcher that follows this one.
   if (outage_is_uncounted_ && record.view().state() != pb::QUEUED) return;
   record.set_run_time(elapsed().count());

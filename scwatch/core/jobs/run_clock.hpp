@@ -40,7 +40,7 @@ class RunClock {
   const Context& context_;
   Stopwatch stopwatch_;
   bool running_ = false;
-  Duration before_attempt_{};
+  Duration before_attempt_;
   Duration loaded_;                         // The run time that the store held.
   std::map<int, TimePoint> counted_until_;  // What each row's node's clock read at that run time.
   bool outage_is_uncounted_ = false;        // It stays set until the first node has reported.

@@ -23,8 +23,8 @@ void show_trouble_spots(pb::JobRecord& record) {
       view.add_avoided(fmt::format("{} together with {}, since they could not reach each other", node,
                                    spot.nodes(1).node()));
     } else if (is_proven(spot)) {
-      view.add_avoided(fmt::format("{0}, since {1} attempts failed there first; `score undrain {0}` ends this",
-                                   node, spot.failures()));
+      view.add_avoided(fmt::format("{0}, since {1} failed there first; `score undrain {0}` ends this", node,
+                                   count_of(spot.failures(), "attempt")));
     }
   }
 }

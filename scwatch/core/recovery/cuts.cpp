@@ -46,13 +46,16 @@ void forget_mended_pairs(Context& context, const Capacity& capacity, Job& job) {
 }
 
 bool fits_without(const Capacity& capacity, const Job& job, const pb::TroubleSpot& pair) {
-  // The bound keeps a job from moving for ever in a cluster where no pair works.
+  // Each move avoids one more pair than the last, so this bounds the moves in a cluster where no pair works.
   if (job.record().trouble_spots_size() >= kMaxTroubleSpots) return false;
   pb::JobRecord record = job.record();
   count_failure(record, pair);
   const auto layout = capacity.layout_after_move(job, record);
-  return layout &&
-         std::ranges::count_if(*layout, [&](const Place& place) { return involves(pair, place.node); }) < 2;
+  if (!layout) return false;
+  return std::ranges::none_of(record.trouble_spots(), [&](const pb::TroubleSpot& spot) {
+    const auto is_in_spot = [&](const Place& place) { return involves(spot, place.node); };
+    return spot.is_certain() && std::ranges::count_if(*layout, is_in_spot) == 2;
+  });
 }
 
 }  // namespace
@@ -82,7 +85,7 @@ std::optional<pb::TroubleSpot> find_cut(const Job& job) {
 void watch_for_cuts(Context& context, const Capacity& capacity, Job& job) {
   forget_mended_pairs(context, capacity, job);
   const std::optional<pb::TroubleSpot> cut = find_cut(job);
-  job.watch().set_cut(cut.has_value());
+  job.watch().set_cut(cut.has_value(), cut && cut->is_certain());
   if (!cut) {
     const auto is_heard = [](const Node* node) { return node->health().is_steady(); };
     if (std::ranges::all_of(job.plan_nodes(), is_heard)) job.withdraw_warning();
@@ -90,7 +93,9 @@ void watch_for_cuts(Context& context, const Capacity& capacity, Job& job) {
   }
   if (!has_passed(context, job.watch().cut_since(), time_to_believe(context))) return;
   job.warn_of_cut(*cut);
-  if (!cut->is_certain() || !job.outlives_loss()) return;
+  // Behind a firewall the probes always fail, so the stall must last too.
+  if (!has_passed(context, job.watch().stalled_since(), time_to_believe(context)) || !job.outlives_loss())
+    return;
   if (job.spec().has_patience() && !has_passed(context, job.watch().cut_since(), job.patience())) return;
   if (!fits_without(capacity, job, *cut)) return;
   pb::Stop stop = make_stop(pb::Stop::NODE_FAILED, kExitRuntime,

@@ -157,7 +157,7 @@ void supervise(Context& context, Jobs& jobs, const Capacity& capacity, Job& job)
   }
 
   // What a node found out while its neighbor was lost, or the ranks were frozen, must not count as a cut.
-  if (job.state() == pb::PAUSED) job.watch().set_cut(false);
+  if (job.state() == pb::PAUSED) job.watch().set_cut(false, false);
   if (!found.lost.empty()) return wait_or_move(context, capacity, job, found.lost);
   if (job.record().has_paused_by())
     return job.pause(

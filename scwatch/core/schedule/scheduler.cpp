@@ -64,9 +64,12 @@ void Scheduler::consider(Job& job, Pass& pass) {
     return wait_quietly(job, behind);
   --pass.depth_left;
   const std::string unconfirmed = job.describe_unconfirmed();
-  // A node that answers will soon report the last ranks gone. For any other the wait may be long, and so must
-  // hold no slots.
-  const auto is_silent = [&](int row) { return !job.node_in(row).health().is_up(); };
+  // A node that answers from the same boot will soon report the last ranks gone. For any other the wait may be
+  // long, and so must hold no slots.
+  const auto is_silent = [&](int row) {
+    const Node& node = job.node_in(row);
+    return !node.health().is_up() || node.boot_id() != job.attempt().plan(row).boot_id();
+  };
   if (std::ranges::any_of(job.record().unconfirmed_rows(), is_silent) && capacity_.fits_if_idle(job))
     return keep_waiting(job, unconfirmed);
 

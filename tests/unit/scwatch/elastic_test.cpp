@@ -56,6 +56,41 @@ TEST_F(Elastic, WithoutRestartsItsOwnFailureStillEndsIt) {
   EXPECT_EQ(job().exit_code(), 3);
 }
 
+TEST_F(Elastic, ALostNodeUsesUpNoneOfItsRestarts) {
+  shrink(range(2, 3, 1));
+  exit_ranks("n2", 3);
+  run_until_attempt(3);
+  exit_ranks("n3", 4);
+  run_until_state(pb::FAILED);
+  EXPECT_EQ(job().restarts(), 2);
+}
+
+TEST_F(Elastic, ANewNodeThatCannotRunItIsLeftOutAndEndsNothing) {
+  shrink();
+  node("n1").set_cable(true);
+  run_until_attempt(3);
+  start_watcher();
+  exit_ranks("n1", 1);
+  run_until_attempt(4);
+  run_for(kGrowAfter * 3);
+  EXPECT_THAT(nodes_of_job(), ElementsAre("n2", "n3"));
+  EXPECT_EQ(attempts(), 4);
+  exit_ranks("n2", 3);
+  run_until_state(pb::FAILED);
+}
+
+TEST_F(Elastic, ANewWatcherKnowsHowYoungTheAttemptIs) {
+  start(4);
+  submit(range(2, 3));
+  submit(spec(1, 0));
+  run_for(kGrowAfter * 2);
+  node("n1").set_cable(false);
+  run_until_attempt(2);
+  start_watcher();
+  exit_ranks("n4", 0);
+  EXPECT_GT(run_until([&] { return job().state() == pb::STOPPING; }), kGrowAfter - kTimeout);
+}
+
 TEST_F(Elastic, SurvivorsThatIgnoreTheStopCostLittleEvenAcrossANewWatcher) {
   start(3);
   submit(range(2, 3));

@@ -21,6 +21,10 @@ class TroubleSpots : public VirtualCluster {
         interface.set_name("eth0");
         interface.add_addresses(fmt::format("192.0.2.{}/24", name.substr(1)));
         if (name == "n1" && unreached_) *heartbeat.add_unreached() = *unreached_;
+        if (const auto cut = lasting_cuts_.find(name); cut != lasting_cuts_.end()) {
+          heartbeat.add_unreached()->set_node(cut->second);
+          heartbeat.mutable_unreached(0)->add_stalled_attempts(stalled_attempt_);
+        }
       };
     }
     run_for(kTimeout);
@@ -38,6 +42,8 @@ class TroubleSpots : public VirtualCluster {
   }
 
   std::optional<pb::Unreached> unreached_;
+  std::map<std::string, std::string> lasting_cuts_;
+  std::uint64_t stalled_attempt_ = 0;
 };
 
 TEST_F(TroubleSpots, ANodeThatKeepsFailingFirstIsReplacedEvenAcrossANewWatcher) {
@@ -110,6 +116,30 @@ TEST_F(TroubleSpots, ABriefReportIsIgnored) {
   unreached_.reset();
   run_for(5s);
   EXPECT_THAT(log_, Not(HasSubstr("cannot reach")));
+}
+
+TEST_F(TroubleSpots, ABriefStallBehindAFirewallIsIgnored) {
+  start_on_a_switch(3);
+  submit(spec(2, 1));
+  cut_n1_from_n2(false);
+  run_for(10s);
+  cut_n1_from_n2(true);
+  run_for(1s);
+  cut_n1_from_n2(false);
+  run_for(5s);
+  EXPECT_EQ(job().attempts_size(), 1);
+}
+
+TEST_F(TroubleSpots, AJobDoesNotMoveToAndFroBetweenTwoCutPairs) {
+  start_on_a_switch(4);
+  submit(spec(3, 99));
+  lasting_cuts_ = {{"n1", "n2"}, {"n3", "n4"}};
+  for (int second = 0; second < 15; ++second) {
+    stalled_attempt_ = job().attempts().rbegin()->id();
+    run_for(1s);
+  }
+  EXPECT_EQ(job().attempts_size(), 2);
+  EXPECT_THAT(job().reason(), HasSubstr("cannot reach each other"));
 }
 
 TEST_F(TroubleSpots, StalledTrafficMovesAJobOnlyIfItFitsElsewhere) {

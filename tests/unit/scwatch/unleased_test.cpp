@@ -100,6 +100,14 @@ TEST_F(Unleased, ASecondHostUnderTheNameIsNoProofUntilTheOwnerSaysSo) {
   EXPECT_FALSE(node_view("n2").has_drained());
 }
 
+TEST_F(Unleased, TheWaitForAFormerHostHoldsUpNoOtherJob) {
+  strand_job();
+  speak_as_n2("another kernel/folder", "another host", kPatience * 3);
+  submit(spec(1, 0));
+  EXPECT_EQ(node_view("n2").state(), pb::UP);
+  EXPECT_EQ(job(2).state(), pb::RUNNING);
+}
+
 TEST_F(Unleased, ACloneThatHasRunBesideTheNodeIsNotTakenForItsReboot) {
   start(2);
   submit(spec(2, 1));
