@@ -24,7 +24,7 @@ std::size_t count_lines(const Path& log, std::string_view part) {
 }
 
 int measure(std::chrono::seconds length) {
-  Cluster cluster({.timeout = "200ms"});
+  Cluster cluster({.timeout = "200ms", .node = absent_spare()});
   const Fd nowhere = must(open_file("/dev/null", O_WRONLY));
   const Process flood =
       cluster.start_run("-N 3 --restart always --label", "exec yes 'a line of a job that floods its output'",

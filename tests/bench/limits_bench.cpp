@@ -48,7 +48,7 @@ void print_harm(Cluster& cluster) {
 }
 
 int measure_long_queue(int jobs) {
-  Cluster cluster;
+  Cluster cluster({.node = absent_spare()});
   cluster.start_broadcast();
   const int blocker = block_queue(cluster);
   fmt::print("{} with 4 KB of environment each, on 3 nodes with a timeout of 1 s:\n",
@@ -81,7 +81,7 @@ int measure_long_queue(int jobs) {
 }
 
 int measure_large_jobs() {
-  Cluster cluster;
+  Cluster cluster({.node = absent_spare()});
   block_queue(cluster);
   const Outcome outcome = cluster.spawn("head", "fill_queue 1000 1000000").wait(kPatience);
   if (!contains(outcome.out, "the queue is full")) throw std::runtime_error("no refusal: " + outcome.out);

@@ -21,7 +21,10 @@ namespace {
 constexpr Duration kSaturatedFor = 30s;
 constexpr Duration kIdleFor = 20s;
 
-ClusterPlan three_boxes(int watchers = 3) { return {.watchers = watchers, .slots = 4, .timeout = "3s"}; }
+// The jobs that must not stand still are leased, or nothing could freeze them.
+ClusterPlan three_boxes(int watchers = 3) {
+  return {.watchers = watchers, .slots = 4, .timeout = "3s", .node = absent_spare()};
+}
 
 Duration time_launch(const Cluster& cluster, const std::string& options) {
   const TimePoint began = boot_now();

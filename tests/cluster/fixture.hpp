@@ -44,12 +44,6 @@ class ClusterTest : public LoopbackTest {
 // caller should return.
 bool require(bool present, std::string_view what);
 
-// Returns a value for ClusterPlan::node that adds a spare which never runs. A job on all the other nodes is
-// then leased, since it might have somewhere to go.
-inline std::map<std::string, Words> absent_spare() {
-  return {{"n1", {"[[node]]", R"(name = "reserve")", "spare = true"}}};
-}
-
 // Matches an Outcome by its exit code, and optionally by its standard error.
 testing::Matcher<Outcome> exits(const testing::Matcher<int>& code);
 testing::Matcher<Outcome> exits(const testing::Matcher<int>& code, const testing::Matcher<std::string>& err);

@@ -1,4 +1,6 @@
 // The part of Node that follows it as it comes up, falls silent, is lost and leaves.
+#include <utility>
+
 #include "libbase/text/units.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/nodes/node.hpp"
@@ -60,6 +62,8 @@ void Node::on_round_trip() {
   // The node's other paths get a whole timeout in which to come back.
   paths_.give_back(Duration::max());
   clear_loss(pb::UP);
+  // A node that was up all through a takeover is no news.
+  if (std::exchange(inherited_boot_id_, {}) == boot_id_ && before.is_watched()) return;
   add_event("node.up", Level::kInfo,
             before.is_lost() ? fmt::format("{} is back, {} after it was lost", name(),
                                            format_duration(context_.now() - before.lost_at()))

@@ -30,6 +30,7 @@ Node::Node(Context& context, std::size_t index, NodeConfig config, const pb::Nod
   const TimePoint now = context.now();
   // The nodes are connected to a standby already when it takes over.
   if (record_.state() == pb::UP) health_.expect(context.mandate.is_elected() ? now : now + kNodesReturn);
+  if (record_.state() == pb::UP && context.mandate.is_elected()) inherited_boot_id_ = record_.boot_id();
   if (record_.being_fenced()) earlier_fence_ends_ = now + context.config.watch.command_timeout;
   if (record_.state() == pb::LOST) health_.assume_lost(now);
   if (record_.doubted()) doubted_until_ = now + context.config.watch.patience * kDoubtFactor;

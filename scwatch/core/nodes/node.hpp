@@ -146,6 +146,7 @@ class Node {
 
   std::string boot_id_;
   std::string claimed_boot_id_;
+  std::string inherited_boot_id_;  // The boot in which the last leader saw it up, until we hear from it.
   TimePoint first_claimed_;
   std::uint64_t daemon_id_ = 0;
   std::uint64_t daemon_version_ = 0;

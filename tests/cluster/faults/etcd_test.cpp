@@ -164,6 +164,7 @@ TEST_F(Etcd, TwoWatchersShareASitesEtcdAndBringTheirSqliteStore) {
   Cluster cluster({.watchers = 2,
                    .watch = {R"(etcd = ["https://n3:2379/"])", R"(etcd_ca_file = "site.pem")",
                              R"(etcd_cert_file = "site.pem")", R"(etcd_key_file = "site.key")"},
+                   .node = absent_spare(),
                    .start = false});
   must_run(
       words("openssl req -x509 -newkey ed25519 -nodes -subj /O=site -addext subjectAltName=DNS:n3 "

@@ -28,7 +28,7 @@ class BoxFails : public Takeover, public testing::WithParamInterface<std::tuple<
 
 TEST_P(BoxFails, JobsElsewhereRunOnAndAnElasticJobShrinksAndGrows) {
   const auto& [fault, leads] = GetParam();
-  Cluster cluster({.watchers = 3, .slots = 4, .timeout = "3s"});
+  Cluster cluster({.watchers = 3, .slots = 4, .timeout = "3s", .node = absent_spare()});
   const std::string leader = cluster.await_leader();
   lead_etcd(cluster, leader);
   const std::string box = leads ? leader : watchers_but(cluster, leader).substr(0, 2);
@@ -40,6 +40,7 @@ TEST_P(BoxFails, JobsElsewhereRunOnAndAnElasticJobShrinksAndGrows) {
       cluster.submit("-N 2:3 --grow-after 100ms --restart 1 --stop-grace 100ms", elastic.script());
   healthy.await_writers(0, 2);
   elastic.await_writers(0, 3);
+  ASSERT_TRUE(cluster.job(bystander).leased);
   ASSERT_THAT(cluster.score("drain {} --reason kept", box), exits(0));
   const std::size_t acknowledged = cluster.events().size();
 
@@ -59,6 +60,9 @@ TEST_P(BoxFails, JobsElsewhereRunOnAndAnElasticJobShrinksAndGrows) {
   EXPECT_THAT(elastic.overlaps(), IsEmpty());
   EXPECT_GT(cluster.events().size(), acknowledged);
   expect_numbered_in_order(cluster.events());
+  for (const Event& event : cluster.events("node.up")) {
+    EXPECT_TRUE(event.seq <= acknowledged || event.node == box) << "this node was never away: " << event;
+  }
   if (leads) {
     EXPECT_THAT(cluster.events("watcher.elected"), SizeIs(testing::Ge(2)));
   }
@@ -78,7 +82,7 @@ INSTANTIATE_TEST_SUITE_P(Standby, BoxFails,
 class PairIsCut : public Takeover, public testing::WithParamInterface<std::string> {};
 
 TEST_P(PairIsCut, TheBoxThatReachesBothLeadsAndNoNodeIsLost) {
-  Cluster cluster({.watchers = 3, .timeout = "3s"});
+  Cluster cluster({.watchers = 3, .timeout = "3s", .node = absent_spare()});
   const std::string leader = cluster.await_leader();
   lead_etcd(cluster, leader);
   const std::string far = watchers_but(cluster, leader).substr(0, 2);
@@ -86,6 +90,7 @@ TEST_P(PairIsCut, TheBoxThatReachesBothLeadsAndNoNodeIsLost) {
   const Journal journal;
   const int job = cluster.submit(fmt::format("--restart 1 -w {},{}", far, middle), journal.script());
   journal.await_writers(0, 2);
+  ASSERT_TRUE(cluster.job(job).leased);
   const std::size_t elections = cluster.events("watcher.elected").size();
 
   if (GetParam() != "FromTheLeader") cluster.host(leader).ignore(cluster.host(far));
@@ -103,7 +108,7 @@ INSTANTIATE_TEST_SUITE_P(, PairIsCut, testing::Values("BothWays", "ToTheLeader",
                          [](const auto& named) { return named.param; });
 
 TEST_F(Takeover, ARingWithWiFiLosesItsLeaderAndThenTheLastCable) {
-  Cluster cluster({.watchers = 3, .timeout = "3s", .start = false});
+  Cluster cluster({.watchers = 3, .timeout = "3s", .node = absent_spare(), .start = false});
   // Each watcher lists its two cables first. Of those, each other box can reach only one.
   for (int box = 0; box < 3; ++box) {
     const std::string name = cluster.nodes()[static_cast<std::size_t>(box)];
@@ -121,6 +126,7 @@ TEST_F(Takeover, ARingWithWiFiLosesItsLeaderAndThenTheLastCable) {
   const Journal journal;
   const int job = cluster.submit("--restart 1 -w " + others, journal.script());
   journal.await_writers(0, 2);
+  ASSERT_TRUE(cluster.job(job).leased);
 
   cluster.host(leader).power_off();
   cluster.await_leader(leader);

@@ -12,8 +12,8 @@ namespace sc::test {
 struct ClusterPlan {
   int nodes = 3;
   int spares = 0;  // Spares are numbered after the other nodes.
-  int watchers =
-      0;  // How many nodes run a watcher, each with its state in state/scwatch@NODE. 0 means the head.
+  // How many nodes run a watcher, each with its state in state/scwatch@NODE. 0 means the head.
+  int watchers = 0;
   int slots = 2;
   std::string timeout = "1s";
   Words watch;  // Extra lines for [watch].
@@ -26,6 +26,12 @@ struct ClusterPlan {
   bool plain_user = false;            // Runs everything as the user nobody, who cannot make cgroups.
   bool start = true;                  // Starts scwatch and every scored, and waits until the nodes are up.
 };
+
+// Returns a value for ClusterPlan::node that adds a spare which never runs. Every job that may restart is then
+// leased, since it might have somewhere to go.
+inline std::map<std::string, Words> absent_spare() {
+  return {{"n1", {"[[node]]", R"(name = "reserve")", "spare = true"}}};
+}
 
 // A Cluster needs a Workspace, in which it writes cluster.toml.
 class Cluster {

@@ -38,9 +38,9 @@ NodeStatus parse_node(const Json& node) {
 }
 
 JobStatus parse_job(const Json& job) {
-  JobStatus parsed{field<int>(job, "id"),     field(job, "name"),          field(job, "state"),
-                   field(job, "reason"),      field<int>(job, "restarts"), field<int>(job, "attempts"),
-                   field<Words>(job, "nodes")};
+  JobStatus parsed{field<int>(job, "id"),      field(job, "name"),          field(job, "state"),
+                   field(job, "reason"),       field<int>(job, "restarts"), field<int>(job, "attempts"),
+                   field<Words>(job, "nodes"), field<bool>(job, "leased")};
   if (!job.at("exit_code").is_null()) parsed.exit_code = field<int>(job, "exit_code");
   return parsed;
 }

@@ -37,6 +37,7 @@ struct JobStatus {
   int restarts = 0;
   int attempts = 0;
   Words nodes;
+  bool leased = false;
   std::optional<int> exit_code;
 };
 
