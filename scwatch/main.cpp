@@ -120,15 +120,20 @@ void serve(const DaemonStart& start) {
   loop.run();
 }
 
-[[noreturn]] void transfer_store(const DaemonStart& start, bool exports) {
+// Carries out an option that moves the store, and exits. Without such an option, it returns.
+void transfer_store(const DaemonStart& start) {
+  const auto is_given = [&](const char* option) { return !start.options.at(option).empty(); };
+  const bool exports = is_given("--export-store");
+  const bool imports = !exports && is_given("--import-store");
+  if (!exports && !imports && !is_given("--retire-store")) return;
   const ClusterKey key(start.key);
   // The input comes first, so that `--export-store | --import-store` works on one host.
-  const std::string input = exports ? "" : or_abort(read_to_end(STDIN_FILENO, kMaxExportBytes));
+  const std::string input = imports ? or_abort(read_to_end(STDIN_FILENO, kMaxExportBytes)) : "";
   const Fd lock = or_abort(claim_state_folder(watcher_folder(start.config)));
   if (exports) {
     or_abort(write_all(STDOUT_FILENO, or_abort(export_store(start.config, key))));
   } else {
-    or_abort(import_store(start.config, key, input));
+    or_abort(imports ? import_store(start.config, key, input) : retire_store(start.config));
   }
   exit_daemon(0);
 }
@@ -143,10 +148,10 @@ int main(int argc, char** argv) try {
       .read_key = sc::ClusterKey::load_secret,
       .options = {{"--name", "Which of several watchers this is (default: the host's)", "WATCHER"},
                   {"--export-store", "Print this host's store, and let no watcher use it any more"},
-                  {"--import-store", "Make the export on standard input this host's store"}}};
+                  {"--import-store", "Make the export on standard input this host's store"},
+                  {"--retire-store", "Put this host's store aside, so that it has none"}}};
   const sc::DaemonStart start = sc::start_daemon(kind, argc, argv);
-  if (!start.options.at("--export-store").empty()) sc::transfer_store(start, true);
-  if (!start.options.at("--import-store").empty()) sc::transfer_store(start, false);
+  sc::transfer_store(start);
   sc::serve(start);
   return 0;
 } catch (const std::exception& error) {

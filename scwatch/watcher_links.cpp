@@ -16,16 +16,17 @@ WatcherLinks::WatcherLinks(EventLoop& loop, const Config& config, const std::str
     if (watcher.name == own_name) continue;
     for (const Address& address : watcher.addresses) {
       Link& link = links_.emplace_back();
+      link.watcher = watcher.name;
       const auto on_open = [this, &link] {
         link.heard_at = boot_now();
         link.has_complained = false;
         if (latest_.run() != 0) link.dialer->send_urgent(latest_);
       };
       // A watcher that is merely away is reported as an event.
-      const auto on_close = [&link, name = watcher.name](const Error& error) {
+      const auto on_close = [&link](const Error& error) {
         if (!is_mismatch(error) || link.has_complained) return;
         link.has_complained = true;
-        log(Level::kError, "cannot talk to the watcher {} at {}", name, error.message);
+        log(Level::kError, "cannot talk to the watcher {} at {}", link.watcher, error.message);
       };
       // etcd needs TCP between the watchers in any case, but a watcher may listen on RDMA alone.
       const Transport transport = config.transport == Transport::kRdma ? Transport::kRdma : Transport::kTcp;
@@ -41,6 +42,8 @@ void WatcherLinks::on_message(Link& link, std::string_view bytes) {
   pb::WatcherReport report;
   if (!parse_message(bytes, report)) return link.dialer->redial({"the watcher's message is damaged"});
   link.heard_at = boot_now();
+  // The other's config is not ours then, and may give it another name or none.
+  if (report.disowns()) report.set_name(link.watcher);
   on_answer_(report);
 }
 

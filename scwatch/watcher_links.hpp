@@ -23,6 +23,7 @@ class WatcherLinks {
 
  private:
   struct Link {
+    std::string watcher;
     std::unique_ptr<Dialer> dialer;
     TimePoint heard_at;
     bool has_complained = false;

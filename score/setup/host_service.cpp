@@ -107,6 +107,8 @@ class HostService {
     const std::string& verb = request.front();
     if (verb == "claim") return nothing_but(claim(config));
     if (verb == "export") return export_store();
+    if (verb == "retire")
+      return transfer("--retire-store", "").map([](const auto& /*said*/) { return Words(); });
     if (verb == "import")
       return transfer("--import-store", request.size() > 1 ? request[1] : export_)
           .map([](const auto& /*said*/) { return Words(); });
@@ -133,6 +135,7 @@ class HostService {
              {"other-key", holds_other_text(config->key_file, key)},
              {"store", std::ranges::any_of(list_folder(state_folder_of(*config, {"scwatch"})), is_store)},
              {"runs-watcher", daemon_runs(*config, {"scwatch"})},
+             {"watcher-unit", has_unit(file_, "scwatch")},
              {"runs-node", daemon_runs(*config, {"scored", node})},
              {"etcd", has_etcd()},
              {"scwatch", sibling_program("scwatch").is_absolute()}}) {

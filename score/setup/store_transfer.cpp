@@ -14,6 +14,7 @@ using StoreAge = std::pair<std::uint64_t, std::uint64_t>;
 struct Exports {
   Words hosts;
   HostMessages failures;
+  HostMessages blocked;                    // The new watchers that could not put a store of their own aside.
   std::map<std::string, StoreAge> stores;  // Of those hosts that had one.
 };
 
@@ -25,12 +26,16 @@ Exports stop_and_export(HostAgents& agents, const StoreTransfer& transfer) {
   Exports exports;
   for (const std::string& host : hosts) {
     agents.send(host, {"stop", "scwatch", ""});
+    // What a new watcher has is left from another cluster. If it stayed, a second run would take it for ours.
+    const bool is_source = lists(transfer.sources, host);
     // This fails if the stop has, because scwatch locks its folder.
-    agents.try_to(host, {"export"}, [&](const Result<Words>& answer) {
+    agents.try_to(host, {is_source ? "export" : "retire"}, [&, is_source](const Result<Words>& answer) {
+      if (!answer && !is_source) exports.blocked.push_back({host, answer.error().message});
       if (!answer) return exports.failures.push_back({host, answer.error().message});
-      const auto words = split(answer->at(0), ' ');
       exports.hosts.push_back(host);
-      if (words.size() != 3 || !lists(transfer.sources, host)) return;
+      if (!is_source) return;
+      const auto words = split(answer->at(0), ' ');
+      if (words.size() != 3) return;
       exports.stores[host] = {parse_number<std::uint64_t>(words[1]).value_or(0),
                               parse_number<std::uint64_t>(words[2]).value_or(0)};
     });
@@ -48,6 +53,8 @@ bool Quorum::is_met_by(const Words& present) const {
 
 Result<std::optional<std::string>> transfer_store(HostAgents& agents, const StoreTransfer& transfer) {
   const Exports exports = stop_and_export(agents, transfer);
+  for (const HostMessage& failure : exports.blocked) agents.add_trouble(failure);
+  if (!exports.blocked.empty()) return fail("a new watcher cannot make room for the store");
   // A copy that cannot be read is no trouble if the others are enough, since its watcher gets a new one.
   const auto is_met = [&](const Quorum& quorum) { return quorum.is_met_by(exports.hosts); };
   if (exports.stores.empty() || !std::ranges::all_of(transfer.quorums, is_met)) {

@@ -44,6 +44,7 @@ void take_survey(HostAgents& agents, const Words& hosts, const Path& file, const
                       .has_other_key = says("other-key"),
                       .has_store = says("store"),
                       .runs_watcher = says("runs-watcher"),
+                      .has_watcher_unit = says("watcher-unit"),
                       .runs_node = says("runs-node"),
                       .has_etcd = says("etcd"),
                       .has_scwatch = says("scwatch")};

@@ -16,6 +16,7 @@ struct HostFacts {
   bool has_other_key = false;
   bool has_store = false;
   bool runs_watcher = false;
+  bool has_watcher_unit = false;
   bool runs_node = false;
   bool has_etcd = false;
   bool has_scwatch = false;

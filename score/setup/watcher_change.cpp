@@ -35,6 +35,7 @@ class WatcherChanger {
       return fail("{}; watchers are stopped, so mend that, and run this command again",
                   written.error().message);
     const bool was_running = any_host(&HostFacts::runs_watcher) || any_host(&HostFacts::runs_node);
+    if (any_host(&HostFacts::has_watcher_unit)) give_watchers_units();
     if (was_running) start_daemons(transfers);
     agents_.await(present_);
     return was_running ? await_daemons().map([] { return true; }) : false;
@@ -63,11 +64,6 @@ class WatcherChanger {
       return needs_move(survey_, earlier, change_.config);
     };
     if (std::ranges::any_of(change_.earlier, is_other)) return true;
-    // A former watcher that was off during the change may have made itself a member again.
-    const auto is_stray = [this](const std::string& host) {
-      return survey_.at(host).runs_watcher && std::ranges::count(watchers_, one_name_for(host)) == 0;
-    };
-    if (change_.config.runs_own_etcd() && std::ranges::any_of(present_, is_stray)) return true;
     return change_.config.watch.etcd.endpoints.empty() && !(status_ && watcher_troubles(*status_).empty());
   }
 
@@ -172,6 +168,20 @@ class WatcherChanger {
     }
     if (agents_.ask_all(elsewhere, request) != elsewhere) return fail("a watcher lacks the new config");
     return put_file(change_.config.file, change_.text);
+  }
+
+  // A cluster that came back after a power cut must still do so with its new watchers.
+  void give_watchers_units() {
+    for (const std::string& host : watchers_) {
+      if (survey_.at(host).has_watcher_unit) continue;
+      const auto node = std::ranges::find_if(present_, [&](const std::string& other) {
+        return survey_.at(other).machine == survey_.at(host).machine &&
+               change_.config.find_node(other) != nullptr;
+      });
+      agents_.send(host, {"at-boot", node == present_.end() ? "" : *node}, [host](const Words& answer) {
+        print_note(fmt::format("the daemons on {} now start at boot too, by {}", host, answer.at(0)));
+      });
+    }
   }
 
   void start_daemons(bool are_stopped) {

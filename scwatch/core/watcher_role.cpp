@@ -5,6 +5,7 @@
 #include "libcomm/auth/identity.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/proto/frame.hpp"
+#include "scwatch/core/election/joining.hpp"
 
 namespace sc {
 
@@ -84,7 +85,7 @@ void WatcherRole::tell_role(PeerId peer) {
 }
 
 void WatcherRole::on_connected(PeerId peer, std::string identity, std::string address, std::string transport) {
-  if (!election_)
+  if (!election_ && identity != kWatcherIdentity)
     return leader_->on_connected(peer, std::move(identity), std::move(address), std::move(transport));
   peers_.add(peer, {identity, address, transport});
   if (identity == kWatcherIdentity) return;
@@ -93,7 +94,9 @@ void WatcherRole::on_connected(PeerId peer, std::string identity, std::string ad
 }
 
 void WatcherRole::on_message(PeerId peer, std::string_view bytes, Now now, std::size_t backlog) {
-  if (!election_) return leader_->on_message(peer, bytes, now, backlog);
+  if (!election_) {
+    return peers_.all().contains(peer) ? disown(peer) : leader_->on_message(peer, bytes, now, backlog);
+  }
   follow_election(now);
   const std::string& identity = peers_.at(peer).identity;
   if (identity == kWatcherIdentity) {
@@ -101,7 +104,9 @@ void WatcherRole::on_message(PeerId peer, std::string_view bytes, Now now, std::
     if (!parse_message(bytes, report))
       return effects_.add(watch_effect::Disconnect{peer, "it sent a damaged message"});
     on_report(report, now);
-    return effects_.add(watch_effect::AnswerWatcher{peer, election_->make_report(now.time)});
+    watch_effect::AnswerWatcher answer{peer, election_->make_report(now.time)};
+    answer.report.set_disowns(config_.find_watcher(report.name()) == nullptr);
+    return effects_.add(std::move(answer));
   }
   const auto node = node_named_by(identity);
   if (node) nodes_heard_[*node] = now.time;
@@ -110,8 +115,17 @@ void WatcherRole::on_message(PeerId peer, std::string_view bytes, Now now, std::
   if (node) tell_role(peer);
 }
 
+// A watcher that runs alone hears only from former ones, which must learn that the store has moved on.
+void WatcherRole::disown(PeerId peer) {
+  watch_effect::AnswerWatcher answer{peer};
+  answer.report.set_disowns(true);
+  answer.report.mutable_holding()->set_kind(pb::Holding::SQLITE);
+  answer.report.mutable_holding()->set_generation(generation_of(term_));
+  effects_.add(std::move(answer));
+}
+
 void WatcherRole::on_disconnected(PeerId peer, bool by_its_host, Now now) {
-  if (!election_) return leader_->on_disconnected(peer, by_its_host, now);
+  if (!election_ && !peers_.all().contains(peer)) return leader_->on_disconnected(peer, by_its_host, now);
   follow_election(now);
   if (leader_ && peers_.at(peer).identity != kWatcherIdentity) leader_->on_disconnected(peer, by_its_host, now);
   peers_.remove(peer);
@@ -188,7 +202,11 @@ void WatcherRole::announce_exit() {
 }
 
 std::vector<WatchEffect> WatcherRole::step(Now now) {
-  if (!election_) return leader_->step(now);
+  if (!election_) {
+    std::vector<WatchEffect> effects = leader_->step(now);
+    std::ranges::move(effects_.take(), std::back_inserter(effects));
+    return effects;
+  }
   follow_election(now);
   // A large cluster makes thousands of steps a second, so the counting is done only now and then.
   if (now.time >= next_count_) {

@@ -58,6 +58,7 @@ class WatcherRole {
   void count_nodes(TimePoint now);
   void show_watchers(Now now);
   void tell_role(PeerId peer);
+  void disown(PeerId peer);
   void announce_exit();
 
   Config config_;

@@ -57,6 +57,11 @@ Result<> Membership::tend_own_etcd(const std::vector<pb::WatcherReport>& others)
 
   StoreStep step = choose_store_step(config_, own_.name, holding_, others);
   if (step.action == StoreStep::Action::kWait) return fail("{}", step.trouble);
+  if (step.action == StoreStep::Action::kRetire) {
+    member_.reset();
+    return become({}, true).and_then(
+        []() -> Result<> { return fail("the other watchers have a later store"); });
+  }
   if (step.action == StoreStep::Action::kFound) step.store.set_id(random_id());
   if (!member_ || member_->id() != step.store.id()) {
     // The old one must have let go of its ports.
@@ -65,9 +70,6 @@ Result<> Membership::tend_own_etcd(const std::vector<pb::WatcherReport>& others)
   }
   const bool hears_majority = (others.size() + 1) * 2 > config_.watchers.size();
   const auto keep = [&] { return member_->keep(hears_majority); };
-  if (step.action == StoreStep::Action::kRetire)
-    return become({}, true).and_then(
-        []() -> Result<> { return fail("the other watchers have a later store"); });
   if (step.action == StoreStep::Action::kJoin)
     return member_->join().and_then([&] { return become(step.store, holds_a_file(holding_)); }).and_then(keep);
   if (step.action == StoreStep::Action::kFound) {

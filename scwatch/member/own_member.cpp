@@ -12,7 +12,9 @@ namespace {
 
 constexpr Duration kStartLimit = 1min;
 constexpr Duration kCheckLimit = 2s;
-constexpr Duration kLearnerLimit = 20s;
+// A learner that lives has started by then, or has given up. Removing it sooner could make two evict each
+// other.
+constexpr Duration kLearnerLimit = kStartLimit;
 constexpr Duration kLeaderlessLimit = 8s;
 constexpr Backoff kRestartPause{100ms, 5s};
 // A member that fails to start this often in a row is taken to be damaged.

@@ -86,6 +86,13 @@ Result<std::string> export_store(const Config& config, const ClusterKey& key) {
   return text;
 }
 
+Result<> retire_store(const Config& config) {
+  const StoreFolder folder(config);
+  return folder.holding().and_then([&](const pb::Holding& holding) {
+    return holding.kind() == pb::Holding::NOTHING ? Result<>() : folder.switch_to({}, true);
+  });
+}
+
 Result<> import_store(const Config& config, const ClusterKey& key, std::string_view text) {
   const auto decoded = decode_text(text);
   const std::string_view lines = decoded ? trim(*decoded) : "";

@@ -58,8 +58,17 @@ StoreStep step_of_member(const pb::Holding& own, const Reports& others) {
 
 StoreStep choose_store_step(const Config& config, const std::string& own_name, const pb::Holding& own,
                             const Reports& others) {
-  const pb::Holding latest = latest_store(others);
   const bool is_member = own.kind() == pb::Holding::MEMBER;
+  // A watcher that was off while it was replaced must neither revive its old store, nor get a vote in the new.
+  for (const pb::WatcherReport& other : others) {
+    if (!other.disowns() || other.holding().generation() <= own.generation()) continue;
+    if (is_member) return {StoreStep::Action::kRetire, other.holding()};
+    return wait_because(
+        fmt::format("it is no longer a watcher in the config on {}; run `score init --watchers` "
+                    "there again, which stops it and brings that config here",
+                    other.name()));
+  }
+  const pb::Holding latest = latest_store(others);
   if (replaces(latest, own)) return {is_member ? StoreStep::Action::kRetire : StoreStep::Action::kJoin, latest};
   if (is_member) return step_of_member(own, others);
   if (own.kind() == pb::Holding::IMPORTED) return found_after(own, others);

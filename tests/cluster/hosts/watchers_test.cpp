@@ -258,6 +258,57 @@ TEST_F(Boxes, TheSurvivorIsRecoveredAndTheOthersReturn) {
   EXPECT_THAT(type("c", "score wait 4"), exits(0));
 }
 
+TEST_F(Boxes, WatchersThatWereGivenUpDoNotReviveTheOldStore) {
+  ASSERT_THAT(type("a", "score init -H a,b,c; score up"), prints(kAllUp));
+  fill_store("b");
+  ASSERT_THAT(type("a", "score run -w a true"), exits(0));
+  switch_off("a");
+  switch_off("c");
+  await("the leader to step down", [&] { return type("b", "timeout 0.5 score status").code != 0; });
+  ASSERT_THAT(type("b", "score up --recover --yes"), exits(0));
+  EXPECT_THAT(type("b", "score init --watchers b"), exits(1, HasSubstr("moved the store to b")));
+
+  std::vector<Process> former;
+  for (const std::string name : {"a", "c"}) {
+    switch_on(name);
+    former.push_back(start(name, "exec scwatch"));
+  }
+  for (Process& watcher : former) watcher.await_err("no longer a watcher in the config on b");
+  EXPECT_THAT(boxes_that_run("scetcd"), IsEmpty());
+  EXPECT_THAT(type("b", "score init --watchers b; score up"), prints(kAllUp));
+  EXPECT_THAT(boxes_that_run("scwatch"), ElementsAre("b"));
+  expect_store_is_whole("c");
+}
+
+TEST_F(Boxes, AStoreLeftFromAnotherClusterNeverWinsAConversion) {
+  // Each start of a watcher raises its store's term, so b's looks later than a's.
+  ASSERT_THAT(
+      type("b",
+           fmt::format("score init -H b; for time in 1 2 3; do score up; score shutdown --yes; done; rm -r {}",
+                       Path(kConfigFile).parent_path().native())),
+      exits(0));
+  ASSERT_THAT(type("a", "score init -H a,b,c --watchers a; score up"), prints(kAllUp));
+  fill_store("c");
+  type_until("a", "score init --watchers a,b,c", "^start");
+  ASSERT_THAT(type("a", "score init --watchers a,b,c"), exits(0));
+  expect_store_is_whole("b");
+  EXPECT_THAT(list_folder("disks/b/var/lib/scorewatch/scwatch/retired"), Contains("store.db"));
+}
+
+TEST_F(Boxes, NewWatchersStartAtBootIfTheOldOneDid) {
+  be_a_plain_user();
+  install_script("crontab", kCrontab);
+  ASSERT_THAT(type("a", "score init -H a,b,c --watchers a"), exits(0));
+  // The boxes have no systemd, so these say that a has an enabled unit, and that no box may get another.
+  must_run(box("a").command({"sh", "-c", "mount -t tmpfs tmpfs /run && mkdir -p /run/systemd/system"}));
+  install_script("loginctl", "exit 1");
+  install_script("systemctl",
+                 fmt::format(R"([ $(uname -n) = a ] && echo " $HOME/{} UnitFileState=enabled")", kConfigFile));
+  EXPECT_THAT(type("a", "score init --watchers a,b,c"), exits(0, HasSubstr("on c now start at boot too")));
+  EXPECT_THAT(contents(home("b") / "crontab"), HasSubstr("@reboot"));
+  EXPECT_THAT(contents(home("a") / "crontab"), IsEmpty());
+}
+
 TEST_F(Boxes, AfterAPowerCutEverythingComesBackWithNoCommand) {
   be_a_plain_user();
   install_script("crontab", "echo 'You are not allowed to use this program' >&2; exit 1");

@@ -54,6 +54,17 @@ TEST_F(Joining, AWipedWatcherWaitsForAllTheOthersAndThenJoins) {
   EXPECT_EQ(told.store.id(), 7);
 }
 
+TEST_F(Joining, AWatcherThatWasReplacedGivesUpItsStoreAndStaysOut) {
+  for (const auto kind : {Kind::MEMBER, Kind::SQLITE}) {
+    pb::WatcherReport later;
+    later.set_name("b");
+    later.set_disowns(true);
+    *later.mutable_holding() = has(kind, 2, 7);
+    EXPECT_EQ(choose_store_step(config_, "a", has(Kind::MEMBER, 1, 5), {later}).action, Action::kRetire);
+    EXPECT_THAT(choose_store_step(config_, "a", {}, {later}).trouble, HasSubstr("no longer a watcher"));
+  }
+}
+
 TEST_F(Joining, NoEmptyStoreIsFoundedWhileAnyHostHasData) {
   for (const auto kind : {Kind::SQLITE, Kind::IMPORTED, Kind::EXPORTED}) {
     EXPECT_EQ(step_of("a", {}, {{"b", {}}, {"c", has(kind)}}).action, Action::kWait) << kind;
