@@ -2,11 +2,14 @@
 // disks cost, and how launch time and idle memory compare with one watcher on SQLite.
 //
 //   sudo scripts/bench takeover [ROUNDS]
+#include <poll.h>
+
 #include <algorithm>
 #include <random>
 #include <thread>
 
 #include "libbase/exit_codes.hpp"
+#include "libbase/os/process.hpp"
 #include "libbase/time/clock.hpp"
 #include "tests/bench/cpu_meter.hpp"
 #include "tests/bench/figures.hpp"
@@ -28,9 +31,15 @@ ClusterPlan three_boxes(int watchers = 3) {
 
 Duration time_launch(const Cluster& cluster, const std::string& options) {
   const TimePoint began = boot_now();
-  const Outcome outcome = cluster.start_run(options, "true").wait(2min);
+  Process job = cluster.start_run(options, "true");
+  // Process::wait() looks only now and then, which is too coarse here.
+  const Fd exit = open_pidfd(job.pid());
+  pollfd ended{exit.get(), POLLIN, 0};
+  poll(&ended, 1, 2min / 1ms);
+  const Duration taken = boot_now() - began;
+  const Outcome outcome = job.wait();
   if (outcome.code != 0) throw std::runtime_error("a new job failed: " + outcome.err);
-  return boot_now() - began;
+  return taken;
 }
 
 std::size_t lapsed_leases(const Cluster& cluster) {
@@ -128,14 +137,10 @@ int measure_long_queue() {
   const TimePoint failed = boot_now();
   cluster.host(leader).power_off();
   cluster.await_leader(leader);
-  const Duration takeover = boot_now() - failed;
   journal.await_progress(0, 2, 3s);
-  fmt::print(
-      "\nWith {} jobs queued in {:.1f} s, the leader's box is powered off\n  another leads after {:.0f} ms, "
-      "and "
-      "a job elsewhere stands still for {:.0f} ms\n",
-      kJobs, milliseconds(filling) / 1000, milliseconds(takeover),
-      milliseconds(journal.longest_silence(failed)));
+  fmt::print("\nWith {} jobs queued in {:.1f} s, the leader's box is powered off\n", kJobs,
+             milliseconds(filling) / 1000);
+  fmt::print("  a job elsewhere stands still for {:.0f} ms\n", milliseconds(journal.longest_silence(failed)));
   return 0;
 }
 
