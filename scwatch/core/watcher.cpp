@@ -213,6 +213,10 @@ void Watcher::on_command_done(CommandId id, const Result<>& outcome, Now now) {
   parts_->commands.on_done(id, outcome);
 }
 
+void Watcher::inherit_node(const std::string& name, std::vector<PeerId> connections, bool was_closed) {
+  if (Node* node = parts_->nodes.find_configured(name)) node->inherit(std::move(connections), was_closed);
+}
+
 void Watcher::on_elected(const std::string& name, const std::string& reason) {
   parts_->context.events.add("watcher.elected", Level::kInfo, name,
                              fmt::format("the watcher on {} leads, because {}", name, reason));

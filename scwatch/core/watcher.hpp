@@ -30,6 +30,9 @@ class Watcher {
   void on_store_trouble(const std::string& what);
   void on_command_done(CommandId id, const Result<>& outcome, Now now);
 
+  // Takes what this watcher saw of a node as a standby. `was_closed` says that its host closed a connection
+  // last.
+  void inherit_node(const std::string& name, std::vector<PeerId> connections, bool was_closed);
   // These three tell an elected watcher how the election stands.
   void on_elected(const std::string& name, const std::string& reason);
   void on_proof(TimePoint proved_at);

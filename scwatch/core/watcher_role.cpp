@@ -53,6 +53,16 @@ void WatcherRole::begin_to_lead(const pb::Batch& stored, Now now) {
     leader_->on_connected(id, peer.identity, peer.address, peer.transport);
     tell_role(id);
   }
+  hand_over_nodes();
+}
+
+void WatcherRole::hand_over_nodes() {
+  std::map<std::string, std::vector<PeerId>> connections;
+  for (const auto& [id, peer] : peers_.all()) {
+    if (const auto node = node_named_by(peer.identity)) connections[*node].push_back(id);
+  }
+  for (const NodeConfig& node : config_.nodes)
+    leader_->inherit_node(node.name, std::move(connections[node.name]), closed_nodes_.contains(node.name));
 }
 
 void WatcherRole::stop_leading() {
@@ -89,6 +99,7 @@ void WatcherRole::on_connected(PeerId peer, std::string identity, std::string ad
     return leader_->on_connected(peer, std::move(identity), std::move(address), std::move(transport));
   peers_.add(peer, {identity, address, transport});
   if (identity == kWatcherIdentity) return;
+  if (const auto node = node_named_by(identity)) closed_nodes_.erase(*node);
   if (leader_) leader_->on_connected(peer, std::move(identity), std::move(address), std::move(transport));
   tell_role(peer);
 }
@@ -128,6 +139,8 @@ void WatcherRole::on_disconnected(PeerId peer, bool by_its_host, Now now) {
   if (!election_ && !peers_.all().contains(peer)) return leader_->on_disconnected(peer, by_its_host, now);
   follow_election(now);
   if (leader_ && peers_.at(peer).identity != kWatcherIdentity) leader_->on_disconnected(peer, by_its_host, now);
+  const auto node = node_named_by(peers_.at(peer).identity);
+  if (node && by_its_host && config_.find_node(*node) != nullptr) closed_nodes_.insert(*node);
   peers_.remove(peer);
 }
 

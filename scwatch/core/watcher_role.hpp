@@ -6,6 +6,8 @@
 // next_deadline().
 #pragma once
 
+#include <set>
+
 #include "scwatch/core/election/election.hpp"
 #include "scwatch/core/state/peers.hpp"
 #include "scwatch/core/watcher.hpp"
@@ -54,6 +56,7 @@ class WatcherRole {
  private:
   void follow_election(Now now);
   void begin_to_lead(const pb::Batch& stored, Now now);
+  void hand_over_nodes();
   void stop_leading();
   void count_nodes(TimePoint now);
   void show_watchers(Now now);
@@ -72,7 +75,8 @@ class WatcherRole {
   std::optional<pb::Batch> loaded_;  // It waits here until the election lets this watcher lead.
   TimePoint began_at_ = kNever;      // When the Watcher was made, until the election has been told of that.
   std::map<std::string, TimePoint> nodes_heard_;
-  TimePoint resumed_at_;  // When the leader's loop last ran again after a stall.
+  std::set<std::string> closed_nodes_;  // Their hosts have closed a connection, and opened none since.
+  TimePoint resumed_at_;                // When the leader's loop last ran again after a stall.
   TimePoint next_count_;
   pb::Watchers watchers_;
   bool exiting_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <span>
 
 #include "tests/cluster/harness/journal.hpp"
 
@@ -59,7 +60,9 @@ void add_standby_faults(Faults& faults, Cluster& cluster, const Victims& victims
                       [&cluster, host] { cluster.host(host).hear_all(); }});
   }
   if (host == kLastingNode) return;
+  const std::size_t earlier = faults.size();
   add_replacing_faults(faults, cluster, host, watcher);
+  for (Fault& fault : std::span(faults).subspan(earlier)) fault.restarts_watcher = true;
   if (!victims.may_wipe) return;
   faults.push_back({"power cycled and wiped", host, true, [&cluster, host] { cluster.host(host).power_off(); },
                     [&cluster, host, watcher] {

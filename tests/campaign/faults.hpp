@@ -19,6 +19,7 @@ struct Fault {
   bool ends_ranks = false;  // Whether it ends the ranks of every job on that host.
   std::function<void()> inflict;
   std::function<void()> mend = [] {};
+  bool restarts_watcher = false;
 };
 
 struct Victims {

@@ -140,9 +140,11 @@ class Campaign {
     const std::string go = fmt::format("go-{}", inflicted_);
     // If a rank fails while a peer is cut off, the watcher rightly blames the lost node, and the job does not
     // get the rank's exit code. So in such a round the rank succeeds.
-    const int code =
-        std::ranges::any_of(faults, [](const Fault& fault) { return fault.name.starts_with(kCutOff); }) ? 0
-                                                                                                        : 42;
+    const auto cuts_off = [](const Fault& fault) { return fault.name.starts_with(kCutOff); };
+    // A watcher that starts while a scored is away cannot tell that from a cut. A lone one waits longer for it.
+    const bool hides_cause =
+        has_standbys_ && faults.size() > 1 && std::ranges::any_of(faults, &Fault::restarts_watcher);
+    const int code = hides_cause || std::ranges::any_of(faults, cuts_off) ? 0 : 42;
     Process short_job = cluster_.start_run(
         "-w n1,n2 --label --patience 1m", fmt::format("seq {0}; gate {2}; seq $(({0} + 1)) {1}; touch "
                                                       "{2}.$RANK; [ $RANK = 1 ] || {{ gate {2}.1; exit {3}; }}",

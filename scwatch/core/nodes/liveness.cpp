@@ -83,7 +83,14 @@ void Node::make_absent() {
   clear_loss(pb::ABSENT);
 }
 
+void Node::inherit(std::vector<PeerId> connections, bool was_closed) {
+  inherited_peers_ = std::move(connections);
+  if (was_closed && inherited_peers_.empty()) health_.on_connection_closed_by_host();
+}
+
 void Node::on_disconnected(PeerId peer, bool by_its_host) {
+  if (std::erase(inherited_peers_, peer) > 0 && by_its_host && inherited_peers_.empty())
+    health_.on_connection_closed_by_host();
   const bool was_a_path = paths_.remove(peer);
   if (!was_a_path) return;
   if (context_.now() < exit_awaited_until_) context_.agenda.update(exit_awaited_until_, {});
@@ -95,7 +102,8 @@ bool Node::check_silence() {
   const auto verdict = health_.on_timer(context_.now());
   if (verdict == NodeHealth::Verdict::kLost) on_lost();
   if (verdict == NodeHealth::Verdict::kProbe) {
-    for (const PeerId peer : paths_.peers()) context_.effects.add(watch_effect::Probe{peer});
+    for (const PeerId peer : inherited_peers_.empty() ? paths_.peers() : inherited_peers_)
+      context_.effects.add(watch_effect::Probe{peer});
   }
   context_.agenda.wake_at(health_.next_deadline());
   if (health_.is_steady()) paths_.report_silent();

@@ -61,6 +61,7 @@ void Node::take_new_daemon(const pb::Heartbeat& heartbeat) {
   boot_id_ = heartbeat.boot_id();
   daemon_id_ = heartbeat.daemon_id();
   paths_.clear();
+  inherited_peers_.clear();
   pb::NodeRecord& record = edit();
   if (record.boot_id() != boot_id_) record.set_back_since(heartbeat.stamp());
   record.set_boot_id(boot_id_);

@@ -77,6 +77,8 @@ class Node {
   TimePoint exit_awaited_until() const { return exit_awaited_until_; }
   // Takes the newest heartbeat as a sign of life, or as a goodbye.
   void take_presence(const pb::Heartbeat& heartbeat);
+  // A node may send a new leader nothing at all. The connections that the standby had then tell why.
+  void inherit(std::vector<PeerId> connections, bool was_closed);
   void on_probe_result(ProbeResult result) { health_.on_probe_result(result); }
   void on_disconnected(PeerId peer, bool by_its_host);
   // Probes the node if it is quiet, and declares it lost if it is silent. Returns true in that case.
@@ -146,7 +148,8 @@ class Node {
 
   std::string boot_id_;
   std::string claimed_boot_id_;
-  std::string inherited_boot_id_;  // The boot in which the last leader saw it up, until we hear from it.
+  std::vector<PeerId> inherited_peers_;  // They stand in for its paths until its first heartbeat.
+  std::string inherited_boot_id_;        // The boot in which the last leader saw it up, until we hear from it.
   TimePoint first_claimed_;
   std::uint64_t daemon_id_ = 0;
   std::uint64_t daemon_version_ = 0;

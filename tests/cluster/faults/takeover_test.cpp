@@ -139,6 +139,25 @@ TEST_F(Takeover, ARingWithWiFiLosesItsLeaderAndThenTheLastCable) {
   EXPECT_THAT(frozen_nodes(cluster.nodes()), IsEmpty());
 }
 
+TEST_F(Takeover, TheNewLeaderNamesTheCauseForNodesThatItNeverHeard) {
+  Cluster cluster({.nodes = 5, .watchers = 3, .timeout = "2s"});
+  const std::string leader = cluster.await_leader();
+  for (const std::string& box : cluster.watchers()) {
+    for (const std::string node : {"n4", "n5"})
+      await_text("logs/" + node, "connected to the watcher at " + box);
+  }
+  cluster.host(leader).cut_off();
+  cluster.daemon("n4").signal(SIGSTOP);
+  cluster.daemon("n5").kill();
+  cluster.await_status("three nodes to be lost", [](const Status& seen) {
+    return std::ranges::count(seen.nodes, "lost", &NodeStatus::state) == 3;
+  });
+  const Status status = cluster.status();
+  EXPECT_EQ(status.node(leader).cause, "unreachable");
+  EXPECT_EQ(status.node("n4").cause, "daemon_hung");
+  EXPECT_EQ(status.node("n5").cause, "daemon_exited");
+}
+
 TEST_F(Takeover, AStoppedLeaderThatComesBackStandsByAndFencesNothing) {
   Cluster cluster(
       {.watchers = 3, .watch = {R"(revive_command = ["touch", "revived-{node}"])"}, .plain_user = true});

@@ -96,6 +96,16 @@ class Boxes : public ClusterTest {
     ASSERT_THAT(type("a", "score drain c --reason fan"), exits(0));
   }
 
+  void leave_only_b() {
+    ASSERT_THAT(type("a", "score init -H a,b,c; score up"), prints(kAllUp));
+    fill_store("b");
+    // A member learns a moment later that an entry was committed.
+    ASSERT_THAT(type("a", "score run -w a true"), exits(0));
+    switch_off("a");
+    switch_off("c");
+    await("the leader to step down", [&] { return type("b", "timeout 0.5 score status").code != 0; });
+  }
+
   void expect_store_is_whole(const std::string& name, int attempts = 1) {
     Status status;
     await("job 2 to run", [&] {
@@ -234,13 +244,7 @@ TEST_F(Boxes, ThoseThatShareAStateFolderGetOneWatcher) {
 }
 
 TEST_F(Boxes, TheSurvivorIsRecoveredAndTheOthersReturn) {
-  ASSERT_THAT(type("a", "score init -H a,b,c; score up"), prints(kAllUp));
-  fill_store("b");
-  // A member learns a moment later that an entry was committed.
-  ASSERT_THAT(type("a", "score run -w a true"), exits(0));
-  switch_off("a");
-  switch_off("c");
-  await("the leader to step down", [&] { return type("b", "timeout 0.5 score status").code != 0; });
+  ASSERT_NO_FATAL_FAILURE(leave_only_b());
   EXPECT_THAT(type("b", "score up --recover"), exits(2, ContainsRegex("a,c must be switched off.*--yes")));
   // A recovery that was killed leaves the store exported.
   EXPECT_THAT(
@@ -259,12 +263,7 @@ TEST_F(Boxes, TheSurvivorIsRecoveredAndTheOthersReturn) {
 }
 
 TEST_F(Boxes, WatchersThatWereGivenUpDoNotReviveTheOldStore) {
-  ASSERT_THAT(type("a", "score init -H a,b,c; score up"), prints(kAllUp));
-  fill_store("b");
-  ASSERT_THAT(type("a", "score run -w a true"), exits(0));
-  switch_off("a");
-  switch_off("c");
-  await("the leader to step down", [&] { return type("b", "timeout 0.5 score status").code != 0; });
+  ASSERT_NO_FATAL_FAILURE(leave_only_b());
   ASSERT_THAT(type("b", "score up --recover --yes"), exits(0));
   EXPECT_THAT(type("b", "score init --watchers b"), exits(1, HasSubstr("moved the store to b")));
 
