@@ -213,7 +213,7 @@ class HttpRace::Racer {
   std::optional<std::string> collect() {
     const auto ended = std::ranges::find_if(open_, &HttpConnection::has_ended);
     if (ended == open_.end()) return {};
-    const std::shared_ptr<HttpConnection> connection = *ended;
+    const std::shared_ptr<HttpConnection> connection = std::move(*ended);
     open_.erase(ended);
     const std::string where = connection->address().text();
     if (!connection->failure().empty()) {

@@ -117,10 +117,9 @@ Result<pb::Batch> StoreFolder::read_sqlite() const {
 Result<> StoreFolder::write_sqlite(const pb::Batch& all) const {
   const Path drafts = path_ / "import";
   remove_tree(drafts);
-  const auto written =
-      make_private_folder(drafts)
-          .and_then([&] { return SqliteFile::open(drafts / "store.db", write_log); })
-          .and_then([&](const std::unique_ptr<SqliteFile>& file) { return commit_to(*file, all); });
+  auto written = make_private_folder(drafts)
+                     .and_then([&] { return SqliteFile::open(drafts / "store.db", write_log); })
+                     .and_then([&](const std::unique_ptr<SqliteFile>& file) { return commit_to(*file, all); });
   if (!written) return written;
   if (!is_missing(drafts / "store.db-wal"))
     return fail("cannot finish writing {}", (drafts / "store.db").native());

@@ -71,7 +71,7 @@ Result<std::string> export_store(const Config& config, const ClusterKey& key) {
   if (!holding) return fail(holding.error());
   const auto all = read_store(config, key, folder, *holding);
   if (!all) return fail(all.error());
-  const std::string none = fmt::format("{} none\n", kExportMark);
+  std::string none = fmt::format("{} none\n", kExportMark);
   if (!*all && holding->kind() == pb::Holding::NOTHING) return none;
   holding->set_kind(pb::Holding::EXPORTED);
   if (*all) holding->set_generation(std::max(holding->generation(), generation_of((*all)->cluster().term())));

@@ -63,7 +63,7 @@ struct Leading {
 
 void lose_a_box(Cluster& cluster, const BoxFault& fault, const Leading& leading, LossFigures& worst) {
   static int rounds = 0;
-  static std::minstd_rand random(1);
+  static std::minstd_rand random(std::random_device{}());
   cluster.await_watchers();
   cluster.await_all_up();
   const std::string leader = cluster.await_leader();
@@ -178,8 +178,8 @@ int measure_saturated_disks() {
 
 int measure_costs(int watchers) {
   Cluster cluster(three_boxes(watchers));
-  std::vector<Duration> launches;
-  for (int round = 0; round < 41; ++round) launches.push_back(time_launch(cluster, "-N 3"));
+  std::vector<Duration> launches(41);
+  std::ranges::generate(launches, [&] { return time_launch(cluster, "-N 3"); });
   std::ranges::sort(launches);
   fmt::print("\n{}\n  launch on 3 nodes: median {:.0f} ms, quartiles {:.0f} and {:.0f}\n",
              watchers == 0 ? "One watcher on SQLite" : "Three watchers on etcd",

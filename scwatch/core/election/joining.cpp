@@ -54,6 +54,32 @@ StoreStep step_of_member(const pb::Holding& own, const Reports& others) {
                       fold_hostlist(rivals))};
 }
 
+// No watcher in reach is a member, so one must found the store, but only once all have spoken.
+StoreStep step_without_a_store(const Config& config, const std::string& own_name, const pb::Holding& own,
+                               const Reports& others) {
+  Words unheard;
+  for (const WatcherConfig& watcher : config.watchers) {
+    if (watcher.name != own_name && std::ranges::count(others, watcher.name, &pb::WatcherReport::name) == 0)
+      unheard.push_back(watcher.name);
+  }
+  if (!unheard.empty())
+    return wait_because(
+        fmt::format("it is waiting to hear from {}, which may have the store", fold_hostlist(unheard)));
+  const Words holders = names_of(others, [&](const pb::Holding& other) {
+    // A file is out of date if the store has been moved since, even if it was then exported.
+    const bool is_newer = !is_file(own) || other.generation() > own.generation();
+    return is_file(other) || (other.kind() != pb::Holding::NOTHING && is_newer);
+  });
+  if (!holders.empty() && is_file(own)) {
+    return wait_because(fmt::format("{} has a store too; move the one that you do not want out of {}",
+                                    fold_hostlist(holders), (config.state_dir / "scwatch").native()));
+  }
+  if (is_file(own) || (holders.empty() && own_name == config.watchers.front().name))
+    return found_after(own, others);
+  return wait_because(fmt::format("it is waiting for {} to start the store",
+                                  holders.empty() ? config.watchers.front().name : fold_hostlist(holders)));
+}
+
 }  // namespace
 
 StoreStep choose_store_step(const Config& config, const std::string& own_name, const pb::Holding& own,
@@ -77,28 +103,7 @@ StoreStep choose_store_step(const Config& config, const std::string& own_name, c
         "its store was exported, and no watcher in reach has the new one; if `score init "
         "--watchers` or `score up --recover` was interrupted, run it again");
   }
-
-  Words unheard;
-  for (const WatcherConfig& watcher : config.watchers) {
-    if (watcher.name != own_name && std::ranges::count(others, watcher.name, &pb::WatcherReport::name) == 0)
-      unheard.push_back(watcher.name);
-  }
-  if (!unheard.empty())
-    return wait_because(
-        fmt::format("it is waiting to hear from {}, which may have the store", fold_hostlist(unheard)));
-  const Words holders = names_of(others, [&](const pb::Holding& other) {
-    // A file is out of date if the store has been moved since, even if it was then exported.
-    const bool is_newer = !is_file(own) || other.generation() > own.generation();
-    return is_file(other) || (other.kind() != pb::Holding::NOTHING && is_newer);
-  });
-  if (!holders.empty() && is_file(own)) {
-    return wait_because(fmt::format("{} has a store too; move the one that you do not want out of {}",
-                                    fold_hostlist(holders), (config.state_dir / "scwatch").native()));
-  }
-  if (is_file(own) || (holders.empty() && own_name == config.watchers.front().name))
-    return found_after(own, others);
-  return wait_because(fmt::format("it is waiting for {} to start the store",
-                                  holders.empty() ? config.watchers.front().name : fold_hostlist(holders)));
+  return step_without_a_store(config, own_name, own, others);
 }
 
 }  // namespace sc
