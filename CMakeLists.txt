@@ -20,6 +20,7 @@ add_compile_definitions(SCOREWATCH_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(libbase)
 add_subdirectory(libcomm)
+add_subdirectory(libcopy)
 add_subdirectory(libtopo)
 add_subdirectory(scfabric)
 add_subdirectory(scored)

@@ -17,6 +17,8 @@ pkg_check_modules(rdma REQUIRED IMPORTED_TARGET librdmacm libibverbs)
 pkg_check_modules(pmix REQUIRED IMPORTED_TARGET pmix>=4.2)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(xxhash REQUIRED libxxhash)  # Only its header is used.
+pkg_check_modules(libgit2 REQUIRED IMPORTED_TARGET libgit2)
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)

@@ -1,5 +1,5 @@
 # The keeper links only the first two libraries, which need neither Asio nor OpenSSL.
-add_proto_library(sc_job_proto proto/job.proto)
+add_proto_library(sc_job_proto proto/copies.proto proto/job.proto)
 add_library(sc_frames STATIC proto/frame.cpp)
 add_sources(sc_frames job/*.cpp)
 target_link_libraries(sc_frames PUBLIC sc_base sc_job_proto)

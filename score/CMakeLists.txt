@@ -2,6 +2,9 @@
 add_library(sc_hosts STATIC hosts/hosts.cpp)
 target_link_libraries(sc_hosts PUBLIC sc_base)
 
+add_executable(scignore ignore/main.cpp)
+target_link_libraries(scignore PRIVATE sc_base PkgConfig::libgit2)
+
 add_executable(score main.cpp command_line.cpp fabric/command_line.cpp)
 target_link_libraries(score PRIVATE sc_score CLI11::CLI11)
 # Parsing a command line is not worth the time that optimizing CLI11 takes.
@@ -14,5 +17,5 @@ add_sources(sc_score *.cpp */*.cpp)
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 file(GLOB units CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/conf/systemd/*)
 embed_files(sc_score score/setup/unit_templates.hpp unit_templates ${units})
-target_link_libraries(sc_score PUBLIC sc_comm sc_config sc_hosts sc_inspect_proto sc_pattern sc_topo
+target_link_libraries(sc_score PUBLIC sc_comm sc_config sc_copy sc_hosts sc_inspect_proto sc_pattern sc_topo
   PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${ncurses_library} ${tinfo_library})

@@ -47,6 +47,7 @@ class CommandLine {
     add_views();
     add_why();
     add_job_controls();
+    add_folders();
     add_administration();
     add_set_up();
     add("fabric", "Plan, check and draw a RoCE or InfiniBand fabric", {});
@@ -172,6 +173,16 @@ class CommandLine {
     add_on_job("resume", "Thaw a paused job", [this](JobId job) { return resume_job(config_, job); });
   }
 
+  void add_folders() {
+    CLI::App& fetch = add_on_job("fetch", "Copy a job's kept folders to this host",
+                                 [this](JobId job) { return fetch_folders(config_, job, fetch_); });
+    option(fetch, "--to", "DIR", fetch_.to, "Put them in this folder, under their own names (default: .)");
+    fetch.add_flag("--previous", fetch_.previous, "Take the generation before the last");
+    fetch.add_flag("--discard", fetch_.discard,
+                   "Fetch nothing, and let the nodes remove an ended job's copies");
+    add("keep", "From a rank: make the kept folders safe now, and wait for that", keep_now);
+  }
+
   void add_administration() {
     CLI::App& drain = add_on_cluster("drain", "Keep new jobs off some nodes",
                                      [this] { return drain_nodes(config_, operand_, reason_, dead_); });
@@ -261,6 +272,7 @@ class CommandLine {
   std::optional<std::string> exec_nodes_, exec_time_;
   ViewOptions view_;
   WhyOptions why_;
+  FetchOptions fetch_;
 };
 
 }  // namespace

@@ -47,10 +47,17 @@ target_link_libraries(sc_keeper PRIVATE PkgConfig::libelf)
 set_source_files_properties(keeper/launch/open_mpi_settings.cpp PROPERTIES COMPILE_DEFINITIONS
   "SCOREWATCH_PMIX_VERSION=\"${pmix_VERSION}\"")
 
+add_executable(sccopy copier/main.cpp)
+target_link_libraries(sccopy PRIVATE sc_copier)
+
+add_library(sc_copier STATIC)
+add_sources(sc_copier copier/*.cpp)
+target_link_libraries(sc_copier PUBLIC sc_attempt sc_copy sc_node_core)
+
 add_executable(scored main.cpp)
 target_link_libraries(scored PRIVATE sc_node)
 
 add_library(sc_node STATIC)
-add_sources(sc_node *.cpp links/*.cpp output/*.cpp supervisor/*.cpp)
-target_link_libraries(sc_node PUBLIC sc_attempt sc_comm sc_daemon sc_node_core
+add_sources(sc_node *.cpp copies/*.cpp links/*.cpp output/*.cpp supervisor/*.cpp)
+target_link_libraries(sc_node PUBLIC sc_attempt sc_comm sc_copy sc_daemon sc_node_core
   PRIVATE PkgConfig::libibverbs PkgConfig::libmnl)

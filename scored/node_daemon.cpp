@@ -39,7 +39,7 @@ NodeDaemon::NodeDaemon(EventLoop& loop, const Config& config, const Credentials&
       state_folder_(keepers.state_folder),
       commands_(loop),
       keepers_(loop, std::move(keepers), keeper_handlers()),
-      streams_(loop, credentials, keepers_, commands_),
+      streams_(loop, credentials, keepers_, commands_, config.copy_dir),
       managers_(loop, commands_, [this](const std::vector<pb::Port>& ports) { on_ports(ports); }),
       links_(loop, link_settings(config, *config.find_node(name_)),
              [this](const std::vector<pb::Port>& ports) { managers_.on_ports(ports); }),
@@ -48,6 +48,12 @@ NodeDaemon::NodeDaemon(EventLoop& loop, const Config& config, const Credentials&
       neighbors_(loop, core_, keepers_, name_, [this] { report_soon(); }),
       tickets_(loop, config, credentials, name_,
                [](const std::string& why) { log(Level::kWarning, "{}", why); }),
+      collector_(loop, config.copy_dir, name_,
+                 [this](const pb::HeldCopies& held) {
+                   pb::FromNode message;
+                   *message.mutable_held_copies() = held;
+                   tell_watchers(message);
+                 }),
       timer_(loop),
       last_sends_(loop),
       config_reader_(loop),
@@ -130,11 +136,26 @@ void NodeDaemon::on_watcher_message(pb::ToNode message) {
   } else if (message.role().leads()) {
     core_.on_path_opened();
     step_soon();
+  } else if (message.has_held_copies()) {
+    collector_.on_verdicts(std::move(*message.mutable_held_copies()));
   } else if (message.has_exchange()) {
     pb::ToKeeper forwarded;
     *forwarded.mutable_exchange() = std::move(*message.mutable_exchange());
     keepers_.send(AttemptId{forwarded.exchange().attempt_id()}, forwarded);
   }
+}
+
+void NodeDaemon::tell_watchers(const pb::FromNode& message) {
+  for (WatcherPaths& paths : watchers_) paths.send(message);
+}
+
+void NodeDaemon::start_keeper(pb::Launch launch) {
+  if (launch.spec().has_folders()) {
+    launch.mutable_copies()->set_ticket_key(
+        credentials_.issue(copies_identity(launch.spec().user().name())).key);
+    launch.mutable_copies()->set_copy_dir(config_.copy_dir.native());
+  }
+  keepers_.start(std::move(launch));
 }
 
 void NodeDaemon::on_signal(int signal) {
@@ -190,10 +211,12 @@ void NodeDaemon::step() {
                      neighbors_.describe(send.heartbeat);
                      for (WatcherPaths& paths : watchers_) paths.send(send.heartbeat, core_.timeout());
                    },
-                   [&](const SendContribution& send) {
-                     for (WatcherPaths& paths : watchers_) paths.send(send.exchange);
+                   [&](SendContribution& send) {
+                     pb::FromNode message;
+                     *message.mutable_exchange() = std::move(send.exchange);
+                     tell_watchers(message);
                    },
-                   [&](StartKeeper& start) { keepers_.start(std::move(start.launch)); },
+                   [&](StartKeeper& start) { start_keeper(std::move(start.launch)); },
                    [&](const TellKeeper& tell) { keepers_.tell(tell.attempt, tell.control); },
                    [&](const FreezeRanks& freeze) { keepers_.freeze(freeze.attempt); },
                    [&](const Sweep& sweep) { keepers_.sweep(sweep.attempt); },

@@ -6,6 +6,7 @@
 #include "libcomm/auth/ticket_office.hpp"
 #include "libcomm/loop/command_runner.hpp"
 #include "libcomm/loop/stability_wait.hpp"
+#include "scored/copies/copy_collector.hpp"
 #include "scored/core/node_core.hpp"
 #include "scored/health_check.hpp"
 #include "scored/kernel_watchdog.hpp"
@@ -30,6 +31,8 @@ class NodeDaemon {
   void join_when_ready();
   void on_watcher_message(pb::ToNode message);
   void on_signal(int signal);
+  void tell_watchers(const pb::FromNode& message);
+  void start_keeper(pb::Launch launch);
   void reload();
   // Schedules a step. Events that arrive together share one step, and so one heartbeat.
   void step_soon();
@@ -53,6 +56,7 @@ class NodeDaemon {
   HealthCheck health_;
   NeighborProbes neighbors_;
   TicketOffice tickets_;
+  CopyCollector collector_;
   std::list<WatcherPaths> watchers_;  // It is empty until join_when_ready() has succeeded.
   Timer timer_;
   StabilityWait last_sends_;

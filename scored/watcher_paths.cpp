@@ -122,9 +122,7 @@ void WatcherPaths::send(const pb::Heartbeat& heartbeat, Duration timeout) {
   }
 }
 
-void WatcherPaths::send(const pb::Exchange& exchange) {
-  pb::FromNode message;
-  *message.mutable_exchange() = exchange;
+void WatcherPaths::send(const pb::FromNode& message) {
   for (Route& route : routes_) {
     // A small part overtakes the queue, so that one job's barrier does not wait for another job's data.
     if (is_small(message)) {

@@ -23,7 +23,7 @@ class WatcherPaths {
   // Sends the heartbeat, and redials each path that has not answered for `timeout`. It also advances the
   // counter that the watcher can read over RDMA to see that this daemon's loop runs.
   void send(const pb::Heartbeat& heartbeat, Duration timeout);
-  void send(const pb::Exchange& exchange);
+  void send(const pb::FromNode& message);
   // Returns whether the watcher's host has acknowledged all that was sent.
   bool send_stable() const;
 

@@ -41,6 +41,7 @@ fetch_test_tools() {
   scripts/lab-image || true
   scripts/container-engines || true
   scripts/promtool || true
+  scripts/pytorch || true
 }
 
 # run_tests [CTEST_OPTION...]. The tests mostly wait, so three run at once even on two cores.

@@ -5,7 +5,7 @@ BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libprotobuf-dev protobuf
   libssl-dev libsqlite3-dev libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev
   libmnl-dev libibverbs-dev librdmacm-dev ibverbs-providers libibnetdisc-dev libibmad-dev libibumad-dev
   libyaml-cpp-dev libre2-dev libncurses-dev libpmix-dev libzstd-dev libelf-dev libutf8proc-dev libsystemd-dev
-  libpopt-dev)
+  libpopt-dev libxxhash-dev libgit2-dev)
 # Boost must be 1.81 or later, and Debian 12's default is 1.74.
 if grep -qs '^12\.' /etc/debian_version; then
   BUILD_PACKAGES+=(libboost1.81-dev libboost-log1.81-dev)
@@ -17,7 +17,7 @@ else
 fi
 TEST_PACKAGES=(libgtest-dev libgmock-dev iproute2 nftables util-linux procps mpich libmpich-dev ibsim-utils opensm
   infiniband-diags netplan.io graphviz tmux systemd curl libopenmpi-dev python3-mpi4py e2fsprogs mount
-  man-db openssh-server dbus-daemon dbus-system-bus-common)
+  man-db openssh-server dbus-daemon dbus-system-bus-common rsync)
 # For what scripts/container-engines unpacks, and the tests' image. gnupg brings what Podman's libgpgme needs.
 TEST_PACKAGES+=(libdevmapper1.02.1 libseccomp2 gnupg busybox-static)
 # For the lab's guests, which run this machine's programs, and so are x86-64 only.

@@ -77,6 +77,8 @@ void read_cluster(ConfigTable table, Config& config) {
   read_path(table, "key_file", config.file, config.key_file);
   config.state_dir = default_state_dir();
   read_path(table, "state_dir", config.file, config.state_dir);
+  config.copy_dir = config.state_dir;
+  read_path(table, "copy_dir", config.file, config.copy_dir);
   std::string transport;
   table.choice("transport", {"auto", "tcp", "rdma"}, transport);
   if (transport == "tcp") config.transport = Transport::kTcp;

@@ -80,6 +80,7 @@ struct Config {
   Path file;
   Path key_file;
   Path state_dir;
+  Path copy_dir;
   Transport transport = Transport::kAuto;
   Words remote_shell{"ssh", "{host}"};
   std::uint64_t output_limit = 0;  // 0 means that each node sizes it by its free disk space.

@@ -27,6 +27,7 @@ inline constexpr auto kWatcherEventTypes = std::to_array<std::string_view>({"nod
                                                                             "job.hung",
                                                                             "job.partitioned",
                                                                             "job.cleanup_failed",
+                                                                            "job.keep_failed",
                                                                             "job.ended",
                                                                             "watcher.elected",
                                                                             "watcher.lost",

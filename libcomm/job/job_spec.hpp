@@ -25,6 +25,13 @@ inline std::int64_t startup_limit(const pb::JobSpec& spec) {
   return spec.startup_timeout() > 0 ? spec.startup_timeout() : spec.hang_timeout();
 }
 
+// Says that the job's command is missing on a node, and what may help.
+inline std::string describe_missing_command(const pb::JobSpec& spec) {
+  if (spec.folders().has_sent())
+    return "command not found; --send brings only what is in the current folder and is not ignored";
+  return "command not found; install it there, or if it is in the current folder, add --send";
+}
+
 inline pb::Failure make_failure(pb::Failure::Kind kind, int exit_code, std::string text, std::int64_t stamp,
                                 std::optional<std::uint32_t> rank = {}) {
   pb::Failure failure;

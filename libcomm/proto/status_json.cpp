@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "libbase/time/time.hpp"
+#include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc {
@@ -74,9 +75,24 @@ Json history_json(const pb::JobView& job) {
                        {"stopping", time_or_null(attempt.stop_unix_ms())},
                        {"ended", time_or_null(attempt.closed_unix_ms())},
                        {"ending", text_or_null(attempt.ending())},
-                       {"cause", text_or_null(attempt.cause().text())}});
+                       {"cause", text_or_null(attempt.cause().text())},
+                       {"generation", or_null(attempt.has_started_from(), attempt.started_from().number())}});
   }
   return history;
+}
+
+Json folders_json(const pb::JobView& job) {
+  if (!job.has_copies()) return {};
+  const pb::Copies& copies = job.copies();
+  const auto percent = copy_percent(copies);
+  return {{"sent", copies.folders().has_sent()},
+          {"kept", Words(copies.folders().kept().begin(), copies.folders().kept().end())},
+          {"shared", shared_paths(copies)},
+          {"generation", or_null(copies.has_last(), copies.last().number())},
+          {"generation_time", time_or_null(copies.last().unix_ms())},
+          {"copy_percent", percent ? Json(*percent) : Json()},
+          {"trouble", text_or_null(copies.trouble())},
+          {"awaits_fetch", has_ended(job.state()) && awaits_fetch(copies)}};
 }
 
 Json job_json(const pb::JobView& job) {
@@ -97,6 +113,7 @@ Json job_json(const pb::JobView& job) {
           {"started", time_or_null(job.first_started_unix_ms())},
           {"ended", time_or_null(job.ended_unix_ms())},
           {"run_time_s", std::round(to_ms(job.run_time())) / 1e3},
+          {"folders", folders_json(job)},
           {"history", history_json(job)}};
 }
 

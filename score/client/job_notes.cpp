@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc {
@@ -18,7 +19,7 @@ std::string with_reason(const pb::JobView& job, std::string_view what) {
 bool is_worth_a_note(const pb::Event& event) {
   return event.type() == "job.restarted" || event.type() == "job.paused" || event.type() == "job.resumed" ||
          event.type() == "job.hung" || event.type() == "job.partitioned" ||
-         event.type() == "job.cleanup_failed";
+         event.type() == "job.cleanup_failed" || event.type() == "job.keep_failed";
 }
 
 std::optional<std::string> final_note(const pb::JobView& job) {
@@ -27,12 +28,14 @@ std::optional<std::string> final_note(const pb::JobView& job) {
 }
 
 void WaitingNotes::on_job(const pb::JobView& job, TimePoint now) {
-  if (job.state() != pb::QUEUED) {
+  const auto percent = job.copies().holds_up_job() ? copy_percent(job.copies()) : std::nullopt;
+  if (job.state() != pb::QUEUED && !percent) {
     *this = {};
     return;
   }
   if (due_ == kNever) due_ = now + kNoticeableWait;
-  note_ = with_reason(job, "is waiting");
+  note_ = percent ? fmt::format("job {} is waiting for the copy of its folders, {}% done", job.id(), *percent)
+                  : with_reason(job, "is waiting");
 }
 
 std::optional<std::string> WaitingNotes::take(TimePoint now) {

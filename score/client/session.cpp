@@ -99,18 +99,34 @@ void Session::ask(pb::Request request, WatcherClient::ReplyHandler on_reply) {
   });
 }
 
-void Session::learn_addresses(const pb::Reply& reply) {
-  for (const auto& node : reply.node_addresses()) {
-    std::vector<Address>& known = node_addresses_[node.node()];
-    known.clear();
-    for (const auto& text : node.addresses()) {
-      auto address = parse_address(text, kNodePort);
-      if (!address) continue;
-      // A loopback address from the watcher means the host on which we reach the watcher.
-      if (address->is_loopback()) address->host = watcher_->leader()->addresses.front().host;
-      known.push_back(std::move(*address));
-    }
+std::vector<Address> Session::read_addresses(
+    const google::protobuf::RepeatedPtrField<std::string>& given) const {
+  std::vector<Address> addresses;
+  for (const auto& text : given) {
+    auto address = parse_address(text, kNodePort);
+    if (!address) continue;
+    // A loopback address from the watcher means the host on which we reach the watcher.
+    const WatcherConfig* leader = watcher_ ? watcher_->leader() : nullptr;
+    if (address->is_loopback() && leader != nullptr) address->host = leader->addresses.front().host;
+    addresses.push_back(std::move(*address));
   }
+  return addresses;
+}
+
+void Session::learn_addresses(const pb::Reply& reply) {
+  for (const auto& node : reply.node_addresses())
+    node_addresses_[node.node()] = read_addresses(node.addresses());
+}
+
+std::vector<Address> Session::addresses_of(const std::string& node,
+                                           const google::protobuf::RepeatedPtrField<std::string>& given) const {
+  std::vector<Address> addresses = read_addresses(given);
+  const NodeConfig* configured = config_.find_node(node);
+  if (configured == nullptr) return addresses;
+  for (const Address& address : configured->addresses) {
+    if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
+  }
+  return addresses;
 }
 
 Dialer Session::dial_node(const std::string& node, Channel::Handlers handlers) {

@@ -29,6 +29,9 @@ class Session {
   const Config& config() const { return config_; }
   const Credentials& credentials() const { return credentials_; }
   const std::string& user() const { return user_; }
+  // Returns the addresses that the watcher gave for a node, as this host must dial them, and then the config's.
+  std::vector<Address> addresses_of(const std::string& node,
+                                    const google::protobuf::RepeatedPtrField<std::string>& given) const;
   // Connects to a node, at the addresses in this config and those that the watcher sent along with a job.
   Dialer dial_node(const std::string& node, Channel::Handlers handlers);
 
@@ -52,6 +55,7 @@ class Session {
 
  private:
   void learn_addresses(const pb::Reply& reply);
+  std::vector<Address> read_addresses(const google::protobuf::RepeatedPtrField<std::string>& given) const;
   void renew_ticket_later();
   void on_contact();
   void on_trouble(const Error& error);

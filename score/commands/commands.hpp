@@ -38,6 +38,12 @@ struct WhyOptions {
   bool json = false;
 };
 
+struct FetchOptions {
+  std::optional<std::string> to;
+  bool previous = false;
+  bool discard = false;
+};
+
 int run_job(const Path& config, const OptionValues& given, const Words& command);
 
 int show_status(const Path& config, const ViewOptions& options);
@@ -51,6 +57,8 @@ int explain_failure(const Path& config, const WhyOptions& options);
 // or a node's name as the `subject` leaves out the other nodes.
 int write_trace(const Path& config, const Path& file, const std::string& subject);
 int wait_for_job(const Path& config, JobId job);
+int fetch_folders(const Path& config, JobId job, const FetchOptions& options);
+int keep_now();
 
 int cancel_job(const Path& config, JobId job);
 int signal_job(const Path& config, JobId job, const std::string& signal);

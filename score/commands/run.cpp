@@ -6,6 +6,8 @@
 #include "libbase/os/process.hpp"
 #include "score/client/report.hpp"
 #include "score/commands/commands.hpp"
+#include "score/folders/kept_paths.hpp"
+#include "score/folders/run_folders.hpp"
 #include "score/hosts/job_fit.hpp"
 #include "score/hosts/slurm.hpp"
 #include "score/local/local_cluster.hpp"
@@ -36,6 +38,8 @@ int run_detached(Session& session, RunOptions& options) {
     file = prepare_for_output_writer().and_then([&] { return open_output_file(*options.output); });
   if (!file) return report(file.error(), kExitUsage);
   spec.set_collected(options.output.has_value());
+  if (const auto prepared = prepare_folders(session, options.sent, spec); !prepared)
+    return report(prepared.error(), kExitRuntime);
   const auto reply = session.call(submit_request(spec));
   if (const int code = check_reply(reply, kExitRuntime); code != 0) return code;
   const auto started =
@@ -53,6 +57,31 @@ Result<> redirect_output(Session& session, const RunOptions& options) {
   });
 }
 
+struct AttachedOutcome {
+  int exit_code = 0;
+  bool is_abandoned = false;  // The user asked to leave without waiting for the job.
+};
+
+AttachedOutcome run_attached(Session& session, RunOptions& options, bool on_lasting_cluster) {
+  if (const auto redirected = redirect_output(session, options); !redirected)
+    return {report(redirected.error(), kExitUsage)};
+  if (const auto prepared = prepare_folders(session, options.sent, options.job); !prepared)
+    return {report(prepared.error(), kExitRuntime)};
+  // The job is destroyed before the fetch, so that Ctrl-C can end that.
+  auto job = std::make_unique<AttachedJob>(session, options.label, on_lasting_cluster);
+  const int code = job->run(options.job);
+  const bool is_abandoned = job->abandoned();
+  const std::optional<JobId> ended = job->ended_job();
+  const pb::FolderSpec& folders = options.job.folders();
+  remove_own_probes(folders);
+  const bool has_work_left = !folders.kept().empty() || (folders.has_sent() && !on_lasting_cluster);
+  if (is_abandoned || !ended || !has_work_left) return {code, is_abandoned};
+  job.reset();
+  const auto fetched = bring_folders_back(session.config().file, *ended, !on_lasting_cluster);
+  if (!fetched) print_note(fetched.error().message);
+  return {fetched || code != 0 ? code : kExitRuntime};
+}
+
 int run_dry(Session& session, const pb::JobSpec& spec) {
   pb::Request request;
   *request.mutable_dry_run() = spec;
@@ -62,7 +91,7 @@ int run_dry(Session& session, const pb::JobSpec& spec) {
 }
 
 // Runs the job on a private cluster, and then stops that. `remote` is null if all nodes are on this host.
-int run_privately(LocalCluster& cluster, RemoteNodes* remote, const RunOptions& options) {
+int run_privately(LocalCluster& cluster, RemoteNodes* remote, RunOptions& options) {
   const auto session = Session::open(cluster.config_file(), kLocalStartLimit);
   if (!session) return report(session.error(), kExitRuntime);
   Timer timer((*session)->loop());
@@ -70,12 +99,9 @@ int run_privately(LocalCluster& cluster, RemoteNodes* remote, const RunOptions& 
   bool abandoned = false;
   const int code = cluster.serve(**session, [&] {
     if (options.dry_run) return run_dry(**session, options.job);
-    if (const auto redirected = redirect_output(**session, options); !redirected)
-      return report(redirected.error(), kExitUsage);
-    AttachedJob job(**session, options.label, false);
-    const int job_code = job.run(options.job);
-    abandoned = job.abandoned();
-    return job_code;
+    const AttachedOutcome outcome = run_attached(**session, options, false);
+    abandoned = outcome.is_abandoned;
+    return outcome.exit_code;
   });
   if (abandoned) return code;
   if (remote != nullptr) remote->stop();
@@ -142,9 +168,7 @@ int run_on_cluster(Session& session, const Hosts& hosts, RunOptions& options) {
   spec.mutable_user()->set_name(session.user());
   if (options.dry_run) return run_dry(session, spec);
   if (spec.detached()) return run_detached(session, options);
-  if (const auto redirected = redirect_output(session, options); !redirected)
-    return report(redirected.error(), kExitUsage);
-  return AttachedJob(session, options.label, true).run(spec);
+  return run_attached(session, options, true).exit_code;
 }
 
 }  // namespace
@@ -154,6 +178,13 @@ int run_job(const Path& config, const OptionValues& given, const Words& command)
   if (!options) return report(options.error(), kExitUsage);
   pb::JobSpec& spec = options->job;
   if (const auto added = add_caller_context(spec); !added) return report(added.error(), kExitUsage);
+  if (const auto checked = check_kept_paths(spec.folders(), options->send); !checked)
+    return report(checked.error(), kExitUsage);
+  if (options->send) {
+    auto listing = list_sent_folder(options->send_limit);
+    if (!listing) return report(listing.error(), kExitUsage);
+    options->sent = std::move(*listing);
+  }
   if (options->no_stdin) dup2(open_file("/dev/null", O_RDONLY).value_or(Fd()).get(), STDIN_FILENO);
   if (const auto warning = container_warning(command); warning && spec.cleanup().empty()) print_note(*warning);
   const auto target = choose_launch_target(config, *options);

@@ -20,4 +20,9 @@ std::string local_node_name(std::size_t index);
 std::string local_config(std::uint16_t watcher_port, const std::vector<std::uint16_t>& node_ports,
                          std::uint32_t slots);
 
+// Returns the line of a private cluster's config that says where its copies go. They are outside the cluster's
+// own folder, so that the results outlive a `score` that is killed, and the next --send moves only what has
+// changed.
+std::string private_copy_dir_line();
+
 }  // namespace sc

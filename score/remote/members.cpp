@@ -6,6 +6,7 @@
 #include <toml++/toml.h>
 
 #include "libbase/config/config.hpp"
+#include "score/local/local_config.hpp"
 
 namespace sc {
 
@@ -79,9 +80,9 @@ Words watcher_hosts(const Members& members) {
 // Sets a short stable_for, because a new scored knows nothing of its ports' past, and so waits for all of it.
 std::string private_config(const Members& members, const Words& watcher_hosts, std::uint16_t watcher_port) {
   return fmt::format(
-      "[cluster]\nkey_file = \"cluster.key\"\nstate_dir = \"state\"\nadmit_users = false\n\n"
+      "[cluster]\nkey_file = \"cluster.key\"\nstate_dir = \"state\"\n{}\nadmit_users = false\n\n"
       "[links]\nstable_for = \"1s\"\n\n{}",
-      host_sections(members, watcher_hosts, watcher_port));
+      private_copy_dir_line(), host_sections(members, watcher_hosts, watcher_port));
 }
 
 std::string lasting_config(const Members& members, const Words& watcher_hosts, const Words& remote_shell) {

@@ -16,6 +16,8 @@ class AttachedJob {
   int run(const pb::JobSpec& spec);
   // Returns whether the user asked to leave without waiting for the job.
   bool abandoned() const;
+  // Returns the job, if it was seen to end.
+  std::optional<JobId> ended_job() const { return follower_.ended() ? job_ : std::nullopt; }
 
  private:
   void on_signal(int signal);

@@ -6,6 +6,7 @@
 #include "libbase/text/line_pattern.hpp"
 #include "libbase/text/signals.hpp"
 #include "libcomm/job/job_spec.hpp"
+#include "score/folders/kept_paths.hpp"
 #include "score/run/container_options.hpp"
 
 namespace sc {
@@ -75,6 +76,14 @@ Result<> set_grow_after(RunOptions& options, const std::string& text) {
   if (!wait) return fail(R"({}; or give "never")", wait.error().message);
   options.job.set_grow_after(*wait);
   return {};
+}
+
+Result<> set_kept_path(RunOptions& options, const std::string& text) {
+  return add_kept_path(*options.job.mutable_folders(), text);
+}
+
+Result<> set_send_limit(RunOptions& options, const std::string& text) {
+  return parse_size(text).map([&](std::uint64_t bytes) { options.send_limit = bytes; });
 }
 
 // Checks the options that depend on -N MIN:MAX, and fills in an elastic job's defaults.
@@ -177,6 +186,10 @@ const std::vector<RunOption>& run_option_table() {
       {"--remote-shell", "COMMAND", "What reaches the hosts (default: ssh)",
        own_field(&HostOptions::remote_shell)},
       {"--local", "N", "Use a private cluster of N nodes on this host", own_field(&RunOptions::local)},
+      {"--send", "", "Run in a private copy of this folder, without what .gitignore names",
+       own_field(&RunOptions::send)},
+      {"--send-limit", "SIZE", "The most that --send takes (default: 512MiB)", set_send_limit},
+      {"--keep", "DIR", "Keep this folder across attempts and hosts; may be repeated", set_kept_path, kSetEach},
       {"--label", "", "Start each line of output with its rank", own_field(&RunOptions::label)},
       {"--output", "FILE", "Write all the job's output to this file, on this host",
        own_field(&RunOptions::output)},
@@ -227,6 +240,8 @@ Result<RunOptions> read_run_options(const OptionValues& given, const Words& comm
   if (const auto completed = complete_elastic(options->job, given); !completed) return fail(completed.error());
   if (given.contains("container-arg") && !given.contains("container"))
     return fail("--container-arg has no container to apply to; add --container IMAGE");
+  if (given.contains("send-limit") && !options->send)
+    return fail("--send-limit has nothing to limit; add --send");
   const bool defines_progress =
       given.contains("progress-regex") || given.contains("probe") || given.contains("notify");
   if (defines_progress && !watches_progress(options->job)) {

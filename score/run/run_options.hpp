@@ -8,6 +8,7 @@
 #include <map>
 
 #include "libcomm/proto/job.pb.h"
+#include "score/folders/sent_listing.hpp"
 #include "score/hosts/hosts.hpp"
 
 namespace sc {
@@ -20,6 +21,9 @@ struct RunOptions {
   bool no_stdin = false;
   bool verbose = false;
   bool dry_run = false;
+  bool send = false;
+  std::uint64_t send_limit = kDefaultSendLimit;
+  std::optional<Listing> sent;  // What --send takes, once the folder has been looked at.
 };
 
 // One row of the table.

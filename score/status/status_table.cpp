@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "libbase/text/table.hpp"
+#include "libbase/text/units.hpp"
+#include "libcomm/proto/copy_states.hpp"
+#include "libcomm/proto/state_names.hpp"
 #include "score/client/requests.hpp"
 #include "score/status/status_rows.hpp"
 
@@ -68,6 +71,38 @@ Lines job_lines(const pb::Status& status) {
   return lines;
 }
 
+TableRow folder_row(const pb::JobView& job, std::int64_t now_unix_ms) {
+  const pb::Copies& copies = job.copies();
+  Words remarks;
+  if (!copies.trouble().empty()) remarks.push_back(printable(copies.trouble()));
+  if (const auto percent = copy_percent(copies)) remarks.push_back(fmt::format("copying, {}% done", *percent));
+  if (!copies.shared().empty())
+    remarks.push_back("all nodes see " + printable(join(shared_paths(copies), ", "), 200));
+  if (has_ended(job.state())) remarks.push_back(fmt::format("waits for `score fetch {}`", job.id()));
+  const auto age = std::chrono::floor<std::chrono::seconds>(
+      std::chrono::milliseconds(std::max<std::int64_t>(now_unix_ms - copies.last().unix_ms(), 0)));
+  const Words kept(copies.folders().kept().begin(), copies.folders().kept().end());
+  return {{std::to_string(job.id()), kept.empty() ? "-" : printable(join(kept, ", "), kNamesWidth),
+           copies.has_last() ? std::to_string(copies.last().number()) : "-",
+           copies.has_last() ? format_duration(age) : "-", join(remarks, "; ")},
+          copies.trouble().empty() ? TextStyle::kPlain : TextStyle::kError};
+}
+
+Lines folder_lines(const pb::Status& status) {
+  Table table{{{"JOB", "KEEPS", "SAFE GENERATION", "AGE", "NOTE"}, TextStyle::kHeading}};
+  for (const pb::JobView& job : status.jobs()) {
+    const pb::Copies& copies = job.copies();
+    const bool is_at_work =
+        !job.attempts().empty() && (!copies.folders().kept().empty() || copies.bytes_total() > 0);
+    if (has_ended(job.state()) ? awaits_fetch(copies) : is_at_work)
+      table.push_back(folder_row(job, status.unix_ms()));
+  }
+  if (table.size() == 1) return {};
+  Lines lines(1);
+  append(lines, to_lines(table));
+  return lines;
+}
+
 }  // namespace
 
 std::string status_tables(const pb::Status& status, bool colour) {
@@ -78,6 +113,7 @@ std::string status_tables(const pb::Status& status, bool colour) {
   lines.emplace_back();
   append(lines, path_lines(nodes));
   append(lines, job_lines(status));
+  append(lines, folder_lines(status));
   return to_text(lines, colour);
 }
 

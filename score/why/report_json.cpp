@@ -55,11 +55,13 @@ std::string why_json(const Diagnosis& found, const Result<Words>& output) {
   for (const auto& phase : found.timeline)
     timeline.push_back({{"phase", phase.name}, {"ms", phase.length.count()}});
   const pb::JobView& job = found.job;
+  const bool has_origin = found.attempt && found.attempt->has_started_from();
   return line_of({{"job", job.id()},
                   {"state", name_of(job.state())},
                   {"reason", text_or_null(job.reason())},
                   {"exit_code", job.has_exit_code() ? Json(job.exit_code()) : Json()},
                   {"attempt", found.attempt ? Json(found.attempt->number()) : Json()},
+                  {"generation", has_origin ? Json(found.attempt->started_from().number()) : Json()},
                   {"cause", cause_json(found)},
                   {"effects", effects},
                   {"more_effects", found.more_effects},

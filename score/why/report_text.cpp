@@ -5,6 +5,7 @@
 
 #include "libbase/text/table.hpp"
 #include "libbase/text/units.hpp"
+#include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "score/why/report.hpp"
 
@@ -56,6 +57,29 @@ std::string headline(const pb::JobView& job, bool is_explained_below) {
   if (shows_reason && !job.reason().empty())
     text += ": " + job.reason().substr(0, job.reason().find(". It stopped because"));
   return paragraph(text + ".");
+}
+
+// Says from which generation the explained attempt started, and the latest one.
+std::string generations(const Diagnosis& found) {
+  const pb::JobView& job = found.job;
+  if (!makes_generations(job.copies())) return {};
+  Words lines;
+  for (const pb::Attempt& attempt : job.attempts()) {
+    const bool is_explained = found.attempt && found.attempt->number() == attempt.number();
+    if (!is_explained && &attempt != &*job.attempts().rbegin()) continue;
+    const pb::Generation& from = attempt.started_from();
+    lines.push_back(fmt::format("Attempt {} started from {}.", attempt.number(),
+                                attempt.has_started_from() ? fmt::format("generation {}, of {}", from.number(),
+                                                                         time_text(from.unix_ms()))
+                                                           : "no generation"));
+  }
+  const pb::Generation& last = job.copies().last();
+  if (job.copies().has_last())
+    lines.push_back(
+        fmt::format("The last safe one is generation {}, of {}.", last.number(), time_text(last.unix_ms())));
+  const std::string& trouble = job.copies().trouble();
+  return section("Kept folders:", lines, lines.size()) +
+         (trouble.empty() ? "" : paragraph(fmt::format("No new one is safe: {}.", trouble), "  "));
 }
 
 std::string first_failure(const Diagnosis& found) {
@@ -114,6 +138,7 @@ std::string why_text(const Diagnosis& found, const Result<Words>& output) {
   std::string text = headline(found.job, found.attempt.has_value());
   if (!found.attempt) {
     if (found.job.reason().empty()) text += "Nothing has failed.\n";
+    text += generations(found);
     return text + section("Link changes, timed from the submission:",
                           timed_lines(found.links, found.job.submitted_unix_ms(), &pb::Event::message),
                           kNodeEventsShown);
@@ -135,7 +160,7 @@ std::string why_text(const Diagnosis& found, const Result<Words>& output) {
   text += found.links.empty()
               ? "\nNo link changed around that time.\n"
               : section("Link changes:", timed_lines(found.links, zero, &pb::Event::message), kLinksShown);
-  return text + timeline(found) + other_attempts(found);
+  return text + generations(found) + timeline(found) + other_attempts(found);
 }
 
 std::string why_text(const NodeDiagnosis& found, WallTime now) {

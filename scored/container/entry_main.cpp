@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "libbase/exit_codes.hpp"
-#include "scored/attempt/abstract_socket.hpp"
+#include "libbase/os/abstract_socket.hpp"
 #include "scored/container/entry_setup.hpp"
 
 namespace sc {

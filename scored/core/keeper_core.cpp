@@ -125,7 +125,23 @@ void KeeperCore::on_rank_exit(std::uint32_t local_rank, int wait_status, TimePoi
                             to_stamp(now), rank_of(local_rank)));
   }
   ++exited_;
-  if (exited_ == rank_count_) stop_leftovers_at_ = now + kLeftoverWait;
+  if (wait_status == 0) ++succeeded_;
+  await_leftovers(now);
+}
+
+// sccopy would be stopped with the leftovers, so their time begins only when it is done.
+void KeeperCore::await_leftovers(TimePoint now) {
+  if (exited_ == rank_count_ && !copier_.is_running()) stop_leftovers_at_ = now + kLeftoverWait;
+}
+
+void KeeperCore::on_copier_exit(const std::string& how, TimePoint now) {
+  const bool is_news = copier_.is_needed() && !how.empty();
+  copier_.on_exit();
+  await_leftovers(now);
+  if (!is_news || stopping()) return;
+  on_failure(make_failure(pb::Failure::NODE, kExitRuntime, fmt::format("sccopy on {} {}", launch_->node(), how),
+                          to_stamp(now)));
+  begin_stop(stop_grace(), now);
 }
 
 // Every job that is short of memory freezes, so that none grows. The largest is killed, and the others thaw if
@@ -236,8 +252,9 @@ std::optional<KeeperAction> KeeperCore::keep_frozen(TimePoint now) {
 }
 
 std::optional<KeeperAction> KeeperCore::keep_running(TimePoint now) {
+  if (auto action = steer_copier(now)) return action;
   // The stop signal goes out before the thaw, so that it is the first thing that a frozen rank sees.
-  if (stopping() && !stop_signalled_) {
+  if (stopping() && !stop_signalled_ && !copier_.holds_stop_signal()) {
     stop_signalled_ = true;
     return KeeperAction{Kind::kSignalAll, launch_->spec().stop_signal()};
   }
@@ -251,6 +268,17 @@ std::optional<KeeperAction> KeeperCore::keep_running(TimePoint now) {
   const int signal = signals_.front();
   signals_.pop_front();
   return KeeperAction{Kind::kSignalRanks, signal};
+}
+
+std::optional<KeeperAction> KeeperCore::steer_copier(TimePoint now) {
+  const auto step = copier_.next({.are_stopping = stopping(),
+                                  .are_frozen = frozen_,
+                                  .have_ended = ranks_are_over() && exited_ == started_,
+                                  .have_succeeded = succeeded_ == rank_count_ && !report_.has_failure()},
+                                 now);
+  if (!step) return {};
+  if (*step == CopierSteps::Step::kStart) has_processes_ = true;
+  return KeeperAction{Kind::kSteerCopier, static_cast<int>(*step)};
 }
 
 std::optional<KeeperAction> KeeperCore::keep_starting(TimePoint now) {
@@ -277,7 +305,8 @@ TimePoint KeeperCore::next_deadline(TimePoint now) const {
   TimePoint next = kNever;
   for (const TimePoint when :
        {lease_.end(), start_deadline_, orphaned_until_, stop_leftovers_at_, round_slow_at_,
-        killing ? kill_at_ + kill_timeout() : kill_at_, killing || frozen_ ? repeat_at_ : kNever}) {
+        copier_.next_deadline(), killing ? kill_at_ + kill_timeout() : kill_at_,
+        killing || frozen_ ? repeat_at_ : kNever}) {
     if (when > now) next = std::min(next, when);
   }
   return next;

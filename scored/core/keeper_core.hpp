@@ -2,12 +2,14 @@
 // events and the time, and returns actions for its shell.
 //
 // An attempt starts in this order: on_prepared(), on_scanned(), the action kGreet, on_gathered() for round 0,
-// the PMIx server if the nodes agreed on one, and then the ranks.
+// the PMIx server if the nodes agreed on one, and then the ranks. A job with --send or --keep first gets its
+// folders from sccopy.
 #pragma once
 
 #include <deque>
 #include <optional>
 
+#include "scored/core/copier_steps.hpp"
 #include "scored/core/lease.hpp"
 #include "scored/core/start_round.hpp"
 
@@ -19,6 +21,7 @@ struct KeeperAction {
     kOpenPmixPort,     // The shell reports the first call to the port with on_pmix_call().
     kStartPmixServer,  // The shell answers with on_pmix_ready() or on_pmix_failed().
     kStartRank,        // `value` is the local rank.
+    kSteerCopier,      // `value` is a CopierSteps::Step.
     kFreeze,
     kThaw,
     kSignalRanks,  // Sends the signal `value` to the ranks alone.
@@ -46,6 +49,12 @@ class KeeperCore {
   void on_control(const pb::Control& control, TimePoint now);
   void on_daemon_connected() { orphaned_until_ = kNever; }
   void on_daemon_gone(TimePoint now);
+
+  // Makes the core start sccopy. The shell calls on_prepared() once that has restored the job's folders.
+  void require_copier() { copier_.require(); }
+  void on_copier_looked(bool is_settled) { copier_.on_looked(is_settled); }
+  // `how` continues "it ", and is empty if sccopy has succeeded.
+  void on_copier_exit(const std::string& how, TimePoint now);
 
   // Notes that the shell could start ranks, and waits for its scan of the job's program. `master_port` is a
   // free port on the plan's first node, and 0 on the others.
@@ -117,6 +126,8 @@ class KeeperCore {
   std::optional<KeeperAction> keep_frozen(TimePoint now);
   std::optional<KeeperAction> keep_running(TimePoint now);
   std::optional<KeeperAction> keep_starting(TimePoint now);
+  std::optional<KeeperAction> steer_copier(TimePoint now);
+  void await_leftovers(TimePoint now);
 
   const pb::Launch* launch_;
   std::uint32_t rank_count_;
@@ -130,12 +141,14 @@ class KeeperCore {
   std::uint16_t offered_port_ = 0;
   MpiKind scanned_mpi_ = MpiKind::kUnknown;
   StartAgreement agreement_;
+  CopierSteps copier_;
   std::uint32_t rounds_joined_ = 0;
   std::uint32_t rounds_finished_ = 0;
   TimePoint round_slow_at_ = kNever;
 
   std::uint32_t started_ = 0;
   std::uint32_t exited_ = 0;
+  std::uint32_t succeeded_ = 0;
   std::uint32_t last_signal_serial_ = 0;
   std::deque<int> signals_;
   bool has_processes_ = false;

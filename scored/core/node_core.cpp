@@ -147,6 +147,7 @@ void NodeCore::apply_assignment(const pb::Assignment& assignment, TimePoint gran
   }
   attempt.lease.write_to(attempt.control);
   *attempt.control.mutable_signals() = assignment.signals();
+  if (assignment.has_copies()) *attempt.control.mutable_copies() = assignment.copies();
   attempt.control.set_store_id(store_id_);
   attempt.control.set_version(applied_version_);
   attempt.control.set_watcher_run(obeyed_run_);

@@ -16,8 +16,8 @@
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/plan.hpp"
 #include "scored/attempt/attempt_files.hpp"
+#include "scored/attempt/job_account.hpp"
 #include "scored/keeper/launch/host_variables.hpp"
-#include "scored/keeper/launch/job_account.hpp"
 #include "scored/keeper/launch/rank_environment.hpp"
 #include "scored/keeper/progress/rank_states.hpp"
 
@@ -125,6 +125,11 @@ Result<> Keeper::prepare(std::string rank_oom_score) {
     return {};
   }
   fit_variables_to_host(*start_.mutable_launch()->mutable_spec(), *account);
+  if (launch_.spec().has_folders()) {
+    const auto folder = prepare_job_folder(launch_, *account, *start_.mutable_launch()->mutable_spec());
+    if (!folder) return fail("has no place for the job's folders: {}", folder.error().message);
+    job_folder_ = *folder;
+  }
   auto launcher = RankLauncher::make(start_, std::move(rank_oom_score), std::move(*account));
   if (!launcher) return fail(launcher.error());
   launcher_ = std::make_unique<RankLauncher>(std::move(*launcher));
@@ -134,7 +139,8 @@ Result<> Keeper::prepare(std::string rank_oom_score) {
   }
 
   linger_.secure(launcher_->uid());
-  scan_ = std::make_unique<JobScan>(launch_.spec(), *launcher_);
+  // The scan runs beside the rest of this, unless the files that it reads have yet to come.
+  if (!launch_.spec().has_folders()) scan_ = std::make_unique<JobScan>(launch_.spec(), *launcher_);
   pmix_ = std::make_unique<PmixService>(launch_, *launcher_, pmix_handlers());
   if (watches_progress(launch_.spec()))
     progress_ = std::make_unique<ProgressMonitor>(launch_, core_.rank_of(0), *launcher_);
@@ -146,6 +152,12 @@ Result<> Keeper::prepare(std::string rank_oom_score) {
     core_.on_failure(std::move(*failure));
     return {};
   }
+  if (!launch_.spec().has_folders()) return await_scan();
+  core_.require_copier();
+  return {};
+}
+
+Result<> Keeper::await_scan() {
   const auto port = launch_.position() == 0 ? find_free_port() : 0;
   return port.map([this](std::uint16_t number) { core_.on_prepared(number, boot_now()); });
 }
@@ -238,6 +250,7 @@ void Keeper::wait(TimePoint deadline) {
   if (core_.awaits_scan()) ready.add(scan_->fd(), POLLIN, [] {});
   if (core_.awaits_pmix_call()) ready.add(pmix_->port_fd(), POLLIN, [this] { core_.on_pmix_call(); });
   if (pmix_) pmix_->watch(ready);
+  copier_.watch(ready);
   link_.watch(ready);
   ready.wait(kNever);
 }
@@ -245,6 +258,7 @@ void Keeper::wait(TimePoint deadline) {
 void Keeper::obey(const pb::ToKeeper& message) {
   if (message.has_control()) {
     core_.on_control(message.control(), boot_now());
+    copier_.give_orders(message.control().copies());
   } else if (message.has_exchange()) {
     on_gathered(message.exchange());
   } else if (message.has_input()) {
@@ -266,6 +280,7 @@ void Keeper::carry_out(const KeeperAction& action) {
     case Kind::kOpenPmixPort: return open_pmix_port();
     case Kind::kStartPmixServer: return start_pmix_server();
     case Kind::kStartRank: return start_rank(static_cast<std::uint32_t>(action.value));
+    case Kind::kSteerCopier: return steer_copier(static_cast<CopierSteps::Step>(action.value));
     case Kind::kFreeze: return containment_.freeze();
     case Kind::kThaw: return thaw();
     case Kind::kSignalRanks: return signal_ranks(action.value);
@@ -329,6 +344,7 @@ void Keeper::reap() {
     if (pid < 0 && errno == ECHILD && containment_.containers().empty()) core_.on_no_process_left();
     if (pid <= 0) return;
     if (const auto warning = linger_.on_child_exit(pid, wait_status)) note(*warning);
+    if (const auto how = copier_.on_child_exit(pid, wait_status)) core_.on_copier_exit(*how, boot_now());
     if (pmix_) pmix_->on_child_exit(pid, wait_status);
     if (progress_) progress_->on_child_exit(pid, wait_status, boot_now());
     for (RankContainer& container : containers_) container.on_child_exit(pid, wait_status);
@@ -363,6 +379,7 @@ pb::KeeperStatus Keeper::status(TimePoint now) const {
   pb::KeeperStatus status = core_.status();
   if (progress_) *status.mutable_report()->mutable_progress() = progress_->core().report(now);
   status.mutable_report()->set_rank_states(rank_states_);
+  if (launch_.spec().has_folders()) *status.mutable_report()->mutable_copies() = copy_report_;
   status.set_pid(getpid());
   status.set_cgroup(start_.cgroup());
   status.set_output_written(output_ ? output_->written() : 0);

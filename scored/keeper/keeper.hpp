@@ -1,5 +1,5 @@
 // The keeper's shell. It feeds KeeperCore with events and carries out what that decides, until no process of
-// the attempt is left. Its functions are in three files, by topic.
+// the attempt is left. Its functions are in four files, by topic.
 #pragma once
 
 #include <deque>
@@ -9,6 +9,7 @@
 #include "scored/core/keeper_core.hpp"
 #include "scored/keeper/contain/cleanup.hpp"
 #include "scored/keeper/contain/rank_container.hpp"
+#include "scored/keeper/launch/copier_process.hpp"
 #include "scored/keeper/launch/job_scan.hpp"
 #include "scored/keeper/launch/linger.hpp"
 #include "scored/keeper/launch/rank_launcher.hpp"
@@ -42,6 +43,7 @@ class Keeper {
 
   // keeper.cpp has the loop, and the start and end of ranks.
   Result<> prepare(std::string rank_oom_score);
+  Result<> await_scan();
   Result<> open_streams();
   TimePoint step();
   void report_scan(const JobFindings& found, TimePoint now);
@@ -73,6 +75,10 @@ class Keeper {
   void find_open_mpich_files();
   void remove_mpi_files();
 
+  // keeper_copies.cpp has --send and --keep.
+  void steer_copier(CopierSteps::Step step);
+  void on_copier_message(const pb::FromCopier& message);
+
   // keeper_containers.cpp has --container and --cleanup.
   Result<> start_container(std::uint32_t local_rank, const Words& environment);
   void on_containers_changed();
@@ -100,6 +106,9 @@ class Keeper {
   std::deque<RankContainer> containers_;  // By local rank, if the job has an image.
   std::unique_ptr<Cleanup> cleanup_;      // It is made once no process of the ranks is left.
   std::string rank_states_;
+  Path job_folder_;
+  CopierProcess copier_{[this](const pb::FromCopier& message) { on_copier_message(message); }};
+  pb::CopyReport copy_report_;
   MemoryWatch memory_;
   Linger linger_;
   MpichFiles mpich_files_;

@@ -26,7 +26,7 @@ Output make_output(Output::State state, std::uint64_t offset, std::string data =
 
 }  // namespace
 
-StreamServer::StreamServer(EventLoop& loop, const Credentials& credentials, Path state_folder,
+StreamServer::StreamServer(EventLoop& loop, const Credentials& credentials, Path state_folder, Path copy_dir,
                            Handlers handlers)
     : state_folder_(std::move(state_folder)),
       handlers_(std::move(handlers)),
@@ -38,6 +38,8 @@ StreamServer::StreamServer(EventLoop& loop, const Credentials& credentials, Path
            .on_refusal = [](const std::string& why) { log(Level::kWarning, "{}", why); }},
           kLimits),
       intake_(loop, [this](const pb::OutputPiece& piece) { on_piece(piece); }),
+      copies_(loop, std::move(copy_dir), node_named_by(credentials.identity()).value_or(""),
+              [this](PeerId peer, const pb::StreamReply& reply) { server_.send(peer, reply); }),
       live_timer_(loop),
       disk_(loop) {}
 
@@ -51,12 +53,19 @@ void StreamServer::start_serving() {
 }
 
 void StreamServer::on_open(PeerId peer, const std::string& identity) {
+  if (identity.starts_with(kCopiesIdentityPrefix)) {
+    copiers_[peer] = identity.substr(kCopiesIdentityPrefix.size());
+    return;
+  }
   const auto user = user_named_by(identity);
+  if (user) copiers_[peer] = user->name;
   if (!user && identity != kAdminIdentity) return server_.close(peer, {"not a reader"});
   readers_[peer].user = user ? std::optional(user->name) : std::nullopt;
 }
 
 void StreamServer::on_close(PeerId peer) {
+  copiers_.erase(peer);
+  copies_.on_close(peer);
   const auto gone = readers_.extract(peer);
   if (!gone) return;
   const Reader& reader = gone.mapped();
@@ -69,6 +78,8 @@ void StreamServer::on_close(PeerId peer) {
 void StreamServer::on_request(PeerId peer, std::string_view bytes) {
   pb::StreamRequest request;
   if (!parse_message(bytes, request)) return server_.close(peer, {"a damaged request"});
+  if (request.has_store()) return on_store_request(peer, std::move(*request.mutable_store()));
+  if (!readers_.contains(peer)) return server_.close(peer, {"not a reader"});
   Reader& reader = readers_.at(peer);
   pb::StreamReply reply;
   if (request.has_input()) {
@@ -89,6 +100,13 @@ void StreamServer::on_request(PeerId peer, std::string_view bytes) {
     return server_.send(peer, reply);
   }
   if (const StreamState* state = active_state(reader, reader.attempt())) confirm_input(peer, reader, *state);
+}
+
+void StreamServer::on_store_request(PeerId peer, pb::StoreRequest request) {
+  if (!copiers_.contains(peer)) return server_.close(peer, {"it names no user whose copies it wants"});
+  if (readers_.contains(peer)) readers_.at(peer).inspects = true;
+  if (const auto taken = copies_.on_request(peer, copiers_.at(peer), std::move(request)); !taken)
+    server_.close(peer, taken.error());
 }
 
 void StreamServer::on_input(Reader& reader, const pb::Input& input) {

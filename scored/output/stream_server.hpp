@@ -1,11 +1,13 @@
 // Serves the ranks' output to `score`, and takes its standard input. A reader has only one request open at a
-// time, so nothing piles up for a slow one. All of this runs on StreamService's thread.
+// time, so nothing piles up for a slow one. Requests for copies come to the same port, and go to CopyServer.
+// All of this runs on StreamService's thread.
 #pragma once
 
 #include "libcomm/channel/server.hpp"
 #include "libcomm/loop/worker.hpp"
 #include "libcomm/proto/client.pb.h"
 #include "scored/attempt/spool.hpp"
+#include "scored/copies/copy_server.hpp"
 #include "scored/core/live_output.hpp"
 #include "scored/output/output_intake.hpp"
 
@@ -28,7 +30,8 @@ class StreamServer {
     std::function<void(PeerId)> on_inspector_gone;
   };
 
-  StreamServer(EventLoop& loop, const Credentials& credentials, Path state_folder, Handlers handlers);
+  StreamServer(EventLoop& loop, const Credentials& credentials, Path state_folder, Path copy_dir,
+               Handlers handlers);
 
   Result<> listen(const std::vector<Address>& addresses, Transport transport);
   // Starts answering reads. Call it once running keepers are adopted, or their attempts would look complete.
@@ -61,6 +64,7 @@ class StreamServer {
   void on_open(PeerId peer, const std::string& identity);
   void on_close(PeerId peer);
   void on_request(PeerId peer, std::string_view bytes);
+  void on_store_request(PeerId peer, pb::StoreRequest request);
   void on_input(Reader& reader, const pb::Input& input);
   void on_read(PeerId peer, Reader& reader, const pb::StreamRequest::ReadOutput& request);
   void on_piece(const pb::OutputPiece& piece);
@@ -85,11 +89,13 @@ class StreamServer {
   Handlers handlers_;
   Server server_;
   OutputIntake intake_;
+  CopyServer copies_;
   LiveOutput live_;
   Timer live_timer_;
   Worker disk_;
   std::map<AttemptId, StreamState> active_;
   std::map<PeerId, Reader> readers_;
+  std::map<PeerId, std::string> copiers_;  // The peers that may use copies, with the name of their user.
   bool serving_ = false;
 };
 

@@ -3,14 +3,14 @@
 namespace sc {
 
 StreamService::StreamService(EventLoop& loop, const Credentials& credentials, Keepers& keepers,
-                             CommandRunner& commands)
+                             CommandRunner& commands, Path copy_dir)
     : loop_(loop),
       keepers_(keepers),
       inspector_(loop, commands,
                  [this](PeerId peer, const pb::StreamReply& reply) {
                    server_loop_.post([this, peer, reply] { server_.send(peer, reply); });
                  }),
-      server_(server_loop_, credentials, keepers.state_folder(), server_handlers()) {
+      server_(server_loop_, credentials, keepers.state_folder(), std::move(copy_dir), server_handlers()) {
   keepers_.on_start([this](AttemptId attempt) { on_progress(attempt); });
 }
 

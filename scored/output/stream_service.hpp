@@ -15,7 +15,8 @@ namespace sc {
 
 class StreamService {
  public:
-  StreamService(EventLoop& loop, const Credentials& credentials, Keepers& keepers, CommandRunner& commands);
+  StreamService(EventLoop& loop, const Credentials& credentials, Keepers& keepers, CommandRunner& commands,
+                Path copy_dir);
   ~StreamService();
 
   // Listens and starts the thread. Call it only once.

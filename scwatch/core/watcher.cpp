@@ -1,6 +1,8 @@
 #include "scwatch/core/watcher.hpp"
 
 #include "libcomm/auth/identity.hpp"
+#include "scwatch/core/copies/generations.hpp"
+#include "scwatch/core/copies/holders.hpp"
 #include "scwatch/core/heartbeats/exchange.hpp"
 #include "scwatch/core/heartbeats/heartbeats.hpp"
 #include "scwatch/core/recovery/rescue.hpp"
@@ -36,6 +38,7 @@ struct Watcher::Parts {
   void commit_if_due();
   void finish_commit();
   void on_exchange(PeerId peer, const std::string& name, const pb::Exchange& part);
+  void on_held_copies(PeerId peer, pb::HeldCopies held);
   void forgive_stall(Duration stall);
 
   // state/ is what every other part builds on.
@@ -89,6 +92,7 @@ void Watcher::Parts::make_pass() {
   owners.cancel_abandoned_jobs();
   std::set<const Node*> to_fence;
   for (Job* job : jobs.placed()) {
+    if (job->spec().has_folders()) advance_copies(context, nodes, *job);
     if (job->state() == pb::STOPPING) {
       advance_stop(context, leases, jobs, capacity, *job, to_fence);
     } else {
@@ -141,6 +145,13 @@ void Watcher::Parts::on_exchange(PeerId peer, const std::string& name, const pb:
   if (listed != list.end()) relay_part(context, jobs.at(listed->second.job()), listed->second.row, peer, part);
 }
 
+void Watcher::Parts::on_held_copies(PeerId peer, pb::HeldCopies held) {
+  if (!heartbeats.is_accepted(peer)) return;
+  pb::ToNode message;
+  *message.mutable_held_copies() = judge_held_copies(jobs, std::move(held));
+  context.effects.add(watch_effect::SendToNodes{{peer}, std::move(message)});
+}
+
 // Sees to it that nobody else is blamed, or charged, for a time in which the watcher did not run.
 void Watcher::Parts::forgive_stall(Duration stall) {
   for (Node& node : nodes) node.forgive_stall(stall);
@@ -179,6 +190,7 @@ void Watcher::on_message(PeerId peer, std::string_view bytes, Now now, std::size
   if (pb::FromNode message; node && parse_message(bytes, message)) {
     if (message.has_heartbeat()) parts_->heartbeats.on_heartbeat(peer, *node, message.heartbeat());
     if (message.has_exchange()) parts_->on_exchange(peer, *node, message.exchange());
+    if (message.has_held_copies()) parts_->on_held_copies(peer, message.held_copies());
   } else if (pb::Request request; !node && parse_message(bytes, request) && request.id() != 0) {
     parts_->requests.on_request(peer, request);
   } else {

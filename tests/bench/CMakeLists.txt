@@ -19,3 +19,6 @@ target_link_libraries(false_alarm_bench PRIVATE sc_harness)
 
 add_executable(takeover_bench takeover_bench.cpp)
 target_link_libraries(takeover_bench PRIVATE sc_harness)
+
+add_executable(folders_bench folders_bench.cpp)
+target_link_libraries(folders_bench PRIVATE sc_harness)

@@ -19,7 +19,7 @@ target_link_options(pmix_only PRIVATE -fno-sanitize=all)
 set(programs enter_host fill_queue pmix_only read_output scribe idle_nodes)
 set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${test_programs_dir})
 
-foreach(script gate torch_deadlock.py torch_elastic.py torch_serve.py torch_sum.py torch_train.py)
+foreach(script gate torch_checkpoints.py torch_deadlock.py torch_elastic.py torch_serve.py torch_sum.py torch_train.py)
   configure_file(${script} ${test_programs_dir}/${script} COPYONLY)
 endforeach()
 

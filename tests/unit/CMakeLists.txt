@@ -12,6 +12,7 @@ endfunction()
 
 add_unit_tests(libbase sc_comm sc_daemon sc_pattern)
 add_unit_tests(libcomm sc_comm sc_config)
+add_unit_tests(libcopy sc_copy)
 add_unit_tests(libtopo sc_topo)
 add_unit_tests(scbcast sc_bcast)
 add_unit_tests(scfabric sc_survey)

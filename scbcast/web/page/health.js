@@ -14,7 +14,10 @@ const JOB_TONES = { running: 'busy', paused: 'warn', stopping: 'warn', done: 'go
 export const worstFirst = (a, b) => WORST_FIRST.indexOf(a.tone) - WORST_FIRST.indexOf(b.tone);
 
 /** @type {(job: import('./types.js').Job) => Health} */
-export const jobHealth = (job) => ({ label: job.state, tone: JOB_TONES[job.state] ?? 'quiet' });
+export const jobHealth = (job) => ({
+  label: job.state,
+  tone: job.folders?.trouble ? 'warn' : JOB_TONES[job.state] ?? 'quiet',
+});
 
 /** @type {(watcher: import('./types.js').Watcher) => Health} */
 export function watcherHealth({ state, trouble }) {

@@ -28,9 +28,9 @@ export function jobsPanel(jobs, now) {
 function jobRow(job, now) {
   const { tone, label } = jobHealth(job);
   const failure = job.history.filter(hasFailed).at(-1);
-  const reason = job.reason ?? (failure && `attempt ${failure.number} failed: ${failure.cause}`);
+  const reason = job.reason ?? job.folders?.trouble ?? (failure && `attempt ${failure.number} failed: ${failure.cause}`);
   const facts = dotted(`job ${job.id}`, job.user, hostList(job.nodes), job.attempts > 1 && `attempt ${job.attempts}`,
-    !!job.exit_code && `exit code ${job.exit_code}`);
+    !!job.exit_code && `exit code ${job.exit_code}`, folderFacts(job, now));
   return openableRow({
     key: job.id,
     kind: 'job',
@@ -42,9 +42,23 @@ function jobRow(job, now) {
     details: [
       h('p', {}, `Submitted ${clock(job.submitted)} · has run for ${duration(1000 * (job.run_time_s ?? 0))}`),
       table(['Attempt', 'Started', 'Nodes', 'End', 'Recovery'], job.history.map(attemptCells)),
+      job.folders?.awaits_fetch && h('p', {}, 'For its kept folders: ', h('code', {}, `score fetch ${job.id}`)),
       failure && h('p', {}, 'For the evidence: ', h('code', {}, `score why ${job.id}`)),
     ],
   });
+}
+
+/**
+ * Says how much work a loss would cost now.
+ * @type {(job: Job, now: number) => string}
+ */
+function folderFacts({ folders, ended }, now) {
+  if (!folders || ended) return '';
+  const needsCopies = folders.kept.length > folders.shared.length;
+  const safe = folders.generation_time
+    ? `generation ${folders.generation} is safe, ${duration(now - Date.parse(folders.generation_time))} old`
+    : 'no safe generation yet';
+  return dotted(needsCopies && safe, folders.copy_percent !== null && `copying, ${folders.copy_percent}% done`);
 }
 
 /** @type {(attempt: import('./types.js').Attempt, index: number, history: import('./types.js').Attempt[]) => string[]} */

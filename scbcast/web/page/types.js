@@ -55,7 +55,19 @@
  * @property {string} submitted
  * @property {?string} ended
  * @property {?number} run_time_s
+ * @property {?Folders} folders
  * @property {Attempt[]} history
+ */
+
+/**
+ * @typedef {object} Folders
+ * @property {string[]} kept
+ * @property {string[]} shared
+ * @property {?number} generation
+ * @property {?string} generation_time
+ * @property {?number} copy_percent
+ * @property {?string} trouble
+ * @property {boolean} awaits_fetch
  */
 
 /**

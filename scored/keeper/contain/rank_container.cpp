@@ -8,10 +8,10 @@
 #include <cstring>
 
 #include "libbase/exit_codes.hpp"
+#include "libbase/os/abstract_socket.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/os/random.hpp"
 #include "libcomm/job/job_spec.hpp"
-#include "scored/attempt/abstract_socket.hpp"
 #include "scored/attempt/container_handover.hpp"
 #include "scored/container/docker_arguments.hpp"
 #include "scored/keeper/launch/rank_environment.hpp"
@@ -195,10 +195,10 @@ void RankContainer::read_report() {
   if (report.exec_error == 0) return end_rank(report.wait_status);
   report.program.back() = '\0';
   const bool missing = report.exec_error == ENOENT;
-  const char* what_is_missing =
+  const std::string what_is_missing =
       report.program_exists
           ? "the file is there, but the interpreter or loader that it names is not; check its #! line"
-          : "command not found";
+          : describe_missing_command(launch_.spec());
   handlers_.on_failure(
       make_failure(pb::Failure::CANNOT_START, missing ? kExitNotFound : kExitNotExecutable,
                    fmt::format("cannot run {} in the image {} on {}: {}", printable(report.program.data()),

@@ -7,7 +7,7 @@
 
 #include "libbase/os/process.hpp"
 #include "libcomm/job/job_variables.hpp"
-#include "scored/keeper/launch/job_account.hpp"
+#include "scored/attempt/job_account.hpp"
 
 namespace sc {
 namespace {

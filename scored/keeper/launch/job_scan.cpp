@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "libcomm/job/job_variables.hpp"
+#include "scored/attempt/job_account.hpp"
 #include "scored/keeper/launch/host_variables.hpp"
-#include "scored/keeper/launch/job_account.hpp"
 
 namespace sc {
 namespace {

@@ -12,7 +12,7 @@
 #include "libcomm/job/job_spec.hpp"
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/attempt/cgroup_support.hpp"
-#include "scored/keeper/launch/job_account.hpp"
+#include "scored/attempt/job_account.hpp"
 
 namespace sc {
 namespace {
@@ -142,10 +142,10 @@ pb::Failure RankLauncher::explain(StartError failed, TimePoint now) const {
     return make_failure(kind, code, std::move(text), to_stamp(now));
   };
   if (failed.step == Step::kDirectory) {
-    return failure(
-        pb::Failure::CANNOT_START, kExitRuntime,
-        fmt::format("cannot enter the directory {} on {}: {}; start the job from one that every node has",
-                    printable(start_->launch().spec().directory(), 500), node, why));
+    return failure(pb::Failure::CANNOT_START, kExitRuntime,
+                   fmt::format("cannot enter the directory {} on {}: {}; add --send, or start the job from one "
+                               "that every node has",
+                               printable(start_->launch().spec().directory(), 500), node, why));
   }
   if (failed.step == Step::kLoader) {
     return failure(pb::Failure::CANNOT_START, kExitNotFound,
@@ -157,7 +157,7 @@ pb::Failure RankLauncher::explain(StartError failed, TimePoint now) const {
     const bool missing = failed.error == ENOENT;
     return failure(pb::Failure::CANNOT_START, missing ? kExitNotFound : kExitNotExecutable,
                    fmt::format("cannot run {} on {}: {}", printable(argv_.front(), 500), node,
-                               missing ? "command not found" : why));
+                               missing ? describe_missing_command(start_->launch().spec()) : why));
   }
   const char* what = failed.step == Step::kCgroup ? "put a rank in its cgroup" : "connect a rank's streams";
   if (failed.step == Step::kUser) what = "become the job's user";

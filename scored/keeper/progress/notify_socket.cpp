@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "scored/attempt/abstract_socket.hpp"
+#include "libbase/os/abstract_socket.hpp"
 
 namespace sc {
 

@@ -63,6 +63,21 @@ ScriptVerdict check_interpreter(const std::string& name, const Path& path, const
           kExitNotFound};
 }
 
+// Looks for the script of a command such as `python3 -u train.py`. Its interpreter would not say which node
+// lacks it.
+ScriptVerdict check_script_argument(const Words& argv, const Path& directory) {
+  if (!is_shell(argv.front()) && !Path(argv.front()).filename().native().starts_with("python")) return {};
+  for (std::size_t at = 1; at < argv.size(); ++at) {
+    const std::string& word = argv[at];
+    const bool is_option = word.starts_with('-');
+    if (is_option && word.find_first_of("cm") == std::string::npos) continue;
+    const bool is_script = !is_option && (at == 1 || word.ends_with(".py") || word.ends_with(".sh"));
+    if (!is_script || access((directory / word).c_str(), F_OK) == 0) break;
+    return {word, "it is missing there; --send brings it if it is in the current folder, and is not ignored"};
+  }
+  return {};
+}
+
 }  // namespace
 
 ScriptVerdict check_script(const Words& argv, const Path& directory, const Variables& variables, bool on_host) {
@@ -82,7 +97,9 @@ ScriptVerdict check_script(const Words& argv, const Path& directory, const Varia
     verdict.exit_code = 0;
     if (!verdict.fault.empty()) return verdict;
   }
-  return on_host ? check_interpreter(name, path, directory) : ScriptVerdict();
+  if (!on_host) return {};
+  const ScriptVerdict verdict = check_interpreter(name, path, directory);
+  return verdict.fault.empty() ? check_script_argument(argv, directory) : verdict;
 }
 
 }  // namespace sc

@@ -1,5 +1,6 @@
 #include "scwatch/core/heartbeats/answers.hpp"
 
+#include "scwatch/core/copies/holders.hpp"
 #include "scwatch/core/jobs/launch.hpp"
 #include "scwatch/core/links/job_network.hpp"
 
@@ -60,6 +61,8 @@ void Answers::send_launches(const Node& node, PeerId peer) {
       job.set_network(plan_job_network(ports_, job.plan_nodes()).plan);
     watch_effect::SendLaunch launch{peer, {}, job.wire_spec()};
     *launch.head.mutable_launch() = make_launch(context_.config, job, entry.row);
+    if (job.spec().has_folders())
+      *launch.head.mutable_launch()->mutable_copies() = plan_copies(context_.config, ports_, job, entry.row);
     context_.effects.add(std::move(launch));
     launched.insert(attempt);
   }

@@ -2,6 +2,7 @@
 
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/proto/state_names.hpp"
+#include "scwatch/core/copies/generations.hpp"
 #include "scwatch/core/jobs/trouble_spots.hpp"
 
 namespace sc {
@@ -68,6 +69,7 @@ void NodeLists::put(const pb::JobRecord& job, const pb::Attempt& attempt, std::s
   for (int row = 0; const Node* node : listed_.at(job_id).nodes) {
     assignment.set_boot_id(attempt.plan(row).boot_id());
     list_neighbors(job, node->name(), row, assignment);
+    if (job.view().has_copies()) *assignment.mutable_copies() = copy_orders(job, row);
     ListEntry& entry = lists_[node->index()][attempt_id];
     if (!same_message(entry.assignment, assignment)) changed.insert(node);
     entry = {assignment, row};

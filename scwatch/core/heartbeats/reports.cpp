@@ -20,6 +20,14 @@ bool has_joined_start_barrier(const Job& job, int row, const pb::AttemptReport& 
          job.watch().gather().has(0, row);
 }
 
+// Returns whether the node's folders are making progress, or it waits for the other nodes' probes.
+bool is_getting_folders(const Job& job, int row) {
+  const RowStatus& status = job.watch().row(row);
+  const bool awaits_others = status.copies.has_placed_probes() && !job.copies().knows_sharing() &&
+                             (row != 0 || !job.record().copy_round().probes_are_placed());
+  return status.is_restoring || awaits_others;
+}
+
 }  // namespace
 
 void Reports::take(Node& node, const pb::Heartbeat& heartbeat) {
@@ -73,8 +81,9 @@ void Reports::check_start_barrier(const ListEntry& entry, const pb::Heartbeat& h
                                   const pb::AttemptReport* report) {
   Job& job = jobs_.at(entry.job());
   const Node& node = job.node_in(entry.row);
-  const bool is_excused =
-      report != nullptr ? has_joined_start_barrier(job, entry.row, *report) : is_receiving(peers_, node);
+  const bool is_excused = report != nullptr ? has_joined_start_barrier(job, entry.row, *report) ||
+                                                  is_getting_folders(job, entry.row)
+                                            : is_receiving(peers_, node);
   // A node may start nothing while it has no answer from us, or while the job is paused. It hears of a resume
   // only once that is committed to its list.
   const bool may_start =

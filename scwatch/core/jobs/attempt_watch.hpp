@@ -23,6 +23,8 @@ struct RowStatus {
   TimePoint part_missed_since = kNever;     // It has ended, but another node waits for its part of a round.
   TimePoint unready_since = kNever;         // It could have joined the start barrier, and has not.
   pb::Progress progress;
+  pb::CopyReport copies;
+  bool is_restoring = false;  // Its last report showed that its folders are on their way.
 };
 
 class AttemptWatch {
@@ -55,6 +57,11 @@ class AttemptWatch {
   TimePoint stalled_since() const { return stalled_since_; }
   void set_mended(std::size_t pairs);
   TimePoint mended_since() const { return mended_since_; }
+  // These time how long the kept folders have had news that is in no generation.
+  void set_unsaved_news(bool holds) { set_timer(news_since_, holds); }
+  TimePoint news_since() const { return news_since_; }
+  // Returns whether the job's record may take the progress of a copy again, and if so starts the next pause.
+  bool take_turn_to_show_progress(Duration pause);
 
  private:
   RowStatus& edit_row(int index) { return rows_.at(static_cast<std::size_t>(index)); }
@@ -67,6 +74,8 @@ class AttemptWatch {
   TimePoint cut_since_ = kNever;
   TimePoint stalled_since_ = kNever;
   TimePoint mended_since_ = kNever;
+  TimePoint news_since_ = kNever;
+  TimePoint show_progress_at_;
   std::size_t mended_pairs_ = 0;
 };
 

@@ -124,6 +124,10 @@ void Job::start(pb::Attempt planned) {
   planned.set_number(has_run() ? attempt().number() + 1 : 1);
   planned.set_started_unix_ms(context_.unix_ms());
   planned.set_nodes(fold_hostlist(nodes_of(planned)));
+  if (copies().has_last()) {
+    *planned.mutable_started_from() = copies().last();
+    planned.mutable_started_from()->clear_parts();
+  }
   edit().clear_grown_onto();
   if (record_.stop().why() == pb::Stop::GROWTH) {
     const Words before = nodes_of(attempt());
@@ -151,9 +155,11 @@ void Job::start(pb::Attempt planned) {
   const std::string delay =
       stop_began_ ? fmt::format(", {} after the stop began", format_duration(context_.now() - *stop_began_))
                   : "";
+  const std::string origin =
+      copies().has_last() ? fmt::format(", from generation {}", copies().last().number()) : "";
   add_event("job.restarted", record_.stop().why() == pb::Stop::GROWTH ? Level::kInfo : Level::kWarning,
-            fmt::format("restarted on {} (attempt {}{}): {}", attempt().nodes(), attempt().number(), delay,
-                        record_.stop().text()));
+            fmt::format("restarted on {} (attempt {}{}{}): {}", attempt().nodes(), attempt().number(), origin,
+                        delay, record_.stop().text()));
   context_.events.drop_old_attempts(id(), kKeptAttempts);
 }
 

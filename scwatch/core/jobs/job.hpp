@@ -85,6 +85,11 @@ class Job {
   // Queues a signal for the ranks. Returns false if the request is a retry of one that has done so already.
   bool add_signal(std::uint64_t request, int number);
 
+  // The sent and kept folders. The functions in copies/ decide about them.
+  const pb::Copies& copies() const { return record_.view().copies(); }
+  pb::Copies& edit_copies() { return *edit().mutable_view()->mutable_copies(); }
+  pb::CopyRound& edit_copy_round() { return *edit().mutable_copy_round(); }
+
   // Stopping. If the job is stopping already, stop() does nothing, so the first cause stands.
   void stop(pb::Stop stop);
   // Stops the job for a failure that a node reports, or adds the failure to the account of a stop under way.

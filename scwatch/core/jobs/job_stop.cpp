@@ -155,6 +155,13 @@ void Job::close_attempt() {
   record.clear_signals();
   record.clear_network();
   record.clear_lease_asked();
+  if (!spec_.has_folders()) return;
+  const std::uint32_t last_round = record.copy_round().number();
+  record.clear_copy_round();
+  edit_copy_round().set_number(last_round);
+  edit_copies().clear_trouble();
+  edit_copies().clear_bytes_done();
+  edit_copies().clear_bytes_total();
 }
 
 // Spaces out the restarts of a job that fails by itself, and notes where it did.

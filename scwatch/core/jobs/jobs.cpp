@@ -4,6 +4,7 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/state/upgrade.hpp"
 
@@ -13,6 +14,9 @@ namespace {
 constexpr std::size_t kMaxActiveJobs = 16'384;
 constexpr std::size_t kMaxQueueBytes = 512 * kMiB;
 constexpr std::size_t kEndedJobsShown = 100;
+constexpr std::ptrdiff_t kMaxUnfetched = 1000;
+
+bool is_unfetched(const pb::JobRecord& ended) { return awaits_fetch(ended.view().copies()); }
 
 // Returns roughly how much memory a spec takes. A short string costs far more than its text.
 std::size_t memory_for(const pb::JobSpec& spec) {
@@ -83,6 +87,10 @@ Result<Job*> Jobs::submit(pb::JobSpec spec, std::uint64_t request) {
     return fail("the queue is full: the commands and environments of its {} would take over {}; {}",
                 count_of(active_.size() + 1, "job"), format_size(kMaxQueueBytes), kAdvice);
   }
+  if (!spec.folders().kept().empty() && std::ranges::count_if(ended_, is_unfetched) >= kMaxUnfetched) {
+    return fail("the kept folders of {} ended jobs wait to be fetched; use `score fetch JOB`, or add --discard",
+                kMaxUnfetched);
+  }
   const std::uint64_t id = context_.journal.decided().last_job() + 1;
   context_.journal.edit().set_last_job(id);
   pb::JobRecord record;
@@ -98,6 +106,7 @@ Result<Job*> Jobs::submit(pb::JobSpec spec, std::uint64_t request) {
   if (is_elastic(job.spec())) view.set_min_nodes(job.spec().nodes());
   view.set_max_nodes(job.spec().max_nodes());
   view.set_submitted_unix_ms(context_.unix_ms());
+  if (job.spec().has_folders()) *view.mutable_copies()->mutable_folders() = job.spec().folders();
   return &job;
 }
 
@@ -115,16 +124,32 @@ void Jobs::end(Job& job, pb::JobState state, int exit_code, const std::string& r
   spec_bytes_ -= memory_for(job.spec());
   ended_.push_back(job.end(state, exit_code, reason));
   active_.erase(id);
-  while (ended_.size() > kKeptEnded) {
-    context_.journal.mark_job(JobId{ended_.front().view().id()});
-    ended_.pop_front();
+  // A job whose results have not been fetched is never forgotten, since nothing else leads to them.
+  for (auto old = ended_.begin(); ended_.end() - old > std::ptrdiff_t{kKeptEnded};) {
+    if (is_unfetched(*old)) {
+      ++old;
+    } else {
+      context_.journal.mark_job(JobId{old->view().id()});
+      old = ended_.erase(old);
+    }
   }
+}
+
+void Jobs::note_fetched(JobId id, bool discard) {
+  const auto ended = std::ranges::find(ended_, raw(id), [](const auto& one) { return one.view().id(); });
+  if (ended == ended_.end() || !ended->view().has_copies()) return;
+  pb::Copies& copies = *ended->mutable_view()->mutable_copies();
+  copies.set_is_fetched(true);
+  if (discard) copies.clear_has_unsaved();
+  ended_summaries_.erase(id);
+  context_.journal.mark_job(id);
 }
 
 std::vector<ShownJob> Jobs::show() {
   std::vector<ShownJob> shown;
   std::map<JobId, std::shared_ptr<const pb::JobView>> summaries;
-  for (const auto& ended : ended_ | std::views::reverse | std::views::take(kEndedJobsShown)) {
+  for (const auto& ended : std::views::reverse(ended_)) {
+    if (summaries.size() >= kEndedJobsShown && !is_unfetched(ended)) continue;
     const JobId id{ended.view().id()};
     const auto known = ended_summaries_.find(id);
     summaries[id] = known == ended_summaries_.end() ? summarize(ended.view()) : known->second;

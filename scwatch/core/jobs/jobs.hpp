@@ -18,6 +18,7 @@ class Jobs {
   // These return the active jobs, in the order that they were submitted.
   auto active() { return std::views::values(active_); }
   auto active() const { return std::views::values(active_); }
+  const std::deque<pb::JobRecord>& ended() const { return ended_; }
   // Returns those that are placed, in a separate list, so that a loop over it may end its job.
   std::vector<Job*> placed();
   // Returns null unless the job is active.
@@ -34,8 +35,10 @@ class Jobs {
   void cancel(Job& job, std::string why, bool without_grace);
   // Ends the job and destroys it. Only its record remains.
   void end(Job& job, pb::JobState state, int exit_code, const std::string& reason);
+  // Notes that the user has the kept folders of a job that has ended, or with `discard` wants nothing of it.
+  void note_fetched(JobId id, bool discard);
 
-  // Returns the jobs for a status: the latest ended ones, and all active ones.
+  // Returns the jobs for a status: the latest ended ones, those yet to be fetched, and all active ones.
   std::vector<ShownJob> show();
   void save_to(pb::Batch& batch, const std::set<JobId>& marked);
 

@@ -141,6 +141,38 @@ bool are_on_loopback(const NetworkMembers& members) {
       members, [](const NodeLinks* member) { return member->node->config().addresses.front().is_loopback(); });
 }
 
+// A caller races these addresses, so one that leads nowhere costs only a moment. That is why a cable with
+// link-local addresses, which ranks avoid, is not put behind Wi-Fi here.
+Words shared_addresses(const NodeLinks& from, const NodeLinks& to) {
+  if (!to.node->is_configured() || are_on_loopback({&to})) return {};
+  std::vector<Attachment> shared;
+  for (const auto subnets = find_subnets({&from, &to}); const Network& subnet : subnets | std::views::values) {
+    if (subnet.contains(&from) && subnet.contains(&to)) shared.push_back(subnet.at(&to));
+  }
+  std::ranges::stable_sort(shared, std::greater(), [](const Attachment& one) {
+    return std::tuple(is_configured(one) || is_on_a_port(one) || carries_heartbeats(one),
+                      !one.interface->wireless(), one.interface->rate_mbps(), !is_configured(one));
+  });
+  Words addresses;
+  for (const Attachment& one : shared)
+    addresses.push_back(Address{one.address, to.node->config().addresses.front().port}.text());
+  return addresses;
+}
+
+Words usual_addresses(const NodeLinks& links) {
+  const auto& configured = links.node->config().addresses;
+  Words addresses;
+  for (const Address& address : configured) addresses.push_back(address.text());
+  if (configured.empty() || configured.front().is_numeric()) return addresses;
+  for (const pb::Interface& interface : links.interfaces) {
+    const bool is_used = std::ranges::count(links.node->paths().all(), interface.name(), &NodePath::device) > 0;
+    if (interface.addresses().empty() || !is_used) continue;
+    const std::string host(split(interface.addresses(0), '/').front());
+    addresses.push_back(Address{host, configured.front().port}.text());
+  }
+  return addresses;
+}
+
 SocketNetwork choose_socket_network(const NetworkMembers& members) {
   SocketNetwork chosen{.master_hosts = Words(members.size(), configured_master(members))};
   if (members.size() == 1 || are_on_loopback(members)) return chosen;

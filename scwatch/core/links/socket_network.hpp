@@ -18,6 +18,11 @@ struct SocketNetwork {
 };
 
 SocketNetwork choose_socket_network(const NetworkMembers& members);
+// Returns the addresses of `to` on the networks that it shares with `from`, the fastest first.
+Words shared_addresses(const NodeLinks& from, const NodeLinks& to);
+// Returns the node's addresses in the config, as "host:port". For a caller that cannot look up a name there, it
+// adds the addresses by which the node reaches the watcher.
+Words usual_addresses(const NodeLinks& links);
 // Returns whether they are the nodes of a cluster that never leaves loopback.
 bool are_on_loopback(const NetworkMembers& members);
 

@@ -4,6 +4,7 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "scwatch/core/copies/generations.hpp"
 #include "scwatch/core/jobs/history.hpp"
 #include "scwatch/core/recovery/cuts.hpp"
 #include "scwatch/core/recovery/hangs.hpp"
@@ -138,6 +139,12 @@ void supervise(Context& context, Jobs& jobs, const Capacity& capacity, Job& job)
   const std::optional<pb::Stop> part_is_lost = await_missing_parts(context, job);
   const Survey found = survey_rows(context, job);
   job.store_run_time_if_due();
+  if (const auto row = found.finished ? row_without_final_part(job) : std::nullopt) {
+    const Node& node = job.node_in(*row);
+    return job.stop(make_node_stop(
+        context, node,
+        fmt::format("the ranks on {} ended, but their kept folders were not copied", node.name())));
+  }
   if (found.finished) {
     return jobs.end(
         job, pb::DONE, 0,

@@ -17,6 +17,7 @@ Result<> check_owner(const Jobs& jobs, std::uint64_t job, const std::string& use
 Result<> check_user(const Jobs& jobs, const pb::Request& request, const std::string& user) {
   if (request.has_submit() || request.has_dry_run()) return {};
   if (request.has_get_job()) return check_owner(jobs, request.get_job().job(), user);
+  if (request.has_find_copies()) return check_owner(jobs, request.find_copies().job(), user);
   if (request.has_control_job()) return check_owner(jobs, request.control_job().job(), user);
   return fail(
       "permission denied: only those who can read the cluster key may do that; ask an admin, or use sudo");

@@ -1,6 +1,7 @@
 #include "scwatch/core/requests/requests.hpp"
 
 #include "libcomm/auth/identity.hpp"
+#include "scwatch/core/copies/holders.hpp"
 #include "scwatch/core/requests/permissions.hpp"
 #include "scwatch/core/requests/views.hpp"
 
@@ -68,6 +69,12 @@ std::optional<pb::Reply> Requests::answer_question(const pb::Request& request) {
     *reply.mutable_job() = record->view();
     add_node_addresses(ports_, reply);
     context_.events.copy_to(reply, question.after_event(), question.job());
+  } else if (request.has_find_copies()) {
+    const auto& question = request.find_copies();
+    const pb::JobRecord* record = jobs_.find_record(JobId{question.job()});
+    if (record == nullptr && question.job() != 0) return no_such_job(context_, question.job());
+    if (record != nullptr) *reply.mutable_job() = record->view();
+    *reply.mutable_copy_peers() = find_copies(ports_, question, reply.job());
   } else if (request.has_stop_cluster()) {
     if (context_.journal.decided().last_stop_request() != request.id()) return {};
     reply.set_message(context_.journal.decided().last_stop_result());

@@ -2,6 +2,7 @@
 
 #include "libbase/text/hostlist.hpp"
 #include "libbase/text/signals.hpp"
+#include "libcomm/job/part_names.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/jobs/launch.hpp"
 #include "scwatch/core/jobs/trouble_spots.hpp"
@@ -101,6 +102,12 @@ Result<pb::JobSpec> UserActions::complete_spec(pb::JobSpec spec) const {
     if (length < 0 || Duration(length) > std::chrono::days(3650)) return fail("a duration is out of range");
   }
   if (const auto known = check_names(spec.node_list()); !known) return fail(known.error());
+  if (const auto known = check_names(spec.folders().sent().holders()); !known) return fail(known.error());
+  const bool has_long_path = std::ranges::any_of(
+      spec.folders().kept(), [](const std::string& path) { return path.size() > 4 * kKiB; });
+  if (spec.folders().kept_size() > kMaxKeptFolders || has_long_path ||
+      spec.folders().sent().ByteSizeLong() > kKiB)
+    return fail("a job may keep {} folders at most, each with a path of up to 4 KiB", kMaxKeptFolders);
   const auto shape = complete_shape({spec.ranks(), spec.nodes(), spec.ranks_per_node(), spec.max_nodes()},
                                     static_cast<std::uint32_t>(spec.node_list_size()));
   if (!shape) return fail(shape.error());
@@ -145,6 +152,12 @@ pb::Reply UserActions::control_job(const pb::Request& request) {
   const auto verb = request.control_job().verb();
   const bool cancels = verb == Verb::CANCEL || verb == Verb::KILL;
   Job* job = jobs_.find(JobId{id});
+  if (verb == Verb::NOTE_FETCHED || verb == Verb::DISCARD) {
+    if (job != nullptr) return failed(fmt::format("job {} has not ended, and needs its copies", id));
+    if (jobs_.find_record(JobId{id}) == nullptr) return no_such_job(context_, id);
+    jobs_.note_fetched(JobId{id}, verb == Verb::DISCARD);
+    return done("");
+  }
   if (job == nullptr) {
     const auto* record = jobs_.find_record(JobId{id});
     if (record == nullptr) return no_such_job(context_, id);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scwatch/core/links/socket_network.hpp"
 #include "scwatch/core/nodes/availability.hpp"
 
 namespace sc {
@@ -47,22 +48,6 @@ void show_node(const Node& node, pb::NodeView& view) {
   if (const auto offset = node.clock_offset()) view.set_clock_offset(offset->count());
 }
 
-// Returns the node's addresses in the config. For a client that cannot look up a name there, it adds the
-// addresses by which the node reaches the watcher.
-Words addresses_of(const NodeLinks& links) {
-  const auto& configured = links.node->config().addresses;
-  Words addresses;
-  for (const Address& address : configured) addresses.push_back(address.text());
-  if (configured.empty() || configured.front().is_numeric()) return addresses;
-  for (const pb::Interface& interface : links.interfaces) {
-    const bool is_used = std::ranges::count(links.node->paths().all(), interface.name(), &NodePath::device) > 0;
-    if (interface.addresses().empty() || !is_used) continue;
-    const std::string host(split(interface.addresses(0), '/').front());
-    addresses.push_back(Address{host, configured.front().port}.text());
-  }
-  return addresses;
-}
-
 }  // namespace
 
 pb::Status make_status(const Context& context, const Ports& ports, const Capacity& capacity) {
@@ -93,7 +78,7 @@ void add_node_addresses(const Ports& ports, pb::Reply& reply) {
     if (!names.contains(links.node->name())) continue;
     pb::Reply::NodeAddresses& entry = *reply.add_node_addresses();
     entry.set_node(links.node->name());
-    for (auto& address : addresses_of(links)) entry.add_addresses(std::move(address));
+    for (auto& address : usual_addresses(links)) entry.add_addresses(std::move(address));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "scwatch/core/copies/holders.hpp"
 #include "scwatch/core/links/job_network.hpp"
 #include "scwatch/core/schedule/growth.hpp"
 
@@ -72,6 +73,10 @@ void Scheduler::consider(Job& job, Pass& pass) {
   };
   if (std::ranges::any_of(job.record().unconfirmed_rows(), is_silent) && capacity_.fits_if_idle(job))
     return keep_waiting(job, unconfirmed);
+
+  // This wait may be long too, so it also comes before the job takes any slots.
+  if (const std::string away = describe_missing_holders(ports_, job.copies()); !away.empty())
+    return keep_waiting(job, away);
 
   if (const auto layout = capacity_.fit(job, pass.used)) {
     capacity_.take_slots(*layout, pass.used);

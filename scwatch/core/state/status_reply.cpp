@@ -30,6 +30,8 @@ void abridge(pb::JobView& view) {
 std::shared_ptr<const pb::JobView> summarize(const pb::JobView& job) {
   auto view = std::make_shared<pb::JobView>(job);
   view->clear_avoided();
+  if (view->copies().has_last()) view->mutable_copies()->mutable_last()->clear_parts();
+  if (view->copies().has_previous()) view->mutable_copies()->mutable_previous()->clear_parts();
   auto& attempts = *view->mutable_attempts();
   attempts.DeleteSubrange(0, std::max(attempts.size() - kAttemptsShown, 0));
   for (auto& attempt : attempts) {

@@ -39,6 +39,8 @@ struct JobStatus {
   Words nodes;
   bool leased = false;
   std::optional<int> exit_code;
+  int generation = 0;
+  std::string generation_time, folder_trouble;
 };
 
 struct WatcherStatus {

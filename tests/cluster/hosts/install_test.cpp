@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "scored/attempt/abstract_socket.hpp"
+#include "libbase/os/abstract_socket.hpp"
 #include "tests/cluster/fixture.hpp"
 
 namespace sc::test {

@@ -53,6 +53,28 @@ TEST_F(Ssh, RunsOnAliasesUsersAndThisHostAndLeavesNothing) {
   expect_nothing_left();
 }
 
+TEST_F(Ssh, SendsTheFolderAndBringsTheResultsBack) {
+  std::filesystem::create_directory("project");
+  for (const char* name : {"head", "n1", "n2"}) {
+    host(name).add_own_folder("project");
+    host(name).add_own_folder("/var/tmp");
+  }
+  write_file("disks/head/project/job", "echo $SCORE_NODE > out/$RANK; pwd");
+  const std::string command = "cd project; score run -H n1,n2 --send --keep out -- sh job";
+  const Outcome outcome = type(command);
+  ASSERT_THAT(outcome, exits(0, ""));
+  EXPECT_EQ(contents("disks/head/project/out/0") + contents("disks/head/project/out/1"), "n1\nn2\n");
+  ASSERT_THAT(lines(outcome.out), SizeIs(2));
+  EXPECT_EQ(lines(outcome.out)[0], lines(outcome.out)[1]) << "ranks tell each other paths";
+  expect_nothing_left();
+  EXPECT_EQ(must_run({"sh", "-c", "find disks/n?/var/tmp -name out -o -path '*/parts/1-*'"}), "");
+
+  write_file("disks/head/project/job", "[ $RANK = 0 ] || exit 0; echo again > out/0; score keep; exit 3");
+  EXPECT_THAT(type(command), exits(3));
+  EXPECT_EQ(contents("disks/head/project/out/0"), "again\n");
+  EXPECT_EQ(contents("disks/head/project/out.score-aside/job-1/0"), "n1\n");
+}
+
 TEST_F(Ssh, TwoNamesForAHostMakeOneNodeAndOptionsAddUp) {
   const Words job = shell_job("echo $SCORE_NODE $LOCAL_RANK of $LOCAL_WORLD_SIZE");
   EXPECT_THAT(score("run -n 5 -H localhost,head,n1 -H gpu1 -H n2", job),

@@ -70,6 +70,28 @@ class Users : public ClusterTest {
   std::optional<Cluster> cluster_;
 };
 
+TEST_F(Users, FoldersAreCopiedAsTheirUserAndForNobodyElse) {
+  must_run(words("install -d -m 700 -o 61001 -g 61001 project"));
+  must_run(words("chmod 755 state"));
+  const auto in_project = [&](const std::string& script) {
+    return run(as("alice", {"sh", "-c", "cd project; " + script}));
+  };
+  write_file("secret", "only for root");
+  must_run(words("chmod 600 secret"));
+  EXPECT_THAT(in_project("echo code > code; score run -N 2 --send --keep out -- sh -c "
+                         "'cat code; ln -s $HOME/../secret out/link; id -un > out/$RANK'; cat out/[01]"),
+              prints("code\ncode\nalice\nalice\n"));
+  EXPECT_EQ(must_run({"sh", "-c", "find project state/copies*/alice ! -uid 61001"}), "");
+  EXPECT_TRUE(std::filesystem::is_symlink("project/out/link"));
+  EXPECT_THAT(run({"sh", "-c", "grep -r 'only for root' state"}), exits(1));
+
+  EXPECT_THAT(score_as("bob", "fetch 1 --to home/stolen"), exits(1, HasSubstr("job 1 belongs to alice")));
+  EXPECT_THAT(score_as("bob", "fetch 1 --discard"), exits(1, HasSubstr("job 1 belongs to alice")));
+  EXPECT_THAT(run(as("bob", words("ls state/copies/alice"))), exits(2, HasSubstr("Permission denied")));
+  EXPECT_THAT(cluster().score("fetch 1 --to admin"), exits(0));
+  EXPECT_EQ(contents("admin/out/1"), "alice\n");
+}
+
 TEST_F(Users, AJobRunsAsItsUserWithTheirGroupsFromAnyHost) {
   for (const char* host : {"head", "n2"}) {
     EXPECT_THAT(run_as("alice", "-N 2", "echo $(id -un) $(id -Gn) >/dev/stdout", host),

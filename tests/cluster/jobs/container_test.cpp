@@ -65,6 +65,25 @@ class Container : public ClusterTest {
   Journal journal_;
 };
 
+TEST_F(Container, GetsTheSentFolderAndKeepsOnlyWholeSaves) {
+  start({.nodes = 2});
+  std::filesystem::create_directory("project");
+  write_file("project/job", R"(if [ $SCORE_RESTART_COUNT = 0 ]; then
+  echo whole > out/$RANK
+  until [ -e fail ]; do usleep 20000; done
+  exec 3> out/$RANK; echo half >&3; sleep 2; exit 1
+fi
+cat out/0 out/1)");
+  Process job(cluster().host("head").command(
+      {"sh", "-c", "cd project; exec score run -N 2 --restart 1 --container box --send --keep out -- sh job"}));
+  await("both saves to be safe", [&] {
+    return cluster().score("fetch 1 --to seen").code == 0 &&
+           contents("seen/out/0") + contents("seen/out/1") == "whole\nwhole\n";
+  });
+  must_run({"sh", "-c", "for work in state/copies*/*/*/work; do touch $work/fail; done"});
+  EXPECT_THAT(job.wait(), prints("whole\nwhole\nwhole\nwhole\n"));
+}
+
 TEST_F(Container, ARankRunsAsAnyOther) {
   start({.nodes = 1, .plain_user = true});
   setenv("API_TOKEN", "a secret\nof two lines", 1);

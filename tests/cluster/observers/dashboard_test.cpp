@@ -40,6 +40,18 @@ bool fits_a_phone(Browser& page) {
          "true";
 }
 
+TEST_F(Dashboard, ShowsTheAgeOfTheLastSafeGeneration) {
+  Cluster cluster({.nodes = 2});
+  cluster.submit("-N 1 --keep out", "gate save; echo 1 > out/model; gate finish");
+  Browser page = open_dashboard(cluster);
+  page.await_text("#jobs summary", "no safe generation yet");
+  touch("save");
+  page.await_text("#jobs summary", "generation 1 is safe");
+  EXPECT_THAT(page.text("#jobs summary"), ContainsRegex("is safe, [0-9.]+ m?s old"));
+  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_THAT(page.errors(), IsEmpty());
+}
+
 TEST_F(Dashboard, FollowsARingThroughItsFailures) {
   Cluster cluster({.node = {{"n1", {R"(links = ["ring12", "ring31"])"}},
                             {"n2", {R"(links = ["ring12", "ring23"])"}},

@@ -1,4 +1,4 @@
-#include "scored/keeper/launch/job_account.hpp"
+#include "scored/attempt/job_account.hpp"
 
 #include <fcntl.h>
 #include <sys/fsuid.h>
@@ -49,17 +49,17 @@ void use_files_as(const Account& account) {
   setfsuid(account.uid);
 }
 
-int check_entry(const std::string& folder, const std::optional<Account>& account) {
-  int error = 0;
-  const auto enter = [&] { error = Fd(open((folder + "/.").c_str(), O_PATH | O_CLOEXEC)) ? 0 : errno; };
-  if (!account) {
-    enter();
-    return error;
-  }
+void run_as(const std::optional<Account>& account, const std::function<void()>& work) {
+  if (!account) return work();
   std::thread([&] {
     use_files_as(*account);
-    enter();
+    work();
   }).join();
+}
+
+int check_entry(const std::string& folder, const std::optional<Account>& account) {
+  int error = 0;
+  run_as(account, [&] { error = Fd(open((folder + "/.").c_str(), O_PATH | O_CLOEXEC)) ? 0 : errno; });
   return error;
 }
 

@@ -1,6 +1,7 @@
-// Lets the keeper run a job, and look at its files, as the user who submitted it.
+// Lets a node run a job, and look at its files, as the user who submitted it.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "libbase/os/account.hpp"
@@ -17,6 +18,9 @@ bool become(const Account& account);
 
 // Gives the calling thread the user's file permissions. The user gains no right to signal the thread.
 void use_files_as(const Account& account);
+
+// Runs `work` with the file permissions of the user, or with our own if there is none, and waits for it.
+void run_as(const std::optional<Account>& account, const std::function<void()>& work);
 
 // Returns 0 if the user may enter the folder, and otherwise the errno. A check as root could be wrong either
 // way, for example on NFS.

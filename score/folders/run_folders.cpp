@@ -1,0 +1,65 @@
+#include "score/folders/run_folders.hpp"
+
+#include <fcntl.h>
+
+#include "libbase/os/random.hpp"
+#include "libcomm/job/folder_names.hpp"
+#include "score/folders/fetch.hpp"
+#include "score/folders/send.hpp"
+
+namespace sc {
+
+Result<> prepare_folders(Session& session, const std::optional<Listing>& sent, pb::JobSpec& spec) {
+  if (!sent && !spec.has_folders()) return {};
+  pb::FolderSpec& folders = *spec.mutable_folders();
+  folders.set_key(random_id());
+  if (auto done = sent ? send_folder(session, *sent, spec) : Result<>(); !done) return done;
+
+  // A folder that the nodes share with each other, but not with this host, needs copies all the same.
+  folders.set_probes_submitter(!spec.detached());
+  for (const Path path : folders.kept()) {
+    if (spec.detached() || (sent && path.is_relative())) continue;
+    std::error_code ignored;
+    std::filesystem::create_directories(path, ignored);
+    (void)open_file(path / probe_name(folders.key(), kSubmitterProbe), O_WRONLY | O_CREAT);
+  }
+  return {};
+}
+
+void remove_own_probes(const pb::FolderSpec& folders) {
+  for (const Path path : folders.kept()) unlink((path / probe_name(folders.key(), kSubmitterProbe)).c_str());
+}
+
+Result<> bring_folders_back(const Path& config_file, JobId job, bool is_private_cluster) {
+  // The job's own session let go of the watcher when the job ended.
+  const auto session = Session::open(config_file, kReplyLimit);
+  if (!session) return fail(session.error());
+  pb::Request::FindCopies question;
+  question.set_job(raw(job));
+  const auto found = find_copies(**session, question);
+  if (!found) return fail("cannot find the kept folders of job {}: {}", raw(job), found.error().message);
+
+  const pb::Copies& copies = found->job().copies();
+  const auto fetched =
+      copies.has_last() ? fetch_generation(**session, *found, copies.last(), std::identity()) : Result<>();
+  if (!fetched && is_private_cluster) {
+    return fail("cannot bring back the kept folders: {}. They stay on each node{}", fetched.error().message,
+                copies.folders().has_sent()
+                    ? fmt::format(", in {}/copies*/_/{:016x}/work", (*session)->config().copy_dir.native(),
+                                  copies.folders().key())
+                    : "");
+  }
+  if (!fetched) {
+    return fail(
+        "cannot bring back the kept folders: {}. They are safe on the nodes; use `score fetch {} --to DIR`",
+        fetched.error().message, raw(job));
+  }
+  if (!is_private_cluster) {
+    if (copies.has_last()) (void)(*session)->call(control_request(job, pb::Request::ControlJob::NOTE_FETCHED));
+  } else if (!copies.has_unsaved()) {
+    release_copies(**session, *found, found->job().state() == pb::DONE);
+  }
+  return {};
+}
+
+}  // namespace sc

@@ -1,0 +1,292 @@
+#include "scored/copier/copier.hpp"
+
+#include "libbase/time/backoff.hpp"
+#include "libbase/time/clock.hpp"
+#include "libcomm/job/folder_names.hpp"
+#include "libcomm/job/part_names.hpp"
+#include "scored/attempt/attempt_files.hpp"
+#include "scored/copier/open_files.hpp"
+#include "scored/copier/restore.hpp"
+#include "scored/copier/sharing.hpp"
+
+namespace sc {
+namespace {
+
+constexpr Duration kLookInterval = 200ms;
+// A folder of many files is looked at less often, so that looking takes only this share of a core.
+constexpr int kRestPerLook = 20;
+constexpr int kRestPerLookWithNews = 4;
+// Logs alone make a generation only this often.
+constexpr Duration kLogInterval = 30s;
+// A file that is open but has not changed for this long is not being saved.
+constexpr Duration kIdleFileTime = 2s;
+constexpr Duration kAskedWaitLimit = 10min;
+constexpr Duration kFinalWaitLimit = 10s;
+constexpr Duration kFinalRetryLimit = 30s;
+constexpr Backoff kRoundBackoff{1s, 30s};
+constexpr unsigned kMaxVoidRounds = 10;
+constexpr unsigned kChangesBeforeTrouble = 3;
+
+// This ends a copy that is no longer wanted, which is no trouble.
+tl::unexpected<Error> called_off() { return fail(Error{"the copy was called off", ECANCELED}); }
+
+}  // namespace
+
+Copier::Copier(KeeperLine& keeper, const Credentials& credentials)
+    : keeper_(keeper),
+      folders_{.launch = keeper.start().launch(), .home = keeper.start().job_folder()},
+      access_{loop_, credentials, folders_.launch.copies().over_rdma() ? Transport::kRdma : Transport::kTcp,
+              folders_.launch.spec().folders().key(), [this] { return tick(); }},
+      maker_(folders_, access_, progress_) {}
+
+Result<> Copier::run() {
+  const std::string& node = folders_.launch.node();
+  if (auto restored = restore(); !restored)
+    return fail("cannot give the job its folders on {}: {}", node, restored.error().message);
+  if (folders_.launch.spec().folders().kept().empty()) return {};
+  if (auto followed = follow_ranks(); !followed) return followed;
+  if (auto finished = finish(); !finished && finished.error().code != ECANCELED) {
+    return fail("the ranks on {} ended well, but their kept folders, such as {} there, could not be copied: {}",
+                node, printable(folders_.kept.front().tree.root().native()), finished.error().message);
+  }
+  return {};
+}
+
+Result<> Copier::restore() {
+  if (auto found = find_unshared_folders(keeper_, folders_); !found) return found;
+  const auto notes = restore_folders(folders_, access_, progress_);
+  if (!notes) return fail(notes.error());
+  for (const std::string& text : *notes) keeper_.note(text);
+  if (!folders_.launch.spec().folders().kept().empty()) {
+    const std::string mark = attempt_mark(AttemptId{folders_.launch.attempt_id()}, folders_.launch.node());
+    if (auto listening = callers_.listen(mark); !listening) return listening;
+    look();
+  }
+  // Files that were there before the job are news too.
+  if (watch_.listing() == folders_.inherited)
+    saved_ = {.epoch = watch_.epoch(), .log_epoch = watch_.log_epoch()};
+  saved_at_ = boot_now();
+  keeper_.end_progress();
+  keeper_.report().set_is_restored(true);
+  publish();
+  return {};
+}
+
+Result<> Copier::follow_ranks() {
+  while (!keeper_.must_finish()) {
+    callers_.accept_new();
+    if (folders_.kept.empty()) callers_.answer(callers_.waiting(), kKeepSucceeded);
+    if (boot_now() >= next_look_) look();
+    take_outcome();
+    if (keeper_.orders().open_round() > keeper_.report().answered_round()) answer_round();
+    publish();
+    // Orders may have come during a copy.
+    const bool is_behind = keeper_.orders().retention().closed_round() != keeper_.report().closed_round() ||
+                           keeper_.orders().open_round() > keeper_.report().answered_round();
+    if (is_behind || keeper_.must_finish()) continue;
+    if (auto waited = keeper_.wait(next_look_, callers_.fd()).and_then([this] { return tick(); }); !waited)
+      return waited;
+  }
+  return {};
+}
+
+void Copier::look() {
+  const TimePoint began = boot_now();
+  Listing listing;
+  look_trouble_.clear();
+  for (KeptFolder& folder : folders_.kept) {
+    if (const auto listed = folder.tree.list(listing); !listed) look_trouble_ = listed.error().message;
+  }
+  // Searching all processes is the costly part, and an idle folder can do without.
+  const bool is_idle = listing == watch_.listing() && watch_.is_settled() && round_ == 0;
+  const auto reads_lines = [this](const std::string& path) { return has_lines(folders_.tree_of(path), path); };
+  if (look_trouble_.empty())
+    watch_.take(std::move(listing), is_idle ? OpenFiles() : find_open_files(), reads_lines, boot_now());
+  const Duration rest = (boot_now() - began) * (has_news() ? kRestPerLookWithNews : kRestPerLook);
+  next_look_ = folders_.kept.empty() ? kNever : boot_now() + std::max(rest, kLookInterval);
+}
+
+bool Copier::has_news() const {
+  return watch_.epoch() != saved_.epoch ||
+         (watch_.log_epoch() != saved_.log_epoch && boot_now() > saved_at_ + kLogInterval);
+}
+
+void Copier::publish() {
+  const TimePoint now = boot_now();
+  pb::CopyReport& report = keeper_.report();
+  const bool is_quiet = watch_.is_settled() && look_trouble_.empty() && now >= rest_until_;
+  report.set_epoch(is_quiet ? watch_.epoch() : 0);
+  report.set_has_news(has_news());
+  report.set_is_asked(callers_.waiting() > 0);
+  std::string trouble = look_trouble_.empty() ? round_trouble_ : look_trouble_;
+  if (const auto path = watch_.restless_path(now);
+      path && trouble.empty() && now > saved_at_ + kRestlessLimit) {
+    // The first file to be named stays, or each look would cost the watcher a commit.
+    if (report.trouble().find("never quiet") != std::string::npos) return keeper_.publish();
+    trouble = fmt::format(
+        "the kept folders are never quiet, as {} is always being written; call `score keep` after each save",
+        folders_.tree_of(*path).shown(*path));
+  }
+  report.set_trouble(trouble.empty() ? "" : fmt::format("on {}, {}", folders_.launch.node(), trouble));
+  keeper_.publish();
+}
+
+// Acts on the end of a round. The watcher commits none without our answer, so no commit can be missed.
+void Copier::take_outcome() {
+  const pb::Retention retention = keeper_.orders().retention();
+  if (retention.closed_round() == keeper_.report().closed_round()) return;
+  keeper_.report().set_closed_round(retention.closed_round());
+  const Answer answer = std::exchange(pending_, {});
+  if (answer.round != 0 && !retention.live().empty() && retention.live(0).round() == answer.round) {
+    saved_ = answer;
+    saved_at_ = boot_now();
+    void_rounds_ = 0;
+    callers_.answer(answer.callers, kKeepSucceeded);
+    publish();
+    maker_.prune_here(retention);
+    maker_.prune_at_partner(retention);
+  } else if (callers_.waiting() > 0) {
+    ++void_rounds_;
+    if (void_rounds_ < kMaxVoidRounds) return;
+    void_rounds_ = 0;
+    callers_.answer(callers_.waiting(), "some node cannot copy its folders; `score status` says why");
+  }
+}
+
+void Copier::answer_round() {
+  round_ = keeper_.orders().open_round();
+  Answer answer{.round = round_};
+  const auto part = make_part(answer);
+  maker_.abandon();
+  round_ = 0;
+  quiet_until_ = kNever;
+  keeper_.end_progress();
+  pb::CopyReport& report = keeper_.report();
+  report.set_answered_round(answer.round);
+  report.clear_answer();
+  if (!part) return on_round_failed(part.error());
+  *report.mutable_answer() = *part;
+  pending_ = answer;
+  failed_rounds_ = 0;
+  round_trouble_.clear();
+}
+
+Result<pb::Part> Copier::make_part(Answer& answer) {
+  const bool is_asked = keeper_.orders().is_asked();
+  quiet_epoch_ = keeper_.orders().epoch();
+  callers_.accept_new();
+  answer.callers = callers_.waiting();
+  look();
+  if (!is_asked) {
+    // The folders were still for one look before the round. The rest of the quiet time passes while they are
+    // read.
+    quiet_until_ = boot_now() + kQuietTime - kLookInterval;
+    if (watch_.epoch() != quiet_epoch_ || !watch_.is_settled()) return called_off();
+  } else if (answer.callers == 0) {
+    // The caller vouches only for its own node.
+    if (auto closed = await_closed_files(kAskedWaitLimit); !closed) return fail(closed.error());
+  }
+  if (!look_trouble_.empty()) return fail("{}", look_trouble_);
+  answer.epoch = watch_.epoch();
+  answer.log_epoch = watch_.log_epoch();
+
+  const std::string name = part_name(folders_.attempt(), round_, folders_.launch.position());
+  auto part = maker_.read_folders(name, watch_, is_asked ? Rigour::kAsFound : Rigour::kAsListed);
+  if (!part) return part;
+  const auto copied = await_quiet().and_then([&] { return maker_.copy_to_partner(*part); });
+  // A part that found no partner is sealed all the same, so that the next try need not read the files again.
+  if (!copied && copied.error().code != kStoreFailed) return fail(copied.error());
+  if (auto sealed = maker_.seal(); !sealed) return fail(sealed.error());
+  maker_.prune_here(keeper_.orders().retention());
+  return copied.and_then([&] { return part; });
+}
+
+void Copier::on_round_failed(const Error& error) {
+  if (error.code == ECANCELED) return;
+  ++failed_rounds_;
+  if (error.code == kChangedWhileRead) {
+    if (failed_rounds_ >= kChangesBeforeTrouble) round_trouble_ = error.message + "; save less often";
+    return;
+  }
+  round_trouble_ = error.message;
+  rest_until_ = boot_now() + kRoundBackoff.delay(failed_rounds_ - 1);
+  callers_.answer(callers_.waiting(), error.message);
+}
+
+Result<> Copier::finish() {
+  keeper_.report().set_is_finishing(true);
+  keeper_.publish();
+  if (folders_.kept.empty() || keeper_.orders().has_failed()) return {};
+  const std::string name = part_name(folders_.attempt(), kFinalRound, folders_.launch.position());
+  const TimePoint deadline = boot_now() + kFinalRetryLimit;
+  while (true) {
+    look();
+    // A process that the ranks have left may be writing still.
+    if (auto closed = await_closed_files(kFinalWaitLimit); !closed && closed.error().code == ECANCELED)
+      return closed;
+    auto part = look_trouble_.empty() ? maker_.read_folders(name, watch_, Rigour::kAsFound)
+                                      : Result<pb::Part>(fail("{}", look_trouble_));
+    // The results on one host are better than none, and the user is told.
+    const auto copied = part ? maker_.copy_to_partner(*part) : Result<>();
+    const auto sealed = part.and_then([this](const pb::Part& /*read*/) { return maker_.seal(); });
+    maker_.abandon();
+    keeper_.end_progress();
+    if (keeper_.orders().has_failed()) return called_off();
+    if (sealed) {
+      if (!copied)
+        keeper_.note(
+            fmt::format("the results on {} have one copy: {}", part->holders(0), copied.error().message));
+      *keeper_.report().mutable_final_part() = *part;
+      keeper_.report().clear_trouble();
+      keeper_.publish();
+      return {};
+    }
+    if (boot_now() >= deadline) return sealed;
+    round_trouble_ = sealed.error().message;
+    publish();
+    if (auto paused = pause(boot_now() + 2s); !paused) return paused;
+  }
+}
+
+Result<> Copier::await_closed_files(Duration limit) {
+  const TimePoint deadline = boot_now() + limit;
+  while (watch_.has_open_data() && boot_now() < watch_.changed_at() + kIdleFileTime) {
+    if (boot_now() >= deadline)
+      return fail("a file has been written without a rest for {}", format_duration(limit));
+    if (auto paused = pause(next_look_); !paused) return paused;
+    look();
+  }
+  return {};
+}
+
+Result<> Copier::await_quiet() { return quiet_until_ == kNever ? Result<>() : pause(quiet_until_); }
+
+Result<> Copier::pause(TimePoint until) {
+  do {
+    if (auto waited = keeper_.wait(until).and_then([this] { return tick(); }); !waited) return waited;
+  } while (boot_now() < until || boot_now() >= quiet_until_);
+  return {};
+}
+
+// Does what cannot wait for the end of a copy, and says whether that is still wanted.
+Result<> Copier::tick() {
+  if (auto waited = keeper_.wait(TimePoint()); !waited) return waited;
+  if (keeper_.take_look_request()) {
+    look();
+    pb::FromCopier message;
+    message.set_is_settled(watch_.is_settled() && look_trouble_.empty());
+    keeper_.send(message);
+  }
+  if (boot_now() >= quiet_until_) {
+    quiet_until_ = kNever;
+    look();
+    if (watch_.epoch() != quiet_epoch_ || !watch_.is_settled()) return called_off();
+  }
+  const pb::CopyReport& report = keeper_.report();
+  if (round_ != 0 && (keeper_.orders().open_round() != round_ || keeper_.must_finish())) return called_off();
+  if (report.is_finishing() && keeper_.orders().has_failed()) return called_off();
+  if (round_ != 0 || report.is_finishing() || !report.is_restored()) keeper_.show_progress(progress_);
+  return {};
+}
+
+}  // namespace sc

@@ -1,0 +1,56 @@
+#include "scored/copier/keeper_line.hpp"
+
+#include "libcomm/job/job_spec.hpp"
+#include "scored/keeper/loop/poll_set.hpp"
+
+namespace sc {
+
+Result<> KeeperLine::wait(TimePoint deadline, int other) {
+  const auto take = [this](std::string_view bytes) {
+    pb::ToCopier message;
+    if (!parse_message(bytes, message)) return;
+    if (message.has_start()) start_ = message.start();
+    if (message.has_orders()) orders_ = message.orders();
+    must_look_ = must_look_ || message.look();
+    must_finish_ = must_finish_ || message.finish();
+  };
+  Result<> received;
+  PollSet ready;
+  ready.add(socket_, POLLIN, [&] { received = link_.receive(take); });
+  ready.add(other, POLLIN, [] {});
+  ready.wait(deadline);
+  return received;
+}
+
+void KeeperLine::publish() {
+  if (same_message(report_, published_.report())) return;
+  *published_.mutable_report() = report_;
+  send(published_);
+}
+
+void KeeperLine::show_progress(const CopyProgress& progress) {
+  const TimePoint now = boot_now();
+  if (progress_due_ == kNever) progress_due_ = now + 1s;
+  if (now < progress_due_) return;
+  progress_due_ = now + 1s;
+  report_.set_bytes_done(std::min(progress.done, progress.total));
+  report_.set_bytes_total(progress.total);
+  publish();
+}
+
+void KeeperLine::end_progress() {
+  progress_due_ = kNever;
+  report_.clear_bytes_done();
+  report_.clear_bytes_total();
+}
+
+void KeeperLine::note(const std::string& text) const {
+  pb::FromCopier message;
+  message.set_note(text);
+  send(message);
+}
+
+// If the keeper has gone, the next wait() says so.
+void KeeperLine::send(const pb::FromCopier& message) const { (void)write_all(socket_, encode_frame(message)); }
+
+}  // namespace sc

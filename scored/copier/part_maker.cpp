@@ -1,0 +1,145 @@
+#include "scored/copier/part_maker.hpp"
+
+#include "libbase/time/clock.hpp"
+#include "libcomm/job/part_names.hpp"
+#include "libcopy/part_upload.hpp"
+
+namespace sc {
+namespace {
+
+// A file's dates have coarse steps. One that has only just changed may change again and keep them.
+constexpr Duration kDateStep = 50ms;
+
+}  // namespace
+
+Result<pb::Part> PartMaker::read_folders(const std::string& name, const QuietWatch& watch, Rigour rigour) {
+  // These are copied, because the watch goes on looking while the files are read.
+  const Listing listing = watch.listing();
+  const Roles roles = watch.roles();
+  const WallTime began = wall_now();
+  if (auto begun = store_.begin(name); !begun) return fail(begun.error());
+  in_draft_.clear();
+  progress_ = {};
+  for (const auto& [path, state] : listing) {
+    const auto known = folders_.known.find(path);
+    if (known == folders_.known.end() || known->second.state != state) progress_.total += 2 * state.size;
+  }
+
+  PartBuilder builder([this](const ObjectId& id, std::string_view content) -> Result<> {
+    progress_.done += content.size();
+    if (auto going = access_.tick(); !going) return going;
+    if (!in_draft_.insert(id).second || store_.add_known(id)) return {};
+    return store_.add(id, encode_object(content));
+  });
+  // Small files come first, since they are the likeliest to change while a large one is read.
+  for (const bool wants_large : {false, true}) {
+    for (const auto& [path, state] : listing) {
+      if ((state.size > kMaxObjectBytes) != wants_large) continue;
+      const FileRole role = roles.contains(path) ? roles.at(path) : FileRole::kData;
+      if (auto added = add_file(builder, path, state, role, rigour); !added) return fail(added.error());
+    }
+  }
+  for (const auto& entry : folders_.inherited) {
+    if (!listing.contains(entry.first)) builder.add_deleted(entry.first);
+  }
+  const auto root = builder.finish();
+  if (!root) return fail(root.error());
+  remember(builder.manifest(), listing, began);
+
+  pb::Part part;
+  part.set_name(name);
+  part.set_root(*root);
+  part.add_holders(folders_.launch.node());
+  return part;
+}
+
+Result<> PartMaker::add_file(PartBuilder& builder, const std::string& path, const FileState& state,
+                             FileRole role, Rigour rigour) {
+  const bool is_left_out = role == FileRole::kUnsure && rigour == Rigour::kAsListed;
+  const auto known = folders_.known.find(path);
+  pb::Entry* entry = nullptr;
+  if (known != folders_.known.end() && (known->second.state == state || is_left_out) &&
+      can_reuse(known->second.entry)) {
+    entry = &builder.add(known->second.entry);
+  } else if (!is_left_out) {
+    const auto read =
+        builder.read(folders_.tree_of(path), path, state, role == FileRole::kData ? rigour : Rigour::kPrefix);
+    if (!read) return fail(read.error());
+    entry = *read;
+  }
+  if (entry == nullptr) return {};
+  const auto inherited = folders_.inherited.find(path);
+  entry->set_is_inherited(inherited != folders_.inherited.end() && inherited->second == state &&
+                          entry->modified() == state.modified);
+  return {};
+}
+
+// An entry that was restored from other nodes has no objects here, and so its file is read once.
+bool PartMaker::can_reuse(const pb::Entry& entry) {
+  return std::ranges::all_of(entry.extents(), [this](const pb::Extent& extent) {
+    if (!in_draft_.contains(extent.object()) && !store_.add_known(extent.object())) return false;
+    in_draft_.insert(extent.object());
+    return true;
+  });
+}
+
+void PartMaker::remember(pb::Manifest& manifest, const Listing& listing, WallTime began) {
+  const Duration settled_by = began.time_since_epoch() - kDateStep;
+  folders_.known.clear();
+  for (pb::Entry& entry : *manifest.mutable_entries()) {
+    const FileState& state = listing.at(entry.path());
+    const bool holds = Duration(state.changed) < settled_by && entry.modified() == state.modified &&
+                       entry.size() == state.size;
+    KnownFile& known = folders_.known[entry.path()];
+    // An entry with no state is still the file's last whole version, for as long as the file is left out.
+    if (holds) known.state = state;
+    known.entry = std::move(entry);
+  }
+}
+
+Result<> PartMaker::copy_to_partner(pb::Part& part) {
+  const pb::CopyLaunch& plan = folders_.launch.copies();
+  std::vector<const pb::CopyPeer*> partners;
+  for (const pb::CopyPeer& partner : plan.partners()) partners.push_back(&partner);
+  std::ranges::stable_partition(partners, [this](const pb::CopyPeer* one) { return one == partner_; });
+  Words reasons;
+  for (const pb::CopyPeer* partner : partners) {
+    auto copied = upload(*partner, part.name());
+    // The code must outlive this node as well as the checkpoint does.
+    if (copied && partner != partner_ && plan.has_sent()) copied = upload(*partner, kSentPart);
+    if (copied) {
+      partner_ = partner;
+      part.add_holders(partner->node());
+    }
+    if (copied || copied.error().code != kStoreFailed) return copied;
+    reasons.push_back(copied.error().message);
+  }
+  if (partners.empty()) return {};
+  return fail(Error{fmt::format("no other host takes the copy ({})", join(reasons, "; ")), kStoreFailed});
+}
+
+Result<> PartMaker::upload(const pb::CopyPeer& partner, const std::string& name) {
+  std::vector<ObjectId> objects = store_.objects_of(name);
+  PartUpload upload(access_, partner, name);
+  if (auto begun = upload.begin(objects); !begun) return begun;
+  std::erase_if(objects, [&](const ObjectId& id) { return !upload.is_missing(id); });
+  progress_.total = progress_.done + (objects.size() * kMaxObjectBytes);
+  for (const ObjectId& id : objects) {
+    auto encoded = store_.get(name, id);
+    if (!encoded) return fail(encoded.error());
+    if (auto added = upload.add(id, std::move(*encoded)); !added) return added;
+    progress_.done += kMaxObjectBytes;
+  }
+  return upload.seal();
+}
+
+// A failure does no harm, since the next generation prunes again.
+void PartMaker::prune_at_partner(const pb::Retention& retention) const {
+  if (partner_ == nullptr) return;
+  pb::StoreRequest request = store_request(pb::StoreRequest::PRUNE);
+  *request.mutable_retention() = retention;
+  StoreLink link(access_, *partner_);
+  (void)link.ask(std::move(request)).and_then([&] { return link.finish(); });
+}
+
+}  // namespace sc
