@@ -25,7 +25,9 @@ std::vector<pb::Interface> read_interfaces(const Path& root, const InterfaceAddr
     pb::Interface& interface = interfaces.emplace_back();
     interface.set_name(name);
     interface.mutable_addresses()->Assign(of_interface.begin(), of_interface.end());
-    interface.set_rate_mbps(static_cast<std::uint32_t>(sysfs::read_count(folder / "speed").value_or(0)));
+    // A VPN's tunnel claims 10 Gb/s, whatever it runs over.
+    if (!sysfs::is_there(folder / "tun_flags"))
+      interface.set_rate_mbps(static_cast<std::uint32_t>(sysfs::read_count(folder / "speed").value_or(0)));
     interface.set_wireless(sysfs::is_there(folder / "wireless"));
   }
   // Containers can add hundreds of bridges, so interfaces that have a hardware device come first.

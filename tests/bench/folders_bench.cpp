@@ -24,6 +24,8 @@ class FolderBench {
   FolderBench() : cluster_({.nodes = 2, .timeout = "3s", .start = false}) {
     use_own_disks(cluster_);
     start_ssh(cluster_);
+    // rsync needs a login that prints nothing.
+    touch("n2/home/.bashrc");
     cluster_.start_all();
   }
 

@@ -150,8 +150,9 @@ Words shared_addresses(const NodeLinks& from, const NodeLinks& to) {
     if (subnet.contains(&from) && subnet.contains(&to)) shared.push_back(subnet.at(&to));
   }
   std::ranges::stable_sort(shared, std::greater(), [](const Attachment& one) {
-    return std::tuple(is_configured(one) || is_on_a_port(one) || carries_heartbeats(one),
-                      !one.interface->wireless(), one.interface->rate_mbps(), !is_configured(one));
+    const std::uint32_t wired_rate = one.interface->wireless() ? 0 : one.interface->rate_mbps();
+    // Of two wires of one rate, that which is not the control network is likelier to be idle.
+    return std::tuple(wired_rate, is_on_a_port(one), wired_rate > 0 ? !is_configured(one) : is_configured(one));
   });
   Words addresses;
   for (const Attachment& one : shared)

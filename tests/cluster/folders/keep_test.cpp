@@ -161,12 +161,14 @@ TEST_F(Keep, AFullDiskIsReportedWhileTheJobRunsAndTheCopyFollowsOnceThereIsRoom)
 }
 
 TEST_F(Keep, ACopyThatWasLostWithItsNodeIsMadeAgainAndAJobWaitsForItsOnlyHolders) {
-  start({.nodes = 4});
+  start({.nodes = 5});
   const int job = submit("-N 1 --restart always --keep out",
                          "cat out/model >> $TEST/resumed || echo one > out/model; exec sleep 600");
   const int first = await_generation(cluster(), job);
   cluster().host("n2").power_off();
   await_generation(cluster(), job, first);
+  cluster().boot("n2");
+  cluster().await_all_up();
   cluster().host("n3").power_off();
   cluster().host("n1").power_off();
   cluster().await_status("the job to wait", [&](const Status& status) {
