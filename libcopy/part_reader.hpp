@@ -22,6 +22,8 @@ class PartReader {
   Result<> read(const pb::Part& part, const std::vector<ObjectId>& objects, const ObjectSink& sink);
   // Returns the part's manifest, checked. If `objects` is given, it gets the ids of the manifest's own objects.
   Result<pb::Manifest> read_manifest(const pb::Part& part, std::vector<ObjectId>* objects = nullptr);
+  // Work on what was read calls this too, as a sign of life.
+  Result<> tick() const { return access_.tick(); }
 
  private:
   Result<> read_own(const pb::Part& part, std::deque<ObjectId>& left, const ObjectSink& sink) const;

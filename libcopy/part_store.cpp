@@ -58,7 +58,10 @@ void remove_own_tree(const Path& path) {
   remove_tree(path);
 }
 
-Path PartStore::folder_of(const std::string& part) const { return is_writing(part) ? draft_ : parts() / part; }
+Path PartStore::folder_of(const std::string& part) const {
+  if (is_writing(part)) return draft_;
+  return access((parts() / part).c_str(), F_OK) == 0 ? parts() / part : fresh_folder_of(part);
+}
 
 std::vector<Path> PartStore::find_sources(const std::string& part) const {
   std::multimap<std::filesystem::file_time_type, Path, std::greater<>> by_age;
@@ -81,8 +84,9 @@ std::vector<Path> PartStore::find_sources(const std::string& part) const {
   return sources;
 }
 
-Result<> PartStore::begin(const std::string& part) {
+Result<> PartStore::begin(const std::string& part, Flush flush) {
   abandon();
+  flush_ = flush;
   draft_part_ = part;
   // Two hosts may bring the same part at once, so each draft has a name of its own.
   draft_ = parts() / fmt::format("{}{}-{:x}", part, kDraftSuffix, random_id());
@@ -110,22 +114,39 @@ Result<> PartStore::add(const ObjectId& id, std::string_view encoded) const {
   if (const auto written = write_all(file->get(), encoded); !written)
     return fail("cannot write in {}: {}", parts().native(), errno_text(written.error().code));
   // The disk starts on it now, so that little is left to wait for in seal().
-  sync_file_range(file->get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  if (flush_ == Flush::kAtOnce) sync_file_range(file->get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   return {};
 }
 
-Result<> PartStore::seal() {
+Result<> PartStore::show_fresh() {
+  const Path fresh = fresh_folder_of(draft_part_);
+  remove_tree(fresh);
+  if (rename(draft_.c_str(), fresh.c_str()) != 0) return fail_errno("cannot rename {}", draft_.native());
+  draft_ = fresh;
+  return {};
+}
+
+Result<> PartStore::seal(const std::function<void()>& tick) {
   const Words names = list_folder(draft_);
+  std::vector<Path> new_objects;
   for (const std::string& name : names) {
     // An object with a second link came from a sealed part, and is durable already.
     std::error_code error;
     if (std::filesystem::hard_link_count(draft_ / name, error) != 1) continue;
-    if (auto synced = sync_file(draft_ / name); !synced) return synced;
+    new_objects.push_back(draft_ / name);
+    // All of them are started first, since waiting for each in turn would leave the disk idle.
+    if (const auto file = open_file(draft_ / name, O_RDONLY | O_NONBLOCK))
+      sync_file_range(file->get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    tick();
+  }
+  for (const Path& object : new_objects) {
+    if (auto synced = sync_file(object); !synced) return synced;
+    tick();
   }
   if (auto synced = sync_file(draft_); !synced) return synced;
   const Path sealed = parts() / draft_part_;
   if (rename(draft_.c_str(), sealed.c_str()) != 0) {
-    if (!has(draft_part_)) return fail_errno("cannot rename {}", draft_.native());
+    if (errno != ENOTEMPTY && errno != EEXIST) return fail_errno("cannot rename {}", draft_.native());
     // The part has come before. Objects are named by their content, so adding to it does no harm.
     for (const std::string& name : names) {
       if (rename((draft_ / name).c_str(), (sealed / name).c_str()) != 0)
@@ -140,14 +161,21 @@ Result<> PartStore::seal() {
 }
 
 void PartStore::abandon() {
-  if (!draft_part_.empty()) remove_tree(draft_);
+  if (!draft_part_.empty() && !awaits_seal()) remove_tree(draft_);
   draft_part_.clear();
 }
 
-bool PartStore::has(const std::string& part) const { return access((parts() / part).c_str(), F_OK) == 0; }
+bool PartStore::has(const std::string& part) const {
+  return access((parts() / part).c_str(), F_OK) == 0 || access(fresh_folder_of(part).c_str(), F_OK) == 0;
+}
 
 Result<std::string> PartStore::get(const std::string& part, const ObjectId& id) const {
-  const auto file = open_file(folder_of(part) / to_hex(id), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  const auto open_object = [&] {
+    return open_file(folder_of(part) / to_hex(id), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  };
+  // A fresh part may be sealed, and so renamed, at any moment.
+  auto file = open_object();
+  if (!file) file = open_object();
   if (!file && file.error().code == ENOENT) return fail("the copy in {} has gone", folder_.native());
   if (!file) return fail(file.error());
   std::string encoded(std::min<std::size_t>(lseek(file->get(), 0, SEEK_END), 2 * kMaxObjectBytes), '\0');
@@ -164,13 +192,17 @@ std::vector<ObjectId> PartStore::objects_of(const std::string& part) const {
 
 void PartStore::prune(const pb::Retention& retention) const {
   for (const std::string& name : list_folder(parts())) {
-    if (is_obsolete(name.substr(0, name.find(kDraftSuffix)), retention)) remove_tree(parts() / name);
+    if (is_obsolete(name.substr(0, name.find('.')), retention)) remove_tree(parts() / name);
   }
 }
 
+void PartStore::expect_results() const { (void)open_file(folder_ / "keeps", O_WRONLY | O_CREAT | O_NONBLOCK); }
+
 bool PartStore::has_results() const {
-  return std::ranges::any_of(list_folder(parts()),
-                             [](const std::string& name) { return name != kSentPart && is_part_name(name); });
+  if (access((folder_ / "keeps").c_str(), F_OK) == 0) return true;
+  return std::ranges::any_of(list_folder(parts()), [](const std::string& name) {
+    return !name.starts_with(kSentPart) && name.find(kDraftSuffix) == std::string::npos;
+  });
 }
 
 void PartStore::release() const { (void)open_file(folder_ / "released", O_WRONLY | O_CREAT | O_NONBLOCK); }

@@ -2,6 +2,7 @@
 //
 //   KEY/parts/NAME/        a part: a file for each object, named by its id. All of it is durable.
 //   KEY/parts/NAME.draft*  a part that is being written.
+//   KEY/parts/NAME.fresh/  a part that is whole, and can be read, but may not be on the disk yet.
 //   KEY/work/              the job's private copy of the sent folder.
 //   KEY/aside/             what earlier attempts left in that.
 //   KEY/released           exists once the copies are no longer needed. Their lifetime counts from its date.
@@ -27,13 +28,20 @@ class PartStore {
  public:
   explicit PartStore(Path job_folder) : folder_(std::move(job_folder)) {}
 
+  // Says when a part's objects start on their way to the disk. Later leaves the disk to others until seal().
+  enum class Flush : std::uint8_t { kAtOnce, kLater };
+
   // These write a part, one at a time. Objects are in their encoded form.
-  Result<> begin(const std::string& part);
+  Result<> begin(const std::string& part, Flush flush = Flush::kAtOnce);
   // Adds an object that this node has already, and returns whether it has.
   bool add_known(const ObjectId& id) const;
   Result<> add(const ObjectId& id, std::string_view encoded) const;
-  Result<> seal();
-  // Removes the draft, if there is one.
+  // Lets readers find the draft, which must be whole, before it is sealed.
+  Result<> show_fresh();
+  // Makes the part durable. It calls `tick` between its waits for the disk.
+  Result<> seal(const std::function<void()>& tick = [] {});
+  bool awaits_seal() const { return !draft_part_.empty() && draft_ == fresh_folder_of(draft_part_); }
+  // Removes the draft, if there is one and it has not been shown.
   void abandon();
   bool is_writing(const std::string& part) const { return draft_part_ == part; }
 
@@ -43,7 +51,9 @@ class PartStore {
   std::vector<ObjectId> objects_of(const std::string& part) const;
 
   void prune(const pb::Retention& retention) const;
-  // Returns whether any part holds kept folders.
+  // Notes that the private copy of the sent folder may come to hold results, even if no part does.
+  void expect_results() const;
+  // Returns whether it may, or any part holds kept folders.
   bool has_results() const;
   void release() const;
   void withdraw_release() const;
@@ -55,11 +65,13 @@ class PartStore {
  private:
   Path parts() const { return folder_ / "parts"; }
   Path folder_of(const std::string& part) const;
+  Path fresh_folder_of(const std::string& part) const { return parts() / (part + ".fresh"); }
   std::vector<Path> find_sources(const std::string& part) const;
 
   Path folder_;
   std::string draft_part_;
   Path draft_;
+  Flush flush_ = Flush::kAtOnce;
   std::vector<Path> sources_;  // The parts from which the draft may take objects.
 };
 

@@ -2,10 +2,9 @@
 
 namespace sc {
 
-Result<> PartUpload::begin(const std::vector<ObjectId>& objects) {
+Result<> PartUpload::offer(const std::vector<ObjectId>& objects) {
   constexpr std::size_t kObjectsPerOffer = 4096;
-  present_ = {objects.begin(), objects.end()};
-  if (auto asked = link_.ask(store_request(pb::StoreRequest::BEGIN, part_)); !asked) return asked;
+  present_.insert(objects.begin(), objects.end());
   const auto note_missing = [this](const pb::StoreReply& reply) {
     for (const ObjectId& id : reply.missing()) present_.erase(id);
     return Result<>();

@@ -8,15 +8,16 @@
 
 namespace sc {
 
-// Call begin(), then add() for each object that is_missing(), and then seal().
+// Call begin(), then offer() and add() for each object that is_missing(), and last seal().
 class PartUpload {
  public:
   PartUpload(const StoreAccess& access, const pb::CopyPeer& peer, std::string part)
       : link_(access, peer), part_(std::move(part)) {}
 
   const std::string& node() const { return link_.node(); }
-  // Finds out which of these objects the node has.
-  Result<> begin(const std::vector<ObjectId>& objects);
+  Result<> begin() { return link_.ask(store_request(pb::StoreRequest::BEGIN, part_)); }
+  // Makes those of these objects that the node has part of the draft.
+  Result<> offer(const std::vector<ObjectId>& objects);
   bool is_missing(const ObjectId& id) const { return !present_.contains(id); }
   Result<> add(const ObjectId& id, std::string encoded);
   // Returns once the part is durable there.

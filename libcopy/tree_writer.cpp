@@ -5,20 +5,27 @@
 
 #include <array>
 #include <ranges>
+#include <thread>
 
+#include "libbase/time/clock.hpp"
 #include "libcopy/part_builder.hpp"
 
 namespace sc {
 namespace {
 
 constexpr mode_t kPermissionBits = 07777;
+constexpr Duration kTurnLimit = 1h;
 
 // Returns whether the file or link that is there has the entry's content. As for rsync, the same size and date
-// say so, and spare a restart from reading the whole folder.
-bool has_content(FileTree& tree, const FileState& found, const pb::Entry& entry) {
+// say so, and spare a restart from reading the whole folder. But a power cut can leave both on a file whose
+// content never reached the disk, so a file from before the last boot is read.
+bool has_content(FileTree& tree, const FileState& found, const pb::Entry& entry, const TreeSource& source) {
   if ((found.mode & S_IFMT) != (entry.mode() & S_IFMT) || found.size != entry.size()) return false;
-  if (found.is_file() && found.modified == entry.modified()) return true;
-  PartBuilder hasher([](const ObjectId& /*id*/, std::string_view /*content*/) { return Result<>(); });
+  const bool is_from_this_boot =
+      Duration(found.changed) > wall_now().time_since_epoch() - boot_now().time_since_epoch();
+  if (found.is_file() && found.modified == entry.modified() && is_from_this_boot) return true;
+  PartBuilder hasher(
+      [&](const ObjectId& /*id*/, std::string_view /*content*/) { return source.reader.tick(); });
   const auto read = hasher.read(tree, entry.path(), found, Rigour::kAsListed);
   return read && (*read)->content() == entry.content();
 }
@@ -39,9 +46,10 @@ class TreeWriter {
     for (const auto& [path, chosen] : wanted) {
       if (!tree_.holds(path)) continue;
       const pb::Entry& entry = *chosen.entry;
+      if (auto going = source_.reader.tick(); !going) return going;
       const auto found = tree_.state_of(path);
       const bool is_there =
-          found && (S_ISDIR(entry.mode()) ? found->is_folder() : has_content(tree_, *found, entry));
+          found && (S_ISDIR(entry.mode()) ? found->is_folder() : has_content(tree_, *found, entry, source_));
       steps_.push_back({&entry, found, is_there});
       if (is_there || S_ISDIR(entry.mode())) continue;
       if (auto staged = stage(chosen, steps_.size() - 1); !staged) return staged;
@@ -63,7 +71,11 @@ class TreeWriter {
 
   Result<> install(const Listing& unwanted) {
     for (const Step& step : steps_) {
-      if (step.found && step.found->is_folder()) make_writable(step.entry->path(), *step.found);
+      if (!step.found || !step.found->is_folder()) continue;
+      make_writable(step.entry->path(), *step.found);
+      // A folder that gives way to a file goes whole, before any of its files could go one by one.
+      if (auto taken = step.is_there ? Result<>() : aside_.take(tree_, step.entry->path()); !taken)
+        return taken;
     }
     for (const auto& [path, state] : unwanted) {
       // It has gone already if its folder was moved.
@@ -72,6 +84,8 @@ class TreeWriter {
     }
     for (std::size_t number = 0; number < steps_.size(); ++number) {
       if (auto placed = place(number); !placed) return placed;
+      // Once the folder has begun to change, nothing calls that off.
+      (void)source_.reader.tick();
     }
     // Folders get their modes last, and from the inside out, since one may be read-only.
     for (const Step& step : std::views::reverse(steps_)) set_attributes(step);
@@ -187,7 +201,14 @@ Result<> write_tree(FileTree& tree, const EntryMap& wanted, const Listing& unwan
   // Some of a job's nodes may share the folder. They then take turns, and the second finds nothing to do.
   const auto root = open_file(tree.root(), O_RDONLY | O_DIRECTORY);
   if (!root) return fail(root.error());
-  flock(root->get(), LOCK_EX);
+  const TimePoint deadline = boot_now() + kTurnLimit;
+  while (flock(root->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (boot_now() > deadline)
+      return fail("another process has held a lock on {} for {}", printable(tree.root().native()),
+                  format_duration(kTurnLimit));
+    if (auto going = source.reader.tick(); !going) return going;
+    std::this_thread::sleep_for(10ms);
+  }
   TreeWriter writer(tree, source, aside);
   return writer.plan(wanted).and_then([&] { return writer.receive(); }).and_then([&] {
     return writer.install(unwanted);

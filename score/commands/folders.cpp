@@ -40,9 +40,10 @@ int fetch_into(Session& session, JobId job, const Path& to, bool previous) {
   for (int tries = 1;; ++tries) {
     const auto found = find_copies(session, question);
     if (!found) return report(found.error(), kExitFailure);
+    const pb::Copies& copies = found->job().copies();
+    if (copies.has_unsaved()) print_note(unsaved_note(session, found->job()));
     if (const auto fetchable = check_fetchable(found->job(), previous); !fetchable)
       return report(fetchable.error(), kExitFailure);
-    const pb::Copies& copies = found->job().copies();
     const pb::Generation& generation = previous ? copies.previous() : copies.last();
     const auto fetched = fetch_generation(session, *found, generation, [&](const Path& kept) {
       return kept == "." ? to : to / fetched_name(kept);

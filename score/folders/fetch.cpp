@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "score/client/report.hpp"
+#include "score/folders/kept_paths.hpp"
 
 namespace sc {
 namespace {
@@ -63,6 +64,7 @@ Result<> write_folder(FileTree tree, std::size_t index, const std::vector<pb::Ma
 Result<> fetch_generation(Session& session, const pb::Reply& found, const pb::Generation& generation,
                           const Destination& destination) {
   const pb::Copies& copies = found.job().copies();
+  if (auto checked = check_fetched_names(copies.folders()); !checked) return checked;
   auto credentials = CopyClient::credentials_for(session, found.job().user());
   if (!credentials) return fail(credentials.error());
   CopyClient client(session, std::move(*credentials), copies.folders().key(), "fetching the kept folders");
@@ -71,6 +73,11 @@ Result<> fetch_generation(Session& session, const pb::Reply& found, const pb::Ge
   for (const pb::Part& part : generation.parts()) {
     auto manifest = reader.read_manifest(part);
     if (!manifest) return fail(manifest.error());
+    // The files will belong to whoever fetches them, who may be root.
+    const bool is_own = found.job().user().empty() || found.job().user() == session.user();
+    for (pb::Entry& entry : *manifest->mutable_entries()) {
+      if (!is_own) entry.set_mode(entry.mode() & ~std::uint32_t{S_ISUID | S_ISGID});
+    }
     manifests.push_back(std::move(*manifest));
   }
 
@@ -84,6 +91,17 @@ Result<> fetch_generation(Session& session, const pb::Reply& found, const pb::Ge
     if (!written) return written;
   }
   return {};
+}
+
+std::string place_on_nodes(const Session& session, const pb::JobView& job) {
+  if (!job.copies().folders().has_sent()) return "on each node, where the job wrote them";
+  return fmt::format("on each node, in {}/copies*/{}/{:016x}/work", session.config().copy_dir.native(),
+                     job.user().empty() ? "_" : job.user(), job.copies().folders().key());
+}
+
+std::string unsaved_note(const Session& session, const pb::JobView& job) {
+  return fmt::format("the last files of job {} are in no generation; they stay {}", job.id(),
+                     place_on_nodes(session, job));
 }
 
 // A node that is not told keeps its copies, which is the safe side.

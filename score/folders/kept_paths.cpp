@@ -1,11 +1,13 @@
 #include "score/folders/kept_paths.hpp"
 
+#include <algorithm>
+
 #include "libcomm/job/part_names.hpp"
 
 namespace sc {
 namespace {
 
-bool leads_up(const Path& path) { return *path.begin() == ".."; }
+bool leads_up(const Path& path) { return !path.empty() && *path.begin() == ".."; }
 
 bool is_within(const Path& inner, const Path& outer) {
   const Path between = inner.lexically_relative(outer);
@@ -15,6 +17,19 @@ bool is_within(const Path& inner, const Path& outer) {
 }  // namespace
 
 Path fetched_name(const Path& kept) { return kept.is_absolute() || leads_up(kept) ? kept.filename() : kept; }
+
+Result<> check_fetched_names(const pb::FolderSpec& folders) {
+  std::vector<Path> names;
+  for (const Path path : folders.kept()) {
+    const Path name = fetched_name(path);
+    const auto overlaps = [&](const Path& other) { return is_within(name, other) || is_within(other, name); };
+    if (name.empty() || name.native() != name.lexically_normal().native() || leads_up(name) ||
+        std::ranges::any_of(names, overlaps))
+      return fail(R"(its kept folder "{}" has no place of its own to go to)", printable(path.native(), 200));
+    names.push_back(name);
+  }
+  return {};
+}
 
 Result<> add_kept_path(pb::FolderSpec& folders, std::string_view text) {
   if (text.empty()) return fail("is empty; give the folder that the job saves to");

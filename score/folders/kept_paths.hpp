@@ -10,6 +10,8 @@ namespace sc {
 Result<> add_kept_path(pb::FolderSpec& folders, std::string_view text);
 // Checks the paths against what is on this host, for a job that has --send or not.
 Result<> check_kept_paths(const pb::FolderSpec& folders, bool sends);
+// Checks that the folders of a job, which may be another user's, would each be fetched to a place of its own.
+Result<> check_fetched_names(const pb::FolderSpec& folders);
 // Returns the path itself if it leads down from the current folder, and otherwise its last name.
 Path fetched_name(const Path& kept);
 

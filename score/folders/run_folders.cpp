@@ -4,6 +4,7 @@
 
 #include "libbase/os/random.hpp"
 #include "libcomm/job/folder_names.hpp"
+#include "score/client/report.hpp"
 #include "score/folders/fetch.hpp"
 #include "score/folders/send.hpp"
 
@@ -40,14 +41,12 @@ Result<> bring_folders_back(const Path& config_file, JobId job, bool is_private_
   if (!found) return fail("cannot find the kept folders of job {}: {}", raw(job), found.error().message);
 
   const pb::Copies& copies = found->job().copies();
+  if (copies.has_unsaved()) print_note(unsaved_note(**session, found->job()));
   const auto fetched =
       copies.has_last() ? fetch_generation(**session, *found, copies.last(), std::identity()) : Result<>();
   if (!fetched && is_private_cluster) {
-    return fail("cannot bring back the kept folders: {}. They stay on each node{}", fetched.error().message,
-                copies.folders().has_sent()
-                    ? fmt::format(", in {}/copies*/_/{:016x}/work", (*session)->config().copy_dir.native(),
-                                  copies.folders().key())
-                    : "");
+    return fail("cannot bring back the kept folders: {}. They stay {}", fetched.error().message,
+                place_on_nodes(**session, found->job()));
   }
   if (!fetched) {
     return fail(

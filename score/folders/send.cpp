@@ -50,7 +50,8 @@ class Sender {
     std::list<PartUpload> uploads;
     for (const pb::CopyPeer* peer : peers) {
       PartUpload& upload = uploads.emplace_back(client_.access(), *peer, kSentPart);
-      if (auto begun = check(upload, upload.begin(ids)); !begun) return fail(begun.error());
+      const auto offered = upload.begin().and_then([&] { return upload.offer(ids); });
+      if (!check(upload, offered)) return fail(offered.error());
       for (const auto& [id, size] : sizes_) progress.total += upload.is_missing(id) ? size : 0;
     }
 

@@ -22,6 +22,8 @@ inline constexpr const char* kHomeInside = "/.score/home";
 // These are the only variables that Docker passes into the container. scentry identifies itself with the token,
 // and the keeper with the proof.
 inline constexpr const char* kEntryProofVariable = "SCORE_ENTRY_PROOF";
+// The keeper gives scdocker the job's kept folders in this variable, quoted as for a shell.
+inline constexpr const char* kKeptFoldersVariable = "SCORE_KEPT_FOLDERS";
 inline constexpr const char* kEntrySocketVariable = "SCORE_ENTRY_SOCKET";
 inline constexpr const char* kEntryTokenVariable = "SCORE_ENTRY_TOKEN";
 

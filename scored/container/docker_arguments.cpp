@@ -197,6 +197,9 @@ Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host)
   if (!host.home.empty()) words.push_back(bind_mount(host.home, kHomeInside));
   if (!is_taken(plan.directory, plan.extra_arguments))
     words.push_back(bind_mount(plan.directory, plan.directory));
+  for (const std::string& folder : plan.kept_elsewhere) {
+    if (!is_taken(folder, plan.extra_arguments)) words.push_back(bind_mount(folder, folder));
+  }
   words.push_back("--workdir=" + plan.directory);
   append(words, device_arguments(host, plan.extra_arguments));
 

@@ -31,6 +31,7 @@ struct ContainerPlan {
   std::string mark;
   std::string entry_program;  // The path of scentry on the host.
   std::string directory;
+  Words kept_elsewhere;  // The kept folders that `directory` does not hold.
 };
 
 // Returns the words that follow `docker` or `podman` on the command line.

@@ -11,6 +11,7 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/process.hpp"
+#include "libbase/text/shell_split.hpp"
 #include "libbase/time/backoff.hpp"
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/attempt/container_handover.hpp"
@@ -77,6 +78,26 @@ std::string working_directory() {
              : std::filesystem::current_path(error).native();
 }
 
+// Without a mount, what a rank saves to such a folder would vanish with its container.
+Words find_kept_elsewhere(const Path& directory) {
+  std::error_code ignored;
+  const Path real_directory = std::filesystem::weakly_canonical(directory, ignored);
+  const auto is_below = [](const Path& inner, const Path& outer) {
+    return (inner / "").native().starts_with((outer / "").native());
+  };
+  Words folders;
+  for (const std::string& kept : shell_split(environment_value(kKeptFoldersVariable)).value_or(Words())) {
+    const Path named = (directory / kept).lexically_normal();
+    const Path real = std::filesystem::weakly_canonical(named, ignored);
+    if (!is_below(named, directory)) {
+      folders.push_back(named);
+    } else if (!is_below(real, real_directory)) {
+      folders.push_back(real);
+    }
+  }
+  return folders;
+}
+
 Result<> run_container(ContainerPlan plan) {
   const Path entry_program = sibling_program(kEntryProgram);
   if (!entry_program.is_absolute())
@@ -87,6 +108,7 @@ Result<> run_container(ContainerPlan plan) {
   plan.mark = own_mark();
   plan.entry_program = entry_program;
   plan.directory = working_directory();
+  plan.kept_elsewhere = find_kept_elsewhere(plan.directory);
   const auto ran = call_docker(docker_run_arguments(plan, inspect_host(engine().engine)));
   if (ran) return {};
   if (ran.error().message.find("unresolvable CDI") == std::string::npos) return fail(ran.error());

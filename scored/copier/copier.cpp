@@ -98,7 +98,8 @@ void Copier::look() {
     if (const auto listed = folder.tree.list(listing); !listed) look_trouble_ = listed.error().message;
   }
   // Searching all processes is the costly part, and an idle folder can do without.
-  const bool is_idle = listing == watch_.listing() && watch_.is_settled() && round_ == 0;
+  const bool is_idle =
+      listing == watch_.listing() && watch_.is_settled() && !watch_.has_unsure_files() && round_ == 0;
   const auto reads_lines = [this](const std::string& path) { return has_lines(folders_.tree_of(path), path); };
   if (look_trouble_.empty())
     watch_.take(std::move(listing), is_idle ? OpenFiles() : find_open_files(), reads_lines, boot_now());
@@ -133,24 +134,35 @@ void Copier::publish() {
 
 // Acts on the end of a round. The watcher commits none without our answer, so no commit can be missed.
 void Copier::take_outcome() {
-  const pb::Retention retention = keeper_.orders().retention();
+  pb::Retention retention = keeper_.orders().retention();
   if (retention.closed_round() == keeper_.report().closed_round()) return;
   keeper_.report().set_closed_round(retention.closed_round());
   const Answer answer = std::exchange(pending_, {});
-  if (answer.round != 0 && !retention.live().empty() && retention.live(0).round() == answer.round) {
+  const bool is_committed =
+      answer.round != 0 && !retention.live().empty() && retention.live(0).round() == answer.round;
+  if (is_committed) {
     saved_ = answer;
     saved_at_ = boot_now();
     void_rounds_ = 0;
     callers_.answer(answer.callers, kKeepSucceeded);
-    publish();
-    maker_.prune_here(retention);
-    maker_.prune_at_partner(retention);
   } else if (callers_.waiting() > 0) {
     ++void_rounds_;
-    if (void_rounds_ < kMaxVoidRounds) return;
+  }
+  if (void_rounds_ >= kMaxVoidRounds) {
     void_rounds_ = 0;
     callers_.answer(callers_.waiting(), "some node cannot copy its folders; `score status` says why");
   }
+  publish();
+  flush();
+  if (answer.round == 0) return;
+  // The part of a void round stays until the next, which can take most of its objects.
+  if (!is_committed) retention.set_closed_round(answer.round - 1);
+  maker_.prune_here(retention);
+  maker_.prune_at_partner(retention);
+}
+
+void Copier::flush() {
+  if (const auto flushed = maker_.flush(); !flushed) round_trouble_ = flushed.error().message;
 }
 
 void Copier::answer_round() {
@@ -185,6 +197,7 @@ Result<pb::Part> Copier::make_part(Answer& answer) {
   } else if (answer.callers == 0) {
     // The caller vouches only for its own node.
     if (auto closed = await_closed_files(kAskedWaitLimit); !closed) return fail(closed.error());
+    if (may_be_torn_) return called_off();
   }
   if (!look_trouble_.empty()) return fail("{}", look_trouble_);
   answer.epoch = watch_.epoch();
@@ -193,10 +206,10 @@ Result<pb::Part> Copier::make_part(Answer& answer) {
   const std::string name = part_name(folders_.attempt(), round_, folders_.launch.position());
   auto part = maker_.read_folders(name, watch_, is_asked ? Rigour::kAsFound : Rigour::kAsListed);
   if (!part) return part;
-  const auto copied = await_quiet().and_then([&] { return maker_.copy_to_partner(*part); });
-  // A part that found no partner is sealed all the same, so that the next try need not read the files again.
+  const auto copied = await_quiet().and_then([&] { return await_partner(*part); });
+  // A part that found no partner is kept all the same, so that the next try need not read the files again.
   if (!copied && copied.error().code != kStoreFailed) return fail(copied.error());
-  if (auto sealed = maker_.seal(); !sealed) return fail(sealed.error());
+  if (auto kept = maker_.keep(*part); !kept) return fail(kept.error());
   maker_.prune_here(keeper_.orders().retention());
   return copied.and_then([&] { return part; });
 }
@@ -218,6 +231,7 @@ Result<> Copier::finish() {
   keeper_.publish();
   if (folders_.kept.empty() || keeper_.orders().has_failed()) return {};
   const std::string name = part_name(folders_.attempt(), kFinalRound, folders_.launch.position());
+  flush();
   const TimePoint deadline = boot_now() + kFinalRetryLimit;
   while (true) {
     look();
@@ -227,8 +241,11 @@ Result<> Copier::finish() {
     auto part = look_trouble_.empty() ? maker_.read_folders(name, watch_, Rigour::kAsFound)
                                       : Result<pb::Part>(fail("{}", look_trouble_));
     // The results on one host are better than none, and the user is told.
-    const auto copied = part ? maker_.copy_to_partner(*part) : Result<>();
-    const auto sealed = part.and_then([this](const pb::Part& /*read*/) { return maker_.seal(); });
+    const auto copied = part ? await_partner(*part) : Result<>();
+    const auto sealed =
+        part.and_then([this](const pb::Part& read) { return maker_.keep(read); }).and_then([this] {
+          return maker_.flush();
+        });
     maker_.abandon();
     keeper_.end_progress();
     if (keeper_.orders().has_failed()) return called_off();
@@ -261,6 +278,12 @@ Result<> Copier::await_closed_files(Duration limit) {
 
 Result<> Copier::await_quiet() { return quiet_until_ == kNever ? Result<>() : pause(quiet_until_); }
 
+Result<> Copier::await_partner(pb::Part& part) {
+  return maker_.await_partner(part, [this](int fd) {
+    return keeper_.wait(boot_now() + kLookInterval, fd).and_then([this] { return tick(); });
+  });
+}
+
 Result<> Copier::pause(TimePoint until) {
   do {
     if (auto waited = keeper_.wait(until).and_then([this] { return tick(); }); !waited) return waited;
@@ -274,7 +297,8 @@ Result<> Copier::tick() {
   if (keeper_.take_look_request()) {
     look();
     pb::FromCopier message;
-    message.set_is_settled(watch_.is_settled() && look_trouble_.empty());
+    may_be_torn_ = !watch_.is_settled() || !look_trouble_.empty();
+    message.set_is_settled(!may_be_torn_);
     keeper_.send(message);
   }
   if (boot_now() >= quiet_until_) {

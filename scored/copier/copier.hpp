@@ -39,6 +39,8 @@ class Copier {
   void on_round_failed(const Error& error);
   Result<> await_closed_files(Duration limit);
   Result<> await_quiet();
+  Result<> await_partner(pb::Part& part);
+  void flush();
   Result<> pause(TimePoint until);
   Result<> tick();
 
@@ -52,6 +54,7 @@ class Copier {
   KeepCallers callers_;
   TimePoint next_look_;
   std::string look_trouble_;
+  bool may_be_torn_ = false;  // The stop signal has come in the middle of a save.
 
   // The round that is being answered. Its folders must stay at `quiet_epoch_` until `quiet_until_`.
   std::uint32_t round_ = 0;

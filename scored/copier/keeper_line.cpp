@@ -35,6 +35,7 @@ void KeeperLine::show_progress(const CopyProgress& progress) {
   progress_due_ = now + 1s;
   report_.set_bytes_done(std::min(progress.done, progress.total));
   report_.set_bytes_total(progress.total);
+  if (!report_.is_restored()) report_.set_epoch(report_.epoch() + 1);
   publish();
 }
 

@@ -1,8 +1,6 @@
 #include "scored/copier/part_maker.hpp"
 
 #include "libbase/time/clock.hpp"
-#include "libcomm/job/part_names.hpp"
-#include "libcopy/part_upload.hpp"
 
 namespace sc {
 namespace {
@@ -17,7 +15,8 @@ Result<pb::Part> PartMaker::read_folders(const std::string& name, const QuietWat
   const Listing listing = watch.listing();
   const Roles roles = watch.roles();
   const WallTime began = wall_now();
-  if (auto begun = store_.begin(name); !begun) return fail(begun.error());
+  if (auto begun = store_.begin(name, PartStore::Flush::kLater); !begun) return fail(begun.error());
+  second_copy_ = std::make_unique<PartnerCopy>(access_, store_, plan_partners(name));
   in_draft_.clear();
   progress_ = {};
   for (const auto& [path, state] : listing) {
@@ -28,8 +27,9 @@ Result<pb::Part> PartMaker::read_folders(const std::string& name, const QuietWat
   PartBuilder builder([this](const ObjectId& id, std::string_view content) -> Result<> {
     progress_.done += content.size();
     if (auto going = access_.tick(); !going) return going;
-    if (!in_draft_.insert(id).second || store_.add_known(id)) return {};
-    return store_.add(id, encode_object(content));
+    if (!in_draft_.insert(id).second) return {};
+    const auto added = store_.add_known(id) ? Result<>() : store_.add(id, encode_object(content));
+    return added.map([&] { second_copy_->add(id); });
   });
   // Small files come first, since they are the likeliest to change while a large one is read.
   for (const bool wants_large : {false, true}) {
@@ -77,8 +77,10 @@ Result<> PartMaker::add_file(PartBuilder& builder, const std::string& path, cons
 // An entry that was restored from other nodes has no objects here, and so its file is read once.
 bool PartMaker::can_reuse(const pb::Entry& entry) {
   return std::ranges::all_of(entry.extents(), [this](const pb::Extent& extent) {
-    if (!in_draft_.contains(extent.object()) && !store_.add_known(extent.object())) return false;
+    if (in_draft_.contains(extent.object())) return true;
+    if (!store_.add_known(extent.object())) return false;
     in_draft_.insert(extent.object());
+    second_copy_->add(extent.object());
     return true;
   });
 }
@@ -97,40 +99,40 @@ void PartMaker::remember(pb::Manifest& manifest, const Listing& listing, WallTim
   }
 }
 
-Result<> PartMaker::copy_to_partner(pb::Part& part) {
-  const pb::CopyLaunch& plan = folders_.launch.copies();
-  std::vector<const pb::CopyPeer*> partners;
-  for (const pb::CopyPeer& partner : plan.partners()) partners.push_back(&partner);
-  std::ranges::stable_partition(partners, [this](const pb::CopyPeer* one) { return one == partner_; });
-  Words reasons;
-  for (const pb::CopyPeer* partner : partners) {
-    auto copied = upload(*partner, part.name());
-    // The code must outlive this node as well as the checkpoint does.
-    if (copied && partner != partner_ && plan.has_sent()) copied = upload(*partner, kSentPart);
-    if (copied) {
-      partner_ = partner;
-      part.add_holders(partner->node());
-    }
-    if (copied || copied.error().code != kStoreFailed) return copied;
-    reasons.push_back(copied.error().message);
-  }
-  if (partners.empty()) return {};
-  return fail(Error{fmt::format("no other host takes the copy ({})", join(reasons, "; ")), kStoreFailed});
+PartnerCopy::Plan PartMaker::plan_partners(const std::string& name) const {
+  PartnerCopy::Plan plan{.part = name, .has_sent_part = partner_};
+  for (const pb::CopyPeer& partner : folders_.launch.copies().partners()) plan.partners.push_back(&partner);
+  std::ranges::stable_partition(plan.partners, [this](const pb::CopyPeer* one) { return one == partner_; });
+  return plan;
 }
 
-Result<> PartMaker::upload(const pb::CopyPeer& partner, const std::string& name) {
-  std::vector<ObjectId> objects = store_.objects_of(name);
-  PartUpload upload(access_, partner, name);
-  if (auto begun = upload.begin(objects); !begun) return begun;
-  std::erase_if(objects, [&](const ObjectId& id) { return !upload.is_missing(id); });
-  progress_.total = progress_.done + (objects.size() * kMaxObjectBytes);
-  for (const ObjectId& id : objects) {
-    auto encoded = store_.get(name, id);
-    if (!encoded) return fail(encoded.error());
-    if (auto added = upload.add(id, std::move(*encoded)); !added) return added;
-    progress_.done += kMaxObjectBytes;
+Result<> PartMaker::await_partner(pb::Part& part, const std::function<Result<>(int fd)>& wait) {
+  second_copy_->close();
+  while (!second_copy_->is_done()) {
+    const std::uint64_t left = second_copy_->objects_left() * kMaxObjectBytes;
+    progress_.total = std::max(progress_.total, left);
+    progress_.done = progress_.total - left;
+    if (auto waited = wait(second_copy_->fd()); !waited) return waited;
   }
-  return upload.seal();
+  return second_copy_->outcome().map([&](const pb::CopyPeer* partner) {
+    partner_ = partner;
+    if (partner != nullptr) part.add_holders(partner->node());
+  });
+}
+
+Result<> PartMaker::keep(const pb::Part& part) {
+  second_copy_.reset();
+  return store_.show_fresh().and_then([&] { return part.holders_size() > 1 ? Result<>() : flush(); });
+}
+
+Result<> PartMaker::flush() {
+  if (!store_.awaits_seal()) return {};
+  return store_.seal([this] { (void)access_.tick(); });
+}
+
+void PartMaker::abandon() {
+  second_copy_.reset();
+  if (!store_.awaits_seal()) store_.abandon();
 }
 
 // A failure does no harm, since the next generation prunes again.

@@ -1,4 +1,4 @@
-// Makes this node's part of a generation: first on its own disk, and then on another host's.
+// Makes this node's part of a generation, on its own disk and on another host's.
 //
 // The first copy is quick, so the program may overwrite its checkpoint while a slow network carries the second.
 #pragma once
@@ -6,6 +6,7 @@
 #include "libcopy/part_builder.hpp"
 #include "libcopy/tree_writer.hpp"
 #include "scored/copier/job_folders.hpp"
+#include "scored/copier/partner_copy.hpp"
 #include "scored/core/quiet_watch.hpp"
 
 namespace sc {
@@ -18,11 +19,15 @@ class PartMaker {
   // Copies what the watch has last listed into a draft. It reads only the files that have changed. With the
   // rigour kAsFound it leaves nothing out.
   Result<pb::Part> read_folders(const std::string& name, const QuietWatch& watch, Rigour rigour);
-  // Copies the draft to the first partner that takes it, and adds that to the holders. A node that has no
-  // partner, being alone in its cluster, succeeds.
-  Result<> copy_to_partner(pb::Part& part);
-  Result<> seal() { return store_.seal(); }
-  void abandon() { store_.abandon(); }
+  // Waits until a partner has the draft on its disk, and adds that to the holders. A node that has no partner,
+  // being alone in its cluster, succeeds. `wait` must return when its descriptor is readable, or sooner.
+  Result<> await_partner(pb::Part& part, const std::function<Result<>(int fd)>& wait);
+  // Makes the draft a part. If a partner has it on disk, one failure cannot lose it, so the wait for our own
+  // disk is left to flush().
+  Result<> keep(const pb::Part& part);
+  Result<> flush();
+  // Drops the draft, unless it was kept.
+  void abandon();
   void prune_here(const pb::Retention& retention) const { store_.prune(retention); }
   void prune_at_partner(const pb::Retention& retention) const;
 
@@ -33,7 +38,7 @@ class PartMaker {
                     Rigour rigour);
   bool can_reuse(const pb::Entry& entry);
   void remember(pb::Manifest& manifest, const Listing& listing, WallTime began);
-  Result<> upload(const pb::CopyPeer& partner, const std::string& name);
+  PartnerCopy::Plan plan_partners(const std::string& name) const;
 
   JobFolders& folders_;
   const StoreAccess& access_;
@@ -41,6 +46,7 @@ class PartMaker {
   PartStore store_;
   std::set<ObjectId> in_draft_;
   const pb::CopyPeer* partner_ = nullptr;  // The one that took the last part.
+  std::unique_ptr<PartnerCopy> second_copy_;
 };
 
 }  // namespace sc

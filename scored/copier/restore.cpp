@@ -41,13 +41,15 @@ class Restorer {
       progress_.done += kMaxObjectBytes;
       return store_.add(id, encode_object(content));
     };
-    const auto sealed =
-        reader_.read(plan_.sent(), {all.begin(), all.end()}, keep).and_then([this] { return store_.seal(); });
+    const auto sealed = reader_.read(plan_.sent(), {all.begin(), all.end()}, keep).and_then([this] {
+      return store_.seal([this] { (void)reader_.tick(); });
+    });
     store_.abandon();
     return sealed.and_then([&] { return std::move(manifest); });
   }
 
   Result<> restore_sent() {
+    if (!folders_.kept.empty()) store_.expect_results();
     auto manifest = get_sent_part();
     if (!manifest) return fail(manifest.error());
     std::vector<pb::Manifest> manifests;

@@ -16,16 +16,22 @@ Result<> await_probe_order(KeeperLine& keeper, pb::CopyOrders::Probe stage) {
   return {};
 }
 
-// The results must reach the submitter of an attached job too, so that one's probe also counts.
-bool has_all_probes(const Path& folder, const pb::Launch& launch) {
+Result<> check_probes(KeeperLine& keeper, const pb::Launch& launch, const Path& folder, std::uint32_t index) {
   const pb::FolderSpec& spec = launch.spec().folders();
   const auto has = [&](std::string_view whose) {
     return access((folder / probe_name(spec.key(), whose)).c_str(), F_OK) == 0;
   };
+  const bool was_shared = std::ranges::count(keeper.orders().shared(), index) > 0;
   for (int row = 0; row < row_count(launch); ++row) {
-    if (!has(std::to_string(row))) return false;
+    if (has(std::to_string(row))) continue;
+    if (!was_shared) return {};
+    return fail(
+        "the job's first nodes all saw one {}, so it has no copies, but {} do not; mount it on all of them",
+        printable(folder.native()), launch.nodes());
   }
-  return !spec.probes_submitter() || has(kSubmitterProbe);
+  // The results must reach the submitter of an attached job too, so that one's probe also counts.
+  if (!spec.probes_submitter() || has(kSubmitterProbe)) keeper.report().add_shared(index);
+  return {};
 }
 
 Result<> probe(KeeperLine& keeper, const pb::Launch& launch, const std::vector<KeptFolder>& all) {
@@ -40,7 +46,7 @@ Result<> probe(KeeperLine& keeper, const pb::Launch& launch, const std::vector<K
   keeper.report().set_has_placed_probes(true);
   if (auto waited = await_probe_order(keeper, pb::CopyOrders::CHECK_PROBES); !waited) return waited;
   for (std::uint32_t index = 0; launch.position() == 0 && index < all.size(); ++index) {
-    if (has_all_probes(all[index].tree.root(), launch)) keeper.report().add_shared(index);
+    if (auto checked = check_probes(keeper, launch, all[index].tree.root(), index); !checked) return checked;
   }
   keeper.report().set_has_checked_probes(true);
   return await_probe_order(keeper, pb::CopyOrders::SHARING_KNOWN);

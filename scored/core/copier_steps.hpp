@@ -11,6 +11,9 @@
 
 namespace sc {
 
+// Ranks that have ended well within their grace get this much more time for the copy of what they have saved.
+inline constexpr Duration kFinalCopyGrace = 10min;
+
 class CopierSteps {
  public:
   enum class Step : std::uint8_t { kStart, kLook, kFinish, kKill };
@@ -33,6 +36,7 @@ class CopierSteps {
   bool is_running() const { return stage_ > Stage::kDue; }
   // Returns whether its death would be news.
   bool is_needed() const { return is_running() && stage_ != Stage::kKilled; }
+  bool is_finishing() const { return stage_ == Stage::kFinishing; }
   bool holds_stop_signal() const { return signal_held_until_ != kNever; }
   TimePoint next_deadline() const { return signal_held_until_; }
 

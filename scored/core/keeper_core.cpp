@@ -186,6 +186,7 @@ void KeeperCore::on_cleaned_up(std::string failures) {
 
 void KeeperCore::begin_stop(Duration grace, TimePoint now) {
   kill_at_ = std::min(kill_at_, now + grace);
+  if (grace == 0s) has_grace_ = false;
   report_.set_phase(std::max(report_.phase(), pb::AttemptReport::STOPPING));
 }
 
@@ -208,9 +209,13 @@ void KeeperCore::check_deadlines(TimePoint now) {
   if (now >= stop_leftovers_at_ && !stopping()) begin_stop(std::min(stop_grace(), kLeftoverGrace), now);
 }
 
+TimePoint KeeperCore::kill_time() const {
+  return stopping() && has_grace_ && copier_.is_finishing() ? kill_at_ + kFinalCopyGrace : kill_at_;
+}
+
 KeeperLease::Verdict KeeperCore::judge(TimePoint now) const {
   const bool paused = control_.wanted() == pb::WANT_PAUSE && !stopping();
-  return lease_.judge(now >= kill_at_, paused || short_of_memory(), now);
+  return lease_.judge(now >= kill_time(), paused || short_of_memory(), now);
 }
 
 std::optional<KeeperAction> KeeperCore::next_action(TimePoint now) {
@@ -305,7 +310,7 @@ TimePoint KeeperCore::next_deadline(TimePoint now) const {
   TimePoint next = kNever;
   for (const TimePoint when :
        {lease_.end(), start_deadline_, orphaned_until_, stop_leftovers_at_, round_slow_at_,
-        copier_.next_deadline(), killing ? kill_at_ + kill_timeout() : kill_at_,
+        copier_.next_deadline(), killing ? kill_at_ + kill_timeout() : kill_time(),
         killing || frozen_ ? repeat_at_ : kNever}) {
     if (when > now) next = std::min(next, when);
   }

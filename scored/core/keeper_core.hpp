@@ -119,6 +119,7 @@ class KeeperCore {
   Duration stop_grace() const { return Duration(launch_->spec().stop_grace()); }
   Duration kill_timeout() const { return Duration(launch_->kill_timeout()); }
   KeeperLease::Verdict judge(TimePoint now) const;
+  TimePoint kill_time() const;
   void finish_start_round(const pb::Exchange& everyone, TimePoint now);
   void begin_stop(Duration grace, TimePoint now);
   void check_deadlines(TimePoint now);
@@ -154,6 +155,7 @@ class KeeperCore {
   bool has_processes_ = false;
   bool frozen_ = false;
   bool stop_signalled_ = false;
+  bool has_grace_ = true;
   bool is_cleaned_up_ = false;
 
   TimePoint orphaned_until_ = kNever;     // The ranks are killed unless scored is back by then.

@@ -8,6 +8,7 @@
 #include "libbase/text/units.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/plan.hpp"
+#include "scored/core/copier_steps.hpp"
 
 namespace sc {
 namespace {
@@ -185,7 +186,8 @@ void NodeCore::want(Attempt& attempt, pb::Wanted wanted, TimePoint now) {
   if (wanted != attempt.control.wanted()) attempt.control_due = true;
   attempt.control.set_wanted(wanted);
   if (!is_stop(wanted)) return;
-  const Duration grace = wanted == pb::WANT_STOP ? attempt.stop_grace : 0s;
+  const Duration copy_grace = attempt.report.copies().is_finishing() ? kFinalCopyGrace : 0s;
+  const Duration grace = wanted == pb::WANT_STOP ? attempt.stop_grace + copy_grace : 0s;
   attempt.sweep_at = std::min(attempt.sweep_at, now + grace + kKeeperSlack);
 }
 
@@ -224,6 +226,9 @@ void NodeCore::take_report(Attempt& attempt, const pb::AttemptReport& report) {
   // The first failure stands. A report from a sweep may not know of it.
   if (before.has_failure()) *attempt.report.mutable_failure() = before.failure();
   if (same_message(before, attempt.report)) return;
+  const bool begins_final_copy = report.copies().is_finishing() && !before.copies().is_finishing();
+  if (begins_final_copy && attempt.control.wanted() == pb::WANT_STOP && attempt.sweep_at != kNever)
+    attempt.sweep_at += kFinalCopyGrace;
   report_due_ = true;
   const std::string job =
       attempt.job != 0 ? fmt::format("job {}", attempt.job) : "a job from before this daemon started";

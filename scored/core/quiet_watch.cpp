@@ -111,6 +111,10 @@ std::map<std::string, FileRole> QuietWatch::roles() const {
   return roles;
 }
 
+bool QuietWatch::has_unsure_files() const {
+  return std::ranges::any_of(active_, [](const auto& entry) { return entry.second.role == FileRole::kUnsure; });
+}
+
 std::optional<std::string> QuietWatch::restless_path(TimePoint now) const {
   if (restless_since_ == kNever || now - restless_since_ < kRestlessLimit) return {};
   return disturber_;

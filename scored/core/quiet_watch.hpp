@@ -46,6 +46,7 @@ class QuietWatch {
   // Returns whether the last look found no data changed, and none open for writing.
   bool is_settled() const { return is_settled_; }
   bool has_open_data() const { return has_open_data_; }
+  bool has_unsure_files() const;
   TimePoint changed_at() const { return changed_at_; }
   // Returns the path that last disturbed the folders, if they have not been quiet for kRestlessLimit.
   std::optional<std::string> restless_path(TimePoint now) const;

@@ -84,6 +84,8 @@ Result<> RankContainer::start(const Words& environment, RankStreams streams) {
   argv.insert(argv.end(), extra_arguments.begin(), extra_arguments.end());
   argv.insert(argv.end(), spec.argv().begin(), spec.argv().end());
   Words client_environment = environment;
+  const Words kept(spec.folders().kept().begin(), spec.folders().kept().end());
+  if (!kept.empty()) client_environment.push_back(fmt::format("{}={}", kKeptFoldersVariable, shell_join(kept)));
   if (auto listening = listen_for_entry(client_environment); !listening) return listening;
   if (auto started = client_.start(launcher_, argv, client_environment); !started) return started;
   variables_ = container_variables(environment, extra_arguments);

@@ -25,12 +25,16 @@ bool has_failed(const pb::JobRecord& job) {
 }
 
 // Every node puts a file into each kept folder. A folder in which the first node then sees them all is shared.
+// The first attempt's answer holds for the job, and a later one only checks that it is still true.
 void find_sharing(Job& job) {
-  if (job.copies().knows_sharing()) return;
-  const bool is_moot = job.attempt().plan_size() == 1 || job.spec().folders().kept().empty();
+  if (job.record().copy_round().probes_are_checked()) return;
+  const bool is_known = job.copies().knows_sharing();
+  const bool is_moot = job.attempt().plan_size() == 1 || job.spec().folders().kept().empty() ||
+                       (is_known && job.copies().shared().empty());
   if (is_moot || report_of(job, 0).has_checked_probes()) {
-    *job.edit_copies().mutable_shared() = report_of(job, 0).shared();
-    return job.edit_copies().set_knows_sharing(true);
+    if (!is_known) *job.edit_copies().mutable_shared() = report_of(job, 0).shared();
+    job.edit_copies().set_knows_sharing(true);
+    return job.edit_copy_round().set_probes_are_checked(true);
   }
   for (int row = 0; row < job.attempt().plan_size(); ++row) {
     if (!report_of(job, row).has_placed_probes()) return;
@@ -76,7 +80,9 @@ void take_final_parts(const Context& context, Job& job) {
   bool has_new_part = false;
   for (int row = 0; row < job.attempt().plan_size(); ++row) {
     const pb::CopyReport& report = report_of(job, row);
-    const bool has_given_up = report.is_finishing() && job.watch().row(row).failure_seen;
+    const bool was_cut_short =
+        job.attempt().plan(row).gone() && !report.has_final_part() && !has_failed(job.record());
+    const bool has_given_up = report.is_finishing() && (job.watch().row(row).failure_seen || was_cut_short);
     if (has_given_up && !job.copies().has_unsaved()) job.edit_copies().set_has_unsaved(true);
     if (!report.has_final_part() || is_final(job, row)) continue;
     (*job.edit_copy_round().mutable_final_parts())[row] = report.final_part();
@@ -90,8 +96,8 @@ void take_final_parts(const Context& context, Job& job) {
 
 void await_answers(Job& job) {
   const pb::CopyRound round = job.record().copy_round();
-  // Ranks that are frozen in the middle of a save would seem quiet.
-  if (job.state() == pb::PAUSED) return close_round(job);
+  // Ranks that are frozen in the middle of a save would seem quiet, and so would those that died in one.
+  if (job.state() == pb::PAUSED || has_failed(job.record())) return close_round(job);
   bool has_all = true;
   for (int row = 0; row < job.attempt().plan_size(); ++row) {
     if (is_final(job, row)) continue;
@@ -223,7 +229,7 @@ pb::CopyOrders copy_orders(const pb::JobRecord& job, int row) {
   const pb::CopyRound& round = job.copy_round();
   pb::CopyOrders orders;
   if (round.probes_are_placed()) orders.set_probe(pb::CopyOrders::CHECK_PROBES);
-  if (copies.knows_sharing()) orders.set_probe(pb::CopyOrders::SHARING_KNOWN);
+  if (round.probes_are_checked()) orders.set_probe(pb::CopyOrders::SHARING_KNOWN);
   *orders.mutable_shared() = copies.shared();
   orders.set_has_failed(has_failed(job));
   if (round.is_open()) {

@@ -23,8 +23,9 @@ bool has_joined_start_barrier(const Job& job, int row, const pb::AttemptReport& 
 // Returns whether the node's folders are making progress, or it waits for the other nodes' probes.
 bool is_getting_folders(const Job& job, int row) {
   const RowStatus& status = job.watch().row(row);
-  const bool awaits_others = status.copies.has_placed_probes() && !job.copies().knows_sharing() &&
-                             (row != 0 || !job.record().copy_round().probes_are_placed());
+  const pb::CopyRound& round = job.record().copy_round();
+  const bool awaits_others = status.copies.has_placed_probes() && !round.probes_are_checked() &&
+                             (row != 0 || !round.probes_are_placed());
   return status.is_restoring || awaits_others;
 }
 

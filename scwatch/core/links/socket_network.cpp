@@ -152,7 +152,8 @@ Words shared_addresses(const NodeLinks& from, const NodeLinks& to) {
   std::ranges::stable_sort(shared, std::greater(), [](const Attachment& one) {
     const std::uint32_t wired_rate = one.interface->wireless() ? 0 : one.interface->rate_mbps();
     // Of two wires of one rate, that which is not the control network is likelier to be idle.
-    return std::tuple(wired_rate, is_on_a_port(one), wired_rate > 0 ? !is_configured(one) : is_configured(one));
+    const bool is_control = is_configured(one) || carries_heartbeats(one);
+    return std::tuple(wired_rate, is_on_a_port(one), wired_rate > 0 ? !is_control : is_control);
   });
   Words addresses;
   for (const Attachment& one : shared)

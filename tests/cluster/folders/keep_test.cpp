@@ -145,6 +145,32 @@ TEST_F(Keep, AFolderThatAllNodesSeeIsLeftAlone) {
   EXPECT_THAT(cluster().score("fetch {}", job), exits(1, HasSubstr("all its nodes see " + shared)));
 }
 
+TEST_F(Keep, AnAttemptDoesNotStartWhereASharedFolderIsNotMounted) {
+  prepare();
+  std::filesystem::create_directory("shared");
+  cluster().host("n3").add_own_folder("shared");
+  cluster().start_all();
+  const int job = submit("-N 2 --restart 1 --keep " + std::filesystem::absolute("shared").native(),
+                         "touch $TEST/started-$SCORE_NODE; exec sleep 600");
+  await_file("started-n2");
+  cluster().host("n2").power_off();
+  EXPECT_THAT(cluster().await_job(job, "failed").reason, HasSubstr("n[1,3] do not; mount it"));
+  EXPECT_FALSE(std::filesystem::exists("started-n3"));
+}
+
+TEST_F(Keep, TheCopyOfALastSaveMayOutlastTheGrace) {
+  start({.nodes = 2});
+  const int job = submit("-w n1 --stop-grace 1s --keep out",
+                         "trap 'echo last > out/model; exit 0' TERM; touch $TEST/ready; gate never");
+  await_file("ready");
+  // The copy now takes as long as it takes to give the partner up.
+  cluster().host("n2").power_off();
+  ASSERT_THAT(cluster().score("cancel {}", job), exits(0));
+  cluster().await_job(job, "cancelled");
+  EXPECT_THAT(generation_of(job), ElementsAre("out/model:last"));
+  EXPECT_THAT(cluster().score("logs {}", job), exits(0, HasSubstr("have one copy")));
+}
+
 TEST_F(Keep, AFullDiskIsReportedWhileTheJobRunsAndTheCopyFollowsOnceThereIsRoom) {
   prepare({.nodes = 2});
   must_run(cluster().host("n2").command(words("mount -t tmpfs -o size=8M,mode=755 tmpfs copies")));

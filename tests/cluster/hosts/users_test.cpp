@@ -78,9 +78,11 @@ TEST_F(Users, FoldersAreCopiedAsTheirUserAndForNobodyElse) {
   };
   write_file("secret", "only for root");
   must_run(words("chmod 600 secret"));
-  EXPECT_THAT(in_project("echo code > code; score run -N 2 --send --keep out -- sh -c "
-                         "'cat code; ln -s $HOME/../secret out/link; id -un > out/$RANK'; cat out/[01]"),
-              prints("code\ncode\nalice\nalice\n"));
+  EXPECT_THAT(
+      in_project(
+          "echo code > code; score run -N 2 --send --keep out -- sh -c "
+          "'cat code; ln -s $HOME/../secret out/link; id -un > out/$RANK; chmod 4755 out/$RANK'; cat out/[01]"),
+      prints("code\ncode\nalice\nalice\n"));
   EXPECT_EQ(must_run({"sh", "-c", "find project state/copies*/alice ! -uid 61001"}), "");
   EXPECT_TRUE(std::filesystem::is_symlink("project/out/link"));
   EXPECT_THAT(run({"sh", "-c", "grep -r 'only for root' state"}), exits(1));
@@ -90,6 +92,7 @@ TEST_F(Users, FoldersAreCopiedAsTheirUserAndForNobodyElse) {
   EXPECT_THAT(run(as("bob", words("ls state/copies/alice"))), exits(2, HasSubstr("Permission denied")));
   EXPECT_THAT(cluster().score("fetch 1 --to admin"), exits(0));
   EXPECT_EQ(contents("admin/out/1"), "alice\n");
+  EXPECT_EQ(must_run(words("stat -c %a project/out/1 admin/out/1")), "4755\n755\n");
 }
 
 TEST_F(Users, AJobRunsAsItsUserWithTheirGroupsFromAnyHost) {

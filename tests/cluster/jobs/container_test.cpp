@@ -84,6 +84,16 @@ cat out/0 out/1)");
   EXPECT_THAT(job.wait(), prints("whole\nwhole\nwhole\nwhole\n"));
 }
 
+TEST_F(Container, AKeptFolderOutsideTheWorkingOneIsMountedToo) {
+  start({.nodes = 1});
+  must_run({"sh", "-c", "mkdir project far linked; ln -s $PWD/linked project/out"});
+  EXPECT_THAT(run(cluster().host("head").command(
+                  {"sh", "-c",
+                   "cd project; score run --container box --keep ../far --keep out -- touch ../far/a out/b"})),
+              exits(0));
+  EXPECT_THAT(list_folder("far") + list_folder("linked"), ElementsAre("a", "b"));
+}
+
 TEST_F(Container, ARankRunsAsAnyOther) {
   start({.nodes = 1, .plain_user = true});
   setenv("API_TOKEN", "a secret\nof two lines", 1);

@@ -125,6 +125,7 @@ void Attempt::carry_out(const KeeperAction& action) {
     case Kind::kKillAll: return kill_ranks();
     case Kind::kGiveUp: return core.on_survivors("pid 42");
     case Kind::kOpenPmixPort:
+    case Kind::kSteerCopier:
     case Kind::kSignalRanks: return;
   }
 }

@@ -30,5 +30,14 @@ TEST(KeptPathsTest, APathThatWouldCollideOrLeaveTheSentFolderIsRefused) {
   EXPECT_THAT(check_kept_paths(folders, true).error().message, testing::HasSubstr("absolute path"));
 }
 
+TEST(KeptPathsTest, PathsFromAForgedJobAreNotFetched) {
+  for (const Words& paths : {Words{"a/../../etc"}, Words{"/x/.."}, Words{""}, Words{"/x/"},
+                             Words{"a", "a/link"}, Words{".", "/x/link"}}) {
+    pb::FolderSpec folders;
+    folders.mutable_kept()->Add(paths.begin(), paths.end());
+    EXPECT_FALSE(check_fetched_names(folders)) << paths.front();
+  }
+}
+
 }  // namespace
 }  // namespace sc

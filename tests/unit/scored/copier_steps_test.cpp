@@ -6,7 +6,7 @@
 namespace sc {
 namespace {
 
-using Step = CopierSteps::Step;
+using CopierStep = CopierSteps::Step;
 
 class CopierStepsTest : public testing::Test {
  protected:
@@ -17,7 +17,7 @@ class CopierStepsTest : public testing::Test {
   void SetUp() override {
     steps_.require();
     ASSERT_EQ(steps_.next({.are_frozen = true}, now_), std::nullopt);
-    ASSERT_EQ(steps_.next({}, now_), Step::kStart);
+    ASSERT_EQ(steps_.next({}, now_), CopierStep::kStart);
     ASSERT_EQ(steps_.next({}, now_), std::nullopt);
   }
 
@@ -26,27 +26,27 @@ class CopierStepsTest : public testing::Test {
 };
 
 TEST_F(CopierStepsTest, WhatFailedRanksLeaveIsNotKept) {
-  EXPECT_EQ(steps_.next({.have_ended = true}, now_), Step::kKill);
+  EXPECT_EQ(steps_.next({.have_ended = true}, now_), CopierStep::kKill);
   EXPECT_FALSE(steps_.is_needed());
 }
 
 TEST_F(CopierStepsTest, TheStopSignalWaitsForALookThatDecidesWhetherTheEndIsKept) {
-  ASSERT_EQ(steps_.next(kStopping, now_), Step::kLook);
+  ASSERT_EQ(steps_.next(kStopping, now_), CopierStep::kLook);
   EXPECT_TRUE(steps_.holds_stop_signal());
   for (const bool is_settled : {true, false}) {
     CopierSteps steps = steps_;
     steps.on_looked(is_settled);
     EXPECT_FALSE(steps.holds_stop_signal());
-    EXPECT_EQ(steps.next(kEndedWell, now_), is_settled ? Step::kFinish : Step::kKill);
+    EXPECT_EQ(steps.next(kEndedWell, now_), is_settled ? CopierStep::kFinish : CopierStep::kKill);
   }
 }
 
 TEST_F(CopierStepsTest, ALookThatComesAfterTheSignalProvesNothing) {
-  ASSERT_EQ(steps_.next(kStopping, now_), Step::kLook);
+  ASSERT_EQ(steps_.next(kStopping, now_), CopierStep::kLook);
   EXPECT_EQ(steps_.next(kStopping, steps_.next_deadline()), std::nullopt);
   EXPECT_FALSE(steps_.holds_stop_signal());
   steps_.on_looked(true);
-  EXPECT_EQ(steps_.next(kEndedWell, now_ + 1s), Step::kKill);
+  EXPECT_EQ(steps_.next(kEndedWell, now_ + 1s), CopierStep::kKill);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "tests/unit/scratch_folder.hpp"
 
-namespace sc {
+namespace sc::test {
 namespace {
 
 class OldCopiesTest : public testing::Test {
@@ -21,7 +21,7 @@ class OldCopiesTest : public testing::Test {
     return list_folder(area_.path());
   }
 
-  test::ScratchFolder area_;
+  ScratchFolder area_;
   std::map<std::string, pb::HeldCopies::Verdict> verdicts_;
 };
 
@@ -41,4 +41,4 @@ TEST_F(OldCopiesTest, ReleasedCopiesAreBoundedInNumber) {
 }
 
 }  // namespace
-}  // namespace sc
+}  // namespace sc::test

@@ -113,8 +113,14 @@ TEST_F(GenerationsTest, OneVoidAnswerOrAPauseEndsTheRound) {
   EXPECT_FALSE(job_->copies().has_last());
 }
 
-TEST_F(GenerationsTest, AfterAFailureNotEvenScoreKeepOpensARound) {
+TEST_F(GenerationsTest, AFailureVoidsTheOpenRoundAndNotEvenScoreKeepOpensAnother) {
+  make_quiet();
+  ASSERT_EQ(hear(), 1U);
+  answer(0, 1);
+  answer(1, 1);
   job_->stop({});
+  hear();
+  EXPECT_FALSE(job_->copies().has_last());
   make_quiet();
   reports_[0].set_is_asked(true);
   EXPECT_EQ(hear(), 0U);
