@@ -5,6 +5,8 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <memory>
 
 #include "libbase/os/random.hpp"
 #include "libcomm/job/part_names.hpp"
@@ -31,6 +33,22 @@ ObjectId from_hex(std::string_view name) {
     id += static_cast<char>(byte);
   }
   return id;
+}
+
+// A copy for another host is seldom read, so it should not push the job's own files out of memory. Writing it
+// straight to the disk also takes a fraction of the CPU time. That needs whole, aligned pages.
+Result<> write_past_cache(const Fd& file, std::string_view bytes) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t padded = ((bytes.size() / page) + 1) * page;
+  const std::unique_ptr<char, void (*)(void*)> blocks(static_cast<char*>(std::aligned_alloc(page, padded)),
+                                                      std::free);
+  if (!blocks) throw std::bad_alloc();
+  std::fill(std::ranges::copy(bytes, blocks.get()).out, blocks.get() + padded, '\0');
+  // On a file system that refuses this, the write goes through the cache.
+  fcntl(file.get(), F_SETFL, O_DIRECT);
+  if (auto written = write_all(file.get(), {blocks.get(), padded}); !written) return written;
+  if (ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0) return fail_errno("cannot cut a file");
+  return {};
 }
 
 Result<> sync_file(const Path& path) {
@@ -111,10 +129,9 @@ Result<> PartStore::add(const ObjectId& id, std::string_view encoded) const {
   const auto file = open_file(draft_ / to_hex(id), O_WRONLY | O_CREAT | O_EXCL);
   if (!file && file.error().code == EEXIST) return {};
   if (!file) return fail(file.error());
-  if (const auto written = write_all(file->get(), encoded); !written)
-    return fail("cannot write in {}: {}", parts().native(), errno_text(written.error().code));
-  // The disk starts on it now, so that little is left to wait for in seal().
-  if (flush_ == Flush::kAtOnce) sync_file_range(file->get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  const auto written =
+      flush_ == Flush::kAtOnce ? write_past_cache(*file, encoded) : write_all(file->get(), encoded);
+  if (!written) return fail("cannot write in {}: {}", parts().native(), errno_text(written.error().code));
   return {};
 }
 
