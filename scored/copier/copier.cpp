@@ -37,14 +37,15 @@ Copier::Copier(KeeperLine& keeper, const Credentials& credentials)
       folders_{.launch = keeper.start().launch(), .home = keeper.start().job_folder()},
       access_{loop_, credentials, folders_.launch.copies().over_rdma() ? Transport::kRdma : Transport::kTcp,
               folders_.launch.spec().folders().key(), [this] { return tick(); }},
-      maker_(folders_, access_, progress_) {}
+      maker_(folders_, access_, progress_),
+      strays_(folders_.launch) {}
 
 Result<> Copier::run() {
   const std::string& node = folders_.launch.node();
   if (auto restored = restore(); !restored)
     return fail("cannot give the job its folders on {}: {}", node, restored.error().message);
-  if (folders_.launch.spec().folders().kept().empty()) return {};
   if (auto followed = follow_ranks(); !followed) return followed;
+  if (const auto text = strays_.describe()) keeper_.note(*text);
   if (auto finished = finish(); !finished && finished.error().code != ECANCELED) {
     return fail("the ranks on {} ended well, but their kept folders, such as {} there, could not be copied: {}",
                 node, printable(folders_.kept.front().tree.root().native()), finished.error().message);
@@ -57,6 +58,7 @@ Result<> Copier::restore() {
   const auto notes = restore_folders(folders_, access_, progress_);
   if (!notes) return fail(notes.error());
   for (const std::string& text : *notes) keeper_.note(text);
+  strays_.remember_folder();
   if (!folders_.launch.spec().folders().kept().empty()) {
     const std::string mark = attempt_mark(AttemptId{folders_.launch.attempt_id()}, folders_.launch.node());
     if (auto listening = callers_.listen(mark); !listening) return listening;
@@ -242,10 +244,9 @@ Result<> Copier::finish() {
                                       : Result<pb::Part>(fail("{}", look_trouble_));
     // The results on one host are better than none, and the user is told.
     const auto copied = part ? await_partner(*part) : Result<>();
-    const auto sealed =
-        part.and_then([this](const pb::Part& read) { return maker_.keep(read); }).and_then([this] {
-          return maker_.flush();
-        });
+    auto sealed = part.and_then([this](const pb::Part& read) { return maker_.keep(read); }).and_then([this] {
+      return maker_.flush();
+    });
     maker_.abandon();
     keeper_.end_progress();
     if (keeper_.orders().has_failed()) return called_off();

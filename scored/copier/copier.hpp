@@ -6,6 +6,7 @@
 #include "scored/copier/keep_callers.hpp"
 #include "scored/copier/keeper_line.hpp"
 #include "scored/copier/part_maker.hpp"
+#include "scored/copier/stray_files.hpp"
 
 namespace sc {
 
@@ -50,6 +51,7 @@ class Copier {
   StoreAccess access_;
   CopyProgress progress_;
   PartMaker maker_;
+  StrayFiles strays_;
   QuietWatch watch_;
   KeepCallers callers_;
   TimePoint next_look_;

@@ -75,6 +75,20 @@ TEST_F(Send, EachAttemptGetsTheFolderAsItWasSubmittedEvenIfItsHostHasGone) {
   EXPECT_THAT(lines(contents("seen")), Each(ContainsRegex("^n. first code$")));
 }
 
+TEST_F(Send, SaysWhereFilesAreThatWillNotComeBack) {
+  start();
+  shell("head", "echo old > code");
+  const Outcome quiet =
+      run_job("-w n1 --send --keep out", "cat code > out/a; mkdir __pycache__; touch __pycache__/b");
+  EXPECT_THAT(quiet, exits(0));
+  EXPECT_EQ(quiet.err, "");
+
+  const Outcome told = run_job("-w n1 --send", "echo result > a; echo more >> code");
+  EXPECT_THAT(told, exits(0));
+  EXPECT_THAT(told.err, ContainsRegex("on n1, the job wrote /.*/work/a and 1 other file\\. .*--keep"));
+  EXPECT_EQ(shell("n1", "cat $TEST/copies/*/*/*/work/a"), "result\n");
+}
+
 TEST_F(Send, SendingAgainMovesOnlyWhatChanged) {
   start();
   shell("head", "head -c 8M /dev/urandom > model; mkdir src; cd src; head -c 8M /dev/urandom | split -b 4k");
