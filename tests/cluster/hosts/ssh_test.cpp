@@ -214,35 +214,6 @@ TEST_F(Ssh, InitAndUpMakeALastingCluster) {
   EXPECT_EQ(partly.out, "2 of 4 nodes up: head,gpu3\n");
 }
 
-Words shell_blocks_of(const Path& page) {
-  Words blocks;
-  bool inside = false;
-  for (const std::string& line : lines(contents(page))) {
-    if (line.starts_with("```")) {
-      inside = line == "```sh";
-      if (inside) blocks.emplace_back();
-    } else if (inside) {
-      blocks.back() += line + '\n';
-    }
-  }
-  return blocks;
-}
-
-TEST_F(Ssh, GettingStartedWorksAsWritten) {
-  const Words steps = shell_blocks_of(SCOREWATCH_SOURCE_DIR "/docs/tutorial.md");
-  ASSERT_THAT(steps, SizeIs(7));
-  EXPECT_THAT(type(steps[0]), prints(AllOf(HasSubstr("rank 0 of 2 on n1"), HasSubstr("rank 1 of 2 on n2"))));
-  EXPECT_THAT(type(steps[1]), AllOf(prints(HasSubstr("done\ndone\n")), exits(0, HasSubstr("restarted"))));
-  EXPECT_THAT(type(steps[2]), prints_lines({"n1", "n2", "n3"}));
-  EXPECT_THAT(type(steps[3]), prints(HasSubstr("3 of 3 nodes up")));
-  EXPECT_THAT(type(steps[4]), prints("1\n"));
-  await_text("rank1.pid", "\n");
-  const std::string victim = contents("rank1.pid");
-  EXPECT_THAT(type(steps[5]), exits(0));
-  await("the second attempt", [&] { return contents("rank1.pid") != victim; });
-  EXPECT_THAT(type(steps[6]), prints(AllOf(ContainsRegex("rank 1[^\n]*SIGKILL"), HasSubstr("on n2\n"))));
-}
-
 TEST_F(Ssh, InitOverwritesNothingUnasked) {
   const Path key = "home/.config/scorewatch/cluster.key";
   std::filesystem::create_directories("n2" / key.parent_path());

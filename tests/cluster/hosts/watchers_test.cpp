@@ -308,6 +308,45 @@ TEST_F(Boxes, NewWatchersStartAtBootIfTheOldOneDid) {
   EXPECT_THAT(contents(home("a") / "crontab"), IsEmpty());
 }
 
+Words tutorial_blocks(const std::string& language) {
+  Words blocks;
+  bool inside = false;
+  for (const std::string& line : lines(contents("tutorial.md"))) {
+    if (line.starts_with("```")) {
+      inside = line == "```" + language;
+      if (inside) blocks.emplace_back();
+    } else if (inside) {
+      blocks.back() += line + '\n';
+    }
+  }
+  return blocks;
+}
+
+TEST_F(Boxes, TheTutorialWorksAsWritten) {
+  be_a_plain_user();
+  install_script("crontab", kCrontab);
+  std::filesystem::copy_file(SCOREWATCH_SOURCE_DIR "/docs/tutorial.md", "tutorial.md");
+  edit_file("tutorial.md", "score init -H n1,n2,n3", "score init -H a,b,c");
+  edit_file("tutorial.md", "while step < 60", "while step < 5");
+  const Words steps = tutorial_blocks("sh");
+  ASSERT_THAT(steps, SizeIs(6));
+  EXPECT_THAT(type("a", steps[0]),
+              prints(AllOf(HasSubstr("rank 0 of 2 on n1"), HasSubstr("rank 1 of 2 on n2"))));
+  EXPECT_THAT(type("a", steps[1]), AllOf(prints(HasSubstr("done\ndone\n")), exits(0, HasSubstr("restarted"))));
+  ASSERT_THAT(type("a", steps[2]), prints(HasSubstr(kAllUp)));
+  std::filesystem::create_directory(home("a") / "project");
+  write_file(home("a") / "project/train.py", tutorial_blocks("python").at(0));
+  ASSERT_THAT(type("a", "cd project; " + steps[3]), prints("1\n"));
+  await("a generation",
+        [&] { return parse_status(type("a", "score status --json").out).job(1).generation > 0; });
+
+  switch_off("a");
+  await("the second attempt", [&] { return contains(type("b", "score why 1").out, "Attempt 2 started"); });
+  EXPECT_THAT(type("b", steps[4]).out, AllOf(HasSubstr("a was lost"), HasSubstr("step 5 on 2 nodes"),
+                                             Not(HasSubstr("step 1 on 2 nodes"))));
+  EXPECT_THAT(type("b", steps[5]), prints(testing::EndsWith("to results\n5\n")));
+}
+
 TEST_F(Boxes, AfterAPowerCutEverythingComesBackWithNoCommand) {
   be_a_plain_user();
   install_script("crontab", "echo 'You are not allowed to use this program' >&2; exit 1");
