@@ -18,6 +18,10 @@ std::int64_t nanoseconds_of(const timespec& time) {
 // A job may remove or replace a file at any moment while we look.
 bool has_just_gone() { return errno == ENOENT || errno == ENOTDIR || errno == ELOOP; }
 
+bool is_never_listed(std::string_view name, bool is_at_top) {
+  return name == "." || name == ".." || (is_at_top && name.starts_with(kOwnFilePrefix));
+}
+
 }  // namespace
 
 std::optional<FileState> state_from(const struct stat& info) {
@@ -49,7 +53,7 @@ Result<> FileTree::list_below(Fd folder, const std::string& path, Listing& listi
   if (!names) return fail_errno("cannot read the folder {}", shown(path));
   while (const dirent* found = readdir(names.get())) {
     const std::string_view name = found->d_name;
-    if (name == "." || name == ".." || (path == prefix_ && name.starts_with(kOwnFilePrefix))) continue;
+    if (is_never_listed(name, path == prefix_)) continue;
     const std::string below = fmt::format("{}/{}", path, name);
     if (below.size() > PATH_MAX) return fail("the path {} is over {} bytes long", shown(below), PATH_MAX);
     struct stat info{};

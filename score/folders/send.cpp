@@ -44,6 +44,7 @@ class Sender {
   // the code kStoreFailed, failed_node() says which of them is at fault.
   Result<pb::Part> send_to(const std::vector<const pb::CopyPeer*>& peers) {
     std::vector<ObjectId> ids;
+    ids.reserve(sizes_.size());
     for (const auto& entry : sizes_) ids.push_back(entry.first);
     CopyProgress& progress = client_.progress();
     progress = {};

@@ -121,7 +121,13 @@ Result<> list_current_folder() {
 }  // namespace
 }  // namespace sc
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc == 2 && std::string_view(argv[1]) == "--version")
+    return sc::write_all(STDOUT_FILENO, "scignore " SCOREWATCH_VERSION "\n") ? 0 : sc::kExitFailure;
+  if (argc != 1) {
+    (void)sc::write_all(STDERR_FILENO, "scignore: `score run --send` starts this program, with no arguments\n");
+    return sc::kExitUsage;
+  }
   const auto listed = sc::list_current_folder();
   if (listed) return 0;
   (void)sc::write_all(STDERR_FILENO, listed.error().message);

@@ -55,7 +55,7 @@ Result<Path> make_user_area(const Path& copy_dir, const std::string& node, const
   std::error_code taken;
   std::filesystem::create_symlink(node, claim_link(copy_dir), taken);
   const Path area = area_of(copy_dir, node);
-  const Path folder = area / (user.empty() ? kNoUserFolder : user);
+  Path folder = area / (user.empty() ? kNoUserFolder : user);
   if (auto made = make_passable_folder(area).and_then([&] { return make_private_folder(folder); }); !made)
     return fail(made.error());
   if (account && chown(folder.c_str(), account->uid, account->gid) != 0)

@@ -25,7 +25,9 @@ Result<> copy(KeeperLine& keeper) {
 }  // namespace
 }  // namespace sc
 
-int main(int argc, char** /*argv*/) try {
+int main(int argc, char** argv) try {
+  if (argc == 2 && std::string_view(argv[1]) == "--version")
+    return sc::write_all(STDOUT_FILENO, "sccopy " SCOREWATCH_VERSION "\n") ? 0 : sc::kExitFailure;
   struct stat input{};
   if (argc != 1 || fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode)) {
     (void)sc::write_all(STDERR_FILENO, "sccopy: the keeper starts this program; see `score run --keep`\n");

@@ -11,7 +11,7 @@ constexpr Duration kDateStep = 50ms;
 }  // namespace
 
 Result<pb::Part> PartMaker::read_folders(const std::string& name, const QuietWatch& watch, Rigour rigour) {
-  // These are copied, because the watch goes on looking while the files are read.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): The watch looks on during the copy.
   const Listing listing = watch.listing();
   const Roles roles = watch.roles();
   const WallTime began = wall_now();
@@ -24,13 +24,7 @@ Result<pb::Part> PartMaker::read_folders(const std::string& name, const QuietWat
     if (known == folders_.known.end() || known->second.state != state) progress_.total += 2 * state.size;
   }
 
-  PartBuilder builder([this](const ObjectId& id, std::string_view content) -> Result<> {
-    progress_.done += content.size();
-    if (auto going = access_.tick(); !going) return going;
-    if (!in_draft_.insert(id).second) return {};
-    const auto added = store_.add_known(id) ? Result<>() : store_.add(id, encode_object(content));
-    return added.map([&] { second_copy_->add(id); });
-  });
+  PartBuilder builder([this](const ObjectId& id, std::string_view content) { return add_object(id, content); });
   // Small files come first, since they are the likeliest to change while a large one is read.
   for (const bool wants_large : {false, true}) {
     for (const auto& [path, state] : listing) {
@@ -51,6 +45,14 @@ Result<pb::Part> PartMaker::read_folders(const std::string& name, const QuietWat
   part.set_root(*root);
   part.add_holders(folders_.launch.node());
   return part;
+}
+
+Result<> PartMaker::add_object(const ObjectId& id, std::string_view content) {
+  progress_.done += content.size();
+  if (auto going = access_.tick(); !going) return going;
+  if (!in_draft_.insert(id).second) return {};
+  const auto added = store_.add_known(id) ? Result<>() : store_.add(id, encode_object(content));
+  return added.map([&] { second_copy_->add(id); });
 }
 
 Result<> PartMaker::add_file(PartBuilder& builder, const std::string& path, const FileState& state,

@@ -34,6 +34,7 @@ class PartMaker {
  private:
   using Roles = std::map<std::string, FileRole>;
 
+  Result<> add_object(const ObjectId& id, std::string_view content);
   Result<> add_file(PartBuilder& builder, const std::string& path, const FileState& state, FileRole role,
                     Rigour rigour);
   bool can_reuse(const pb::Entry& entry);

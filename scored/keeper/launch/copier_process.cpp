@@ -17,7 +17,7 @@ Result<Path> prepare_job_folder(const pb::Launch& launch, const std::optional<Ac
                                 pb::JobSpec& spec) {
   const auto area = make_user_area(launch.copies().copy_dir(), launch.node(), spec.user().name(), account);
   if (!area) return fail(area.error());
-  const Path folder = job_folder_in(*area, spec.folders().key());
+  Path folder = job_folder_in(*area, spec.folders().key());
   const Path work = work_folder_in(folder);
   Result<> made;
   run_as(account, [&] { made = make_private_folder(spec.folders().has_sent() ? work : folder); });
