@@ -7,6 +7,7 @@
 // must end with the weights of an undisturbed run.
 #include <algorithm>
 #include <random>
+#include <ranges>
 #include <thread>
 
 #include "libbase/exit_codes.hpp"
@@ -128,8 +129,9 @@ class CheckpointCampaign {
     if (std::ranges::count(job.nodes, box) > 0) {
       if (is_saving) ++in_a_save_;
       int committed_step = 0;
+      // An earlier attempt's last save may have died with it, and is then in no later generation.
       for (const Note& save : read_notes("saved")) {
-        if (save.time < job.generation_time) committed_step = save.step;
+        if (save.attempt == job.attempts && save.time < job.generation_time) committed_step = save.step;
       }
       floors_.emplace_back(job.attempts, committed_step);
       // The job must start again with no help from the box.
@@ -164,6 +166,7 @@ class CheckpointCampaign {
                                              resume.attempt, resume.step, step));
       }
     }
+    insist(std::ranges::is_sorted(std::views::values(steps)), "an attempt resumed from before an earlier one");
   }
 
   std::string style_;
