@@ -109,7 +109,8 @@ void WatcherPaths::send(const pb::Heartbeat& heartbeat, Duration timeout) {
   pb::Heartbeat& sent = *message.mutable_heartbeat() = heartbeat;
   for (Route& route : routes_) {
     if (!route.dialer->is_open()) continue;
-    if (route.silence.awaits_answer()) record_mark("last heartbeat unanswered");
+    sent.set_hears_no_answer(route.silence.awaits_answer());
+    if (sent.hears_no_answer()) record_mark("last heartbeat unanswered");
     route.silence.on_heartbeat_sent(now);
     if (route.silence.should_redial(now, timeout)) {
       route.dialer->redial({fmt::format("no answer for {}", format_duration(timeout))});

@@ -45,6 +45,12 @@ void Election::set_store(const pb::Holding& holding, std::string trouble) {
   store_trouble_ = std::move(trouble);
 }
 
+// The grants of a node that the leader has lost are running out, so a better placed standby must hear at once.
+void Election::set_nodes_heard(std::uint32_t count) {
+  if (is_elected() && count != nodes_heard_) next_report_ = {};
+  nodes_heard_ = count;
+}
+
 pb::WatcherReport Election::make_report(TimePoint now) const {
   pb::WatcherReport report;
   report.set_name(name_);

@@ -31,8 +31,8 @@ class Election {
   // Takes what this host has of the store. A watcher takes part in the election only as a member. Call it
   // before the first step, or the others hear that this host has nothing, and may found an empty store.
   void set_store(const pb::Holding& holding, std::string trouble);
-  // Takes the number of nodes whose heartbeats reach this watcher.
-  void set_nodes_heard(std::uint32_t count) { nodes_heard_ = count; }
+  // Takes the number of nodes whose heartbeats reach this watcher, and which hear its answers.
+  void set_nodes_heard(std::uint32_t count);
   void on_report(const pb::WatcherReport& report, TimePoint now);
   // Takes the outcome of a SwapLeader effect.
   void on_swapped(const Result<pb::LeaderRecord>& found, TimePoint now);

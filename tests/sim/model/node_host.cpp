@@ -223,6 +223,7 @@ void NodeHost::send(pb::Heartbeat heartbeat) {
   *message.mutable_heartbeat() = std::move(heartbeat);
   for (std::size_t index = 0; index < cables_.size(); ++index) {
     Route& route = run_->routes[index];
+    message.mutable_heartbeat()->set_hears_no_answer(route.silence.awaits_answer());
     route.silence.on_heartbeat_sent(clock_.read());
     if (route.silence.should_redial(clock_.read(), daemon->timeout()) && !cables_[index].is_lossy) {
       route.caller.redial();

@@ -188,6 +188,24 @@ TEST(WatcherRole, APulledCableOfARingFreezesNothing) {
   }
 }
 
+// TCP carries up to two more heartbeats after its acknowledgements stop, and RDMA may carry more.
+TEST(WatcherRole, ACableThatFailsOneWayFreezesNothing) {
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    for (const bool leader_is_deaf : {true, false}) {
+      SCOPED_TRACE(fmt::format("seed {}, {} the leader", seed, leader_is_deaf ? "to" : "from"));
+      ElectedCluster test(with_own_etcd(), seed);
+      test.start_job();
+      const std::size_t host = test.leading_host();
+      sim::Parts from = parts_of_host(host);
+      sim::Parts to = parts_of_host((host + 1) % 3);
+      if (leader_is_deaf) std::swap(from, to);
+      sim::cut(test.cluster.wires(from, to));
+      test.expect_work_to_go_on();
+      EXPECT_EQ(test.leading_host(), (host + 2) % 3);
+    }
+  }
+}
+
 TEST(WatcherRole, AJobOnTheLeadersHostRunsAgainWithinSixSeconds) {
   ElectedCluster test(with_own_etcd(), 1);
   test.start_job();
