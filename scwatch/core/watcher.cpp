@@ -184,18 +184,25 @@ void Watcher::on_connected(PeerId peer, std::string identity, std::string addres
 }
 
 void Watcher::on_message(PeerId peer, std::string_view bytes, Now now, std::size_t backlog) {
+  const auto node = node_named_by(parts_->peers.at(peer).identity);
+  if (pb::FromNode message; node && parse_message(bytes, message))
+    return on_node_message(peer, *node, message, now, backlog);
   advance(now);
   parts_->peers.set_backlog(peer, backlog);
-  const auto node = node_named_by(parts_->peers.at(peer).identity);
-  if (pb::FromNode message; node && parse_message(bytes, message)) {
-    if (message.has_heartbeat()) parts_->heartbeats.on_heartbeat(peer, *node, message.heartbeat());
-    if (message.has_exchange()) parts_->on_exchange(peer, *node, message.exchange());
-    if (message.has_held_copies()) parts_->on_held_copies(peer, message.held_copies());
-  } else if (pb::Request request; !node && parse_message(bytes, request) && request.id() != 0) {
+  if (pb::Request request; !node && parse_message(bytes, request) && request.id() != 0) {
     parts_->requests.on_request(peer, request);
   } else {
     parts_->context.effects.add(watch_effect::Disconnect{peer, "it sent a damaged message"});
   }
+}
+
+void Watcher::on_node_message(PeerId peer, const std::string& node, const pb::FromNode& message, Now now,
+                              std::size_t backlog) {
+  advance(now);
+  parts_->peers.set_backlog(peer, backlog);
+  if (message.has_heartbeat()) parts_->heartbeats.on_heartbeat(peer, node, message.heartbeat());
+  if (message.has_exchange()) parts_->on_exchange(peer, node, message.exchange());
+  if (message.has_held_copies()) parts_->on_held_copies(peer, message.held_copies());
 }
 
 void Watcher::on_disconnected(PeerId peer, bool by_its_host, Now now) {

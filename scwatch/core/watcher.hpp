@@ -24,6 +24,9 @@ class Watcher {
   void on_connected(PeerId peer, std::string identity, std::string address, std::string transport);
   // Takes a message. `backlog` is how many bytes wait to be sent to that peer.
   void on_message(PeerId peer, std::string_view bytes, Now now, std::size_t backlog = 0);
+  // Takes a node's message that the caller has parsed already.
+  void on_node_message(PeerId peer, const std::string& node, const pb::FromNode& message, Now now,
+                       std::size_t backlog);
   void on_disconnected(PeerId peer, bool by_its_host, Now now);
   void on_probe_result(PeerId peer, ProbeResult result);
   void on_committed(Now now);

@@ -8,15 +8,6 @@
 #include "scwatch/core/election/joining.hpp"
 
 namespace sc {
-namespace {
-
-// A cable that fails one way goes on bringing heartbeats, but the grants no longer reach their node.
-bool shows_two_way_contact(std::string_view bytes) {
-  pb::FromNode message;
-  return parse_message(bytes, message) && message.has_heartbeat() && !message.heartbeat().hears_no_answer();
-}
-
-}  // namespace
 
 WatcherRole::WatcherRole(Config config, const pb::Batch& stored, std::uint64_t seed, Now now)
     : seed_(seed),
@@ -129,7 +120,11 @@ void WatcherRole::on_message(PeerId peer, std::string_view bytes, Now now, std::
     return effects_.add(std::move(answer));
   }
   const auto node = node_named_by(identity);
-  if (node && shows_two_way_contact(bytes)) nodes_heard_[*node] = now.time;
+  if (pb::FromNode message; node && parse_message(bytes, message)) {
+    // A cable that fails one way goes on bringing heartbeats, but the grants no longer reach their node.
+    if (message.has_heartbeat() && !message.heartbeat().hears_no_answer()) nodes_heard_[*node] = now.time;
+    if (leader_) return leader_->on_node_message(peer, *node, message, now, backlog);
+  }
   if (leader_) return leader_->on_message(peer, bytes, now, backlog);
   // A node needs a sign that the path works. A client has been told the role, and asks the leader again.
   if (node) tell_role(peer);
