@@ -1,9 +1,8 @@
 #include "scbcast/server/acceptor.hpp"
 
-#include <netdb.h>
 #include <sys/socket.h>
 
-#include <memory>
+#include "libcomm/stream/socket_address.hpp"
 
 namespace sc {
 namespace {
@@ -12,31 +11,18 @@ namespace {
 constexpr int kAcceptsInTurn = 16;
 constexpr timeval kAcceptPause = to_timeval(100ms);
 
-// Picks an IPv4 address if there is one, as the cluster's own channels do.
-const addrinfo* preferred(const addrinfo* first) {
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    if (entry->ai_family == AF_INET) return entry;
-  }
-  return first;
-}
-
 }  // namespace
 
 Result<Fd> listen_exactly(const Address& address, std::string_view setting) {
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error =
-          getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found)) {
-    return fail("cannot look up {}: {}; check {}", address.host, gai_strerror(error), setting);
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-  const addrinfo& local = *preferred(found);
+  const auto found = look_up(address);
+  if (!found) return fail("{}; check {}", found.error().message, setting);
+  const SocketAddress& local = found->front();
 
-  Fd listener(socket(local.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  Fd listener(socket(local.get()->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const int on = 1;
   if (listener && setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
       setsockopt(listener.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on) == 0 &&
-      bind(listener.get(), local.ai_addr, local.ai_addrlen) == 0 && listen(listener.get(), SOMAXCONN) == 0) {
+      bind(listener.get(), local.get(), local.size()) == 0 && listen(listener.get(), SOMAXCONN) == 0) {
     return listener;
   }
   const int code = errno;
