@@ -63,7 +63,9 @@ void Node::on_round_trip() {
   paths_.give_back(Duration::max());
   clear_loss(pb::UP);
   // A node that was up all through a takeover is no news.
-  if (std::exchange(inherited_boot_id_, {}) == boot_id_ && before.is_watched()) return;
+  const bool was_up_all_along = inherited_boot_id_ == boot_id_ && before.is_watched();
+  inherited_boot_id_.clear();
+  if (was_up_all_along) return;
   add_event("node.up", Level::kInfo,
             before.is_lost() ? fmt::format("{} is back, {} after it was lost", name(),
                                            format_duration(context_.now() - before.lost_at()))
