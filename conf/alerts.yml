@@ -66,7 +66,8 @@ groups:
           summary: "A heartbeat of {{ $labels.node }} takes {{ $value | humanizeDuration }}. Check its load and network."
 
       - alert: ScorewatchJobKeepsRestarting
-        expr: max by (job, job_id) (increase(scorewatch_job_restarts_total[30m])) > 3
+        expr: |
+          max by (job, job_id) (increase(scorewatch_job_restarts_total[30m]) unless scorewatch_job_gives_way == 1) > 3
         labels: {severity: warning}
         annotations:
           summary: "Job {{ $labels.job_id }} keeps restarting. See `score why {{ $labels.job_id }}`."
@@ -78,6 +79,7 @@ groups:
             and scorewatch_job_running_seconds_total offset 30m
             and on (job, instance, job_id) scorewatch_job_info{state=~"queued|running|paused|stopping"}
             and on (job, instance) scorewatch_stale == 0
+            unless scorewatch_job_gives_way == 1
           )
         for: 5m
         labels: {severity: warning}

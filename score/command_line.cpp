@@ -8,6 +8,7 @@
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/help_layout.hpp"
 #include "score/client/report.hpp"
+#include "score/client/requests.hpp"
 #include "score/commands/commands.hpp"
 #include "score/fabric/commands.hpp"
 #include "score/remote/agent.hpp"
@@ -45,6 +46,7 @@ class CommandLine {
     // Declaring the others would delay every job by a millisecond.
     if (only_run) return;
     add_views();
+    add_list();
     add_why();
     add_job_controls();
     add_folders();
@@ -89,11 +91,10 @@ class CommandLine {
 
   CLI::App& add_on_job(const std::string& name, const std::string& summary, std::function<int(JobId)> action) {
     CLI::App& command = add_on_cluster(name, summary, [this, action = std::move(action)] {
-      const auto id = parse_number<std::uint64_t>(job_);
-      if (id && *id != 0) return action(JobId{*id});
-      return report({fmt::format(R"("{}" is not a job id; `score status` lists them)", job_)}, kExitUsage);
+      const auto id = read_job_id(job_);
+      return id ? action(*id) : report(id.error(), kExitUsage);
     });
-    operand(command, "JOB", job_, "The job's id");
+    operand(command, "JOB", job_, "The job's id, or a task's, such as 12.3");
     return command;
   }
 
@@ -154,11 +155,23 @@ class CommandLine {
                [this](JobId job) { return wait_for_job(config_, job); });
   }
 
+  void add_list() {
+    CLI::App& list = add_on_cluster("list", "List the jobs, and say what each waits for",
+                                    [this] { return list_jobs(config_, list_); });
+    option(list, "JOB", "", list_.job, "Only this job; for an array, its tasks");
+    option(list, "--state", "STATES", list_.states, "Only jobs in these states, such as queued,running");
+    option(list, "--user", "NAME", list_.user, "Only this user's jobs");
+    list.add_flag("--mine", list_.mine, "Only your own jobs")->excludes("--user");
+    option(list, "--name", "TEXT", list_.name, "Only jobs whose name contains this");
+    list.add_flag("-a,--all", list_.all, "Add all the ended jobs that are remembered");
+    list.add_flag("--json", list_.json, "Print one JSON object");
+  }
+
   void add_why() {
     CLI::App& why = add_on_cluster("why", "Say what failed first, with the evidence",
                                    [this] { return explain_failure(config_, why_); });
     why.add_option("SUBJECT", why_.subject,
-                   "A job's id, a node, or `last` for the latest failure (the default)")
+                   "A job's or a task's id, a node, or `last` for the latest failure (the default)")
         ->type_name("");
     option(why, "--attempt", "N", why_.attempt, "Explain this attempt (default: the last that failed)");
     option(why, "--trace", "FILE", why_.trace, "Merge the daemons' flight records into a trace for Perfetto");
@@ -272,6 +285,7 @@ class CommandLine {
   Words command_;
   std::optional<std::string> exec_nodes_, exec_time_;
   ViewOptions view_;
+  ListOptions list_;
   WhyOptions why_;
   FetchOptions fetch_;
 };

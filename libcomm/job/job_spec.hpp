@@ -12,11 +12,15 @@ namespace sc {
 inline constexpr std::uint32_t kRestartAlways = std::numeric_limits<std::uint32_t>::max();
 inline constexpr std::uint32_t kMaxRestartsInWindow = 1000;
 inline constexpr std::uint32_t kMaxDevicesPerRank = 1024;
+inline constexpr std::int32_t kMaxPriority = 1000;  // The lowest priority is its negative.
+inline constexpr int kMaxAwaitedJobs = 64;
 
 inline bool is_elastic(const pb::JobSpec& spec) { return spec.max_nodes() > 0; }
 
+// Returns whether the job may start again after a failure.
+inline bool may_recover(const pb::JobSpec& spec) { return spec.max_restarts() > 0 || is_elastic(spec); }
 // Returns whether the job can ever have a second attempt.
-inline bool may_restart(const pb::JobSpec& spec) { return spec.max_restarts() > 0 || is_elastic(spec); }
+inline bool may_restart(const pb::JobSpec& spec) { return may_recover(spec) || spec.preemptible(); }
 
 // Returns how many cores each rank holds, which no other job is given.
 inline std::uint32_t cores_per_rank(const pb::JobSpec& spec) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bitset>
 
+#include "libcomm/job/job_spec.hpp"
+
 namespace sc {
 namespace {
 
@@ -56,6 +58,8 @@ bool has_cleanup(const pb::JobSpec& spec) {
   return holds_for_any_options(spec, [](const pb::JobSpec& one) { return !one.cleanup().empty(); });
 }
 
+bool needs_hardware(const pb::JobSpec& spec) { return holds_for_any_options(spec, has_devices); }
+
 bool is_checked(const pb::JobRole& role) {
   const pb::Readiness& tests = role.readiness();
   return tests.port() != 0 || !tests.http().empty() || !tests.command().empty() || !tests.line().empty();
@@ -97,6 +101,13 @@ bool ends_by_itself(const pb::JobSpec& spec) {
     if (!role_at(spec, role).is_service() && !prepares_for_a_service(spec, role)) return true;
   }
   return false;
+}
+
+bool is_work_done(const pb::JobSpec& spec, const google::protobuf::RepeatedPtrField<pb::RoleState>& states) {
+  const auto has_no_work = [&](const pb::RoleState& state) {
+    return state.finished() || role_at(spec, state.role()).is_service();
+  };
+  return has_roles(spec) && std::ranges::all_of(states, has_no_work) && ends_by_itself(spec);
 }
 
 RoleIndex input_role(const pb::JobSpec& spec) {

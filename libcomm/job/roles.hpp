@@ -25,6 +25,8 @@ const pb::JobSpec& options_of(const pb::JobSpec& spec, RoleIndex role);
 
 bool has_containers(const pb::JobSpec& spec);
 bool has_cleanup(const pb::JobSpec& spec);
+// Returns whether any rank is given GPUs or CPUs of its own.
+bool needs_hardware(const pb::JobSpec& spec);
 
 // A world is the ranks that share their numbering and MPI_COMM_WORLD. World 0 is the whole attempt.
 inline bool has_separate_worlds(const pb::JobSpec& spec) { return has_roles(spec) && !spec.one_world(); }
@@ -44,6 +46,8 @@ Duration time_to_stop_roles(const pb::JobSpec& spec);
 // Returns whether the services are stopped once all other roles have finished. They are not if those only
 // prepare for them, as a download does for a server.
 bool ends_by_itself(const pb::JobSpec& spec);
+// Returns whether such a job has come that far. `states` has one entry for each role.
+bool is_work_done(const pb::JobSpec& spec, const google::protobuf::RepeatedPtrField<pb::RoleState>& states);
 // Returns the role whose first rank gets the standard input.
 RoleIndex input_role(const pb::JobSpec& spec);
 

@@ -16,7 +16,7 @@ inline bool makes_generations(const pb::Copies& copies) {
 
 // Returns whether the job's copies are the only ones of its results, which nothing may then remove.
 inline bool awaits_fetch(const pb::Copies& copies) {
-  return copies.has_unsaved() || (copies.has_last() && !copies.is_fetched());
+  return copies.has_unsaved() || (copies.has_last() && !copies.is_fetched()) || copies.tasks_to_fetch() > 0;
 }
 
 // Returns the kept folders that all nodes see.

@@ -30,4 +30,10 @@ inline Words nodes_of(const pb::Attempt& attempt) {
   return names;
 }
 
+// Returns the nodes of a job's latest attempt, or of an array's running tasks. A queued job has none.
+inline Words nodes_of(const pb::JobView& job) {
+  if (job.has_array()) return {job.array().nodes().begin(), job.array().nodes().end()};
+  return job.state() == pb::QUEUED || job.attempts().empty() ? Words() : nodes_of(*job.attempts().rbegin());
+}
+
 }  // namespace sc

@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "libbase/ids.hpp"
 #include "libbase/time/time.hpp"
+#include "libcomm/proto/arrays.hpp"
 #include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/role_views.hpp"
 #include "libcomm/proto/state_names.hpp"
@@ -122,13 +124,28 @@ Json roles_json(const pb::JobView& job) {
   return roles;
 }
 
+Json task_or_null(JobId id) { return is_task(id) ? Json(task_index(id)) : Json(); }
+
+Json array_json(const pb::JobView& job) {
+  if (!job.has_array()) return {};
+  const pb::ArrayView& array = job.array();
+  return {{"tasks", task_count(array.spec())},
+          {"limit", or_null(array.spec().limit() != 0, array.spec().limit())},
+          {"queued", tasks_waiting(array)},
+          {"running", array.running()},
+          {"done", array.done()},
+          {"failed", array.failed()},
+          {"cancelled", array.cancelled()},
+          {"failed_tasks", text_or_null(failed_indexes(array))}};
+}
+
 Json job_json(const pb::JobView& job) {
   const pb::Attempt& last = job.attempts().empty() ? pb::Attempt::default_instance() : *job.attempts().rbegin();
-  return {{"id", job.id()},
+  return {{"id", raw(whole_job(JobId{job.id()}))},
           {"state", name_of(job.state())},
           {"reason", text_or_null(job.reason())},
           {"restarts", job.restarts()},
-          {"nodes", job.state() == pb::QUEUED ? Words{} : nodes_of(last)},
+          {"nodes", nodes_of(job)},
           {"exit_code", or_null(job.has_exit_code(), job.exit_code())},
           {"name", job.name()},
           {"user", text_or_null(job.user())},
@@ -140,6 +157,16 @@ Json job_json(const pb::JobView& job) {
           {"started", time_or_null(job.first_started_unix_ms())},
           {"ended", time_or_null(job.ended_unix_ms())},
           {"run_time_s", std::round(to_ms(job.run_time())) / 1e3},
+          {"priority", job.priority()},
+          {"preemptible", job.preemptible()},
+          {"preemptions", job.preemptions()},
+          {"share", job.share()},
+          {"out_of_turn", job.is_out_of_turn()},
+          {"turns", job.turns()},
+          {"after", std::vector(job.after().begin(), job.after().end())},
+          {"expected_start", time_or_null(job.expected_start_unix_ms())},
+          {"array", array_json(job)},
+          {"task", task_or_null(JobId{job.id()})},
           {"roles", roles_json(job)},
           {"folders", folders_json(job)},
           {"history", history_json(job)}};
@@ -169,6 +196,14 @@ Json with_status(Json json, const pb::Status& status) {
 
 std::string status_json(const pb::Status& status) { return dump(with_status(Json::object(), status)); }
 
+std::string jobs_json(const std::vector<const pb::JobView*>& jobs) {
+  Json list = Json::array();
+  for (const pb::JobView* job : jobs) list.push_back(job_json(*job));
+  return dump({{"jobs", list}});
+}
+
+std::string tasks_json(const pb::JobView& job) { return dump(array_json(job)); }
+
 std::string snapshot_json(const pb::Status& status, bool stale) {
   return dump(with_status({{"type", "snapshot"}, {"stale", stale}}, status));
 }
@@ -179,7 +214,8 @@ std::string event_json(const pb::Event& event) {
                {"type", event.type()},
                {"node", text_or_null(event.node())},
                {"port", text_or_null(event.port())},
-               {"job", or_null(event.job() != 0, event.job())},
+               {"job", or_null(event.job() != 0, raw(whole_job(JobId{event.job()})))},
+               {"task", task_or_null(JobId{event.job()})},
                {"cause", cause_or_null(event.cause())},
                {"message", event.message()}});
 }

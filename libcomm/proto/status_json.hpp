@@ -9,6 +9,9 @@
 namespace sc {
 
 std::string status_json(const pb::Status& status);
+std::string jobs_json(const std::vector<const pb::JobView*>& jobs);
+// Returns how an array's tasks stand, or null for any other job.
+std::string tasks_json(const pb::JobView& job);
 // Returns the status with "type": "snapshot". It is `stale` if the watcher could not be asked.
 std::string snapshot_json(const pb::Status& status, bool stale);
 std::string event_json(const pb::Event& event);

@@ -155,6 +155,13 @@ Value running_ratio(const pb::JobView& job, std::int64_t now_unix_ms) {
   return std::min(seconds(Duration(job.run_time())) / seconds(wall), 1.0);
 }
 
+Value gives_way(const pb::JobView& job) {
+  const auto stopped =
+      std::ranges::find_if(job.attempts().rbegin(), job.attempts().rend(),
+                           [](const pb::Attempt& attempt) { return !attempt.ending().empty(); });
+  return job.share() || (stopped != job.attempts().rend() && stopped->ending() == "preempted") ? 1 : 0;
+}
+
 Value last_recovery(const pb::JobView& job) {
   for (int index = job.attempts_size() - 1; index > 0; --index) {
     if (const Value time = recovery_seconds(job.attempts(index - 1), job.attempts(index))) return time;
@@ -189,6 +196,9 @@ void write_jobs(Exposition& out, const pb::Status& status) {
            jobs, [](const auto& job) { return seconds(Duration(job.run_time())); });
   for_jobs(out.gauge("job_running_ratio", "The share of wall time that the job has run since its first start."),
            jobs, [&](const auto& job) { return running_ratio(job, status.unix_ms()); });
+  for_jobs(
+      out.gauge("job_gives_way", "1 if the job takes turns with others, or its last stop was a preemption."),
+      jobs, gives_way);
   for_jobs(out.gauge("job_last_recovery_seconds", "From the job's last fault until its ranks ran again."), jobs,
            last_recovery);
 }

@@ -17,6 +17,8 @@ void add(RecoveryHistogram& histogram, double seconds) {
 
 std::optional<double> recovery_seconds(const pb::Attempt& failed, const pb::Attempt& next) {
   if (failed.cause().unix_ms() == 0 || next.running_unix_ms() == 0) return {};
+  // A preempted job waits for as long as the other runs, which is no recovery.
+  if (failed.ending() == "preempted") return {};
   // The wall clock may have been set back in between.
   return static_cast<double>(std::max<std::int64_t>(next.running_unix_ms() - failed.cause().unix_ms(), 0)) /
          1e3;

@@ -5,6 +5,12 @@
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc {
+namespace {
+
+// The summary at the end has them all.
+constexpr std::size_t kMaxFailedTasksNoted = 10;
+
+}  // namespace
 
 JobFollower::JobFollower(Session& session, ChangeHandler on_change)
     : session_(session), on_change_(std::move(on_change)), waiting_timer_(session.loop()) {
@@ -16,6 +22,11 @@ void JobFollower::own(JobId job) {
   ask(job, 0);
 }
 
+void JobFollower::join(const pb::Reply& first) {
+  if (first.job().has_array() && on_change_) return ask(JobId{first.job().id()}, first.last_event());
+  adopt(first);
+}
+
 bool JobFollower::ended() const { return has_ended(job_.state()); }
 
 int JobFollower::conclude() {
@@ -25,7 +36,8 @@ int JobFollower::conclude() {
 
 void JobFollower::ask(JobId job, std::uint64_t after_event) {
   pb::Request request = job_request(job);
-  request.mutable_get_job()->set_seen_revision(job_.revision());
+  request.mutable_get_job()->set_seen_revision(seen_revision_);
+  request.mutable_get_job()->set_with_tasks(on_change_ != nullptr);
   request.mutable_get_job()->set_after_event(after_event);
   request.mutable_get_job()->set_as_owner(as_owner_);
   session_.ask(std::move(request), lifetime_.guard([this](const pb::Reply& reply) { on_reply(reply); }));
@@ -39,7 +51,18 @@ void JobFollower::on_reply(const pb::Reply& reply) {
   adopt(reply);
 }
 
+void JobFollower::take_tasks(const pb::Reply& reply) {
+  for (const pb::JobView& task : reply.tasks()) {
+    if (as_owner_ && task.state() == pb::FAILED && ++failed_tasks_ <= kMaxFailedTasksNoted)
+      session_.console().note(final_note(task).value_or(""));
+    on_change_(task);
+  }
+}
+
 void JobFollower::adopt(const pb::Reply& reply) {
+  take_tasks(reply);
+  seen_revision_ = reply.tasks_through() != 0 ? reply.tasks_through() : reply.job().revision();
+  if (seen_revision_ != reply.job().revision()) return ask(JobId{reply.job().id()}, reply.last_event());
   job_ = reply.job();
   waiting_.on_job(job_, boot_now());
   note_waiting();

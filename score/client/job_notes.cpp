@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "libbase/ids.hpp"
 #include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 constexpr Duration kNoticeableWait = 300ms;
 
 std::string with_reason(const pb::JobView& job, std::string_view what) {
-  return fmt::format("job {} {}{}{}", job.id(), what, job.reason().empty() ? "" : ": ", job.reason());
+  return fmt::format("job {} {}{}{}", JobId{job.id()}, what, job.reason().empty() ? "" : ": ", job.reason());
 }
 
 }  // namespace
@@ -34,7 +35,8 @@ void WaitingNotes::on_job(const pb::JobView& job, TimePoint now) {
     return;
   }
   if (due_ == kNever) due_ = now + kNoticeableWait;
-  note_ = percent ? fmt::format("job {} is waiting for the copy of its folders, {}% done", job.id(), *percent)
+  note_ = percent ? fmt::format("job {} is waiting for the copy of its folders, {}% done", JobId{job.id()},
+                                *percent)
                   : with_reason(job, "is waiting");
 }
 

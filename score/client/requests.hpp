@@ -2,6 +2,8 @@
 #pragma once
 
 #include "libbase/ids.hpp"
+#include "libbase/result.hpp"
+#include "libbase/text/text.hpp"
 #include "libcomm/proto/client.pb.h"
 
 namespace sc {
@@ -24,6 +26,12 @@ inline pb::Request submit_request(const pb::JobSpec& spec) {
   pb::Request request;
   *request.mutable_submit() = spec;
   return request;
+}
+
+inline Result<JobId> read_job_id(std::string_view text) {
+  if (const auto id = parse_job_id(text)) return *id;
+  return fail(R"("{}" is not a job id such as 12, or 12.3 for a task; `score list` shows them)",
+              printable(text));
 }
 
 inline pb::Request job_request(JobId job) {

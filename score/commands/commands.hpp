@@ -32,6 +32,13 @@ struct ViewOptions {
   std::optional<std::string> role;
 };
 
+struct ListOptions {
+  std::optional<std::string> job, states, user, name;
+  bool mine = false;
+  bool all = false;
+  bool json = false;
+};
+
 struct WhyOptions {
   std::string subject = "last";
   std::optional<std::string> attempt;
@@ -49,6 +56,7 @@ int run_job(const Path& config, const OptionValues& given, const Words& command)
 
 int show_status(const Path& config, const ViewOptions& options);
 int show_top(const Path& config);
+int list_jobs(const Path& config, const ListOptions& options);
 int show_events(const Path& config, const ViewOptions& options);
 int show_logs(const Path& config, JobId job, const ViewOptions& options);
 // Runs the background process that start_output_writer() starts.

@@ -1,12 +1,14 @@
 // Implements `score fetch` and `score keep`.
 #include <array>
 
+#include "libbase/ids.hpp"
 #include "libbase/os/abstract_socket.hpp"
 #include "libbase/os/process.hpp"
 #include "libcomm/job/folder_names.hpp"
 #include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "score/client/report.hpp"
+#include "score/client/tasks.hpp"
 #include "score/commands/commands.hpp"
 #include "score/folders/fetch.hpp"
 #include "score/folders/kept_paths.hpp"
@@ -20,21 +22,22 @@ constexpr int kFetchTries = 3;
 Result<> check_fetchable(const pb::JobView& job, bool previous) {
   const pb::Copies& copies = job.copies();
   if (copies.folders().kept().empty())
-    return fail("job {} was run without --keep, so it has nothing to fetch", job.id());
+    return fail("job {} was run without --keep, so it has nothing to fetch", JobId{job.id()});
   if (!makes_generations(copies))
-    return fail("job {} has no copies, because all its nodes see {}; take it from there", job.id(),
+    return fail("job {} has no copies, because all its nodes see {}; take it from there", JobId{job.id()},
                 join(shared_paths(copies), ", "));
   if (!copies.has_last()) {
-    return fail("job {} has {}{}", job.id(),
+    return fail("job {} has {}{}", JobId{job.id()},
                 has_ended(job.state()) ? "ended with no generation" : "no generation yet",
                 copies.trouble().empty() ? "" : ": " + copies.trouble());
   }
   if (previous && !copies.has_previous())
-    return fail("job {} has only one generation; leave out --previous", job.id());
+    return fail("job {} has only one generation; leave out --previous", JobId{job.id()});
   return {};
 }
 
-int fetch_into(Session& session, JobId job, const Path& to, bool previous) {
+// Each kept folder goes under its own name in `to`, and then into `below` if that is not empty.
+int fetch_into(Session& session, JobId job, const Path& to, const Path& below, bool previous) {
   pb::Request::FindCopies question;
   question.set_job(raw(job));
   for (int tries = 1;; ++tries) {
@@ -46,18 +49,33 @@ int fetch_into(Session& session, JobId job, const Path& to, bool previous) {
       return report(fetchable.error(), kExitFailure);
     const pb::Generation& generation = previous ? copies.previous() : copies.last();
     const auto fetched = fetch_generation(session, *found, generation, [&](const Path& kept) {
-      return kept == "." ? to : to / fetched_name(kept);
+      const Path folder = kept == "." ? to : to / fetched_name(kept);
+      return below.empty() ? folder : folder / below;
     });
     const bool is_over = has_ended(found->job().state());
     if (!fetched && !is_over && fetched.error().code == 0 && tries < kFetchTries) continue;
     if (!fetched)
-      return report({fmt::format("cannot fetch job {}: {}", raw(job), fetched.error().message)}, kExitFailure);
+      return report({fmt::format("cannot fetch job {}: {}", job, fetched.error().message)}, kExitFailure);
     if (!copies.shared().empty())
       print_note(fmt::format("{} has no copies, as all nodes see it", join(shared_paths(copies), ", ")));
     if (is_over && !previous) (void)session.call(control_request(job, pb::Request::ControlJob::NOTE_FETCHED));
-    return print_result(fmt::format("fetched generation {} of job {} to {}\n", generation.number(), raw(job),
+    return print_result(fmt::format("fetched generation {} of job {} to {}\n", generation.number(), job,
                                     printable(to.native())));
   }
+}
+
+int fetch_job(Session& session, JobId id, const Path& to, bool previous) {
+  const auto found = get_with_tasks(session, id);
+  if (!found) return report(found.error(), kExitFailure);
+  if (!found->job.has_array() || found->job.copies().folders().kept().empty())
+    return fetch_into(session, id, to, {}, previous);
+  std::optional<int> code;
+  for (const pb::JobView& task : found->tasks) {
+    if (!task.copies().has_last() && !task.copies().has_unsaved()) continue;
+    const JobId one{task.id()};
+    code = std::max(code.value_or(0), fetch_into(session, one, to, std::to_string(task_index(one)), previous));
+  }
+  return code ? *code : report({fmt::format("no task of job {} has a generation", id)}, kExitFailure);
 }
 
 }  // namespace
@@ -69,7 +87,7 @@ int fetch_folders(const Path& config, JobId job, const FetchOptions& options) {
   return with_session(config, [&](Session& session) {
     if (options.discard)
       return print_reply(session.call(control_request(job, pb::Request::ControlJob::DISCARD)));
-    return fetch_into(session, job, options.to.value_or("."), options.previous);
+    return fetch_job(session, job, options.to.value_or("."), options.previous);
   });
 }
 

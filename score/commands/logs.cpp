@@ -1,6 +1,7 @@
 // Implements the commands that follow a submitted job: `score logs`, `score wait` and the writer of --output.
 #include "score/client/job_follower.hpp"
 #include "score/client/report.hpp"
+#include "score/client/tasks.hpp"
 #include "score/commands/commands.hpp"
 #include "score/output/job_output.hpp"
 #include "score/run/output_file.hpp"
@@ -13,7 +14,7 @@ int print_logs(Session& session, JobId id, const OutputOptions& options) {
   if (const int code = check_reply(first, kExitFailure); code != 0) return code;
   const Words roles(first->job().roles().begin(), first->job().roles().end());
   if (!options.role.empty() && std::ranges::count(roles, options.role) == 0) {
-    return report({fmt::format(R"(job {} has no role "{}"; {})", raw(id), printable(options.role),
+    return report({fmt::format(R"(job {} has no role "{}"; {})", id, printable(options.role),
                                roles.empty() ? "it has none" : "its roles are " + join(roles, ", "))},
                   kExitUsage);
   }
@@ -23,8 +24,11 @@ int print_logs(Session& session, JobId id, const OutputOptions& options) {
   if (options.follow) {
     follower.join(*first);
   } else {
+    const auto stored = first->job().has_array() ? get_with_tasks(session, id) : JobWithTasks{first->job()};
+    if (!stored) return report(stored.error(), kExitFailure);
     session.release_watcher();
-    output.update(first->job());
+    for (const pb::JobView& task : stored->tasks) output.update(task);
+    output.update(stored->job);
   }
   const auto printed = session.run_until([&] {
     return console.failure() || ((follower.ended() || !options.follow) && output.finished() && console.idle());
@@ -60,8 +64,7 @@ int wait_for_job(const Path& config, JobId job) {
     JobFollower follower(session, nullptr);
     follower.join(*first);
     const auto waited = session.run_until([&] { return follower.ended(); });
-    if (!waited)
-      session.console().note(fmt::format("lost track of job {}: {}", raw(job), waited.error().message));
+    if (!waited) session.console().note(fmt::format("lost track of job {}: {}", job, waited.error().message));
     const int code = waited ? follower.conclude() : kExitRuntime;
     session.flush(kFlushLimit);
     const auto written = waited ? await_output_writer(follower.job()) : Result<>();

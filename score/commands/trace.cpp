@@ -46,8 +46,8 @@ Result<WatcherReport> ask_watcher(Session& session, const std::string& subject) 
   watcher.runs = session.call(request, kAnswerLimit).and_then([](const pb::Reply& reply) {
     return parse_runs(reply.flight_record());
   });
-  if (const auto id = parse_number<std::uint64_t>(subject)) {
-    const auto reply = session.call(job_request(JobId{*id}), kAnswerLimit);
+  if (const auto id = parse_job_id(subject)) {
+    const auto reply = session.call(job_request(*id), kAnswerLimit);
     if (reply && reply->outcome() != pb::Reply::OK) return fail(Error{reply->message()});
     if (reply) watcher.job = reply->job();
   }

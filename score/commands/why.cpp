@@ -29,11 +29,20 @@ Result<Events> events_through(Session& session, std::uint64_t last) {
 
 int explain_job(Session& session, JobId id, std::uint32_t number, const Events& events, WallTime now,
                 bool json) {
-  const auto reply = ask(session, job_request(id));
+  auto reply = ask(session, job_request(id));
   if (!reply) return report(reply.error(), kExitFailure);
-  const Diagnosis found = diagnose_job(reply->job(), number, events, now);
+  // An array is explained by the first of its tasks that has failed.
+  std::optional<pb::JobView> array;
+  if (reply->job().array().failed() > 0) {
+    array = reply->job();
+    id = task_id(id, array->array().first_failed());
+    reply = ask(session, job_request(id));
+    if (!reply) return report(reply.error(), kExitFailure);
+  }
+  Diagnosis found = diagnose_job(reply->job(), number, events, now);
+  found.array = std::move(array);
   if (number != 0 && !found.attempt) {
-    return report({fmt::format("no stop of attempt {} of job {} is on record", number, raw(id))}, kExitFailure);
+    return report({fmt::format("no stop of attempt {} of job {} is on record", number, id)}, kExitFailure);
   }
   const auto output = found.output_rank
                           ? fetch_last_lines(session, AttemptId{found.attempt->id()}, *found.output_rank)
@@ -55,8 +64,8 @@ int explain(Session& session, const WhyOptions& options, std::uint32_t attempt) 
     subject = find_last_failure(status, *events, holds_key ? std::nullopt : std::optional(session.user()));
     if (subject.empty()) return report({"no job has run and no node has failed"}, kExitFailure);
   }
-  if (const auto id = parse_number<std::uint64_t>(subject))
-    return explain_job(session, JobId{*id}, attempt, *events, now, options.json);
+  if (const auto id = parse_job_id(subject))
+    return explain_job(session, *id, attempt, *events, now, options.json);
   Words names;
   for (const auto& node : status.nodes()) {
     names.push_back(node.name());

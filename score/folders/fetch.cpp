@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "libbase/ids.hpp"
 #include "score/client/report.hpp"
 #include "score/folders/kept_paths.hpp"
 
@@ -87,7 +88,7 @@ Result<> fetch_generation(Session& session, const pb::Reply& found, const pb::Ge
     if (std::ranges::count(copies.shared(), static_cast<std::uint32_t>(index)) > 0) continue;
     const auto number = static_cast<std::size_t>(index);
     auto written = write_folder(FileTree(destination(copies.folders().kept(index)), number), number, manifests,
-                                merged, source, fmt::format("job-{}", found.job().id()));
+                                merged, source, fmt::format("job-{}", JobId{found.job().id()}));
     if (!written) return written;
   }
   return {};
@@ -100,7 +101,7 @@ std::string place_on_nodes(const Session& session, const pb::JobView& job) {
 }
 
 std::string unsaved_note(const Session& session, const pb::JobView& job) {
-  return fmt::format("the last files of job {} are in no generation; they stay {}", job.id(),
+  return fmt::format("the last files of job {} are in no generation; they stay {}", JobId{job.id()},
                      place_on_nodes(session, job));
 }
 

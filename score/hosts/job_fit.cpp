@@ -1,10 +1,7 @@
 #include "score/hosts/job_fit.hpp"
 
 #include <algorithm>
-#include <ranges>
 
-#include "libcomm/job/job_spec.hpp"
-#include "libcomm/job/roles.hpp"
 #include "libcomm/job/shape.hpp"
 #include "score/hosts/config_hosts.hpp"
 
@@ -89,25 +86,6 @@ bool can_hold(const pb::JobSpec& spec, const Hosts& hosts) {
   const std::uint64_t ranks =
       spec.ranks() != 0 ? spec.ranks() : std::uint64_t{spec.nodes()} * std::max(spec.ranks_per_node(), 1U);
   return hosts.size() >= spec.nodes() && slots_of(roomiest, spec.nodes()) >= ranks;
-}
-
-bool can_hold_roles(const pb::JobSpec& spec, const std::vector<const pb::NodeView*>& nodes) {
-  return std::ranges::all_of(std::views::iota(0U, role_count(spec)), [&](RoleIndex role) {
-    const pb::JobSpec& options = options_of(spec, role);
-    const std::uint32_t count = std::max(options.nodes(), 1U);
-    // Without a number of nodes, the ranks may be spread as thinly as need be.
-    const std::uint32_t least_ranks = options.nodes() == 0 ? 1 : std::max(options.ranks() / count, 1U);
-    const auto suits = [&](const pb::NodeView* node) {
-      if (has_roles(spec) && !options.node_list().empty() &&
-          std::ranges::count(options.node_list(), node->name()) == 0)
-        return false;
-      return !node->has_cores() ||
-             (node->cores() >= least_ranks * cores_per_rank(options) &&
-              std::cmp_greater_equal(node->vitals().gpus_size(), least_ranks * options.gpus_per_rank()));
-    };
-    const std::uint32_t named = has_roles(spec) ? static_cast<std::uint32_t>(options.node_list_size()) : 0;
-    return std::ranges::count_if(nodes, suits) >= (options.nodes() == 0 ? std::max(named, 1U) : count);
-  });
 }
 
 }  // namespace sc

@@ -3,7 +3,6 @@
 
 #include "libbase/config/config.hpp"
 #include "libcomm/proto/job.pb.h"
-#include "libcomm/proto/status.pb.h"
 #include "score/hosts/hosts.hpp"
 
 namespace sc {
@@ -21,8 +20,6 @@ Result<> fit_to_hosts(pb::JobSpec& spec, Hosts& hosts);
 Result<> fit_to_nodes(pb::JobSpec& spec, const Hosts& hosts, const Config& config);
 // Returns whether these hosts are enough for the job. Each must already have its slots.
 bool can_hold(const pb::JobSpec& spec, const Hosts& hosts);
-// Returns whether these nodes include those that the job's roles name, and have each role's GPUs and cores.
-bool can_hold_roles(const pb::JobSpec& spec, const std::vector<const pb::NodeView*>& nodes);
 // Returns a note if the job leaves stated slots empty that mpirun would have filled.
 std::optional<std::string> unused_slots_note(const pb::JobSpec& spec, const Hosts& hosts);
 

@@ -8,13 +8,17 @@
 namespace sc {
 namespace {
 
+// When following, this many tasks that have ended are read at once.
+constexpr std::size_t kMaxCatchingUp = 16;
+
 // Returns whether the job is running on the node. If such a node has never answered us, it is behind a
 // firewall. A node that has failed is left to the watcher.
-bool runs_on(const pb::Status& status, std::uint64_t job_id, const std::string& node) {
+bool runs_on(const pb::Status& status, JobId id, const std::string& node) {
   const auto view = std::ranges::find(status.nodes(), node, &pb::NodeView::name);
-  const auto job = std::ranges::find(status.jobs(), job_id, &pb::JobView::id);
+  const auto job = std::ranges::find(status.jobs(), raw(whole_job(id)), &pb::JobView::id);
   if (view == status.nodes().end() || view->state() == pb::LOST || view->state() == pb::ABSENT) return false;
-  if (job == status.jobs().end() || job->state() != pb::RUNNING || job->attempts().empty()) return false;
+  if (job == status.jobs().end() || job->state() != pb::RUNNING) return false;
+  if (job->attempts().empty()) return std::ranges::count(job->array().nodes(), node) > 0;
   return std::ranges::any_of(job->attempts().rbegin()->plan(),
                              [&](const pb::PlanRow& row) { return row.node() == node && row.started(); });
 }
@@ -24,23 +28,71 @@ bool runs_on(const pb::Status& status, std::uint64_t job_id, const std::string& 
 JobOutput::JobOutput(Session& session, OutputOptions options)
     : session_(session), options_(std::move(options)), formatter_(options_.label) {
   session_.console().on_progress([this] {
-    for (const auto& stream : streams_) stream->resume();
+    for (const Reading& reading : readings_ | std::views::values) {
+      for (const auto& stream : reading.streams) stream->resume();
+    }
   });
 }
 
 JobOutput::~JobOutput() { session_.console().on_progress(nullptr); }
 
+// Returns whether no more of the job's output will be asked for than there is now.
+bool JobOutput::is_complete(const pb::JobView& job) const { return has_ended(job.state()) || !options_.follow; }
+
 void JobOutput::update(const pb::JobView& job) {
-  job_ = job;
-  for (const auto& stream : streams_) update_stream(*stream);
-  start_due_attempts();
+  const JobId id{job.id()};
+  if (job.has_array()) return note_forgotten_tasks(job);
+  if (job.state() == pb::DONE || job.state() == pb::FAILED) {
+    ++tasks_that_ran_;
+    if (job.attempts().empty() && is_task(id)) {
+      whole_ = false;
+      session_.console().note(fmt::format("the output of job {} is no longer kept", id));
+    }
+  }
+  if (readings_.contains(id) || !is_complete(job)) return read(job);
+  put_off_[id] = job;
+  read_put_off();
 }
 
-void JobOutput::update_stream(NodeStream& stream) const {
+void JobOutput::note_forgotten_tasks(const pb::JobView& array) {
+  const std::uint32_t ran = array.array().done() + array.array().failed();
+  if (!is_complete(array) || tasks_that_ran_ >= ran) return;
+  whole_ = false;
+  session_.console().note(
+      fmt::format("the output of {} is no longer kept; `score run --output FILE` keeps it all",
+                  count_of(ran - tasks_that_ran_, "earlier task")));
+}
+
+void JobOutput::read(const pb::JobView& job) {
+  Reading& reading = readings_[JobId{job.id()}];
+  reading.job = job;
+  for (const auto& stream : reading.streams) update_stream(job, *stream);
+  advance(reading);
+}
+
+// This destroys the reading if it is over.
+void JobOutput::advance(Reading& reading) {
+  start_due_attempts(reading);
+  if (!reading.streams.empty() || !is_complete(reading.job)) return;
+  const JobId id{reading.job.id()};
+  catching_up_.erase(id);
+  readings_.erase(id);
+}
+
+// Stored output is printed one task after another.
+void JobOutput::read_put_off() {
+  while (!put_off_.empty() && catching_up_.size() < (options_.follow ? kMaxCatchingUp : 1)) {
+    const auto next = put_off_.extract(put_off_.begin());
+    catching_up_.insert(next.key());
+    read(next.mapped());
+  }
+}
+
+void JobOutput::update_stream(const pb::JobView& job, NodeStream& stream) const {
   const StreamSource& source = stream.source();
-  const auto attempt = std::ranges::find(job_.attempts(), raw(source.attempt), &pb::Attempt::id);
-  const bool listed = attempt != job_.attempts().end() && source.position < attempt->plan_size();
-  const bool last_chance = !listed || has_ended(job_.state());
+  const auto attempt = std::ranges::find(job.attempts(), raw(source.attempt), &pb::Attempt::id);
+  const bool listed = attempt != job.attempts().end() && source.position < attempt->plan_size();
+  const bool last_chance = !listed || has_ended(job.state());
   RowState state = stream.row();
   state.closed = last_chance || attempt->closed_unix_ms() != 0;
   if (listed) {
@@ -51,54 +103,59 @@ void JobOutput::update_stream(NodeStream& stream) const {
   stream.update(state, wait_policy(state, options_.follow, last_chance));
 }
 
-void JobOutput::start_due_attempts() {
+void JobOutput::start_due_attempts(Reading& reading) {
   const auto holds = [](const auto& stream) { return stream->policy().holds_later_attempts; };
-  for (const auto& attempt : job_.attempts()) {
-    if (attempt.number() <= last_started_) continue;
-    if (std::ranges::any_of(streams_, holds)) return;
-    if (const std::uint32_t missed = attempt.number() - last_started_ - 1; missed > 0) {
+  for (const auto& attempt : reading.job.attempts()) {
+    if (attempt.number() <= reading.last_started) continue;
+    if (std::ranges::any_of(reading.streams, holds)) return;
+    if (const std::uint32_t missed = attempt.number() - reading.last_started - 1; missed > 0) {
       whole_ = false;
       session_.console().note(fmt::format("the output of {} before attempt {} is no longer kept",
                                           count_of(missed, "attempt"), attempt.number()));
     }
-    last_started_ = attempt.number();
-    start_attempt(attempt);
+    reading.last_started = attempt.number();
+    start_attempt(reading, attempt);
   }
 }
 
-void JobOutput::start_attempt(const pb::Attempt& attempt) {
-  for (const auto& stream : streams_) stream->carry_input(nullptr);
+void JobOutput::start_attempt(Reading& reading, const pb::Attempt& attempt) {
+  for (const auto& stream : reading.streams) stream->carry_input(nullptr);
   for (int position = 0; position < attempt.plan_size(); ++position) {
     const pb::PlanRow& row = attempt.plan(position);
     std::map<std::uint32_t, RoleRank> roles;
-    for (std::uint32_t rank = row.first_rank(); !job_.roles().empty() && roles.size() < row.ranks(); ++rank)
-      roles[rank] = role_rank(job_, row, rank);
+    for (std::uint32_t rank = row.first_rank(); !reading.job.roles().empty() && roles.size() < row.ranks();
+         ++rank)
+      roles[rank] = role_rank(reading.job, row, rank);
     if (!options_.role.empty() &&
         std::ranges::count(roles | std::views::values, options_.role, &RoleRank::role) == 0)
       continue;
 
-    NodeStream& stream = start_stream({.attempt = AttemptId{attempt.id()},
-                                       .attempt_number = attempt.number(),
-                                       .position = position,
-                                       .node = row.node(),
-                                       .follow = options_.follow,
-                                       .as_owner = options_.as_owner,
-                                       .roles = std::move(roles),
-                                       .only_role = options_.role});
-    update_stream(stream);
-    if (std::cmp_equal(position, attempt.input_row()) && !stream.row().closed)
+    NodeStream& stream = start_stream(reading, {.job = JobId{reading.job.id()},
+                                                .attempt = AttemptId{attempt.id()},
+                                                .attempt_number = attempt.number(),
+                                                .position = position,
+                                                .node = row.node(),
+                                                .follow = options_.follow,
+                                                .as_owner = options_.as_owner,
+                                                .roles = std::move(roles),
+                                                .only_role = options_.role});
+    update_stream(reading.job, stream);
+    if (std::cmp_equal(position, attempt.input_row()) && !stream.row().closed && !is_task(stream.source().job))
       stream.carry_input(options_.input);
   }
 }
 
-NodeStream& JobOutput::start_stream(const StreamSource& source) {
-  const auto place = streams_.emplace(streams_.end());
+NodeStream& JobOutput::start_stream(Reading& reading, const StreamSource& source) {
+  const auto place = reading.streams.emplace(reading.streams.end());
   const auto on_trouble = [this, place] { on_unreachable(**place); };
-  const auto on_end = [this, place](bool whole) {
+  const auto on_end = [this, &reading, place](bool whole) {
     whole_ = whole_ && whole;
-    streams_.erase(place);
-    start_due_attempts();
+    reading.streams.erase(place);
+    --streams_;
+    advance(reading);
+    read_put_off();
   };
+  ++streams_;
   *place = std::make_unique<NodeStream>(session_, formatter_, source, NodeStream::Handlers{on_trouble, on_end});
   return **place;
 }
@@ -111,12 +168,13 @@ void JobOutput::on_unreachable(const NodeStream& stream) {
     return note_still_trying(source.node, why);
   if (is_asking_) return;
   is_asking_ = true;
-  session_.ask(status_request(), lifetime_.guard([this, node = source.node, why](const pb::Reply& reply) {
-    is_asking_ = false;
-    if (!runs_on(reply.status(), job_.id(), node)) return note_still_trying(node, why);
-    whole_ = false;
-    on_blocked_(why);
-  }));
+  session_.ask(status_request(),
+               lifetime_.guard([this, job = source.job, node = source.node, why](const pb::Reply& reply) {
+                 is_asking_ = false;
+                 if (!runs_on(reply.status(), job, node)) return note_still_trying(node, why);
+                 whole_ = false;
+                 on_blocked_(why);
+               }));
 }
 
 void JobOutput::note_still_trying(const std::string& node, const std::string& why) {

@@ -177,11 +177,15 @@ Result<> NodeStream::print(std::string_view data) {
 }
 
 void NodeStream::format(const OutputRecord& record, OutputPieces& pieces) {
-  const auto found = source_.roles.find(record.rank);
-  if (found == source_.roles.end()) return formatter_.add(source_.attempt_number, record, pieces);
-  const auto& [role, rank] = found->second;
-  if (source_.only_role.empty() || source_.only_role == role)
-    formatter_.add(source_.attempt_number, record, pieces, fmt::format("{}.{}", role, rank));
+  std::string name;
+  if (const auto found = source_.roles.find(record.rank); found != source_.roles.end()) {
+    const auto& [role, rank] = found->second;
+    if (!source_.only_role.empty() && source_.only_role != role) return;
+    name = fmt::format("{}.{}", role, rank);
+  }
+  if (is_task(source_.job))
+    name = fmt::format("{}.{}", task_index(source_.job), name.empty() ? std::to_string(record.rank) : name);
+  formatter_.add(raw(source_.attempt), record, pieces, name);
 }
 
 void NodeStream::end(bool whole, std::string_view remark) {
@@ -191,7 +195,8 @@ void NodeStream::end(bool whole, std::string_view remark) {
 }
 
 std::string NodeStream::describe() const {
-  return fmt::format("the output of attempt {} on {}", source_.attempt_number, source_.node);
+  return fmt::format("the output of attempt {}{} on {}", source_.attempt_number,
+                     is_task(source_.job) ? fmt::format(" of job {}", source_.job) : "", source_.node);
 }
 
 }  // namespace sc

@@ -10,6 +10,7 @@
 namespace sc {
 
 struct StreamSource {
+  JobId job{};
   AttemptId attempt{};
   std::uint32_t attempt_number = 0;
   int position = 0;  // The node's row in the attempt's plan.

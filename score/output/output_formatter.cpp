@@ -4,7 +4,7 @@
 
 namespace sc {
 
-void OutputFormatter::add(std::uint32_t attempt, const OutputRecord& record, OutputPieces& pieces,
+void OutputFormatter::add(std::uint64_t attempt, const OutputRecord& record, OutputPieces& pieces,
                           std::string_view name) {
   if (record.text.empty()) return;
   if (pieces.empty() || pieces.back().is_error != record.is_error) pieces.push_back({record.is_error, {}});

@@ -13,12 +13,12 @@ class OutputFormatter {
 
   // Appends the record to `pieces`. Consecutive records of one stream go into one piece, to save system calls.
   // A `name` takes the place of the rank in the label.
-  void add(std::uint32_t attempt, const OutputRecord& record, OutputPieces& pieces, std::string_view name = {});
+  void add(std::uint64_t attempt, const OutputRecord& record, OutputPieces& pieces, std::string_view name = {});
 
  private:
   enum class Column : std::uint8_t { kStart, kInside, kAfterReturn };
   struct Line {
-    std::pair<std::uint32_t, std::uint32_t> writer;  // The attempt and the rank.
+    std::pair<std::uint64_t, std::uint32_t> writer;  // The attempt and the rank.
     Column column = Column::kStart;
   };
 

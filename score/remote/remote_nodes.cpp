@@ -123,7 +123,7 @@ void RemoteNodes::on_status(Session& session, const pb::Status& status) {
   const TimePoint now = boot_now();
   const bool has_job = !status.jobs().empty();
   Hosts left;
-  std::vector<const pb::NodeView*> left_views;
+  bool are_left_up = true;
   Words gone;
   for (const auto& view : status.nodes()) {
     Node& node = nodes_.at(view.name());
@@ -137,11 +137,13 @@ void RemoteNodes::on_status(Session& session, const pb::Status& status) {
       gone.push_back(view.name());
     } else {
       left.push_back(node.host);
-      left_views.push_back(&view);
+      are_left_up = are_left_up && view.state() == pb::UP;
     }
   }
-  const bool fits = can_hold(spec_, left) && (gone.empty() || can_hold_roles(spec_, left_views));
-  if (has_job && status.jobs(0).state() == pb::QUEUED && !fits) {
+  if (!has_job || status.jobs(0).state() != pb::QUEUED) return;
+  // Only the watcher can tell whether roles and devices fit, and it judges by the nodes that are up.
+  const bool waits_in_vain = !gone.empty() && are_left_up && status.jobs(0).waits_for_nodes();
+  if (waits_in_vain || !can_hold(spec_, left)) {
     session.give_up(
         {fmt::format("{} left the private cluster, and the other hosts cannot hold the job; name "
                      "more hosts than -N, to have spares",

@@ -61,7 +61,7 @@ int AttachedJob::run(const pb::JobSpec& spec) {
   const auto followed = session_.run_until([this] { return settled(); });
   if (abandoned()) return kExitCancelled;
   if (followed) return conclude();
-  session_.console().note(fmt::format("lost track of job {}: {}", raw(job), followed.error().message));
+  session_.console().note(fmt::format("lost track of job {}: {}", job, followed.error().message));
   session_.flush(kFlushLimit);
   return kExitRuntime;
 }
@@ -82,8 +82,8 @@ void AttachedJob::on_signal(int signal) {
 void AttachedJob::send_stop() {
   if (!job_ || follower_.ended()) return;
   const bool kill = interrupts_ > 1;
-  session_.console().note(kill ? fmt::format("killing job {}; interrupt again to leave at once", raw(*job_))
-                               : fmt::format("cancelling job {}; interrupt again to kill it", raw(*job_)));
+  session_.console().note(kill ? fmt::format("killing job {}; interrupt again to leave at once", *job_)
+                               : fmt::format("cancelling job {}; interrupt again to kill it", *job_));
   control(kill ? Control::KILL : Control::CANCEL);
 }
 

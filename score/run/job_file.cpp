@@ -172,7 +172,8 @@ FileRole read_role(ConfigTable& table, const std::string& name, const Words& nam
   for (const RunOption& option : run_option_table()) {
     if (is_role_option(option.key())) {
       read_option(table, option, read);
-    } else if (option.key() != "name") {
+    } else if (option.key() != "name" && option.key() != "after") {
+      // A role has those two keys too, with meanings of its own.
       refuse_in_role(table, key_in(table, option));
     }
   }

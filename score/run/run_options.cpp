@@ -9,6 +9,7 @@
 #include "libcomm/job/shape.hpp"
 #include "score/folders/kept_paths.hpp"
 #include "score/run/container_options.hpp"
+#include "score/run/queue_options.hpp"
 
 namespace sc {
 namespace {
@@ -106,6 +107,12 @@ Result<> set_grow_after(RunOptions& options, const std::string& text) {
   options.job.set_grow_after(*wait);
   return {};
 }
+
+Result<> set_array(RunOptions& options, const std::string& text) {
+  return parse_array(text).map([&](const pb::ArraySpec& array) { *options.job.mutable_array() = array; });
+}
+
+Result<> set_after(RunOptions& options, const std::string& text) { return add_earlier_jobs(options.job, text); }
 
 Result<> set_kept_path(RunOptions& options, const std::string& text) {
   return add_kept_path(*options.job.mutable_folders(), text);
@@ -254,6 +261,13 @@ const std::vector<RunOption>& run_option_table() {
       {"--name", "TEXT", "A name for `score status`", job_field(&Job::mutable_name, parse_text)},
       {"--time", "DURATION", "Stop the job after this long, such as 90m",
        job_field(&Job::set_time_limit, parse_nanoseconds)},
+      {"--priority", "N", "A higher one goes first, and may displace a preemptible job (default: 0)",
+       job_field(&Job::set_priority, parse_priority)},
+      {"--preemptible", "", "Stop for a job of a higher priority, and start again after it",
+       job_flag(&Job::set_preemptible)},
+      {"--array", "INDEXES", "Run a task for each index, such as 0-19, or 0-19%4 for 4 at a time", set_array},
+      {"--after", "JOB", "Start once that job has succeeded; may be repeated", set_after, kSetEach},
+      {"--share", "", "Take turns with other such jobs on the same slots", job_flag(&Job::set_share)},
       {"--restart", "N|N/DURATION|always",
        "How often to restart after a failure, such as 5 or 5/1h (default: 0)", set_restarts},
       {"--patience", "DURATION", "How long to wait for a lost node to return",

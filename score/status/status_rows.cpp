@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "libbase/ids.hpp"
 #include "libbase/text/hostlist.hpp"
 #include "libcomm/proto/state_names.hpp"
 
@@ -35,21 +36,11 @@ bool is_held_up(const pb::JobView& job) {
 std::pair<int, std::int64_t> place_of(const pb::JobView& job) {
   if (has_ended(job.state())) return {3, -job.ended_unix_ms()};
   if (is_held_up(job)) return {0, 0};
-  return {job.state() == pb::RUNNING ? 1 : 2, 0};
+  if (job.state() == pb::RUNNING) return {1, 0};
+  return {2, -job.priority()};
 }
 
 std::string or_dash(std::string_view text) { return text.empty() ? "-" : printable(text, kMaxNameBytes); }
-
-TableRow job_row(const pb::JobView& job) {
-  const bool placed = job.state() != pb::QUEUED && !job.attempts().empty();
-  TableRow row{{std::to_string(job.id()), or_dash(job.name()), or_dash(job.user()), name_of(job.state()),
-                or_dash(placed ? fold_hostlist(nodes_of(*job.attempts().rbegin())) : ""),
-                std::to_string(job.restarts()), job.has_exit_code() ? std::to_string(job.exit_code()) : "-",
-                printable(job.reason())}};
-  if (is_held_up(job)) row.style = TextStyle::kWarning;
-  if (job.state() == pb::FAILED) row.style = TextStyle::kError;
-  return row;
-}
 
 }  // namespace
 
@@ -127,12 +118,25 @@ std::string folded_names(const NodeViews& nodes) {
   return fold_hostlist(names);
 }
 
-Table job_table(const pb::Status& status, std::size_t max_ended) {
-  std::vector<const pb::JobView*> jobs;
+TableRow job_row(const pb::JobView& job) {
+  TableRow row{{to_string(JobId{job.id()}), or_dash(job.name()), or_dash(job.user()), name_of(job.state()),
+                or_dash(fold_hostlist(nodes_of(job))), std::to_string(job.restarts()),
+                job.has_exit_code() ? std::to_string(job.exit_code()) : "-", printable(job.reason())}};
+  if (is_held_up(job)) row.style = TextStyle::kWarning;
+  if (job.state() == pb::FAILED) row.style = TextStyle::kError;
+  return row;
+}
+
+JobViews jobs_by_urgency(const pb::Status& status) {
+  JobViews jobs;
   for (const auto& job : status.jobs()) jobs.push_back(&job);
   std::ranges::stable_sort(jobs, {}, [](const pb::JobView* job) { return place_of(*job); });
+  return jobs;
+}
+
+Table job_table(const pb::Status& status, std::size_t max_ended) {
   Table table{{{"JOB", "NAME", "USER", "STATE", "NODES", "RESTARTS", "EXIT", "REASON"}, TextStyle::kHeading}};
-  for (std::size_t ended = 0; const pb::JobView* job : jobs) {
+  for (std::size_t ended = 0; const pb::JobView* job : jobs_by_urgency(status)) {
     if (has_ended(job->state())) ++ended;
     if (ended > max_ended) break;
     table.push_back(job_row(*job));

@@ -7,6 +7,7 @@
 namespace sc {
 
 using NodeViews = std::vector<const pb::NodeView*>;
+using JobViews = std::vector<const pb::JobView*>;
 
 // Lists the watchers and their trouble. It is empty for one watcher that is well.
 Lines watcher_lines(const pb::Status& status);
@@ -21,7 +22,10 @@ NodeViews nodes_by_urgency(const pb::Status& status);
 std::vector<NodeViews> group_nodes(const NodeViews& nodes, Words (*key)(const pb::NodeView&));
 std::string folded_names(const NodeViews& nodes);
 
-// Returns a heading, then the jobs that are held up, running and queued, then the last `max_ended` that ended.
+// Returns the jobs that are held up, then those that run, then the queue by priority, then the latest to end.
+JobViews jobs_by_urgency(const pb::Status& status);
+TableRow job_row(const pb::JobView& job);
+// Returns a heading and those jobs, with only the last `max_ended` that ended.
 Table job_table(const pb::Status& status, std::size_t max_ended);
 
 }  // namespace sc

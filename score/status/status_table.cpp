@@ -82,7 +82,7 @@ Lines job_lines(const pb::Status& status) {
   if (status.jobs().empty()) return {{"No jobs."}};
   Lines lines = to_lines(job_table(status, kMaxEndedJobs));
   if (const std::size_t more = status.jobs().size() + 1 - lines.size(); more > 0)
-    lines.push_back({fmt::format("`score status --json` lists {} that ended earlier.", count_of(more, "job"))});
+    lines.push_back({fmt::format("`score list --all` lists {} that ended earlier.", count_of(more, "job"))});
   return lines;
 }
 

@@ -21,8 +21,7 @@ constexpr std::int64_t kReportLagMs = 1000;
 using Nodes = std::set<std::string>;
 
 bool is_failure(const pb::Attempt& attempt) {
-  return attempt.has_cause() && attempt.ending() != "cancelled" && attempt.ending() != "maintenance" &&
-         attempt.ending() != "growth";
+  return attempt.has_cause() && !is_planned_ending(attempt.ending());
 }
 
 bool is_node_failure(const pb::Event& event) {
@@ -236,9 +235,10 @@ std::string find_last_failure(const pb::Status& status, const Events& events,
     if (user && job.user() != *user) continue;
     last_job = std::to_string(job.id());
     const pb::Attempt* attempt = choose_attempt(job, 0);
-    if (attempt == nullptr || !is_failure(*attempt)) continue;
+    if (job.array().failed() == 0 && (attempt == nullptr || !is_failure(*attempt))) continue;
     // The attempt's end counts, so that a job is explained in preference to the node that it lost.
-    const std::int64_t over = attempt->closed_unix_ms() != 0 ? attempt->closed_unix_ms() : status.unix_ms();
+    const std::int64_t closed = attempt != nullptr ? attempt->closed_unix_ms() : job.ended_unix_ms();
+    const std::int64_t over = closed != 0 ? closed : status.unix_ms();
     if (over < when) continue;
     last = last_job;
     when = over;

@@ -12,6 +12,11 @@ namespace sc {
 
 using Events = std::vector<pb::Event>;
 
+// Returns whether an attempt with this ending was stopped on purpose.
+inline bool is_planned_ending(std::string_view ending) {
+  return ending == "cancelled" || ending == "maintenance" || ending == "growth" || ending == "preempted";
+}
+
 struct Phase {
   std::string name;  // One of detection, pause, stop, fence, queue, link_wait and restart.
   std::chrono::milliseconds length{};
@@ -25,6 +30,8 @@ struct RankOnNode {
 
 struct Diagnosis {
   pb::JobView job;
+  std::optional<pb::JobView>
+      array;  // It is set if `job` is the first failed task of the array that was asked about.
   // Except for `links`, the rest is empty unless an attempt was stopped, or is paused for a lost node.
   std::optional<pb::Attempt> attempt;
   // The attempt's ending, "link_failed", "partitioned", "gpu_failed", or the cause of a node's loss.

@@ -1,6 +1,7 @@
 // Formats a diagnosis as JSON, for `score why --json`.
 #include <nlohmann/json.hpp>
 
+#include "libbase/ids.hpp"
 #include "libcomm/job/seats.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "libcomm/proto/status_json.hpp"
@@ -61,9 +62,12 @@ std::string why_json(const Diagnosis& found, const Result<Words>& output) {
   Json timeline = Json::array();
   for (const auto& phase : found.timeline)
     timeline.push_back({{"phase", phase.name}, {"ms", phase.length.count()}});
-  const pb::JobView& job = found.job;
+  const pb::JobView& job = found.array ? *found.array : found.job;
+  const JobId explained{found.job.id()};
   const bool has_origin = found.attempt && found.attempt->has_started_from();
-  return line_of({{"job", job.id()},
+  return line_of({{"job", raw(whole_job(explained))},
+                  {"task", is_task(explained) ? Json(task_index(explained)) : Json()},
+                  {"array", Json::parse(tasks_json(job))},
                   {"state", name_of(job.state())},
                   {"reason", text_or_null(job.reason())},
                   {"exit_code", job.has_exit_code() ? Json(job.exit_code()) : Json()},
@@ -75,7 +79,7 @@ std::string why_json(const Diagnosis& found, const Result<Words>& output) {
                   {"rank_states", events_json(found.rank_states)},
                   {"output", output_json(found, output)},
                   {"advice", text_or_null(advice_for(output.value_or(Words())).value_or(""))},
-                  {"avoided", Words(job.avoided().begin(), job.avoided().end())},
+                  {"avoided", Words(found.job.avoided().begin(), found.job.avoided().end())},
                   {"links", events_json(found.links)},
                   {"timeline", timeline}});
 }

@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include "libbase/ids.hpp"
 #include "libbase/text/hostlist.hpp"
 #include "libbase/text/table.hpp"
 #include "libbase/text/units.hpp"
@@ -45,7 +46,7 @@ std::string section(std::string_view title, const Words& lines, std::size_t most
 }
 
 std::string headline(const pb::JobView& job, bool is_explained_below) {
-  std::string text = fmt::format("job {} ({})", job.id(), job.name());
+  std::string text = fmt::format("job {} ({})", JobId{job.id()}, job.name());
   if (job.state() == pb::FAILED) {
     text += fmt::format(" failed with exit code {}", job.exit_code());
   } else {
@@ -54,6 +55,7 @@ std::string headline(const pb::JobView& job, bool is_explained_below) {
   if (job.state() == pb::RUNNING && job.max_nodes() > 0 && !job.attempts().empty())
     text += fmt::format(" on {} of up to {} nodes", job.attempts().rbegin()->plan_size(), job.max_nodes());
   if (job.restarts() > 0) text += ", after " + count_of(job.restarts(), "restart");
+  if (job.preemptions() > 0) text += ", after " + count_of(job.preemptions(), "preemption");
   const bool shows_reason = !is_explained_below || job.state() == pb::QUEUED || job.state() == pb::CANCELLED ||
                             job.state() == pb::RUNNING;
   if (shows_reason && !job.reason().empty())
@@ -95,7 +97,7 @@ std::string role_states(const pb::JobView& job) {
 
 std::string first_failure(const Diagnosis& found) {
   const pb::Attempt& attempt = *found.attempt;
-  const bool was_asked_for = found.kind == "cancelled" || found.kind == "maintenance" || found.kind == "growth";
+  const bool was_asked_for = is_planned_ending(found.kind);
   return fmt::format("\n{}{}, at {}, {} into attempt {} on {}:\n", was_asked_for ? "Stopped" : "Failed first",
                      found.is_certain ? "" : ", to judge by the timing", time_text(found.first.unix_ms()),
                      length_text(std::max<std::int64_t>(found.first.unix_ms() - attempt.started_unix_ms(), 0)),
@@ -142,14 +144,23 @@ std::string other_attempts(const Diagnosis& found) {
     if (!attempt.has_cause() || attempt.number() == found.attempt->number()) continue;
     lines.push_back(fmt::format("{}: {}", attempt.number(), printable(attempt.cause().text(), kWidth - 10)));
   }
-  return section(fmt::format("Other attempts; see `score why {} --attempt N`:", found.job.id()), lines,
+  return section(fmt::format("Other attempts; see `score why {} --attempt N`:", JobId{found.job.id()}), lines,
                  kEarlierShown);
 }
 
 }  // namespace
 
 std::string why_text(const Diagnosis& found, const Result<Words>& output) {
-  std::string text = headline(found.job, found.attempt.has_value());
+  std::string text;
+  if (found.array) {
+    text = headline(*found.array, false) +
+           paragraph(fmt::format(
+               "Below is the first that failed. For the others, see `score list {0} --state failed` "
+               "and `score why {0}.INDEX`.",
+               found.array->id())) +
+           "\n";
+  }
+  text += headline(found.job, found.attempt.has_value());
   if (!found.attempt) {
     if (found.job.reason().empty()) text += "Nothing has failed.\n";
     text += role_states(found.job);

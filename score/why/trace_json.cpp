@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "libbase/ids.hpp"
 #include "libbase/log_line.hpp"
 
 namespace sc {
@@ -119,7 +120,7 @@ void TraceBuilder::add_entry(const flight::ReadEntry& entry, Duration to_wall, n
 }
 
 void TraceBuilder::add_attempts(const pb::JobView& job, WallTime now) {
-  begin_process(fmt::format("job {}", job.id()), job.name());
+  begin_process(fmt::format("job {}", JobId{job.id()}), job.name());
   add_metadata("thread_name", 1, "name", "attempts");
   for (const pb::Attempt& attempt : job.attempts()) {
     const Duration began = 1ms * attempt.started_unix_ms();

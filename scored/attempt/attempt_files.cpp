@@ -50,6 +50,12 @@ Result<AttemptFiles::Claim> AttemptFiles::claim(const Path& cgroup, const std::s
   return claim_again();
 }
 
+// A link takes no disk block. Without it, the output merely counts as a job's.
+void AttemptFiles::mark_as_task() const {
+  std::error_code ignored;
+  std::filesystem::create_symlink("task", output_ / kTaskMark, ignored);
+}
+
 Result<AttemptFiles::Claim> AttemptFiles::claim_again() const {
   auto lock = lock_file(folder_ / "lock", 0s);
   if (!lock) return fail(lock.error());

@@ -1,8 +1,8 @@
 // The files of one attempt in a node's state folder.
 //
 //   attempts/ID/   exists from before the keeper is forked until the watcher acknowledges the end, so that
-//   scored
-//                  never starts an attempt twice. It holds `lock`, `socket`, `cgroup` and, at the end, `exit`.
+//                  scored never starts an attempt twice. It holds `lock`, `socket`, `cgroup` and, at the end,
+//                  `exit`.
 //   output/ID/     holds the spool, which stays for `score logs`, and `owner`, the user who may read it.
 #pragma once
 
@@ -27,6 +27,9 @@ std::string attempt_mark(AttemptId attempt, std::string_view node);
 Path mpi_folder(std::string_view mark, std::uint32_t world = 0);
 void remove_mpi_folders(std::string_view mark);
 
+// An entry of this name in an attempt's output folder says that it was a task's.
+inline constexpr const char* kTaskMark = "task";
+
 class AttemptFiles {
  public:
   struct Claim {
@@ -42,6 +45,7 @@ class AttemptFiles {
   Result<Claim> claim(const Path& cgroup, const std::string& owner = {}) const;
   // Takes the lock and socket anew, for a keeper that cleans up after a dead one.
   Result<Claim> claim_again() const;
+  void mark_as_task() const;
   bool is_locked() const;
   Result<Fd> connect() const;
   Path cgroup() const;

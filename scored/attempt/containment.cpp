@@ -85,6 +85,15 @@ void Containment::freeze() const {
   }
 }
 
+bool Containment::is_at_rest() const {
+  const std::string events = cgroup_.empty() ? "" : read_file(cgroup_ / "cgroup.events").value_or("");
+  if (events.find("frozen 0") != std::string::npos) return false;
+  return std::ranges::all_of(trees(events.find("frozen 1") != std::string::npos), [](pid_t pid) {
+    const auto info = inspect_process(pid);
+    return !info || info->state == 'T' || info->state == 't' || info->state == 'Z';
+  });
+}
+
 void Containment::thaw() const {
   const bool cgroup_is_thawed = write_cgroup("cgroup.freeze", "0");
   signal_processes(trees(cgroup_is_thawed), SIGCONT);

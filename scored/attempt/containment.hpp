@@ -28,6 +28,8 @@ class Containment {
   // Freezes every process, without waiting for it. A rank that is deep in the kernel can take seconds to come
   // to rest, but runs none of its own code meanwhile.
   void freeze() const;
+  // Returns whether the freeze has taken hold of every process.
+  bool is_at_rest() const;
   void thaw() const;
   void signal_all(int signal, const Pids& except = {}) const;
   void kill_all() const;

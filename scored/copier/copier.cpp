@@ -1,13 +1,13 @@
 #include "scored/copier/copier.hpp"
 
 #include "libbase/time/backoff.hpp"
-#include "libbase/time/clock.hpp"
 #include "libcomm/job/folder_names.hpp"
 #include "libcomm/job/part_names.hpp"
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/copier/open_files.hpp"
 #include "scored/copier/restore.hpp"
 #include "scored/copier/sharing.hpp"
+#include "scored/core/copier_steps.hpp"
 
 namespace sc {
 namespace {
@@ -67,7 +67,7 @@ Result<> Copier::restore() {
   // Files that were there before the job are news too.
   if (watch_.listing() == folders_.inherited)
     saved_ = {.epoch = watch_.epoch(), .log_epoch = watch_.log_epoch()};
-  saved_at_ = boot_now();
+  saved_at_ = keeper_.now();
   keeper_.end_progress();
   keeper_.report().set_is_restored(true);
   publish();
@@ -78,7 +78,7 @@ Result<> Copier::follow_ranks() {
   while (!keeper_.must_finish()) {
     callers_.accept_new();
     if (folders_.kept.empty()) callers_.answer(callers_.waiting(), kKeepSucceeded);
-    if (boot_now() >= next_look_) look();
+    if (keeper_.now() >= next_look_) look();
     take_outcome();
     if (keeper_.orders().open_round() > keeper_.report().answered_round()) answer_round();
     publish();
@@ -93,7 +93,7 @@ Result<> Copier::follow_ranks() {
 }
 
 void Copier::look() {
-  const TimePoint began = boot_now();
+  const TimePoint began = keeper_.now();
   Listing listing;
   look_trouble_.clear();
   for (KeptFolder& folder : folders_.kept) {
@@ -104,18 +104,18 @@ void Copier::look() {
       listing == watch_.listing() && watch_.is_settled() && !watch_.has_unsure_files() && round_ == 0;
   const auto reads_lines = [this](const std::string& path) { return has_lines(folders_.tree_of(path), path); };
   if (look_trouble_.empty())
-    watch_.take(std::move(listing), is_idle ? OpenFiles() : find_open_files(), reads_lines, boot_now());
-  const Duration rest = (boot_now() - began) * (has_news() ? kRestPerLookWithNews : kRestPerLook);
-  next_look_ = folders_.kept.empty() ? kNever : boot_now() + std::max(rest, kLookInterval);
+    watch_.take(std::move(listing), is_idle ? OpenFiles() : find_open_files(), reads_lines, keeper_.now());
+  const Duration rest = (keeper_.now() - began) * (has_news() ? kRestPerLookWithNews : kRestPerLook);
+  next_look_ = folders_.kept.empty() ? kNever : keeper_.now() + std::max(rest, kLookInterval);
 }
 
 bool Copier::has_news() const {
   return watch_.epoch() != saved_.epoch ||
-         (watch_.log_epoch() != saved_.log_epoch && boot_now() > saved_at_ + kLogInterval);
+         (watch_.log_epoch() != saved_.log_epoch && keeper_.now() > saved_at_ + kLogInterval);
 }
 
 void Copier::publish() {
-  const TimePoint now = boot_now();
+  const TimePoint now = keeper_.now();
   pb::CopyReport& report = keeper_.report();
   const bool is_quiet = watch_.is_settled() && look_trouble_.empty() && now >= rest_until_;
   report.set_epoch(is_quiet ? watch_.epoch() : 0);
@@ -144,7 +144,7 @@ void Copier::take_outcome() {
       answer.round != 0 && !retention.live().empty() && retention.live(0).round() == answer.round;
   if (is_committed) {
     saved_ = answer;
-    saved_at_ = boot_now();
+    saved_at_ = keeper_.now();
     void_rounds_ = 0;
     callers_.answer(answer.callers, kKeepSucceeded);
   } else if (callers_.waiting() > 0) {
@@ -194,7 +194,7 @@ Result<pb::Part> Copier::make_part(Answer& answer) {
   if (!is_asked) {
     // The folders were still for one look before the round. The rest of the quiet time passes while they are
     // read.
-    quiet_until_ = boot_now() + kQuietTime - kLookInterval;
+    quiet_until_ = keeper_.now() + kQuietTime - kLookInterval;
     if (watch_.epoch() != quiet_epoch_ || !watch_.is_settled()) return called_off();
   } else if (answer.callers == 0) {
     // The caller vouches only for its own node.
@@ -224,17 +224,24 @@ void Copier::on_round_failed(const Error& error) {
     return;
   }
   round_trouble_ = error.message;
-  rest_until_ = boot_now() + kRoundBackoff.delay(failed_rounds_ - 1);
+  rest_until_ = keeper_.now() + kRoundBackoff.delay(failed_rounds_ - 1);
   callers_.answer(callers_.waiting(), error.message);
 }
 
 Result<> Copier::finish() {
+  if (at_signal_ && keeper_.orders().is_preempted()) {
+    look();
+    const bool is_unchanged = watch_.epoch() == at_signal_->epoch;
+    if (keeper_.were_ranks_interrupted() && !(is_unchanged && at_signal_->is_quiet)) return called_off();
+    keeper_.report().set_saved_after_signal(!is_unchanged);
+    keeper_.report().set_was_interrupted(keeper_.were_ranks_interrupted());
+  }
   keeper_.report().set_is_finishing(true);
   keeper_.publish();
   if (folders_.kept.empty() || keeper_.orders().has_failed()) return {};
   const std::string name = part_name(folders_.attempt(), kFinalRound, folders_.launch.position());
   flush();
-  const TimePoint deadline = boot_now() + kFinalRetryLimit;
+  const TimePoint deadline = keeper_.now() + kFinalRetryLimit;
   while (true) {
     look();
     // A process that the ranks have left may be writing still.
@@ -259,17 +266,17 @@ Result<> Copier::finish() {
       keeper_.publish();
       return {};
     }
-    if (boot_now() >= deadline) return sealed;
+    if (keeper_.now() >= deadline) return sealed;
     round_trouble_ = sealed.error().message;
     publish();
-    if (auto paused = pause(boot_now() + 2s); !paused) return paused;
+    if (auto paused = pause(keeper_.now() + 2s); !paused) return paused;
   }
 }
 
 Result<> Copier::await_closed_files(Duration limit) {
-  const TimePoint deadline = boot_now() + limit;
-  while (watch_.has_open_data() && boot_now() < watch_.changed_at() + kIdleFileTime) {
-    if (boot_now() >= deadline)
+  const TimePoint deadline = keeper_.now() + limit;
+  while (watch_.has_open_data() && keeper_.now() < watch_.changed_at() + kIdleFileTime) {
+    if (keeper_.now() >= deadline)
       return fail("a file has been written without a rest for {}", format_duration(limit));
     if (auto paused = pause(next_look_); !paused) return paused;
     look();
@@ -281,28 +288,45 @@ Result<> Copier::await_quiet() { return quiet_until_ == kNever ? Result<>() : pa
 
 Result<> Copier::await_partner(pb::Part& part) {
   return maker_.await_partner(part, [this](int fd) {
-    return keeper_.wait(boot_now() + kLookInterval, fd).and_then([this] { return tick(); });
+    return keeper_.wait(keeper_.now() + kLookInterval, fd).and_then([this] { return tick(); });
   });
 }
 
 Result<> Copier::pause(TimePoint until) {
   do {
     if (auto waited = keeper_.wait(until).and_then([this] { return tick(); }); !waited) return waited;
-  } while (boot_now() < until || boot_now() >= quiet_until_);
+  } while (keeper_.now() < until || keeper_.now() >= quiet_until_);
   return {};
+}
+
+// Tells the keeper whether a save is under way. In a preemption it first gives one a little time to end.
+void Copier::look_before_signal() {
+  const bool is_patient = keeper_.orders().is_preempted();
+  look();
+  const Duration waited = keeper_.now() - look_asked_at_;
+  const bool is_settled = watch_.is_settled() && look_trouble_.empty();
+  const bool is_quiet = is_settled && keeper_.now() >= watch_.changed_at() + kQuietTime;
+  // Folders that are never quiet get the signal at a moment when no file is being written, if there is one.
+  const Duration patience = kSavePatience - ((is_settled ? 4 : 2) * kLookInterval);
+  if (is_patient && !is_quiet && waited < patience) {
+    signal_look_due_ = keeper_.now() + kLookInterval;
+    next_look_ = signal_look_due_;
+    return;
+  }
+  signal_look_due_ = kNever;
+  may_be_torn_ = !is_settled;
+  at_signal_ = {watch_.epoch(), is_quiet};
+  pb::FromCopier message;
+  message.set_is_settled(is_settled);
+  keeper_.send(message);
 }
 
 // Does what cannot wait for the end of a copy, and says whether that is still wanted.
 Result<> Copier::tick() {
   if (auto waited = keeper_.wait(TimePoint()); !waited) return waited;
-  if (keeper_.take_look_request()) {
-    look();
-    pb::FromCopier message;
-    may_be_torn_ = !watch_.is_settled() || !look_trouble_.empty();
-    message.set_is_settled(!may_be_torn_);
-    keeper_.send(message);
-  }
-  if (boot_now() >= quiet_until_) {
+  if (keeper_.take_look_request()) signal_look_due_ = look_asked_at_ = keeper_.now();
+  if (keeper_.now() >= signal_look_due_) look_before_signal();
+  if (keeper_.now() >= quiet_until_) {
     quiet_until_ = kNever;
     look();
     if (watch_.epoch() != quiet_epoch_ || !watch_.is_settled()) return called_off();

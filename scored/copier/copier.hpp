@@ -27,11 +27,18 @@ class Copier {
     std::size_t callers = 0;
   };
 
+  // How the folders stood when the ranks got the stop signal.
+  struct AtSignal {
+    std::uint64_t epoch = 0;
+    bool is_quiet = false;
+  };
+
   Result<> restore();
   Result<> follow_ranks();
   Result<> finish();
 
   void look();
+  void look_before_signal();
   bool has_news() const;
   void publish();
   void take_outcome();
@@ -57,6 +64,9 @@ class Copier {
   TimePoint next_look_;
   std::string look_trouble_;
   bool may_be_torn_ = false;  // The stop signal has come in the middle of a save.
+  TimePoint look_asked_at_;
+  TimePoint signal_look_due_ = kNever;
+  std::optional<AtSignal> at_signal_;
 
   // The round that is being answered. Its folders must stay at `quiet_epoch_` until `quiet_until_`.
   std::uint32_t round_ = 0;

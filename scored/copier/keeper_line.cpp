@@ -5,21 +5,37 @@
 
 namespace sc {
 
-Result<> KeeperLine::wait(TimePoint deadline, int other) {
-  const auto take = [this](std::string_view bytes) {
+void KeeperLine::receive() {
+  if (!received_) return;
+  received_ = link_.receive([this](std::string_view bytes) {
     pb::ToCopier message;
     if (!parse_message(bytes, message)) return;
+    frozen_time_ = std::max(frozen_time_, Duration(message.frozen_time()));
+    inbox_.push_back(std::move(message));
+  });
+}
+
+// The keeper reports a freeze before the thaw, so none that came before the reading is missed.
+TimePoint KeeperLine::now() {
+  const TimePoint reading = boot_now();
+  receive();
+  return reading - frozen_time_;
+}
+
+Result<> KeeperLine::wait(TimePoint deadline, int other) {
+  PollSet ready;
+  ready.add(socket_, POLLIN, [this] { receive(); });
+  ready.add(other, POLLIN, [] {});
+  if (inbox_.empty() && received_)
+    ready.wait(deadline == kNever || deadline == TimePoint() ? deadline : deadline + frozen_time_);
+  for (const pb::ToCopier& message : std::exchange(inbox_, {})) {
     if (message.has_start()) start_ = message.start();
     if (message.has_orders()) orders_ = message.orders();
     must_look_ = must_look_ || message.look();
-    must_finish_ = must_finish_ || message.finish();
-  };
-  Result<> received;
-  PollSet ready;
-  ready.add(socket_, POLLIN, [&] { received = link_.receive(take); });
-  ready.add(other, POLLIN, [] {});
-  ready.wait(deadline);
-  return received;
+    must_finish_ = must_finish_ || message.finish() || message.finish_if_unchanged();
+    were_ranks_interrupted_ = were_ranks_interrupted_ || message.finish_if_unchanged();
+  }
+  return received_;
 }
 
 void KeeperLine::publish() {

@@ -12,12 +12,18 @@ class KeeperLine {
  public:
   explicit KeeperLine(int socket) : socket_(socket), link_(socket) {}
 
-  // Takes the messages that have come. It waits for one until `deadline`, or until `other` is readable.
+  // Returns the time on a clock that stands still while this process is frozen with the ranks.
+  TimePoint now();
+  // Takes the messages that have come. It waits for one until `deadline` on that clock, or until `other` is
+  // readable.
   Result<> wait(TimePoint deadline, int other = -1);
   // These are empty until they have come.
   const pb::ToCopier::Start& start() const { return start_; }
   const pb::CopyOrders& orders() const { return orders_; }
   bool must_finish() const { return must_finish_; }
+  // Returns whether the ranks died of the stop signal, so that only folders which they have not touched since
+  // count.
+  bool were_ranks_interrupted() const { return were_ranks_interrupted_; }
   // Returns true once for each time that the keeper has asked for a look.
   bool take_look_request() { return std::exchange(must_look_, false); }
 
@@ -32,12 +38,19 @@ class KeeperLine {
   void send(const pb::FromCopier& message) const;
 
  private:
+  void receive();
+
   int socket_;
   MessageSocket link_;
+  Result<> received_;
+  std::vector<pb::ToCopier>
+      inbox_;  // Only wait() acts on these, so that a look at the clock changes no orders.
+  Duration frozen_time_{};
   pb::ToCopier::Start start_;
   pb::CopyOrders orders_;
   bool must_look_ = false;
   bool must_finish_ = false;
+  bool were_ranks_interrupted_ = false;
   pb::CopyReport report_;
   pb::FromCopier published_;
   TimePoint progress_due_ = kNever;

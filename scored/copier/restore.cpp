@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "libbase/ids.hpp"
 #include "libcomm/job/part_names.hpp"
 #include "scored/attempt/copy_area.hpp"
 
@@ -15,8 +16,12 @@ class Restorer {
         plan_(folders.launch.copies()),
         progress_(progress),
         store_(folders.home),
+        sent_access_(access),
         reader_(access, plan_.holders(), &store_),
-        occasion_(fmt::format("job-{}-attempt-{}", folders.launch.job_id(), folders.attempt())) {}
+        sent_reader_(sent_access_, plan_.holders(), &store_),
+        occasion_(fmt::format("job-{}-attempt-{}", JobId{folders.launch.job_id()}, folders.attempt())) {
+    if (const std::uint64_t key = folders.launch.spec().folders().sent_key(); key != 0) sent_access_.key = key;
+  }
 
   Result<Words> run() {
     if (auto sent = plan_.has_sent() ? restore_sent() : Result<>(); !sent) return fail(sent.error());
@@ -28,7 +33,7 @@ class Restorer {
   // The node keeps the sent part too. It can then serve a later attempt, and the next --send moves less.
   Result<pb::Manifest> get_sent_part() {
     std::vector<ObjectId> objects;
-    auto manifest = reader_.read_manifest(plan_.sent(), &objects);
+    auto manifest = sent_reader_.read_manifest(plan_.sent(), &objects);
     if (!manifest || store_.has(kSentPart)) return manifest;
     if (auto begun = store_.begin(kSentPart); !begun) return fail(begun.error());
     std::set<ObjectId> all(objects.begin(), objects.end());
@@ -41,7 +46,7 @@ class Restorer {
       progress_.done += kMaxObjectBytes;
       return store_.add(id, encode_object(content));
     };
-    const auto sealed = reader_.read(plan_.sent(), {all.begin(), all.end()}, keep).and_then([this] {
+    const auto sealed = sent_reader_.read(plan_.sent(), {all.begin(), all.end()}, keep).and_then([this] {
       return store_.seal([this] { (void)reader_.tick(); });
     });
     store_.abandon();
@@ -71,7 +76,7 @@ class Restorer {
     google::protobuf::RepeatedPtrField<pb::Part> parts;
     *parts.Add() = plan_.sent();
     Aside aside(folders_.home / "aside" / occasion_);
-    return make_equal(work, wanted, std::move(found), parts, aside);
+    return make_equal(work, wanted, std::move(found), {sent_reader_, parts, progress_}, aside);
   }
 
   Result<> restore_generation() {
@@ -140,7 +145,8 @@ class Restorer {
     const Path& root = folder.tree.root();
     Aside aside(folder.is_private ? folders_.home / "aside" / occasion_ / root.filename()
                                   : aside_folder_for(root) / occasion_);
-    auto made = make_equal(folder.tree, wanted, std::move(found), plan_.start().parts(), aside);
+    auto made =
+        make_equal(folder.tree, wanted, std::move(found), {reader_, plan_.start().parts(), progress_}, aside);
     if (aside.taken() > 0) {
       notes_.push_back(fmt::format("on {}, {} that the last generation does not have went to {}",
                                    folders_.launch.node(), count_of(aside.taken(), "file"),
@@ -149,17 +155,19 @@ class Restorer {
     return made;
   }
 
-  Result<> make_equal(FileTree& tree, const EntryMap& wanted, Listing found,
-                      const google::protobuf::RepeatedPtrField<pb::Part>& parts, Aside& aside) {
+  static Result<> make_equal(FileTree& tree, const EntryMap& wanted, Listing found, const TreeSource& source,
+                             Aside& aside) {
     std::erase_if(found, [&](const auto& entry) { return wanted.contains(entry.first); });
-    return write_tree(tree, wanted, found, {reader_, parts, progress_}, aside);
+    return write_tree(tree, wanted, found, source, aside);
   }
 
   JobFolders& folders_;
   const pb::CopyLaunch& plan_;
   CopyProgress& progress_;
   PartStore store_;
+  StoreAccess sent_access_;
   PartReader reader_;
+  PartReader sent_reader_;
   std::string occasion_;
   Words notes_;
 };

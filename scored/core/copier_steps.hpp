@@ -3,6 +3,9 @@
 // What the ranks leave is kept only if they have all ended well. After a stop signal that is not enough: a rank
 // may exit with 0 from its handler in the middle of a save. So sccopy looks at the folders just before the
 // signal, and what follows is kept only if no save was under way.
+//
+// A preemption is nobody's wish, so it takes more care. The signal waits a little for a save to end. And if the
+// ranks then die of it, what they had saved before is kept, provided that they have not touched it since.
 #pragma once
 
 #include <optional>
@@ -13,15 +16,18 @@ namespace sc {
 
 // Ranks that have ended well within their grace get this much more time for the copy of what they have saved.
 inline constexpr Duration kFinalCopyGrace = 10min;
+// The stop signal of a preemption waits this long at most for the kept folders to be quiet.
+inline constexpr Duration kSavePatience = 2s;
 
 class CopierSteps {
  public:
-  enum class Step : std::uint8_t { kStart, kLook, kFinish, kKill };
+  enum class Step : std::uint8_t { kStart, kLook, kFinish, kFinishIfUnchanged, kKill };
 
   // How the attempt stands on this node.
   struct Ranks {
     bool are_stopping = false;
     bool are_frozen = false;
+    bool are_preempted = false;
     bool have_ended = false;      // They have ended, well or not, or will never start.
     bool have_succeeded = false;  // All of them have run, and have exited with 0.
   };
@@ -48,14 +54,16 @@ class CopierSteps {
     if (ranks.have_ended) {
       signal_held_until_ = kNever;
       if (ranks.have_succeeded && !may_be_torn_) return enter(Stage::kFinishing, Step::kFinish);
+      if (ranks.are_preempted && stage_ == Stage::kStopping && !may_be_torn_)
+        return enter(Stage::kFinishing, Step::kFinishIfUnchanged);
       return enter(Stage::kKilled, Step::kKill);
     }
     if (stage_ == Stage::kStopping || !ranks.are_stopping) return {};
     may_be_torn_ = true;
     stage_ = Stage::kStopping;
-    // It is frozen with the ranks, and cannot look.
-    if (ranks.are_frozen) return {};
-    signal_held_until_ = now + kLookLimit;
+    // It is frozen with the ranks, and cannot look. Only a preemption is worth thawing them before the signal.
+    if (ranks.are_frozen && !ranks.are_preempted) return {};
+    signal_held_until_ = now + (ranks.are_preempted ? kSavePatience : kLookLimit);
     return Step::kLook;
   }
 

@@ -26,6 +26,9 @@ constexpr Duration kLeftoverGrace = 1s;
 constexpr std::size_t kMaxWaitingSignals = 64;
 // This is long enough for every keeper on the host to notice the lack of memory, and to show its job's size.
 constexpr Duration kComparisonTime = 250ms;
+// A rank that is deep in the kernel is slow to come to rest, but runs none of its own code meanwhile. So the
+// next job's turn waits only this long for it.
+constexpr Duration kRestLimit = 1s;
 
 Words greetings_in_world(const pb::Launch& launch, const pb::Exchange& everyone, std::uint32_t world) {
   const auto line_of = [&](std::uint32_t row) {
@@ -62,8 +65,7 @@ void KeeperCore::on_control(const pb::Control& control, TimePoint now) {
   const bool frozen_by_scored = lease_.notice_outside_freeze(control);
   // This matters even before the first rank, since one that was started in a frozen cgroup would stay frozen.
   if (frozen_by_scored && !frozen_) {
-    frozen_ = true;
-    repeats_ = 0;
+    begin_freeze(now);
     repeat_at_ = now;
   }
   for (const auto& signal : control.signals()) {
@@ -73,7 +75,9 @@ void KeeperCore::on_control(const pb::Control& control, TimePoint now) {
   }
   for (SeatSteps& seat : seats_) seat.on_job_states(control.roles(), now);
   if (control.wanted() != pb::WANT_STOP && control.wanted() != pb::WANT_KILL) return;
-  const Duration grace = control.wanted() == pb::WANT_STOP ? stop_grace() : 0s;
+  Duration grace = control.wanted() == pb::WANT_STOP ? stop_grace() : 0s;
+  // The ranks have their whole grace after a signal that was held back.
+  if (grace > 0s && control.copies().is_preempted()) grace += kSavePatience;
   if (control.stop_reason().empty()) {
     begin_stop(grace, now);
   } else {
@@ -293,10 +297,20 @@ std::optional<KeeperAction> KeeperCore::keep_killing(TimePoint now) {
   return KeeperAction{Kind::kKillAll};
 }
 
-std::optional<KeeperAction> KeeperCore::keep_frozen(TimePoint now) {
-  if (!has_processes_ || (frozen_ && now < repeat_at_)) return {};
-  if (!frozen_) repeats_ = 0;
+void KeeperCore::begin_freeze(TimePoint now) {
   frozen_ = true;
+  frozen_at_ = now;
+  repeats_ = 0;
+}
+
+bool KeeperCore::awaits_rest() const {
+  return control_.wanted() == pb::WANT_PAUSE && control_.freeze_request() > report_.freeze_done();
+}
+
+std::optional<KeeperAction> KeeperCore::keep_frozen(TimePoint now) {
+  if (awaits_rest() && (!has_processes_ || (frozen_ && now >= frozen_at_ + kRestLimit))) on_at_rest();
+  if (!has_processes_ || (frozen_ && now < repeat_at_)) return {};
+  if (!frozen_) begin_freeze(now);
   repeat_at_ = now + kRepeat.delay(repeats_++);
   return KeeperAction{Kind::kFreeze};
 }
@@ -342,6 +356,7 @@ std::optional<KeeperAction> KeeperCore::steer_copier(TimePoint now) {
   const auto step = copier_.next(
       {.are_stopping = stopping(),
        .are_frozen = frozen_,
+       .are_preempted = control_.copies().is_preempted(),
        .have_ended = ranks_are_over() && std::ranges::all_of(seats_, &SeatSteps::have_ranks_ended),
        .have_succeeded = std::ranges::all_of(seats_, &SeatSteps::has_succeeded) && !report_.has_failure()},
       now);

@@ -27,7 +27,7 @@ struct KeeperAction {
     kStartPmixServer,  // `value` is the world. The shell answers with on_pmix_ready() or on_pmix_failed().
     kStartRank,        // `value` is the local rank.
     kSteerCopier,      // `value` is a CopierSteps::Step.
-    kFreeze,
+    kFreeze,           // While awaits_rest() holds, the shell calls on_at_rest() if every process has stopped.
     kThaw,
     kSignalRanks,  // Sends the signal `value` to the ranks alone.
     kSignalAll,    // Sends the signal `value` to every process that kSignalSeat has not reached.
@@ -103,6 +103,9 @@ class KeeperCore {
   void replace_dead_keeper(const pb::Failure& failure, TimePoint now);
   // Ends the attempt on this node although the watcher has not asked for it.
   void abandon(const std::string& why, Duration grace, TimePoint now);
+  // Returns whether another job's turn waits to hear that the ranks are frozen.
+  bool awaits_rest() const;
+  void on_at_rest() { report_.set_freeze_done(control_.freeze_request()); }
   void on_no_process_left() { has_processes_ = false; }
   void on_survivors(std::string description);
   // Returns whether the ranks are gone, and the shell has yet to remove containers and run the cleanup command.
@@ -143,6 +146,7 @@ class KeeperCore {
   TimePoint kill_time() const;
   void finish_start_round(const pb::Exchange& everyone, TimePoint now);
   void begin_stop(Duration grace, TimePoint now);
+  void begin_freeze(TimePoint now);
   void check_deadlines(TimePoint now);
   std::optional<KeeperAction> keep_killing(TimePoint now);
   std::optional<KeeperAction> keep_frozen(TimePoint now);
@@ -174,6 +178,7 @@ class KeeperCore {
 
   TimePoint orphaned_until_ = kNever;     // The ranks are killed unless scored is back by then.
   TimePoint stop_leftovers_at_ = kNever;  // When to stop the processes that finished ranks have left.
+  TimePoint frozen_at_;
   TimePoint kill_at_ = kNever;
   // A freeze or a kill can miss a process that was being forked, so it is repeated at growing intervals.
   TimePoint repeat_at_;

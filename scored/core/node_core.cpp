@@ -153,6 +153,7 @@ void NodeCore::apply_assignment(const pb::Assignment& assignment, TimePoint gran
   *attempt.control.mutable_images() = assignment.images();
   if (assignment.has_copies()) *attempt.control.mutable_copies() = assignment.copies();
   attempt.control.set_store_id(store_id_);
+  attempt.control.set_freeze_request(assignment.freeze_request());
   attempt.control.set_version(applied_version_);
   attempt.control.set_watcher_run(obeyed_run_);
   if (!same_message(before, attempt.control)) attempt.control_due = true;
@@ -175,7 +176,7 @@ void NodeCore::on_launch(pb::Launch launch, TimePoint now) {
   if (!announcement) return;
   const auto& [assignment, grant_end] = announcement.mapped();
   Attempt& attempt = attempts_[announcement.key()];
-  attempt.job = assignment.job_id();
+  attempt.job = JobId{assignment.job_id()};
   attempt.report.set_attempt_id(launch.attempt_id());
   attempt.lease = DaemonLease(is_leased(launch));
   attempt.stop_grace = Duration(launch.spec().stop_grace());
@@ -190,7 +191,8 @@ void NodeCore::want(Attempt& attempt, pb::Wanted wanted, TimePoint now) {
   attempt.control.set_wanted(wanted);
   if (!is_stop(wanted)) return;
   const Duration copy_grace = attempt.report.copies().is_finishing() ? kFinalCopyGrace : 0s;
-  const Duration grace = wanted == pb::WANT_STOP ? attempt.stop_grace + copy_grace : 0s;
+  const Duration hold = attempt.control.copies().is_preempted() ? kSavePatience : 0s;
+  const Duration grace = wanted == pb::WANT_STOP ? hold + attempt.stop_grace + copy_grace : 0s;
   attempt.sweep_at = std::min(attempt.sweep_at, now + grace + kKeeperSlack);
 }
 
@@ -198,7 +200,7 @@ void NodeCore::on_keeper_status(const pb::KeeperStatus& status) {
   const auto [entry, is_adopted] = attempts_.try_emplace(AttemptId{status.report().attempt_id()});
   Attempt& attempt = entry->second;
   if (is_adopted) {
-    attempt.job = status.job_id();
+    attempt.job = JobId{status.job_id()};
     attempt.stop_grace = Duration(status.stop_grace());
     attempt.has_keeper = true;
     attempt.control = status.control();
@@ -234,7 +236,7 @@ void NodeCore::take_report(Attempt& attempt, const pb::AttemptReport& report) {
     attempt.sweep_at += kFinalCopyGrace;
   report_due_ = true;
   const std::string job =
-      attempt.job != 0 ? fmt::format("job {}", attempt.job) : "a job from before this daemon started";
+      attempt.job != JobId{} ? fmt::format("job {}", attempt.job) : "a job from before this daemon started";
   if (report.has_failure() && !before.has_failure()) {
     say(Level::kWarning, fmt::format("{}: {}", job, report.failure().text()));
   }

@@ -95,7 +95,7 @@ class NodeCore {
 
  private:
   struct Attempt {
-    std::uint64_t job = 0;  // 0 if the attempt's keeper was gone before this scored started.
+    JobId job{};  // 0 if the attempt's keeper was gone before this scored started.
     pb::AttemptReport report;
     pb::Control control;
     DaemonLease lease;

@@ -35,11 +35,7 @@ void SeatSteps::on_job_states(const RoleStates& states, TimePoint now) {
   may_start_ = std::ranges::all_of(own.after(), &pb::RoleState::ready, state_of);
   has_live_dependents_ = !std::ranges::all_of(dependents_, &pb::RoleState::gone, state_of);
 
-  const auto has_no_work = [&](const pb::RoleState& other) {
-    return other.finished() || role_at(*spec_, other.role()).is_service();
-  };
-  if (!own.is_service() || is_ending() || !std::ranges::all_of(states, has_no_work) || !ends_by_itself(*spec_))
-    return;
+  if (!own.is_service() || is_ending() || !is_work_done(*spec_, states)) return;
   is_dismissed_ = true;
   stop(now);
 }

@@ -118,7 +118,7 @@ void SupervisorCore::clean_up(AttemptId attempt, pb::AttemptReport report, TimeP
   }
   if (keeper.status.has_cleanup()) {
     report.set_cleanup_failure(fmt::format("job {} on {}: its --cleanup command was lost with its keeper",
-                                           keeper.status.job_id(), node_));
+                                           JobId{keeper.status.job_id()}, node_));
   }
   finish(attempt, report);
 }

@@ -1,5 +1,5 @@
 // The keeper's shell. It feeds KeeperCore with events and carries out what that decides, until no process of
-// the attempt is left. Its functions are in five files, by topic.
+// the attempt is left. Its functions are in six files, by topic.
 #pragma once
 
 #include <deque>
@@ -7,6 +7,7 @@
 #include <memory>
 #include <ranges>
 
+#include "libbase/time/stopwatch.hpp"
 #include "scored/attempt/containment.hpp"
 #include "scored/core/keeper_core.hpp"
 #include "scored/keeper/contain/cleanup.hpp"
@@ -41,20 +42,23 @@ class Keeper {
   };
   using Waiter = WorldRun::Waiter;
 
-  // keeper.cpp has the loop, and the start and end of ranks.
+  // keeper_prepare.cpp has all that comes before the first rank.
   Result<> prepare(std::string rank_oom_score);
   void begin_scans();
   Result<> offer_master_ports();
   Result<> open_streams();
   Result<> open_streams_of(const RoleRun& role, std::vector<OutputPump::Source>& sources);
-  TimePoint step();
   void step_start(TimePoint now);
   void report_scan(RoleRun& role, TimePoint now);
+
+  // keeper.cpp has the loop, and the start and end of ranks.
+  TimePoint step();
   void wait(TimePoint deadline);
   void obey(const pb::ToKeeper& message);
   void carry_out(const KeeperAction& action);
   void start_rank(std::uint32_t local_rank);
-  void thaw() const;
+  void freeze();
+  void thaw();
   void signal_ranks(int signal);
   void on_signals();
   void reap();
@@ -115,6 +119,7 @@ class Keeper {
   std::string mark_;
   KeeperCore core_;
   Containment containment_;
+  Stopwatch frozen_time_;
   Fd signals_;
   Fd timer_;
   std::vector<Rank> ranks_;

@@ -18,6 +18,8 @@ void Keeper::steer_copier(CopierSteps::Step step) {
   pb::ToCopier message;
   if (step == CopierSteps::Step::kLook) {
     message.set_look(true);
+  } else if (step == CopierSteps::Step::kFinishIfUnchanged) {
+    message.set_finish_if_unchanged(true);
   } else {
     message.set_finish(true);
   }

@@ -21,6 +21,7 @@ Result<pid_t> claim_and_fork(const AttemptFiles& files, const pb::KeeperStart& s
                          ? files.claim_again()
                          : files.claim(start.cgroup(), start.launch().spec().user().name());
   if (!claim) return fail(claim.error());
+  if (is_task(JobId{start.launch().job_id()})) files.mark_as_task();
   return spawn({sibling_program(kKeeperProgram), mark},
                {-1, -1, -1, claim->lock.get(), claim->listener.get(), socket.get()});
 }

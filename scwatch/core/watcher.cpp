@@ -9,8 +9,10 @@
 #include "scwatch/core/recovery/role_states.hpp"
 #include "scwatch/core/recovery/stopping.hpp"
 #include "scwatch/core/recovery/supervision.hpp"
+#include "scwatch/core/requests/replies.hpp"
 #include "scwatch/core/requests/requests.hpp"
 #include "scwatch/core/schedule/scheduler.hpp"
+#include "scwatch/core/schedule/turns.hpp"
 
 namespace sc {
 namespace {
@@ -103,7 +105,9 @@ void Watcher::Parts::make_pass() {
     }
   }
   unconfirmed.check();
+  jobs.release_followers();
   scheduler.schedule();
+  take_turns(context, capacity, jobs.placed());
 
   // Commands wait until the decisions have settled, since a job that stops may want a node fenced, not revived.
   if (!context.agenda.needs_pass()) rescue_nodes(to_fence);

@@ -3,18 +3,26 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <set>
 
+#include "libbase/ids.hpp"
+#include "libcomm/proto/arrays.hpp"
 #include "libcomm/proto/state_names.hpp"
 
 namespace sc {
 namespace {
 
 bool is_whole(const pb::JobView& job, const pb::Batch& all) {
-  if (job.id() == 0 || job.id() > all.cluster().last_job() || !pb::JobState_IsValid(job.state())) return false;
+  const JobId id{job.id()};
+  const std::uint64_t number = raw(whole_job(id));
+  if (number == 0 || number > all.cluster().last_job() || !pb::JobState_IsValid(job.state())) return false;
   if (has_ended(job.state())) return true;
-  const auto spec = all.specs().find(job.id());
+  // A task has its array's spec.
+  const auto spec = all.specs().find(number);
   if (spec == all.specs().end() || spec->second.ranks() == 0) return false;
+  if (job.has_array() && !check_array(job.array().spec())) return false;
+  if (is_task(id) && !position_of(spec->second.array(), task_index(id))) return false;
   if (spec->second.argv().empty() && spec->second.roles().empty()) return false;
   return job.attempts().empty() ? job.state() == pb::QUEUED : !job.attempts().rbegin()->plan().empty();
 }
@@ -24,16 +32,22 @@ bool is_whole(const pb::JobView& job, const pb::Batch& all) {
 Result<> check_records(const pb::Batch& all) {
   int unfinished = 0;
   std::set<std::uint64_t> open_attempts;
+  std::set<std::uint64_t> present;
+  std::set<std::uint64_t> needed;
   for (const auto& job : all.jobs()) {
-    if (!is_whole(job.view(), all)) return fail("job {} is damaged", job.view().id());
+    const JobId id{job.view().id()};
+    if (!is_whole(job.view(), all)) return fail("job {} is damaged", id);
+    present.insert(job.view().id());
     if (has_ended(job.view().state())) continue;
-    ++unfinished;
+    needed.insert(job.awaited().begin(), job.awaited().end());
+    if (!is_task(id)) ++unfinished;
     if (job.view().state() == pb::QUEUED) continue;
     const std::uint64_t attempt = job.view().attempts().rbegin()->id();
-    if (open_attempts.contains(attempt)) return fail("job {} is damaged", job.view().id());
+    if (open_attempts.contains(attempt)) return fail("job {} is damaged", id);
     open_attempts.insert(attempt);
   }
-  if (all.specs_size() != unfinished) return fail("the row of a job is missing");
+  if (all.specs_size() != unfinished || !std::ranges::includes(present, needed))
+    return fail("the row of a job is missing");
   for (const auto& node : all.nodes()) {
     if (node.name().empty()) return fail("the row of a node is damaged");
   }

@@ -6,6 +6,9 @@ target_link_libraries(peers_bench PRIVATE sc_harness)
 add_executable(limits_bench limits_bench.cpp)
 target_link_libraries(limits_bench PRIVATE sc_harness)
 
+add_executable(queue_bench queue_bench.cpp)
+target_link_libraries(queue_bench PRIVATE sc_harness)
+
 add_executable(fabric_bench fabric_bench.cpp)
 target_link_libraries(fabric_bench PRIVATE sc_topo)
 

@@ -1,6 +1,8 @@
 # The programs that the tests' jobs run. The harness puts their folder in $PATH.
 add_executable(scribe scribe.cpp)
 target_link_libraries(scribe PRIVATE sc_base)
+add_executable(run_spans run_spans.cpp)
+target_link_libraries(run_spans PRIVATE sc_base)
 add_executable(read_output read_output.cpp)
 target_link_libraries(read_output PRIVATE sc_comm sc_config)
 add_executable(fill_queue fill_queue.cpp)
@@ -16,7 +18,7 @@ target_link_libraries(pmix_only PRIVATE PkgConfig::pmix)
 # pmix_only is built without sanitizers, because it does not free its memory before it exits.
 target_compile_options(pmix_only PRIVATE -fno-sanitize=all)
 target_link_options(pmix_only PRIVATE -fno-sanitize=all)
-set(programs enter_host fill_queue pmix_only read_output scribe idle_nodes)
+set(programs enter_host fill_queue pmix_only read_output run_spans scribe idle_nodes)
 set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${test_programs_dir})
 
 # Without NVIDIA's header, which scripts/nvml-header fetches, the tests of GPUs say so.
@@ -28,7 +30,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/build/nvml/nvml.h)
   list(APPEND programs nvml_stand_in)
 endif()
 
-foreach(script gate serve_once_there.py torch_checkpoints.py torch_deadlock.py torch_elastic.py torch_serve.py torch_sum.py torch_train.py)
+foreach(script gate serve_once_there.py torch_checkpoints.py torch_deadlock.py torch_elastic.py torch_loop.py torch_serve.py torch_sum.py torch_train.py)
   configure_file(${script} ${test_programs_dir}/${script} COPYONLY)
 endforeach()
 

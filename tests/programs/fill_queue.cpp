@@ -1,5 +1,6 @@
 // fill_queue COUNT BYTES: submits COUNT detached jobs that run `true`, each with an environment of about BYTES,
-// far faster than `score run` could. It stops at the first refusal, and prints that.
+// far faster than `score run` could. It stops at the first refusal, and prints that. With a third
+// argument, the jobs sleep for that many seconds, and differ in their sizes, priorities and time limits.
 #include <csignal>
 
 #include "libbase/config/config.hpp"
@@ -25,7 +26,18 @@ pb::Request make_request(std::size_t bytes) {
   return request;
 }
 
-int fill_queue(int count, const pb::Request& request) {
+pb::Request vary(pb::Request request, const std::string& seconds, int number) {
+  if (seconds.empty()) return request;
+  pb::JobSpec& spec = *request.mutable_submit();
+  spec.set_argv(0, "/bin/sleep");
+  spec.add_argv(seconds);
+  spec.set_ranks(static_cast<std::uint32_t>(1 + (number % 5)));
+  spec.set_priority(number % 3);
+  spec.set_time_limit(Duration(10s + (1s * (number % 997))).count());
+  return request;
+}
+
+int fill_queue(int count, const pb::Request& request, const std::string& seconds) {
   const Config config = load_config({}).value();
   const Credentials credentials = Credentials::load(config.key_file, kAdminIdentity).value();
   EventLoop loop;
@@ -42,7 +54,8 @@ int fill_queue(int count, const pb::Request& request) {
   };
   for (const TimePoint deadline = boot_now() + 10min; answered < count && refusal.empty(); loop.run_one(1s)) {
     if (boot_now() > deadline) refusal = "out of time";
-    for (; sent < count && sent - answered < kInFlight; ++sent) watcher.ask(request, on_reply);
+    for (; sent < count && sent - answered < kInFlight; ++sent)
+      watcher.ask(vary(request, seconds, sent), on_reply);
   }
   fmt::print("{}", refusal);
   return refusal.empty() ? 0 : 1;
@@ -52,5 +65,6 @@ int fill_queue(int count, const pb::Request& request) {
 }  // namespace sc
 
 int main(int argc, char** argv) {
-  return argc == 3 ? sc::fill_queue(std::stoi(argv[1]), sc::make_request(std::stoul(argv[2]))) : 2;
+  if (argc != 3 && argc != 4) return 2;
+  return sc::fill_queue(std::stoi(argv[1]), sc::make_request(std::stoul(argv[2])), argc == 4 ? argv[3] : "");
 }

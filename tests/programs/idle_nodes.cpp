@@ -1,5 +1,7 @@
-// Plays the idle nodes s1 to sCOUNT in one process, where COUNT is its one argument, to load a watcher. Each
-// has scored's core and its own connection to the watcher, but no ports, and could run no job.
+// Plays the idle nodes s1 to sCOUNT in one process, where COUNT is its first argument, to load a watcher. Each
+// has scored's core and its own connection to the watcher, but no ports, and could run no job. Given a number
+// of seconds too, s1 sends a heartbeat every millisecond for that long, and prints each round trip in
+// nanoseconds.
 #include <list>
 
 #include "libbase/config/config.hpp"
@@ -34,9 +36,21 @@ class IdleNode {
                  .on_message = [this](std::string_view bytes) { on_message(bytes); },
                  .on_close = [](const Error& /*why*/) {}}) {}
 
+  void beat_now() {
+    timed_from_ = std::min(timed_from_, boot_now());
+    core_.report_soon();
+    step();
+  }
+  const std::vector<Duration>& round_trips() const { return round_trips_; }
+
  private:
   void on_message(std::string_view bytes) {
-    if (pb::ToNode message; parse_message(bytes, message)) core_.on_answer(message.answer(), boot_now());
+    pb::ToNode message;
+    if (parse_message(bytes, message)) core_.on_answer(message.answer(), boot_now());
+    if (timed_from_ != kNever && from_stamp(message.answer().echo()) > timed_from_) {
+      timed_from_ = from_stamp(message.answer().echo());
+      round_trips_.push_back(boot_now() - timed_from_);
+    }
     step();
   }
 
@@ -57,9 +71,11 @@ class IdleNode {
   NodeCore core_;
   Timer timer_;
   Dialer dialer_;
+  TimePoint timed_from_ = kNever;  // Later heartbeats have yet to be timed.
+  std::vector<Duration> round_trips_;
 };
 
-void play(int count) {
+void play(int count, Duration timed) {
   const Config config = load_config({}).value();
   EventLoop loop;
   std::list<IdleNode> nodes;
@@ -69,14 +85,21 @@ void play(int count) {
     nodes.emplace_back(loop, config, fmt::format("s{}", number));
     for (const TimePoint next = boot_now() + 3ms; boot_now() < next;) loop.run_one(next - boot_now());
   }
-  loop.run();
+  if (timed == 0s) return loop.run();
+  const auto run_for = [&](Duration length) {
+    for (const TimePoint end = boot_now() + length; boot_now() < end;) loop.run_one(end - boot_now());
+  };
+  run_for(1s);
+  for (const TimePoint end = boot_now() + timed; boot_now() < end; run_for(1ms)) nodes.front().beat_now();
+  run_for(1s);
+  for (const Duration trip : nodes.front().round_trips()) fmt::print("{}\n", trip.count());
 }
 
 }  // namespace
 }  // namespace sc
 
 int main(int argc, char** argv) {
-  if (argc != 2) return 2;
-  sc::play(std::stoi(argv[1]));
+  if (argc != 2 && argc != 3) return 2;
+  sc::play(std::stoi(argv[1]), std::chrono::seconds(argc == 3 ? std::stoi(argv[2]) : 0));
   return 0;
 }

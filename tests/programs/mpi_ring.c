@@ -1,6 +1,7 @@
 // An ordinary MPI program, in which each rank gets a message from its left neighbour, and all add up their
 // ranks. Given a number, the last rank aborts with that code instead. Given "leave", it exits without
 // finalizing. Given "hold", all ranks wait before they finalize, for as long as a file named "hold" exists.
+// Given "loop", they add up again and again for that long, and check each sum.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +33,14 @@ int main(int argc, char** argv) {
   printf("rank %d of %d: left %d, sum %d, %d on this node\n", rank, size, left, sum, on_node);
   fflush(stdout);
   while (strcmp(mode, "hold") == 0 && access(mode, F_OK) == 0) usleep(10000);
+  for (int step = 0, goes_on = strcmp(mode, "loop") == 0; goes_on; ++step) {
+    const int own[2] = {rank + step, access("hold", F_OK) == 0};
+    int sums[2];
+    MPI_Allreduce(own, sums, 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    if (sums[0] != sum + size * step) return 1;
+    goes_on = sums[1] == size;
+    usleep(500);
+  }
   MPI_Finalize();
   return 0;
 }

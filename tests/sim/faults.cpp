@@ -256,12 +256,31 @@ pb::JobSpec Scenario::draw_job() {
   if (world_.chance(30)) spec.set_hang_timeout(Duration(1s).count());
   if (world_.chance(30)) spec.set_cleanup("tidy");
   if (world_.chance(30)) spec.set_gpus_per_rank(1 + world_.below(2));
-  if (spec.nodes() > 1 && spec.max_nodes() == 0 && world_.chance(40)) divide_into_roles(spec);
+  draw_queue_options(spec);
+  if (spec.nodes() > 1 && spec.max_nodes() == 0 && !is_about_queue_ && world_.chance(40))
+    divide_into_roles(spec);
   return spec;
 }
 
+void Scenario::draw_queue_options(pb::JobSpec& spec) {
+  const unsigned often = is_about_queue_ ? 40 : 20;
+  spec.mutable_user()->set_name(world_.chance(50) ? "ann" : "bob");
+  if (world_.chance(2 * often)) spec.set_priority(static_cast<int>(world_.below(3)) - 1);
+  spec.set_preemptible(world_.chance(often));
+  spec.set_share(world_.chance(35));
+  // Only a long job shows whether it yields.
+  if (is_about_queue_ && spec.preemptible() && world_.chance(30)) spec.set_argv(1, "12000");
+  if (jobs_ > 0 && world_.chance(often / 3)) spec.add_after(1 + world_.below(jobs_));
+  if (!world_.chance(often / 2)) return;
+  pb::ArraySpec::Range& range = *spec.mutable_array()->add_ranges();
+  range.set_last(1 + world_.below(4));
+  range.set_step(1);
+  spec.mutable_array()->set_limit(world_.below(3));
+  spec.set_argv(1, std::to_string(world_.up_to(1500ms) / 1ms));
+}
+
 void Scenario::submit_job(const pb::JobSpec& spec) {
-  if (jobs_ == kMaxJobs) return;
+  if (jobs_ == (is_about_queue_ ? 2 : 1) * kMaxJobs) return;
   ++jobs_;
   pb::Request request;
   *request.mutable_submit() = spec;
@@ -275,7 +294,8 @@ void Scenario::control_job(NodeHost& /*node*/) {
   constexpr std::array kVerbs{Control::CANCEL, Control::KILL,   Control::PAUSE,
                               Control::PAUSE,  Control::RESUME, Control::SIGNAL};
   pb::Request request;
-  request.mutable_control_job()->set_job(world_.chance(50) ? jobs_ : 1 + world_.below(jobs_));
+  const JobId job{world_.chance(50) ? jobs_ : 1 + world_.below(jobs_)};
+  request.mutable_control_job()->set_job(raw(world_.chance(15) ? task_id(job, world_.below(3)) : job));
   request.mutable_control_job()->set_verb(kVerbs.at(world_.below(kVerbs.size())));
   request.mutable_control_job()->set_signal(SIGUSR1);
   user_.ask(request);

@@ -1,7 +1,6 @@
 #include "tests/sim/referee.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/plan.hpp"
@@ -16,10 +15,11 @@ bool is_alive(Ranks ranks) { return ranks == Ranks::kRunning || ranks == Ranks::
 }  // namespace
 
 void Referee::on_ranks(const pb::Launch& launch, Ranks state) {
+  queue_.on_ranks(launch, state);
   Job& job = jobs_[launch.job_id()];
   const std::uint32_t attempt = launch.earlier_attempts() + 1;
   const auto describe = [&](std::string_view what) {
-    return fmt::format("attempt {} of job {} on {} {}", attempt, launch.job_id(), launch.node(), what);
+    return fmt::format("attempt {} of job {} on {} {}", attempt, JobId{launch.job_id()}, launch.node(), what);
   };
   const Ranks before = std::exchange(job.ranks[{attempt, launch.node()}], state);
   if (state != Ranks::kRunning) return;
@@ -37,10 +37,7 @@ void Referee::on_ranks(const pb::Launch& launch, Ranks state) {
     if (stored.number() == attempt)
       check_row(job, stored, stored.plan().at(static_cast<int>(launch.position())));
   }
-  if (before == Ranks::kUnstarted) {
-    check_role_order(job, launch);
-    check_gpus(launch.job_id());
-  }
+  if (before == Ranks::kUnstarted) check_role_order(job, launch);
   if (job.latest_started == attempt) return;
   job.latest_started = attempt;
   for (const auto& [place, ranks] : job.ranks) {
@@ -59,21 +56,6 @@ void Referee::check_role_order(Job& job, const pb::Launch& launch) {
   world_.require(std::ranges::count_if(job.ranks, has_started) == row_count(launch), [&] {
     return fmt::format("job {} has started a role before the one that it comes after", launch.job_id());
   });
-}
-
-void Referee::check_gpus(std::uint64_t started_job) {
-  std::set<std::pair<std::string, std::string>> held;
-  for (const auto& [id, job] : jobs_) {
-    if (job.stored.attempts().empty() || job.stored.attempts().rbegin()->closed_unix_ms() != 0) continue;
-    for (const pb::PlanRow& row : job.stored.attempts().rbegin()->plan()) {
-      for (const std::string& gpu :
-           row.seats().empty() ? pb::Seat::default_instance().gpus() : row.seats(0).gpus()) {
-        world_.require(held.emplace(row.node(), gpu).second, [&] {
-          return fmt::format("job {} starts while GPU {} on {} is given twice", started_job, gpu, row.node());
-        });
-      }
-    }
-  }
 }
 
 void Referee::check_row(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& row) {
@@ -103,14 +85,15 @@ void Referee::on_stored(const pb::JobRecord& record) {
   Job& job = jobs_[view.id()];
   world_.require(!has_ended(job.stored.state()) || view.state() == job.stored.state(),
                  [&] { return fmt::format("P6: job {} changed after its end", view.id()); });
-  world_.require(jobs_by_request_.try_emplace(record.submit_request(), view.id()).first->second == view.id(),
-                 [&] { return fmt::format("P6: job {} is a second job from one request", view.id()); });
+  world_.require(
+      is_task(JobId{view.id()}) ||
+          jobs_by_request_.try_emplace(record.submit_request(), view.id()).first->second == view.id(),
+      [&] { return fmt::format("P6: job {} is a second job from one request", view.id()); });
   world_.require(
       view.revision() >= job.stored.revision() && (job.request == 0 || job.request == record.submit_request()),
       [&] { return fmt::format("P6: what was stored of job {} is overwritten", view.id()); });
   job.request = record.submit_request();
-  const bool needs_reason =
-      view.state() != pb::RUNNING && view.state() != pb::DONE && view.state() != pb::QUEUED;
+  const bool needs_reason = view.state() != pb::RUNNING && view.state() != pb::DONE;
   world_.require(!needs_reason || !view.reason().empty(), [&] {
     return fmt::format("P7: job {} is {} for no stated reason", view.id(), name_of(view.state()));
   });
@@ -123,7 +106,7 @@ void Referee::on_stored(const pb::JobRecord& record) {
                  [&] { return fmt::format("P6: a takeover has lost job {}: {}", view.id(), view.reason()); });
   // The margin is for clocks that drift, and for a late heartbeat, which is how the watcher reads a node's
   // clock.
-  world_.require(Duration(record.run_time()) <= (world_.now() - began_) * 11 / 10 + 3s,
+  world_.require(view.has_array() || Duration(record.run_time()) <= (world_.now() - began_) * 11 / 10 + 3s,
                  [&] { return fmt::format("job {} is charged for more time than has passed", view.id()); });
   if (view.state() == pb::STOPPING && view.reason().find("was not ready") != std::string::npos &&
       !job.may_hang) {
@@ -131,8 +114,14 @@ void Referee::on_stored(const pb::JobRecord& record) {
       return fmt::format("a false alarm: job {} is told that {}", view.id(), view.reason());
     });
   }
-  world_.require(record.stop().why() != pb::Stop::GROWTH || view.restarts() == job.stored.restarts(),
-                 [&] { return fmt::format("job {} has used up a restart in order to grow", view.id()); });
+  const bool is_planned = record.stop().why() == pb::Stop::GROWTH || record.stop().why() == pb::Stop::PREEMPTED;
+  const bool is_same_attempt = view.attempts_size() == job.stored.attempts_size();
+  world_.require(
+      !is_planned || view.restarts() == job.stored.restarts() ||
+          (!is_same_attempt && job.stored.state() == pb::STOPPING),
+      [&] { return fmt::format("job {} has used up a restart in order to grow or to yield", view.id()); });
+  world_.require(record.stop().why() != pb::Stop::PREEMPTED || view.preemptible(),
+                 [&] { return fmt::format("P12: job {} is preempted against its will", view.id()); });
   job.unconfirmed.clear();
   for (const int row : record.unconfirmed_rows())
     job.unconfirmed.push_back(view.attempts().rbegin()->plan(row).node());

@@ -1,19 +1,21 @@
-// Checks a simulated cluster against the promises P1 to P9 of the architecture page. It judges by what really
+// Checks a simulated cluster against the promises P1 to P12 of the architecture page. It judges by what really
 // happens on the hosts, and not by what the cores believe.
 #pragma once
 
 #include <optional>
 
-#include "tests/sim/model/observer.hpp"
-#include "tests/sim/model/world.hpp"
+#include "tests/sim/queue_referee.hpp"
 
 namespace sc::sim {
 
 class Referee : public Observer {
  public:
-  explicit Referee(World& world) : world_(world) {}
+  explicit Referee(World& world) : world_(world), queue_(world) {}
+
+  QueueReferee& queue() { return queue_; }
 
   void on_ranks(const pb::Launch& launch, Ranks state) override;
+  void on_stop_signal(const pb::Launch& launch) override { queue_.on_stop_signal(launch); }
   void on_daemon(const std::string& host, bool is_running) override { on_trouble(host, !is_running); }
   void on_watcher_started(const Config& config) override;
   void on_leading(const std::string& watcher, std::uint64_t term, Duration timeout) override;
@@ -21,6 +23,7 @@ class Referee : public Observer {
   void on_watcher_exit() override;
   void on_watcher_log(const LogLine& line) override;
   void on_stored(const pb::JobRecord& record) override;
+  void on_batch(const pb::Batch& batch) override { queue_.on_batch(batch); }
   void on_reply(const pb::Reply& reply) override;
 
   // Notes the beginning or the end of a fault that could explain the node's loss.
@@ -58,10 +61,9 @@ class Referee : public Observer {
   // Compares what the store says of one row of an attempt's plan with the ranks that are really there.
   void check_row(const Job& job, const pb::Attempt& attempt, const pb::PlanRow& row);
   void check_role_order(Job& job, const pb::Launch& launch);
-  // Requires that the store gives no GPU to two open attempts.
-  void check_gpus(std::uint64_t started_job);
 
   World& world_;
+  QueueReferee queue_;
   TimePoint began_ = world_.now();
   Duration longest_timeout_{};
   std::map<std::uint64_t, Job> jobs_;

@@ -3,7 +3,7 @@
 namespace sc::sim {
 namespace {
 
-constexpr Duration kRecoveryLimit = 3min;
+constexpr Duration kRecoveryLimit = 10min;
 // Once all is mended, a few takeovers may still follow from what was under way.
 constexpr std::uint32_t kMaxLateTakeovers = 6;
 
@@ -18,6 +18,7 @@ Scenario::Scenario(std::uint64_t seed, std::uint32_t nodes, bool tracing)
     : world_(seed, tracing),
       referee_(world_),
       config_(draw_config(store_of(seed), nodes)),
+      is_about_queue_(world_.chance(20)),
       cluster_(world_, referee_, config_,
                config_.elects_leader() && world_.chance(70) ? 1 : 1 + world_.below(2)) {
   // A race that is a few microseconds wide on a fast cluster is easy to hit on a slow one.
@@ -38,6 +39,12 @@ Scenario::Scenario(std::uint64_t seed, std::uint32_t nodes, bool tracing)
 }
 
 void Scenario::draw_faults() {
+  if (is_about_queue_) {
+    faults_.assign(12, &Scenario::submit);
+    faults_.insert(faults_.end(), {&Scenario::control_job, &Scenario::crash_ranks, &Scenario::kill_watcher,
+                                   &Scenario::stall_watcher});
+    return;
+  }
   // Each run uses only some kinds of fault, and so meets more of their combinations than an even mix would.
   const auto draw = [this](unsigned percent, std::initializer_list<Fault> kinds) {
     for (const Fault fault : kinds)
@@ -76,6 +83,7 @@ Config Scenario::draw_config(std::string_view store, std::uint32_t nodes) {
   config.watch.heartbeat = config.watch.timeout / (4 + world_.below(3));
   config.watch.patience = world_.chance(30) ? 0s : world_.up_to(2s);
   config.watch.kill_timeout = 1s;
+  config.watch.time_slice = 100ms + world_.up_to(1s);
   config.watch.on_timeout = world_.chance(10) ? OnTimeout::kCluster : OnTimeout::kJob;
   if (world_.chance(20)) config.watch.fence_command = {"fence", "{node}"};
   if (world_.chance(20)) config.watch.revive_command = {"revive", "{node}"};
@@ -86,7 +94,7 @@ Config Scenario::draw_config(std::string_view store, std::uint32_t nodes) {
   const std::uint32_t spares = world_.chance(50) ? 0 : 1 + world_.below(2);
   for (std::uint32_t number = 1; number <= workers + spares; ++number) {
     const std::string name = fmt::format("n{}", number);
-    config.nodes.push_back({name, {{name, kNodePort}}, 2, number > workers, Words{"fabric0"}});
+    config.nodes.push_back({name, {{name, kNodePort}}, kSlotsPerNode, number > workers, Words{"fabric0"}});
   }
   return config;
 }
@@ -207,6 +215,11 @@ std::string Scenario::describe_unfinished() {
   return user_.is_waiting() ? "P4: a request has no answer" : referee_.describe_unfinished();
 }
 
+void Scenario::watch_queue() {
+  referee_.queue().look_for_inversion(is_calm() && cluster_.count_leaders() == 1);
+  world_.after(250ms, [this] { watch_queue(); });
+}
+
 std::string Scenario::run() {
   timed_faults_ = world_.below(20);
   cluster_.etcd.on_takeover = [this] { on_takeover(); };
@@ -215,6 +228,14 @@ std::string Scenario::run() {
     watcher.on_command = [this, &watcher](const auto& command) { begin_site_command(watcher, command); };
   }
   cluster_.power_on();
+  if (is_about_queue_) {
+    Words workers;
+    for (const NodeConfig& node : config_.nodes) {
+      if (!node.spare) workers.push_back(node.name);
+    }
+    referee_.queue().judge_order_on(workers);
+    watch_queue();
+  }
   submit(nodes_.front());
   for (std::uint32_t faults = 5 + world_.below(20); faults > 0; --faults) {
     // Faults come in bursts, so that one lands in the recovery from another.

@@ -38,6 +38,8 @@ class Scenario {
   Config draw_config(std::string_view store, std::uint32_t nodes);
   void draw_faults();
   pb::JobSpec draw_job();
+  void draw_queue_options(pb::JobSpec& spec);
+  void watch_queue();
   void submit_job(const pb::JobSpec& spec);
   void begin_site_command(WatchHost& watcher, const watch_effect::RunCommand& command);
   // Carries the command out, and returns whether it succeeded.
@@ -123,6 +125,8 @@ class Scenario {
   World world_;
   Referee referee_;
   const Config config_;
+  // Such a run has many jobs, and no faults of nodes, so that the referee can also judge the order of the jobs.
+  const bool is_about_queue_;
   Cluster cluster_;
   std::deque<WatchHost>& watchers_ = cluster_.watchers;
   std::deque<NodeHost>& nodes_ = cluster_.nodes;

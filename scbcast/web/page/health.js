@@ -16,7 +16,7 @@ export const worstFirst = (a, b) => WORST_FIRST.indexOf(a.tone) - WORST_FIRST.in
 /** @type {(job: import('./types.js').Job) => Health} */
 export const jobHealth = (job) => ({
   label: job.state,
-  tone: job.folders?.trouble ? 'warn' : JOB_TONES[job.state] ?? 'quiet',
+  tone: job.folders?.trouble || (job.array?.failed && !job.ended) ? 'warn' : JOB_TONES[job.state] ?? 'quiet',
 });
 
 /** @type {(watcher: import('./types.js').Watcher) => Health} */

@@ -1,9 +1,9 @@
-// Draws the panel of jobs: those under way with trouble first, then the queue, then the latest to end.
+// Draws the panel of jobs: those under way with trouble first, then the queue by priority, then the latest to end.
 import { h } from './dom.js';
-import { clock, dotted, duration, hostList, spaced } from './format.js';
+import { clock, dotted, duration, hostList, spaced, whole } from './format.js';
 import { jobHealth, worstFirst } from './health.js';
 import { badge, note, openableRow, shortList, table } from './parts.js';
-import { hasFailed, timeline } from './timeline.js';
+import { hasFailed, taskBar, timeline } from './timeline.js';
 
 /** @typedef {import('./types.js').Job} Job */
 
@@ -16,10 +16,13 @@ export function jobsPanel(jobs, now) {
   const inState = (/** @type {string[]} */ ...states) => jobs.filter((job) => states.includes(job.state));
   const active = inState('running', 'paused', 'stopping').sort((a, b) => worstFirst(jobHealth(a), jobHealth(b)));
   const ended = inState('done', 'failed', 'cancelled').sort((a, b) => (b.ended ?? '').localeCompare(a.ended ?? ''));
+  const queued = inState('queued').sort((a, b) => b.priority - a.priority || Math.sign(b.attempts) - Math.sign(a.attempts));
   const row = (/** @type {Job} */ job) => jobRow(job, now);
   return [
     shortList('under way', active, 8, row),
-    shortList('queued', inState('queued'), 3, row),
+    queued.length > 0 && h('h3', { 'data-key': 'queue' }, `Queue · ${whole(queued.length)}`),
+    shortList('queued', queued, 5, row),
+    queued.length > 0 && ended.length > 0 && h('h3', { 'data-key': 'ended' }, 'Ended'),
     shortList('ended', ended, 4, row),
   ];
 }
@@ -30,7 +33,8 @@ function jobRow(job, now) {
   const failure = job.history.filter(hasFailed).at(-1);
   const reason = job.reason ?? job.folders?.trouble ?? (failure && `attempt ${failure.number} failed: ${failure.cause}`);
   const roleFacts = job.roles.map((role) => `${role.name} ${role.state}`);
-  const facts = dotted(`job ${job.id}`, job.user, hostList(job.nodes), job.attempts > 1 && `attempt ${job.attempts}`,
+  const facts = dotted(`job ${job.id}`, job.user, ...queueFacts(job), hostList(job.nodes),
+    job.attempts > 1 && `attempt ${job.attempts}`,
     !!job.exit_code && `exit code ${job.exit_code}`, folderFacts(job, now), ...(job.ended ? [] : roleFacts));
   return openableRow({
     key: job.id,
@@ -38,7 +42,7 @@ function jobRow(job, now) {
     summary: [
       badge(tone, label),
       h('span', { class: 'lines' }, h('b', {}, job.name), h('span', {}, reason), h('small', {}, facts)),
-      timeline(job, now),
+      job.array ? taskBar(job.array) : timeline(job, now),
     ],
     details: [
       h('p', {}, `Submitted ${clock(job.submitted)} · has run for ${duration(1000 * (job.run_time_s ?? 0))}`),
@@ -46,10 +50,19 @@ function jobRow(job, now) {
         job.roles.map((role) => [role.name, role.state, String(role.ranks), hostList(role.nodes)])),
       table(['Attempt', 'Started', 'Nodes', 'End', 'Recovery'], job.history.map(attemptCells)),
       job.folders?.awaits_fetch && h('p', {}, 'For its kept folders: ', h('code', {}, `score fetch ${job.id}`)),
-      failure && h('p', {}, 'For the evidence: ', h('code', {}, `score why ${job.id}`)),
+      job.array && h('p', {}, 'For each task: ', h('code', {}, `score list ${job.id}`)),
+      (failure || !!job.array?.failed) && h('p', {}, 'For the evidence: ', h('code', {}, `score why ${job.id}`)),
     ],
   });
 }
+
+/** @type {(job: Job) => (string | false | null)[]} */
+const queueFacts = (job) => [
+  job.priority !== 0 && `priority ${job.priority}`,
+  job.preemptible && 'preemptible',
+  job.share && 'takes turns',
+  job.expected_start && `starts by ${clock(job.expected_start)}`,
+];
 
 /**
  * Says how much work a loss would cost now.
@@ -72,6 +85,6 @@ function attemptCells(attempt, index, history) {
     attempt.started ? clock(attempt.started) : '',
     attempt.nodes,
     attempt.cause ?? spaced(attempt.ending ?? (attempt.ended ? 'finished' : '')),
-    attempt.failed && runningAgain ? duration(Date.parse(runningAgain) - Date.parse(attempt.failed)) : '',
+    attempt.failed && runningAgain && attempt.ending !== 'preempted' ? duration(Date.parse(runningAgain) - Date.parse(attempt.failed)) : '',
   ];
 }

@@ -6,7 +6,7 @@ import { clock, duration } from './format.js';
 
 // An attempt's number is written on it if it takes up this much of the line.
 const ROOM_FOR_NUMBER = 0.05;
-const NO_FAILURES = ['cancelled', 'maintenance', 'growth'];
+const NO_FAILURES = ['cancelled', 'maintenance', 'growth', 'preempted'];
 
 /** @type {(time: ?string, otherwise: number) => number} */
 const timeOr = (time, otherwise) => (time ? Date.parse(time) : otherwise);
@@ -47,4 +47,27 @@ export function timeline(job, now) {
     h('small', {}, clock(start)),
     h('small', {}, duration(end - start)),
     h('small', {}, job.ended ? clock(end) : 'now'));
+}
+
+/**
+ * Draws how far an array has come, in the place of a timeline.
+ * @param {NonNullable<import('./types.js').Job['array']>} array
+ */
+export function taskBar(array) {
+  let before = 0;
+  /** @type {(look: string, count: number) => import('./dom.js').Child} */
+  const part = (look, count) => {
+    const x = `${100 * before / array.tasks}%`;
+    before += count;
+    return count > 0 && h('rect', { class: look, x, width: `${100 * count / array.tasks}%`, y: 9, height: 14 });
+  };
+  const ended = array.done + array.failed + array.cancelled;
+  return h('span', { class: 'timeline' },
+    h('svg', { role: 'img', 'aria-label': `${ended} of ${array.tasks} tasks have ended` },
+      h('line', { class: 'waiting', x2: '100%', y1: 16, y2: 16 }),
+      part('finished', array.done), part('failure', array.failed), part('stalled', array.cancelled),
+      part('running', array.running)),
+    h('small', {}, `${ended} ended`),
+    h('small', {}, `${array.running} running`),
+    h('small', {}, `${array.queued} waiting`));
 }

@@ -68,6 +68,11 @@
  * @property {string} submitted
  * @property {?string} ended
  * @property {?number} run_time_s
+ * @property {number} priority
+ * @property {boolean} preemptible
+ * @property {boolean} share
+ * @property {?string} expected_start
+ * @property {?{tasks: number, queued: number, running: number, done: number, failed: number, cancelled: number}} array
  * @property {?Folders} folders
  * @property {{name: string, state: string, ranks: number, nodes: string[]}[]} roles
  * @property {Attempt[]} history

@@ -1,5 +1,6 @@
 #include "scored/keeper/contain/cleanup.hpp"
 
+#include "libbase/ids.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/text/signals.hpp"
 #include "scored/attempt/container_handover.hpp"
@@ -56,7 +57,7 @@ std::optional<std::string> Cleanup::on_child_exit(pid_t pid, int wait_status) {
 void Cleanup::end_task(const std::string& how) {
   if (!how.empty()) {
     failures_.push_back(
-        fmt::format("job {} on {}: {} {}", launch_.job_id(), launch_.node(), tasks_.front().name, how));
+        fmt::format("job {} on {}: {} {}", JobId{launch_.job_id()}, launch_.node(), tasks_.front().name, how));
   }
   containment_.kill_all();
   helper_ = {};

@@ -85,7 +85,12 @@ Variables rank_variables(const pb::Launch& launch, std::uint32_t local_rank, std
 
   set({kMarkVariable}, attempt_mark(AttemptId{launch.attempt_id()}, launch.node()));
   set({"SCORE_NODE"}, launch.node());
-  set({"SCORE_JOB_ID", "TORCHELASTIC_RUN_ID"}, launch.job_id());
+  const JobId job{launch.job_id()};
+  set({"SCORE_JOB_ID"}, whole_job(job));
+  set({"TORCHELASTIC_RUN_ID"}, job);
+  // A job that a task has submitted is no task itself.
+  variables.erase("SCORE_ARRAY_INDEX");
+  if (is_task(job)) set({"SCORE_ARRAY_INDEX"}, task_index(job));
   set({"SCORE_RESTART_COUNT", "TORCHELASTIC_RESTART_COUNT"}, launch.earlier_attempts());
   set({"SCORE_RANK", "RANK", "ROLE_RANK"}, rank);
   set({"SCORE_SIZE", "WORLD_SIZE", "ROLE_WORLD_SIZE"}, size);

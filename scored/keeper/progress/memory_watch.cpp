@@ -9,6 +9,7 @@ constexpr Duration kReadingInterval = 50ms;
 // A large process takes seconds to die, so an OOM kill is remembered for one to two of these intervals.
 constexpr Duration kCountInterval = 10s;
 constexpr int kPidBits = 22;
+constexpr off_t kPagesOfAJoiner = off_t{1} << 39;
 
 // Sets or clears a lock on a range of the file. A `length` of 0 reaches to the end.
 void set_lock(const Fd& file, short type, off_t offset, off_t length) {
@@ -28,8 +29,10 @@ off_t resident_pages(const Pids& processes) {
 
 }  // namespace
 
-MemoryWatch::MemoryWatch(std::uint64_t minimum)
-    : minimum_(minimum), next_reading_(minimum > 0 ? TimePoint() : kNever) {
+MemoryWatch::MemoryWatch(std::uint64_t minimum, bool has_joined_others)
+    : minimum_(minimum),
+      has_joined_others_(has_joined_others),
+      next_reading_(minimum > 0 ? TimePoint() : kNever) {
   if (minimum == 0) return;
   lock_file_.reset(open("/proc/meminfo", O_RDONLY | O_CLOEXEC));
   // Every guarded job locks the first byte, so one that is alone need not wait for others to post a size.
@@ -58,7 +61,8 @@ std::optional<MemoryReading> MemoryWatch::step(const Containment& job, TimePoint
   }
   if (size_lock_ == 0) {
     // The pid in the low bits breaks a tie between jobs of the same size.
-    size_lock_ = (resident_pages(job.processes()) << kPidBits) + getpid();
+    const off_t pages = resident_pages(job.processes()) + (has_joined_others_ ? kPagesOfAJoiner : 0);
+    size_lock_ = (pages << kPidBits) + getpid();
     set_lock(lock_file_, F_RDLCK, size_lock_, 1);
   }
   return MemoryReading{memory->available, is_locked_from(0), is_locked_from(size_lock_ + 1)};

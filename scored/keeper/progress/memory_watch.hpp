@@ -3,7 +3,8 @@
 //
 // The keepers of a host must agree on whose job is killed, without help from scored or a disk. When memory is
 // short, each locks the byte of /proc/meminfo whose offset is its job's size. The one that finds no lock above
-// its own has the largest job.
+// its own has the largest job. A job that has joined others on their slots counts as larger than any of those,
+// so that ten minutes of sharing cannot end a run of a week.
 #pragma once
 
 #include <array>
@@ -17,7 +18,7 @@ namespace sc {
 class MemoryWatch {
  public:
   // A `minimum` of 0 turns the guard off.
-  explicit MemoryWatch(std::uint64_t minimum);
+  MemoryWatch(std::uint64_t minimum, bool has_joined_others);
 
   // Returns a reading if one is due.
   std::optional<MemoryReading> step(const Containment& job, TimePoint now);
@@ -33,6 +34,7 @@ class MemoryWatch {
   bool is_locked_from(off_t offset) const;
 
   std::uint64_t minimum_;
+  bool has_joined_others_;
   Fd lock_file_;
   off_t size_lock_ = 0;  // The offset that we have locked; 0 unless memory is short.
   TimePoint next_reading_;

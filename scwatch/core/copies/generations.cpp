@@ -45,7 +45,9 @@ void find_sharing(Job& job) {
 // A node that has the sent folder can serve it to a later attempt. The first two holders always stay listed.
 void add_sent_holder(Job& job, const std::string& node) {
   const pb::FolderSpec& folders = job.copies().folders();
-  if (!folders.has_sent() || std::ranges::count(folders.sent().holders(), node) > 0) return;
+  // A task's nodes have it under the task's own key, where no later attempt looks for it.
+  if (!folders.has_sent() || is_task(job.id()) || std::ranges::count(folders.sent().holders(), node) > 0)
+    return;
   auto& holders = *job.edit_copies().mutable_folders()->mutable_sent()->mutable_holders();
   if (holders.size() >= kMaxSentHolders) holders.erase(holders.begin() + 2);
   *holders.Add() = node;
@@ -86,12 +88,16 @@ void take_final_parts(const Context& context, Job& job) {
     if (has_given_up && !job.copies().has_unsaved()) job.edit_copies().set_has_unsaved(true);
     if (!report.has_final_part() || is_final(job, row)) continue;
     (*job.edit_copy_round().mutable_final_parts())[row] = report.final_part();
+    if (report.saved_after_signal()) job.edit_copy_round().set_has_late_save(true);
+    if (report.was_interrupted()) job.edit_copy_round().set_has_interrupted_row(true);
     has_new_part = true;
   }
   if (!has_new_part) return;
   // The answers to an open round are older than the new part, and must not be mixed with it.
   close_round(job);
-  if (!row_without_final_part(job)) commit_generation(job, kFinalRound, context.unix_ms());
+  const pb::CopyRound& round = job.record().copy_round();
+  const bool parts_match = !round.has_late_save() || !round.has_interrupted_row();
+  if (parts_match && !row_without_final_part(job)) commit_generation(job, kFinalRound, context.unix_ms());
 }
 
 void await_answers(Job& job) {
@@ -153,7 +159,7 @@ std::optional<pb::CopyRound> next_round(const Context& context, const Nodes& nod
   // A rank may still call `score keep` while it obeys the stop signal.
   const bool is_due = round.is_asked() ? job.state() != pb::PAUSED && !has_failed(job.record())
                                        : job.state() == pb::RUNNING && is_quiet && has_news;
-  if (!is_current || !is_due) return {};
+  if (!is_current || !is_due || round.has_interrupted_row()) return {};
   round.set_number(round.number() + 1);
   round.set_is_open(true);
   round.set_unix_ms(context.unix_ms());
@@ -232,6 +238,7 @@ pb::CopyOrders copy_orders(const pb::JobRecord& job, int row) {
   if (round.probes_are_checked()) orders.set_probe(pb::CopyOrders::SHARING_KNOWN);
   *orders.mutable_shared() = copies.shared();
   orders.set_has_failed(has_failed(job));
+  orders.set_is_preempted(job.view().state() == pb::STOPPING && job.stop().why() == pb::Stop::PREEMPTED);
   if (round.is_open()) {
     orders.set_open_round(round.number());
     orders.set_is_asked(round.is_asked());

@@ -162,7 +162,7 @@ pb::HeldCopies judge_held_copies(const Jobs& jobs, pb::HeldCopies held) {
       verdict = is_needed ? pb::HeldCopies::NEEDED : pb::HeldCopies::RELEASED;
   };
   for (const Job& job : jobs.active()) note(job.record().view(), true);
-  for (const pb::JobRecord& ended : jobs.ended()) note(ended.view(), awaits_fetch(ended.view().copies()));
+  for (const pb::JobRecord& ended : jobs.ended().all()) note(ended.view(), awaits_fetch(ended.view().copies()));
   for (pb::HeldCopies::Held& job : *held.mutable_jobs()) {
     const auto found = verdicts.find({job.owner(), job.key()});
     job.set_verdict(found != verdicts.end() ? found->second : pb::HeldCopies::UNKNOWN_JOB);

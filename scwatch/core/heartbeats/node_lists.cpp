@@ -10,7 +10,7 @@ namespace {
 
 pb::Wanted wanted_for(const pb::JobRecord& job) {
   if (job.view().state() == pb::STOPPING) return job.stop().without_grace() ? pb::WANT_KILL : pb::WANT_STOP;
-  return job.view().state() == pb::PAUSED ? pb::WANT_PAUSE : pb::WANT_RUN;
+  return job.view().state() == pb::PAUSED || job.view().is_out_of_turn() ? pb::WANT_PAUSE : pb::WANT_RUN;
 }
 
 // Lists the nodes that a row probes: that of rank 0, which all ranks call, and those that are near it in the
@@ -64,6 +64,7 @@ void NodeLists::put(const pb::JobRecord& job, const pb::Attempt& attempt, std::s
   assignment.set_attempt_id(attempt.id());
   assignment.set_job_id(raw(job_id));
   assignment.set_wanted(wanted_for(job));
+  if (job.view().is_out_of_turn()) assignment.set_freeze_request(job.turn_version());
   assignment.set_take_lease(job.lease_asked());
   *assignment.mutable_signals() = job.signals();
   *assignment.mutable_roles() = attempt.roles();

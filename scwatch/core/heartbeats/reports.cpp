@@ -23,11 +23,7 @@ bool has_joined_start_barrier(const Job& job, int row, const pb::AttemptReport& 
 
 // Once the work is done, the nodes stop the services, and a rank may die because its peer was stopped first.
 bool is_part_of_dismissal(const Job& job, const pb::Failure& failure) {
-  const auto has_no_work = [&](const pb::RoleState& state) {
-    return state.finished() || role_at(job.spec(), state.role()).is_service();
-  };
-  return failure.kind() == pb::Failure::RANK && has_roles(job.spec()) && ends_by_itself(job.spec()) &&
-         std::ranges::all_of(job.attempt().roles(), has_no_work);
+  return failure.kind() == pb::Failure::RANK && is_work_done(job.spec(), job.attempt().roles());
 }
 
 // Returns whether the node's folders are making progress, or it waits for the other nodes' probes.
@@ -66,7 +62,10 @@ void Reports::take_report(const ListEntry& entry, const pb::Heartbeat& heartbeat
 
   job.take_run_time(row, heartbeat);
   job.watch().take_report(row, report, knows_of_stop, job.run_clock().elapsed());
-  if (!planned.started()) check_start_barrier(entry, heartbeat, report);
+  // The wait for the start goes on from turn to turn.
+  const bool is_between_turns = job.is_out_of_turn() || entry.assignment.freeze_request() != 0;
+  if (!planned.started() && !is_between_turns) check_start_barrier(entry, heartbeat, report);
+  if (job.is_out_of_turn()) take_freeze(job, row, heartbeat, report);
   if (report == nullptr) {
     // Connections outlive a takeover, so a heartbeat that was held up may be older than the start of the ranks.
     const bool knows_of_start = leases_.has_applied(heartbeat, context_.journal.loaded_version());
@@ -86,6 +85,15 @@ void Reports::take_report(const ListEntry& entry, const pb::Heartbeat& heartbeat
                   report->phase() == pb::AttemptReport::ENDED && report->survivors().empty());
 }
 
+// A node that has heard of the end of the turn starts no keeper, so one without a report has nothing to freeze.
+void Reports::take_freeze(Job& job, int row, const pb::Heartbeat& heartbeat, const pb::AttemptReport* report) {
+  const std::uint64_t request = job.record().turn_version();
+  const bool is_at_rest =
+      report == nullptr ? leases_.has_applied(heartbeat, request)
+                        : report->freeze_done() == request || report->phase() >= pb::AttemptReport::KILLING;
+  if (is_at_rest) job.watch().note_freeze_done(row, request);
+}
+
 // No rank starts until all the attempt's keepers have met in round 0 of the all-gather. This stops the job if a
 // node that answers has kept the others waiting there for too long.
 void Reports::check_start_barrier(const ListEntry& entry, const pb::Heartbeat& heartbeat,
@@ -99,13 +107,14 @@ void Reports::check_start_barrier(const ListEntry& entry, const pb::Heartbeat& h
   // only once that is committed to its list.
   const bool may_start =
       job.state() == pb::RUNNING && entry.assignment.wanted() == pb::WANT_RUN && is_timely(context_, heartbeat);
-  job.watch().set_unready(entry.row, may_start && !is_excused);
+  const Duration run_time = job.run_clock().elapsed();
+  job.watch().set_unready(entry.row, may_start && !is_excused, run_time);
 
   // A node starts nothing until the ranks that it gave up are dead, which may take the whole kill_timeout.
   Duration limit = context_.timeout() + context_.config.watch.kill_timeout + job.patience();
   for (RoleIndex role = 0; role < role_count(job.spec()); ++role)
     limit = std::max(limit, Duration(options_of(job.spec(), role).startup_timeout()));
-  if (context_.now() - limit < job.watch().row(entry.row).unready_since) return;
+  if (run_time - job.watch().row(entry.row).unready_since.value_or(run_time) < limit) return;
   pb::Stop stop =
       make_node_stop(context_, node,
                      fmt::format("{} was not ready to start its ranks within {}; look there for a hung mount "
@@ -121,7 +130,7 @@ void Reports::take_rank_states(Job& job, int row, const std::string& states) {
   if (!hung || job.watch().row(row).rank_states_seen) return;
   job.watch().note_rank_states(row);
   const std::string& node = job.node_in(row).name();
-  const std::string message = fmt::format("job {} on {}, before the stop: {}", raw(job.id()), node, states);
+  const std::string message = fmt::format("job {} on {}, before the stop: {}", job.id(), node, states);
   context_.events.add("job.hung", Level::kWarning, node, message).set_job(raw(job.id()));
 }
 

@@ -25,6 +25,7 @@ class Reports {
  private:
   // In these two, `report` is null if the node does not hold the attempt.
   void take_report(const ListEntry& entry, const pb::Heartbeat& heartbeat, const pb::AttemptReport* report);
+  void take_freeze(Job& job, int row, const pb::Heartbeat& heartbeat, const pb::AttemptReport* report);
   void check_start_barrier(const ListEntry& entry, const pb::Heartbeat& heartbeat,
                            const pb::AttemptReport* report);
   void take_rank_states(Job& job, int row, const std::string& states);

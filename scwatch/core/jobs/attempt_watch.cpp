@@ -39,6 +39,11 @@ void AttemptWatch::take_list(std::vector<Message>& known,
   agenda_.note_change();
 }
 
+void AttemptWatch::set_unready(int index, bool holds, Duration run_time) {
+  std::optional<Duration>& since = edit_row(index).unready_since;
+  since = holds ? std::optional(since.value_or(run_time)) : std::nullopt;
+}
+
 void AttemptWatch::set_mended(std::size_t pairs) {
   if (pairs != mended_pairs_) mended_since_ = kNever;
   mended_pairs_ = pairs;

@@ -23,8 +23,9 @@ struct RowStatus {
   // These two are by world. The first is how many rounds the row joined in all, and is set once it has ended.
   std::vector<std::uint32_t> rounds_joined;
   std::map<std::uint32_t, std::uint32_t> slow_rounds;  // Those in which it has been waiting for a while.
-  TimePoint part_missed_since = kNever;  // It has ended, but another node waits for its part of a round.
-  TimePoint unready_since = kNever;      // It could have joined the start barrier, and has not.
+  TimePoint part_missed_since = kNever;   // It has ended, but another node waits for its part of a round.
+  std::optional<Duration> unready_since;  // The run time since which it could have joined the start barrier.
+  std::uint64_t freeze_done = 0;          // The last end of a turn after which its ranks were at rest.
   std::vector<pb::Progress> progress;
   std::vector<pb::RoleState> roles;
   std::vector<pb::Image> images;
@@ -55,8 +56,11 @@ class AttemptWatch {
     return gathers_.at(part.world()).add(part.round(), index, part.parts(0));
   }
   void note_rank_states(int index) { edit_row(index).rank_states_seen = true; }
+  void note_freeze_done(int index, std::uint64_t version) {
+    agenda_.update(edit_row(index).freeze_done, version);
+  }
   // These start a row's timer when the condition begins to hold, and reset it when it no longer does.
-  void set_unready(int index, bool holds) { set_timer(edit_row(index).unready_since, holds); }
+  void set_unready(int index, bool holds, Duration run_time);
   void set_part_missed(int index, bool holds) { set_timer(edit_row(index).part_missed_since, holds); }
   // These time a cut between two of the nodes, the stall of the job's traffic across it, and how long the same
   // number of avoided pairs has worked again.
@@ -74,6 +78,9 @@ class AttemptWatch {
   // These time how long some node has been waiting for an image.
   void set_pulling(bool holds) { is_pulling_ = holds; }
   bool is_pulling() const { return is_pulling_; }
+  // These time a sharing job's turn, from the commit that lets its nodes hear of it.
+  void set_turn_began(TimePoint when) { turn_began_ = when; }
+  TimePoint turn_began() const { return turn_began_; }
   // Returns whether the job's record may take the progress of a copy again, and if so starts the next pause.
   bool take_turn_to_show_progress(Duration pause);
 
@@ -91,6 +98,7 @@ class AttemptWatch {
   TimePoint stalled_since_ = kNever;
   TimePoint mended_since_ = kNever;
   TimePoint news_since_ = kNever;
+  TimePoint turn_began_ = kNever;
   bool is_pulling_ = false;
   TimePoint show_progress_at_;
   std::size_t mended_pairs_ = 0;

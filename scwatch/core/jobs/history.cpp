@@ -18,6 +18,7 @@ const char* ending_of(pb::Stop::Why why) {
     case pb::Stop::CANCEL: return "cancelled";
     case pb::Stop::HUNG: return "hung";
     case pb::Stop::GROWTH: return "growth";
+    case pb::Stop::PREEMPTED: return "preempted";
     default: return "maintenance";
   }
 }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cassert>
 
-#include <fmt/ranges.h>
-
 #include "libbase/text/hostlist.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/seats.hpp"
@@ -19,11 +17,9 @@ namespace {
 constexpr int kKeptAttempts = 32;
 constexpr int kKeptSignals = 16;
 
-std::string demand_of(JobId id, const pb::JobSpec& spec) {
-  if (has_roles(spec)) return std::to_string(raw(id));
-  return fmt::format("{} {} {} {} {} {} {} {} {}", spec.skip_link_check(), spec.ranks(), spec.nodes(),
-                     spec.max_nodes(), spec.ranks_per_node(), spec.gpus_per_rank(), cores_per_rank(spec),
-                     has_devices(spec), fmt::join(spec.node_list(), ","));
+// An array has the events of its start and its end. Those of its tasks would push out all others.
+bool is_routine(std::string_view event) {
+  return event == "job.started" || event == "job.stopping" || event == "job.ended";
 }
 
 }  // namespace
@@ -41,12 +37,13 @@ Duration orphan_limit_of(const Config& config, const pb::JobSpec& spec) {
   return std::max<Duration>(config.watch.timeout + patience_of(config, spec), 2s);
 }
 
-Job::Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord record, pb::JobSpec spec)
+Job::Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord record,
+         std::shared_ptr<pb::JobSpec> spec)
     : context_(context),
       nodes_(nodes),
       leases_(leases),
       record_(std::move(record)),
-      spec_(std::move(spec)),
+      shared_spec_(std::move(spec)),
       run_clock_(context, record_),
       demand_(demand_of(id(), spec_)) {
   if (has_run()) plan_nodes_ = nodes.in_plan_of(attempt());
@@ -58,7 +55,9 @@ Job::Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord rec
 pb::JobRecord& Job::edit() {
   context_.journal.mark_job(id());
   summary_.reset();
-  record_.mutable_view()->set_revision(record_.view().revision() + 1);
+  // A task takes its revisions from its array, so that one number tells a client which tasks have changed.
+  record_.mutable_view()->set_revision(array_ != nullptr ? array_->edit().view().revision()
+                                                         : record_.view().revision() + 1);
   return record_;
 }
 
@@ -78,10 +77,12 @@ void Job::set_state(pb::JobState state, const std::string& reason) {
   assert(state == view.state() || has_transition(kJobTransitions, view.state(), state));
   view.set_state(state);
   view.set_reason(reason);
-  run_clock_.set_running(state == pb::RUNNING);
+  run_clock_.set_running(ranks_may_run(view));
 }
 
 void Job::add_event(std::string type, Level level, const std::string& message) {
+  if (is_task(id()) && is_routine(type))
+    return context_.log(level, {}, fmt::format("job {} {}", id(), message));
   context_.events.add_for_job(id(), std::move(type), level, message);
 }
 
@@ -94,38 +95,6 @@ bool Job::has_restarts_left() const {
   }
   const std::uint32_t used = record_.view().restarts() - record_.excused_restarts();
   return spec_.max_restarts() == kRestartAlways || used < spec_.max_restarts();
-}
-
-void Job::set_wait_reason(const std::string& reason) {
-  assert(!is_placed());
-  set_state(pb::QUEUED, reason);
-}
-
-std::string Job::describe_unconfirmed() const {
-  if (record_.unconfirmed_rows().empty()) return {};
-  Words names;
-  for (const int row : record_.unconfirmed_rows()) names.push_back(node_in(row).name());
-  const int row = record_.unconfirmed_rows(0);
-  const Node& node = node_in(row);
-  const std::string nodes = printable(fold_hostlist(names), 200);
-  std::string awaited = fmt::format("{} is back", nodes);
-  if (node.health().is_up()) {
-    awaited = node.boot_id() == attempt().plan(row).boot_id()
-                  ? "they are reported gone"
-                  : "they are known to be gone, which the new scored there cannot tell";
-  }
-  return fmt::format(
-      "its last ranks had no lease and may still run on {0}, so it waits until {1}; if the host that ran them "
-      "is off, say so with `score drain {0} --dead`",
-      nodes, awaited);
-}
-
-void Job::confirm_gone(int row, const std::string& proof) {
-  auto& rows = *edit().mutable_unconfirmed_rows();
-  rows.erase(std::ranges::remove(rows, row).begin(), rows.end());
-  context_.log(Level::kInfo, node_in(row).name(),
-               fmt::format("job {}: attempt {} is gone from {}, because {}", raw(id()), attempt().number(),
-                           node_in(row).name(), proof));
 }
 
 void Job::start(pb::Attempt planned) {
@@ -166,7 +135,15 @@ void Job::start(pb::Attempt planned) {
   leases_.open(attempt());
   run_clock_.begin_attempt();
   failed_at_ = TimePoint::min();
+  expected_start_ = kNever;
+  has_lost_claim_ = false;
+  edit().mutable_view()->clear_waits_for_nodes();
   set_state(pb::RUNNING, "");
+  if (spec_.share()) {
+    // It waits for its first turn, with no ranks yet that would have to come to rest.
+    set_turn(false);
+    for (int row = 0; row < attempt().plan_size(); ++row) watch_->note_freeze_done(row, record_.turn_version());
+  }
 
   if (attempt().number() == 1) {
     edit().mutable_view()->set_first_started_unix_ms(context_.unix_ms());
@@ -178,7 +155,9 @@ void Job::start(pb::Attempt planned) {
                   : "";
   const std::string origin =
       copies().has_last() ? fmt::format(", from generation {}", copies().last().number()) : "";
-  add_event("job.restarted", record_.stop().why() == pb::Stop::GROWTH ? Level::kInfo : Level::kWarning,
+  const bool is_own_doing =
+      record_.stop().why() == pb::Stop::GROWTH || record_.stop().why() == pb::Stop::PREEMPTED;
+  add_event("job.restarted", is_own_doing ? Level::kInfo : Level::kWarning,
             fmt::format("restarted on {} (attempt {}{}{}): {}", attempt().nodes(), attempt().number(), origin,
                         delay, record_.stop().text()));
   context_.events.drop_old_attempts(id(), kKeptAttempts);
@@ -186,21 +165,20 @@ void Job::start(pb::Attempt planned) {
 
 void Job::ask_for_lease() {
   edit().set_lease_asked(true);
-  context_.log(
-      Level::kInfo, {},
-      fmt::format("job {}: asking its nodes to take a lease, since it has a node to move to", raw(id())));
+  context_.log(Level::kInfo, {},
+               fmt::format("job {}: asking its nodes to take a lease, since it has a node to move to", id()));
 }
 
 void Job::note_lease_taken() {
   latest_attempt(edit()).set_leased(true);
-  context_.log(Level::kInfo, {}, fmt::format("job {}: all its nodes have taken the lease", raw(id())));
+  context_.log(Level::kInfo, {}, fmt::format("job {}: all its nodes have taken the lease", id()));
 }
 
 void Job::warn_of_cut(const pb::TroubleSpot& pair) {
   if (!record_.view().reason().empty()) return;
   const std::string cut = describe_cut(pair);
   pb::Event& event = context_.events.add("job.partitioned", Level::kWarning, pair.nodes(0).node(),
-                                         fmt::format("job {}: {}", raw(id()), cut));
+                                         fmt::format("job {}: {}", id(), cut));
   event.set_job(raw(id()));
   event.set_far_node(pair.nodes(1).node());
   set_state(pb::RUNNING, cut + "; if the ranks need that, check the cables, routes and firewalls between them");
@@ -234,7 +212,7 @@ void Job::set_role_state(const pb::RoleState& state) {
   if (same_message(state, attempt().roles(index))) return;
   if (state.ready() && !attempt().roles(index).ready()) {
     context_.log(Level::kInfo, {},
-                 fmt::format("job {}: the role {} is ready", raw(id()), role_at(spec_, state.role()).name()));
+                 fmt::format("job {}: the role {} is ready", id(), role_at(spec_, state.role()).name()));
   }
   *latest_attempt(edit()).mutable_roles(index) = state;
 }
@@ -285,6 +263,21 @@ void Job::resume() {
   set_state(pb::RUNNING, "");
 }
 
+const Job* Job::paused_as() const {
+  if (array_ != nullptr && array_->record().has_paused_by()) return array_;
+  return record_.has_paused_by() ? this : nullptr;
+}
+
+// The nodes must hear of a turn at once, but no client waits for one, so the revision stays as it is.
+void Job::set_turn(bool has_turn) {
+  context_.journal.mark_job(id());
+  edit_lazily().mutable_view()->set_is_out_of_turn(!has_turn);
+  if (has_turn) record_.mutable_view()->set_turns(record_.view().turns() + 1);
+  record_.set_turn_version(context_.journal.decided_version());
+  run_clock_.set_running(ranks_may_run(record_.view()));
+  watch_->set_turn_began(kNever);
+}
+
 bool Job::add_signal(std::uint64_t request, int number) {
   if (std::ranges::count(record_.signal_requests(), request) > 0) return false;
   auto& requests = *edit().mutable_signal_requests();
@@ -326,7 +319,7 @@ void Job::take_run_time(int row, const pb::Heartbeat& heartbeat) {
 }
 
 void Job::discount_frozen_time(Duration frozen) {
-  if (state() != pb::RUNNING || !attempt().leased()) return;
+  if (!ranks_may_run(record_.view()) || !attempt().leased()) return;
   run_clock_.discount(frozen);
   mark_run_time();
 }

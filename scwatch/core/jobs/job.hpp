@@ -2,7 +2,7 @@
 //
 // A job is a series of attempts. It is "placed" while an attempt is open: running, paused or stopping. Other
 // parts decide what happens next. The job carries that out, and keeps its record, its leases and its events in
-// step. job.cpp starts and runs an attempt, and job_stop.cpp ends it.
+// step. job_wait.cpp has its time in the queue, job.cpp starts and runs an attempt, and job_stop.cpp ends it.
 #pragma once
 
 #include <functional>
@@ -16,6 +16,17 @@
 
 namespace sc {
 
+// It is equal for jobs that the scheduler cannot tell apart.
+enum class Demand : std::size_t {};
+
+// The reason of a job that is too far back in the queue for the scheduler to look at.
+inline constexpr const char* kBehindOthers = "other jobs are ahead of it in the queue";
+
+// Returns what users see of a job, or of a task, that has just been made.
+pb::JobView first_view(JobId id, const pb::JobSpec& spec, std::int64_t submitted_unix_ms);
+// Returns words such as "job 3" or "jobs 3, 5 and 8". It names only the first few.
+std::string name_jobs(const std::vector<JobId>& ids);
+
 // These return the job's own setting, or else the cluster's.
 Duration patience_of(const Config& config, const pb::JobSpec& spec);
 std::uint64_t min_free_memory_of(const Config& config, const pb::JobSpec& spec);
@@ -24,7 +35,8 @@ Duration orphan_limit_of(const Config& config, const pb::JobSpec& spec);
 
 class Job {
  public:
-  Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord record, pb::JobSpec spec);
+  Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord record,
+      std::shared_ptr<pb::JobSpec> spec);
 
   JobId id() const { return JobId{record_.view().id()}; }
   pb::JobState state() const { return record_.view().state(); }
@@ -34,7 +46,9 @@ class Job {
   const RunClock& run_clock() const { return run_clock_; }
   bool has_run() const { return !record_.view().attempts().empty(); }
   bool is_placed() const { return state() != pb::QUEUED; }
-  // Returns whether the job is elastic or was submitted with any restarts, even if it has used them up.
+  bool is_array() const { return record_.view().has_array(); }
+  // Returns whether the job is elastic or preemptible, or was submitted with any restarts, even if it has used
+  // them up.
   bool is_restartable() const { return may_restart(spec_); }
   bool has_restarts_left() const;
   // Returns whether the job would restart after the loss of a node. That never ends an elastic job.
@@ -50,18 +64,24 @@ class Job {
   AttemptWatch& watch() { return *watch_; }
 
   // While the job is queued.
-  void set_wait_reason(const std::string& reason);
+  // Returns whether the reason is new.
+  bool set_wait_reason(const std::string& why, bool is_for_nodes = false);
+  // These are the scheduler's forecast, which is kNever if it has none. It is not stored.
+  void set_expected_start(TimePoint when) { expected_start_ = when; }
+  TimePoint expected_start() const { return expected_start_; }
+  // A job that has stopped in order to restart goes ahead of the whole queue, if it can do so at once.
+  bool has_claim() const;
+  void lose_claim() { has_lost_claim_ = true; }
+  // Returns how many attempts could start now. That is 1, except for an array.
+  std::uint32_t starts_wanted() const;
   // Returns the end of the backoff after a failure.
   TimePoint not_before() const { return not_before_; }
-  // Returns a key that is equal for jobs that ask the same of the nodes.
-  const std::string& demand() const { return demand_; }
+  Demand demand() const { return demand_; }
   // Returns which nodes have yet to confirm that the last attempt is gone, and what to do. It is empty if none.
   std::string describe_unconfirmed() const;
   // Takes a proof that an unconfirmed row's ranks are gone. `proof` continues "because ", and is about the
   // node.
   void confirm_gone(int row, const std::string& proof);
-  // Opens a new attempt. `planned` has its plan, its wait for links and whether it is leased.
-  void start(pb::Attempt planned);
 
   // While it is placed.
   void set_network(pb::NetworkPlan network) { *edit().mutable_network() = std::move(network); }
@@ -87,6 +107,11 @@ class Job {
   // These note a user's wish, which the next pass acts on.
   void request_pause(const std::string& who) { edit().set_paused_by(who); }
   void withdraw_pause() { edit().clear_paused_by(); }
+  // Returns the job whose pause holds this one, which is itself or its array. Returns null if there is none.
+  const Job* paused_as() const;
+  // A sharing job is frozen while it is out of turn, and its run time stands still.
+  bool is_out_of_turn() const { return record_.view().is_out_of_turn(); }
+  void set_turn(bool has_turn);
   // Queues a signal for the ranks. Returns false if the request is a retry of one that has done so already.
   bool add_signal(std::uint64_t request, int number);
 
@@ -108,14 +133,15 @@ class Job {
   void excuse_leaving_node();
   // Stops the job for a cut between two nodes, or makes that the cause in place of a failed or hung rank.
   void stop_for_cut(pb::Stop stop, const pb::TroubleSpot& pair);
+  // Stops the job to make room for another. With `kept_nodes` it starts again on those. A job that is already
+  // stopping to do that gives up more of them.
+  void preempt(std::string why, const Words& kept_nodes);
   // Kills the ranks once the stop has lasted this long, if that is sooner than their grace would have it.
   void shorten_grace(Duration grace);
   // Shows after the stop's cause what it is waiting for.
   void set_stop_obstacle(const std::string& obstacle);
   // Returns whether another attempt follows the present stop.
   bool will_restart() const;
-  // Closes the attempt and puts the job back in the queue. An attempt that is leased must be over everywhere.
-  void queue_again();
 
   // The run time.
   void take_run_time(int row, const pb::Heartbeat& heartbeat);
@@ -127,8 +153,12 @@ class Job {
   ShownJob show();
 
  private:
-  // Ending a job destroys it, so only the owner of all jobs may do that.
+  // Ending a job destroys it, and starting or closing an attempt moves it between the indexes. So only the
+  // owner of all jobs may do those.
   friend class Jobs;
+
+  void start(pb::Attempt planned);
+  void queue_again();
 
   // These return the record for changing, and mark it for the store. Nothing else changes `record_`, except
   // that save_to() brings the run time up to date. A lazy change asks for no pass, and wakes no client.
@@ -138,6 +168,7 @@ class Job {
   // Asks for a commit, which takes the run time from the run clock.
   void mark_run_time() { edit(); }
 
+  static Demand demand_of(JobId id, const pb::JobSpec& spec);
   void set_state(pb::JobState state, const std::string& reason);
   void add_event(std::string type, Level level, const std::string& message);
   void cancel_attempt(std::string why, bool without_grace);
@@ -154,12 +185,16 @@ class Job {
   const Nodes& nodes_;
   Leases& leases_;
   pb::JobRecord record_;
-  pb::JobSpec spec_;
+  std::shared_ptr<pb::JobSpec> shared_spec_;
+  pb::JobSpec& spec_ = *shared_spec_;
+  Job* array_ = nullptr;  // It is set for a task.
   bool spec_is_stored_ = true;
   TimePoint saved_at_;
   RunClock run_clock_;
-  std::string demand_;
+  Demand demand_;
   TimePoint not_before_;
+  TimePoint expected_start_ = kNever;
+  bool has_lost_claim_ = false;
 
   std::vector<const Node*> plan_nodes_;
   std::optional<AttemptWatch> watch_;

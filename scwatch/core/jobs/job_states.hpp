@@ -12,7 +12,8 @@ namespace sc {
 inline constexpr auto kJobTransitions = std::to_array<Transition<pb::JobState>>({
     {pb::QUEUED, pb::RUNNING, "an attempt is placed"},
     {pb::QUEUED, pb::CANCELLED, "it is cancelled"},
-    {pb::QUEUED, pb::FAILED, "it can never fit"},
+    {pb::QUEUED, pb::FAILED, "it can never fit, or --after fails"},
+    {pb::QUEUED, pb::DONE, "all tasks of an array have succeeded"},
     {pb::RUNNING, pb::PAUSED, "a node is lost, or a user asks"},
     {pb::RUNNING, pb::STOPPING, "a failure, a limit or a request"},
     {pb::RUNNING, pb::DONE, "all ranks have succeeded"},

@@ -18,7 +18,8 @@ constexpr Duration kStableRun = 30s;
 constexpr Duration kNoticeDelay = 1s;
 
 bool is_planned(const pb::Stop& stop) {
-  return stop.why() == pb::Stop::MAINTENANCE || stop.why() == pb::Stop::GROWTH;
+  return stop.why() == pb::Stop::MAINTENANCE || stop.why() == pb::Stop::GROWTH ||
+         stop.why() == pb::Stop::PREEMPTED;
 }
 
 }  // namespace
@@ -29,6 +30,8 @@ void Job::stop(pb::Stop stop) {
   const bool asked_for = stop.why() == pb::Stop::CANCEL || is_planned(stop);
   add_event("job.stopping", asked_for ? Level::kInfo : Level::kWarning, "is stopping: " + stop.text());
   set_state(pb::STOPPING, stop.text());
+  // Ranks that are out of turn are thawed too, so that they can obey the signal.
+  edit().mutable_view()->clear_is_out_of_turn();
   stop_began_ = context_.now();
   stop.set_version(context_.journal.decided_version());
   note_stop(context_, stop, latest_attempt(edit()));
@@ -37,7 +40,7 @@ void Job::stop(pb::Stop stop) {
 
 void Job::restate_cause(pb::Stop cause) {
   assert(state() == pb::STOPPING);
-  context_.log(Level::kWarning, {}, fmt::format("job {} is now stopping because {}", raw(id()), cause.text()));
+  context_.log(Level::kWarning, {}, fmt::format("job {} is now stopping because {}", id(), cause.text()));
   cause.set_version(record_.stop().version());
   cause.set_without_grace(record_.stop().without_grace());
   note_stop(context_, cause, latest_attempt(edit()));
@@ -92,6 +95,14 @@ void Job::stop_for_cut(pb::Stop stop, const pb::TroubleSpot& pair) {
   this->stop(std::move(stop));
 }
 
+void Job::preempt(std::string why, const Words& kept_nodes) {
+  if (state() != pb::STOPPING) {
+    stop(make_stop(pb::Stop::PREEMPTED, kExitRuntime, std::move(why)));
+    edit().mutable_view()->set_preemptions(record_.view().preemptions() + 1);
+  }
+  edit().mutable_stop()->mutable_kept_nodes()->Assign(kept_nodes.begin(), kept_nodes.end());
+}
+
 void Job::shorten_grace(Duration grace) {
   if (record_.stop().without_grace() || grace >= Duration(spec_.stop_grace())) return;
   // If an earlier watcher began the stop, the takeover has used up the time.
@@ -100,7 +111,7 @@ void Job::shorten_grace(Duration grace) {
   edit().mutable_stop()->set_without_grace(true);
   context_.log(Level::kInfo, {},
                fmt::format("job {}: killing any ranks that are left after {}, since they have lost their peers",
-                           raw(id()), format_duration(grace)));
+                           id(), format_duration(grace)));
 }
 
 void Job::cancel_attempt(std::string why, bool without_grace) {
@@ -114,7 +125,7 @@ void Job::cancel_attempt(std::string why, bool without_grace) {
   if (!without_grace || record_.stop().without_grace()) return;
   edit().mutable_stop()->set_without_grace(true);
   context_.log(Level::kInfo, {},
-               fmt::format("job {}: killing its ranks without waiting out the grace, as asked", raw(id())));
+               fmt::format("job {}: killing its ranks without waiting out the grace, as asked", id()));
 }
 
 void Job::set_stop_obstacle(const std::string& obstacle) {
@@ -137,6 +148,7 @@ bool Job::will_restart() const {
   if (failed_on_new_node()) return true;
   switch (record_.stop().why()) {
     case pb::Stop::GROWTH:
+    case pb::Stop::PREEMPTED:
     case pb::Stop::MAINTENANCE: return is_restartable();
     case pb::Stop::RANK_FAILED:
     case pb::Stop::HUNG: return has_restarts_left();
@@ -155,6 +167,7 @@ void Job::close_attempt() {
   record.clear_signals();
   record.clear_network();
   record.clear_lease_asked();
+  record.mutable_view()->clear_is_out_of_turn();
   for (pb::PlanRow& row : *latest_attempt(record).mutable_plan()) {
     for (pb::Seat& seat : *row.mutable_seats()) {
       seat.clear_cores();
@@ -211,11 +224,13 @@ void Job::queue_again() {
     if (!record_.stop().is_loss()) count_own_failure();
   }
   set_state(pb::QUEUED, "");
+  set_wait_reason(kBehindOthers);
 }
 
 pb::JobRecord Job::end(pb::JobState state, int exit_code, const std::string& reason) {
+  const bool has_started = has_run() || record_.view().first_started_unix_ms() != 0;
   const std::string when =
-      has_run() ? "after running for " + format_duration(run_clock_.elapsed()) : "before it started";
+      has_started ? "after running for " + format_duration(run_clock_.elapsed()) : "before it started";
   std::string how = state == pb::DONE ? "is done" : "was cancelled";
   if (state == pb::FAILED) how = fmt::format("failed with exit code {}", exit_code);
   add_event("job.ended", state == pb::FAILED ? Level::kError : Level::kInfo,
@@ -224,6 +239,7 @@ pb::JobRecord Job::end(pb::JobState state, int exit_code, const std::string& rea
   set_state(state, reason);
   pb::JobRecord& record = edit();
   record.clear_node_clocks();
+  record.mutable_view()->clear_waits_for_nodes();
   record.set_end_event(context_.events.last());
   record.set_ended_unix_ms(context_.unix_ms());
   record.mutable_view()->set_ended_unix_ms(context_.unix_ms());

@@ -6,6 +6,7 @@
 #include "libbase/text/hostlist.hpp"
 #include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
+#include "scwatch/core/jobs/history.hpp"
 #include "scwatch/core/state/upgrade.hpp"
 
 namespace sc {
@@ -13,10 +14,7 @@ namespace {
 
 constexpr std::size_t kMaxActiveJobs = 16'384;
 constexpr std::size_t kMaxQueueBytes = 512 * kMiB;
-constexpr std::size_t kEndedJobsShown = 100;
-constexpr std::ptrdiff_t kMaxUnfetched = 1000;
-
-bool is_unfetched(const pb::JobRecord& ended) { return awaits_fetch(ended.view().copies()); }
+constexpr std::size_t kMaxUnfetched = 1000;
 
 // Returns roughly how much memory a spec takes. A short string costs far more than its text.
 std::size_t memory_for(const pb::JobSpec& spec) {
@@ -32,34 +30,48 @@ std::size_t memory_for(const pb::JobSpec& spec) {
 }  // namespace
 
 Jobs::Jobs(Context& context, const Nodes& nodes, Leases& leases, const pb::Batch& stored)
-    : context_(context), nodes_(nodes), leases_(leases) {
+    : context_(context), nodes_(nodes), leases_(leases), ended_(context.journal) {
+  std::vector<const pb::JobRecord*> ended;
+  std::vector<const pb::JobRecord*> tasks;
   for (const auto& record : stored.jobs()) {
     if (has_ended(record.view().state())) {
-      ended_.push_back(upgraded(record, nullptr));
+      ended.push_back(&record);
+    } else if (is_task(JobId{record.view().id()})) {
+      tasks.push_back(&record);
     } else {
       const pb::JobSpec& spec = stored.specs().at(record.view().id());
-      add(upgraded(record, &spec), pb::JobSpec(spec));
+      add(upgraded(record, &spec), std::make_shared<pb::JobSpec>(spec));
     }
   }
+  for (const pb::JobRecord* task : tasks) add_task(pb::JobRecord(*task));
   // A record of release 0.1.0 has no end event, so those are ordered by their time.
-  std::ranges::stable_sort(ended_, {}, [](const pb::JobRecord& ended) {
-    return std::pair(ended.end_event(), ended.ended_unix_ms());
+  std::ranges::stable_sort(ended, {}, [](const pb::JobRecord* record) {
+    return std::pair(record->end_event(), record->ended_unix_ms());
   });
+  for (const pb::JobRecord* record : ended) ended_.add(upgraded(*record, nullptr));
+  for (Job& job : active()) await_earlier_jobs(job);
 }
 
-Job& Jobs::add(pb::JobRecord&& record, pb::JobSpec&& spec) {
+Job& Jobs::add(pb::JobRecord&& record, std::shared_ptr<pb::JobSpec> spec) {
   const JobId id{record.view().id()};
-  by_request_[record.submit_request()] = id;
-  spec_bytes_ += memory_for(spec);
-  return active_.try_emplace(id, context_, nodes_, leases_, std::move(record), std::move(spec)).first->second;
+  if (!is_task(id)) {
+    by_request_[record.submit_request()] = id;
+    ++job_count_;
+    spec_bytes_ += memory_for(*spec);
+  }
+  Job& job =
+      active_.try_emplace(id, context_, nodes_, leases_, std::move(record), std::move(spec)).first->second;
+  if (job.is_placed()) {
+    placed_[id] = &job;
+  } else if (job.record().awaited().empty()) {
+    queue_.add(job);
+  }
+  return job;
 }
 
-std::vector<Job*> Jobs::placed() {
-  std::vector<Job*> found;
-  for (Job& job : active()) {
-    if (job.is_placed()) found.push_back(&job);
-  }
-  return found;
+std::vector<Job*> Jobs::placed() const {
+  const auto jobs = std::views::values(placed_);
+  return {jobs.begin(), jobs.end()};
 }
 
 Job* Jobs::find(JobId id) {
@@ -68,108 +80,126 @@ Job* Jobs::find(JobId id) {
 }
 
 const pb::JobRecord* Jobs::find_record(JobId id) const {
-  if (const auto found = active_.find(id); found != active_.end()) return &found->second.record();
-  for (const auto& ended : std::views::reverse(ended_)) {
-    if (JobId{ended.view().id()} == id) return &ended;
-  }
-  return nullptr;
+  const auto found = active_.find(id);
+  return found != active_.end() ? &found->second.record() : ended_.find(id);
 }
 
 const pb::JobRecord* Jobs::find_submitted_by(std::uint64_t request) const {
-  if (const auto found = by_request_.find(request); found != by_request_.end())
-    return find_record(found->second);
-  const auto ended = std::ranges::find(ended_, request, &pb::JobRecord::submit_request);
-  return ended == ended_.end() ? nullptr : &*ended;
+  const auto found = by_request_.find(request);
+  return found != by_request_.end() ? find_record(found->second) : ended_.find_submitted_by(request);
 }
 
-Result<Job*> Jobs::submit(pb::JobSpec spec, std::uint64_t request) {
+Result<> Jobs::check_room(const pb::JobSpec& spec) const {
   constexpr const char* kAdvice = "wait for some to end, or cancel some";
-  if (active_.size() >= kMaxActiveJobs)
-    return fail("the queue is full, with {} jobs; {}", kMaxActiveJobs, kAdvice);
+  if (job_count_ >= kMaxActiveJobs)
+    return fail("the queue is full, with {} jobs; {}, and submit a sweep with --array", kMaxActiveJobs,
+                kAdvice);
   if (spec_bytes_ + memory_for(spec) > kMaxQueueBytes) {
     return fail("the queue is full: the commands and environments of its {} would take over {}; {}",
-                count_of(active_.size() + 1, "job"), format_size(kMaxQueueBytes), kAdvice);
+                count_of(job_count_ + 1, "job"), format_size(kMaxQueueBytes), kAdvice);
   }
-  if (!spec.folders().kept().empty() && std::ranges::count_if(ended_, is_unfetched) >= kMaxUnfetched) {
+  if (!spec.folders().kept().empty() && ended_.count_unfetched() >= kMaxUnfetched) {
     return fail("the kept folders of {} ended jobs wait to be fetched; use `score fetch JOB`, or add --discard",
                 kMaxUnfetched);
   }
+  return {};
+}
+
+Result<Job*> Jobs::submit(pb::JobSpec spec, std::uint64_t request) {
+  if (const auto room = check_room(spec); !room) return fail(room.error());
   const std::uint64_t id = context_.journal.decided().last_job() + 1;
   context_.journal.edit().set_last_job(id);
   pb::JobRecord record;
   record.set_submit_request(request);
-  record.mutable_view()->set_id(id);
-  const std::string name =
-      spec.name().empty() ? Path(options_of(spec, input_role(spec)).argv(0)).filename().native() : spec.name();
+  *record.mutable_view() = first_view(JobId{id}, spec, context_.unix_ms());
+  *record.mutable_awaited() = spec.after();
 
-  Job& job = add(std::move(record), std::move(spec));
+  Job& job = add(std::move(record), std::make_shared<pb::JobSpec>(std::move(spec)));
   job.spec_is_stored_ = false;
-  pb::JobView& view = *job.edit().mutable_view();
-  view.set_name(name.substr(0, 200));
-  view.set_user(job.spec().user().name());
-  if (is_elastic(job.spec())) view.set_min_nodes(job.spec().nodes());
-  view.set_max_nodes(job.spec().max_nodes());
-  for (const pb::JobRole& role : job.spec().roles()) view.add_roles(role.name());
-  view.set_submitted_unix_ms(context_.unix_ms());
-  if (job.spec().has_folders()) *view.mutable_copies()->mutable_folders() = job.spec().folders();
+  job.set_wait_reason(kBehindOthers);
+  await_earlier_jobs(job);
   return &job;
 }
 
-void Jobs::cancel(Job& job, std::string why, bool without_grace) {
-  if (job.is_placed()) return job.cancel_attempt(std::move(why), without_grace);
+Job& Jobs::start(Job& job, pb::Attempt planned) {
+  Job& started = job.is_array() ? begin_task(job) : job;
+  queue_.remove(started);
+  placed_[started.id()] = &started;
+  started.start(std::move(planned));
+  return started;
+}
+
+void Jobs::queue_again(Job& job) {
+  job.queue_again();
+  placed_.erase(job.id());
+  queue_.add(job);
+}
+
+void Jobs::cancel(Job& job, const std::string& why, bool without_grace) {
+  if (job.is_placed()) return job.cancel_attempt(why, without_grace);
+  if (job.is_array()) {
+    close_array(job, make_stop(pb::Stop::CANCEL, kExitCancelled, why));
+    const std::vector<Job*> tasks = tasks_of(job);
+    if (tasks.empty()) end_array_if_over(job);
+    for (Job* task : tasks) cancel(*task, why, without_grace);
+    return;
+  }
   Words silent;
   for (const int row : job.record().unconfirmed_rows()) silent.push_back(job.node_in(row).name());
-  if (!silent.empty()) why += "; the stop is unconfirmed on " + fold_hostlist(silent);
-  end(job, pb::CANCELLED, kExitCancelled, why);
+  end(job, pb::CANCELLED, kExitCancelled,
+      silent.empty() ? why : fmt::format("{}; the stop is unconfirmed on {}", why, fold_hostlist(silent)));
+}
+
+void Jobs::give_up(Job& job, const std::string& why) {
+  if (!job.is_array()) return end(job, pb::FAILED, kExitRuntime, why);
+  close_array(job, make_stop(pb::Stop::CANNOT_START, kExitRuntime, why));
+  end_array_if_over(job);
 }
 
 void Jobs::end(Job& job, pb::JobState state, int exit_code, const std::string& reason) {
   const JobId id = job.id();
-  by_request_.erase(job.record().submit_request());
-  spec_bytes_ -= memory_for(job.spec());
-  ended_.push_back(job.end(state, exit_code, reason));
-  active_.erase(id);
-  // A job whose results have not been fetched is never forgotten, since nothing else leads to them.
-  for (auto old = ended_.begin(); ended_.end() - old > std::ptrdiff_t{kKeptEnded};) {
-    if (is_unfetched(*old)) {
-      ++old;
-    } else {
-      context_.journal.mark_job(JobId{old->view().id()});
-      old = ended_.erase(old);
-    }
+  remove(job, state, exit_code, reason);
+  if (is_task(id)) count_ended_task(at(whole_job(id)), ended_.find(id)->view());
+}
+
+void Jobs::remove(Job& job, pb::JobState state, int exit_code, const std::string& reason) {
+  const JobId id = job.id();
+  if (!is_task(id)) {
+    by_request_.erase(job.record().submit_request());
+    --job_count_;
+    spec_bytes_ -= memory_for(job.spec());
   }
+  queue_.remove(job);
+  placed_.erase(id);
+  for (const std::uint64_t earlier : job.record().awaited()) followers_.erase({JobId{earlier}, id});
+  if (has_followers(id)) ended_with_followers_.insert(id);
+  ended_.add(job.end(state, exit_code, reason));
+  active_.erase(id);
+  ended_.forget_oldest([this](JobId old) { return has_followers(old); });
 }
 
 void Jobs::note_fetched(JobId id, bool discard) {
-  const auto ended = std::ranges::find(ended_, raw(id), [](const auto& one) { return one.view().id(); });
-  if (ended == ended_.end() || !ended->view().has_copies()) return;
-  pb::Copies& copies = *ended->mutable_view()->mutable_copies();
+  const pb::JobRecord* found = ended_.find(id);
+  if (found == nullptr || !found->view().has_copies()) return;
+  for (const pb::JobView* task : ended_.tasks_after(id, 0, discard ? SIZE_MAX : 0))
+    note_fetched(JobId{task->id()}, true);
+
+  pb::Copies& copies = *ended_.edit(id)->mutable_view()->mutable_copies();
+  const bool was_awaited = awaits_fetch(copies);
   copies.set_is_fetched(true);
   if (discard) copies.clear_has_unsaved();
-  ended_summaries_.erase(id);
-  context_.journal.mark_job(id);
-}
-
-std::vector<ShownJob> Jobs::show() {
-  std::vector<ShownJob> shown;
-  std::map<JobId, std::shared_ptr<const pb::JobView>> summaries;
-  for (const auto& ended : std::views::reverse(ended_)) {
-    if (summaries.size() >= kEndedJobsShown && !is_unfetched(ended)) continue;
-    const JobId id{ended.view().id()};
-    const auto known = ended_summaries_.find(id);
-    summaries[id] = known == ended_summaries_.end() ? summarize(ended.view()) : known->second;
-    shown.push_back({summaries[id]});
-  }
-  ended_summaries_ = std::move(summaries);
-  for (Job& job : active()) shown.push_back(job.show());
-  return shown;
+  if (!is_task(id) || !was_awaited || awaits_fetch(copies)) return;
+  Job* array = find(whole_job(id));
+  pb::Copies& all =
+      array != nullptr ? array->edit_copies() : *ended_.edit(whole_job(id))->mutable_view()->mutable_copies();
+  all.set_tasks_to_fetch(all.tasks_to_fetch() - 1);
 }
 
 void Jobs::save_to(pb::Batch& batch, const std::set<JobId>& marked) {
   for (const JobId id : marked) {
     if (Job* job = find(id)) {
       job->save_to(batch);
-    } else if (const pb::JobRecord* ended = find_record(id)) {
+    } else if (const pb::JobRecord* ended = ended_.find(id)) {
       *batch.add_jobs() = *ended;
     } else {
       batch.add_dropped_jobs(raw(id));

@@ -33,6 +33,7 @@ pb::Launch make_launch(const Config& config, const Job& job, int row) {
   // The next attempt may rely on the stored limit, whatever the config says by now. Release 0.1.0 stored none.
   if (job.record().orphan_limit() != 0) launch.set_orphan_limit(job.record().orphan_limit());
   launch.set_nodes(attempt.nodes());
+  launch.set_joins_others(attempt.joins_others());
   for (const auto& each : attempt.plan()) add_row(launch, {each.first_rank(), each.ranks()});
   launch.set_position(static_cast<std::uint32_t>(row));
   return launch;

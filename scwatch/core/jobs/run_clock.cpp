@@ -6,7 +6,7 @@ namespace sc {
 
 RunClock::RunClock(const Context& context, const pb::JobRecord& record)
     : context_(context),
-      running_(record.view().state() == pb::RUNNING),
+      running_(ranks_may_run(record.view())),
       before_attempt_(record.run_time_before_attempt()),
       loaded_(record.run_time()) {
   set(loaded_);

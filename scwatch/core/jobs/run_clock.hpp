@@ -12,6 +12,11 @@
 
 namespace sc {
 
+// Returns whether the job's ranks are meant to be running, and not frozen or stopping.
+inline bool ranks_may_run(const pb::JobView& job) {
+  return job.state() == pb::RUNNING && !job.is_out_of_turn();
+}
+
 class RunClock {
  public:
   // Goes on from the run time in the job's record.
@@ -26,6 +31,7 @@ class RunClock {
   void begin_attempt();
   // Takes off a time for which the ranks turn out to have been frozen.
   void discount(Duration frozen) { set(std::max<Duration>(elapsed() - frozen, 0s)); }
+  void add(Duration more) { set(elapsed() + more); }
 
   // Returns whether this row's node has yet to say how long its ranks ran on during an outage.
   bool awaits_report(int row) const { return counted_until_.contains(row); }

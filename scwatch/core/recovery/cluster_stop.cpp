@@ -110,10 +110,12 @@ void ClusterStopper::stop_jobs() {
   const bool is_loss = !intent().lost_node().empty();
   pb::Stop stop = make_stop(is_loss ? pb::Stop::NODE_FAILED : pb::Stop::MAINTENANCE, kExitRuntime, why);
   stop.set_is_loss(is_loss);
-  // A cancel may destroy the job, so the loop runs over a list of its own.
-  std::vector<Job*> all;
-  for (Job& job : jobs_.active()) all.push_back(&job);
-  for (Job* job : all) {
+  // A cancel may destroy the job, or others of its array, so the loop runs over a list of ids.
+  std::vector<JobId> all;
+  for (const Job& job : jobs_.active()) all.push_back(job.id());
+  for (const JobId id : all) {
+    Job* job = jobs_.find(id);
+    if (job == nullptr) continue;
     const bool outlasts_shutdown = job->spec().detached() && (job->is_restartable() || !job->is_placed());
     if (!intent().restart() && !outlasts_shutdown) {
       jobs_.cancel(*job, why, false);

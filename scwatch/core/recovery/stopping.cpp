@@ -77,12 +77,12 @@ void restart_or_end(Context& context, Jobs& jobs, Job& job) {
   std::string reason = stop.text();
   if (!silent.empty() && job.attempt().leased()) {
     context.log(Level::kInfo, {},
-                fmt::format("job {}: attempt {} is fenced on {}, where no lease is left", raw(job.id()),
+                fmt::format("job {}: attempt {} is fenced on {}, where no lease is left", job.id(),
                             job.attempt().number(), fold_hostlist(silent)));
   } else if (!silent.empty()) {
     reason += fmt::format("; the stop is unconfirmed on {}", fold_hostlist(silent));
   }
-  if (job.will_restart()) return job.queue_again();
+  if (job.will_restart()) return jobs.queue_again(job);
   const bool is_failure = stop.why() == pb::Stop::RANK_FAILED || stop.why() == pb::Stop::NODE_FAILED ||
                           stop.why() == pb::Stop::HUNG;
   if (is_failure && job.spec().max_restarts() > 0) reason += "; no restart is left";

@@ -187,9 +187,9 @@ void supervise(Context& context, Jobs& jobs, const Capacity& capacity, Job& job)
   // What a node found out while its neighbor was lost, or the ranks were frozen, must not count as a cut.
   if (job.state() == pb::PAUSED) job.watch().set_cut(false, false);
   if (!found.lost.empty()) return wait_or_move(context, capacity, job, found.lost);
-  if (job.record().has_paused_by())
+  if (const Job* paused = job.paused_as())
     return job.pause(
-        fmt::format("{} asked; `score resume {}` ends it", job.record().paused_by(), raw(job.id())));
+        fmt::format("{} asked; `score resume {}` ends it", paused->record().paused_by(), paused->id()));
   if (job.state() == pb::PAUSED) return job.resume();
   watch_for_cuts(context, capacity, job);
   if (job.state() == pb::RUNNING) stop_if_hung(context, job);

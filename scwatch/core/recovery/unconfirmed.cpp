@@ -26,7 +26,8 @@ bool has_lost_its_folder(const Node& node, const pb::PlanRow& row) {
 
 void UnconfirmedRows::check() {
   awaited_.clear();
-  for (Job& job : jobs_.active()) {
+  for (const JobId id : jobs_.queue().restarts()) {
+    Job& job = jobs_.at(id);
     const auto& stored = job.record().unconfirmed_rows();
     for (const int row : std::vector(stored.begin(), stored.end())) {
       const Node& node = job.node_in(row);

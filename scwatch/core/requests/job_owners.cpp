@@ -11,13 +11,13 @@ constexpr Duration kOwnerCutOff = 60s;
 
 JobOwners::JobOwners(Context& context, Jobs& jobs) : context_(context), jobs_(jobs) {
   for (const Job& job : jobs.active()) {
-    if (!job.spec().detached()) deadlines_[job.id()] = context.now() + kOwnerCutOff;
+    if (!job.spec().detached() && !is_task(job.id())) deadlines_[job.id()] = context.now() + kOwnerCutOff;
   }
 }
 
 void JobOwners::claim(JobId job, PeerId peer) {
   const Job* active = jobs_.find(job);
-  if (active == nullptr || active->spec().detached()) return;
+  if (active == nullptr || active->spec().detached() || is_task(job)) return;
   // Connections are numbered as they come. A request may arrive late on one that the owner has left.
   owners_[job] = std::max(owners_[job], peer);
   deadlines_.erase(job);

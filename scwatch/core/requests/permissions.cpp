@@ -8,13 +8,20 @@ namespace {
 
 Result<> check_owner(const Jobs& jobs, std::uint64_t job, const std::string& user) {
   const pb::JobRecord* record = jobs.find_record(JobId{job});
+  // A task that has no record is still its array's owner's.
+  if (record == nullptr) record = jobs.find_record(whole_job(JobId{job}));
   if (record == nullptr || record->view().user() == user) return {};
   const std::string& owner = record->view().user();
-  return fail("permission denied: job {} belongs to {}, and you are {}", job,
+  return fail("permission denied: job {} belongs to {}, and you are {}", JobId{job},
               owner.empty() ? "a key holder" : printable(owner), printable(user));
 }
 
 Result<> check_user(const Jobs& jobs, const pb::Request& request, const std::string& user) {
+  if (request.submit().priority() > 0 || request.dry_run().priority() > 0) {
+    return fail(
+        "permission denied: a priority above 0 goes before other users' jobs, so it needs the cluster key; to "
+        "order your own jobs, give the less urgent ones a priority below 0");
+  }
   if (request.has_submit() || request.has_dry_run()) return {};
   if (request.has_get_job()) return check_owner(jobs, request.get_job().job(), user);
   if (request.has_find_copies()) return check_owner(jobs, request.find_copies().job(), user);

@@ -2,7 +2,10 @@
 
 #include "libcomm/auth/identity.hpp"
 #include "scwatch/core/copies/holders.hpp"
+#include "scwatch/core/requests/job_control.hpp"
+#include "scwatch/core/requests/job_views.hpp"
 #include "scwatch/core/requests/permissions.hpp"
+#include "scwatch/core/requests/replies.hpp"
 #include "scwatch/core/requests/views.hpp"
 
 namespace sc {
@@ -42,7 +45,7 @@ std::optional<pb::Reply> Requests::carry_out(PeerId peer, const pb::Request& req
     return reply;
   }
   if (request.has_dry_run()) return actions_.dry_run(request.dry_run());
-  if (request.has_control_job()) return actions_.control_job(request);
+  if (request.has_control_job()) return control_job(context_, jobs_, request);
   if (request.has_drain()) return actions_.drain(request);
   if (request.has_stop_cluster()) {
     auto refusal = actions_.stop_cluster(request);
@@ -62,18 +65,13 @@ std::optional<pb::Reply> Requests::answer_question(const pb::Request& request) {
     if (question.wait() && question.after() == context_.events.last()) return {};
     context_.events.copy_to(reply, question.after(), 0);
   } else if (request.has_get_job()) {
-    const auto& question = request.get_job();
-    const pb::JobRecord* record = jobs_.find_record(JobId{question.job()});
-    if (record == nullptr) return no_such_job(context_, question.job());
-    if (record->view().revision() == question.seen_revision()) return {};
-    *reply.mutable_job() = record->view();
-    add_node_addresses(ports_, reply);
-    context_.events.copy_to(reply, question.after_event(), question.job());
+    return describe_job(request.get_job());
   } else if (request.has_find_copies()) {
     const auto& question = request.find_copies();
-    const pb::JobRecord* record = jobs_.find_record(JobId{question.job()});
-    if (record == nullptr && question.job() != 0) return no_such_job(context_, question.job());
-    if (record != nullptr) *reply.mutable_job() = record->view();
+    const auto view = view_of(context_, jobs_, JobId{question.job()});
+    if (!view && question.job() != 0)
+      return failed(describe_missing_job(context_, jobs_, JobId{question.job()}));
+    if (view) *reply.mutable_job() = *view;
     *reply.mutable_copy_peers() = find_copies(ports_, question, reply.job());
   } else if (request.has_stop_cluster()) {
     if (context_.journal.decided().last_stop_request() != request.id()) return {};
@@ -84,11 +82,26 @@ std::optional<pb::Reply> Requests::answer_question(const pb::Request& request) {
   return reply;
 }
 
+std::optional<pb::Reply> Requests::describe_job(const pb::Request::GetJob& question) {
+  const JobId id{question.job()};
+  if (is_unchanged(jobs_, id, question.seen_revision())) return {};
+  auto view = view_of(context_, jobs_, id);
+  if (!view) return failed(describe_missing_job(context_, jobs_, id));
+  if (view->revision() == question.seen_revision()) return {};
+  pb::Reply reply;
+  *reply.mutable_job() = std::move(*view);
+  if (question.with_tasks() && reply.job().has_array())
+    add_changed_tasks(context_, jobs_, question.seen_revision(), reply);
+  add_node_addresses(ports_, reply);
+  context_.events.copy_to(reply, question.after_event(), question.job());
+  return reply;
+}
+
 // Returns the effect that sends the reply. If the reply has a status, the effect lists the jobs for it.
 watch_effect::SendReply Requests::address(PeerId peer, const pb::Request& request, pb::Reply reply) {
   watch_effect::SendReply send{peer, std::move(reply)};
   send.reply.set_id(request.id());
-  if (send.reply.has_status()) send.jobs = jobs_.show();
+  if (send.reply.has_status()) send.jobs = show_jobs(context_, jobs_, request.get_status().all_ended());
   return send;
 }
 

@@ -40,9 +40,10 @@ class Requests {
     std::deque<HeldReply> held;
   };
 
-  // These two return nothing if the request must wait.
+  // These three return nothing if the request must wait.
   std::optional<pb::Reply> carry_out(PeerId peer, const pb::Request& request);
   std::optional<pb::Reply> answer_question(const pb::Request& request);
+  std::optional<pb::Reply> describe_job(const pb::Request::GetJob& question);
   watch_effect::SendReply address(PeerId peer, const pb::Request& request, pb::Reply reply);
   void send_when_committed(watch_effect::SendReply send);
 

@@ -4,11 +4,14 @@
 #include "libbase/text/units.hpp"
 #include "libcomm/job/part_names.hpp"
 #include "libcomm/job/role_layout.hpp"
+#include "libcomm/proto/arrays.hpp"
 
 namespace sc {
 namespace {
 
 constexpr std::size_t kMaxSpecBytes = 4 * kMiB;
+// The results of each task keep its record alive until they are fetched.
+constexpr std::uint32_t kMaxTasksThatKeep = 1000;
 
 bool is_in_range(std::int64_t length) { return length >= 0 && Duration(length) <= std::chrono::days(3650); }
 
@@ -33,6 +36,33 @@ Result<> check_folders(const pb::FolderSpec& folders) {
   if (folders.kept_size() > kMaxKeptFolders || has_long_path || folders.sent().ByteSizeLong() > kKiB)
     return fail("a job may keep {} folders at most, each with a path of up to 4 KiB", kMaxKeptFolders);
   return {};
+}
+
+Result<> check_tasks(const pb::JobSpec& spec) {
+  if (const auto checked = check_array(spec.array()); !checked)
+    return fail("the array {}", checked.error().message);
+  const auto& kept = spec.folders().kept();
+  if (kept.empty()) return {};
+  const auto is_outside = [](const std::string& path) { return Path(path).is_absolute(); };
+  if (!spec.folders().has_sent() || std::ranges::any_of(kept, is_outside)) {
+    return fail(
+        "the tasks of an array would overwrite each other's kept folders; add --send, which gives each its "
+        "own, "
+        "and keep only folders inside the current one");
+  }
+  if (task_count(spec.array()) > kMaxTasksThatKeep)
+    return fail("an array with --keep may have {} tasks at most; submit several", kMaxTasksThatKeep);
+  return {};
+}
+
+Result<> check_queue_options(const pb::JobSpec& spec) {
+  if (spec.priority() < -kMaxPriority || spec.priority() > kMaxPriority)
+    return fail("a priority must be from -{0} to {0}", kMaxPriority);
+  if (spec.after_size() > kMaxAwaitedJobs)
+    return fail("a job may run after {} others at most", kMaxAwaitedJobs);
+  if (std::ranges::any_of(spec.after(), [](std::uint64_t id) { return is_task(JobId{id}); }))
+    return fail("a job cannot run after one task; name the whole array");
+  return spec.has_array() ? check_tasks(spec) : Result<>();
 }
 
 Result<> check_role(const pb::JobRole& role, RoleIndex count) {
@@ -91,6 +121,7 @@ Result<pb::JobSpec> check_spec(pb::JobSpec spec, const Capacity& capacity) {
                 format_size(kMaxSpecBytes));
   return check_options(spec)
       .and_then([&] { return check_folders(spec.folders()); })
+      .and_then([&] { return check_queue_options(spec); })
       .and_then([&] { return has_roles(spec) ? complete_roles(spec) : complete_size(spec); })
       .and_then([&] { return capacity.check_ever_fits(spec); })
       .map([&] { return std::move(spec); });

@@ -1,30 +1,20 @@
 #include "scwatch/core/requests/user_actions.hpp"
 
 #include "libbase/text/hostlist.hpp"
-#include "libbase/text/signals.hpp"
 #include "libcomm/job/part_names.hpp"
-#include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/jobs/launch.hpp"
 #include "scwatch/core/jobs/trouble_spots.hpp"
 #include "scwatch/core/links/job_addresses.hpp"
 #include "scwatch/core/links/job_network.hpp"
 #include "scwatch/core/recovery/unconfirmed.hpp"
+#include "scwatch/core/requests/replies.hpp"
 #include "scwatch/core/requests/spec_check.hpp"
 
 namespace sc {
 namespace {
 
-using Verb = pb::Request::ControlJob;
-
 // A dry run shows each node's addresses of the others, which for more nodes would not fit in a reply.
 constexpr int kMaxNodesWithAddresses = 64;
-
-std::string who(const pb::Request& request) {
-  return request.who().empty() ? "a user" : printable(request.who(), 100);
-}
-pb::Reply done(std::string message) { return make_reply(pb::Reply::OK, std::move(message)); }
-pb::Reply failed(std::string message) { return make_reply(pb::Reply::FAILED, std::move(message)); }
-pb::Reply bad_request(std::string message) { return make_reply(pb::Reply::BAD_REQUEST, std::move(message)); }
 
 pb::Reply accepted(const pb::JobRecord& record) {
   pb::Reply reply;
@@ -32,51 +22,7 @@ pb::Reply accepted(const pb::JobRecord& record) {
   return reply;
 }
 
-pb::Reply signal_job(Context& context, Job& job, const pb::Request& request) {
-  const int number = request.control_job().signal();
-  if (!is_signal(number)) return bad_request(fmt::format("the signal {} does not exist", number));
-  if (!job.is_placed())
-    return failed(fmt::format("job {} is queued, and has no ranks to signal", raw(job.id())));
-  const bool is_new = job.add_signal(request.id(), number);
-  if (is_new) {
-    context.log(Level::kInfo, {},
-                fmt::format("job {}: sending {} to its ranks, as {} asked", raw(job.id()), signal_name(number),
-                            who(request)));
-  }
-  return done(fmt::format("sent {} to job {}{}", signal_name(number), raw(job.id()),
-                          job.state() == pb::PAUSED ? "; its ranks get it when it resumes" : ""));
-}
-
-pb::Reply pause_job(Job& job, const pb::Request& request) {
-  if (job.state() != pb::RUNNING && job.state() != pb::PAUSED)
-    return failed(
-        fmt::format("job {} is {}; only a running job can be paused", raw(job.id()), name_of(job.state())));
-  job.request_pause(who(request));
-  return done(fmt::format("job {} is paused", raw(job.id())));
-}
-
-pb::Reply resume_job(Job& job) {
-  if (!job.record().has_paused_by() && job.state() == pb::PAUSED)
-    return failed(fmt::format("job {} cannot resume yet: {}", raw(job.id()), job.record().view().reason()));
-  job.withdraw_pause();
-  return done(fmt::format("job {} may run", raw(job.id())));
-}
-
 }  // namespace
-
-pb::Reply make_reply(pb::Reply::Outcome outcome, std::string message) {
-  pb::Reply reply;
-  reply.set_outcome(outcome);
-  reply.set_message(std::move(message));
-  return reply;
-}
-
-pb::Reply no_such_job(const Context& context, std::uint64_t id) {
-  if (id == 0 || id > context.journal.decided().last_job())
-    return failed(fmt::format("there is no job {}; `score status` lists the jobs", id));
-  return failed(
-      fmt::format("job {} has ended, and only the last {} such jobs are remembered", id, Jobs::kKeptEnded));
-}
 
 Result<> UserActions::check_names(const google::protobuf::RepeatedPtrField<std::string>& names) const {
   std::set<std::string_view> seen;
@@ -101,7 +47,13 @@ Result<pb::JobSpec> UserActions::complete_spec(pb::JobSpec spec) const {
     if (const auto known = check_names(role.options().node_list()); !known)
       return fail("the role {} cannot be placed: {}", printable(role.name(), 100), known.error().message);
   }
-  return check_spec(std::move(spec), capacity_);
+  auto checked = check_spec(std::move(spec), capacity_);
+  for (const std::uint64_t earlier : checked ? checked->after() : pb::JobSpec::default_instance().after()) {
+    if (jobs_.find_record(JobId{earlier}) == nullptr)
+      return fail("the job cannot run after another: {}",
+                  describe_missing_job(context_, jobs_, JobId{earlier}));
+  }
+  return checked;
 }
 
 pb::Reply UserActions::submit(const pb::Request& request) {
@@ -137,33 +89,6 @@ pb::Reply UserActions::dry_run(const pb::JobSpec& asked) {
       add_addresses(ports_, {*spec, planned, network, members}, row, launch);
   }
   return reply;
-}
-
-pb::Reply UserActions::control_job(const pb::Request& request) {
-  const std::uint64_t id = request.control_job().job();
-  const auto verb = request.control_job().verb();
-  const bool cancels = verb == Verb::CANCEL || verb == Verb::KILL;
-  Job* job = jobs_.find(JobId{id});
-  if (verb == Verb::NOTE_FETCHED || verb == Verb::DISCARD) {
-    if (job != nullptr) return failed(fmt::format("job {} has not ended, and needs its copies", id));
-    if (jobs_.find_record(JobId{id}) == nullptr) return no_such_job(context_, id);
-    jobs_.note_fetched(JobId{id}, verb == Verb::DISCARD);
-    return done("");
-  }
-  if (job == nullptr) {
-    const auto* record = jobs_.find_record(JobId{id});
-    if (record == nullptr) return no_such_job(context_, id);
-    return make_reply(cancels ? pb::Reply::OK : pb::Reply::FAILED,
-                      fmt::format("job {} has already ended ({})", id, name_of(record->view().state())));
-  }
-  if (cancels) {
-    jobs_.cancel(*job, who(request) + " cancelled it", verb == Verb::KILL);
-    return done(fmt::format("job {} is being cancelled", id));
-  }
-  if (verb == Verb::SIGNAL) return signal_job(context_, *job, request);
-  if (verb == Verb::PAUSE) return pause_job(*job, request);
-  if (verb == Verb::RESUME) return resume_job(*job);
-  return bad_request("the watcher does not know this action; upgrade scwatch");
 }
 
 pb::Reply UserActions::declare_dead(const pb::Request& request) {
@@ -202,7 +127,7 @@ pb::Reply UserActions::drain(const pb::Request& request) {
     const bool is_undrained = !asked.has_reason() && std::ranges::count(asked.nodes(), node.name()) > 0;
     if (is_undrained && node.record().devices().has_reduced())
       return failed(fmt::format("job {} holds a GPU on {}, where another is missing; let it end, or cancel it",
-                                raw(job), node.name()));
+                                job, node.name()));
   }
   for (const auto& name : asked.nodes()) {
     Node& node = nodes_.at(name);

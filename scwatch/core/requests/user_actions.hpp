@@ -1,14 +1,11 @@
-// Carries out the requests that change something. Each is checked whole before it changes anything, and is safe
-// to repeat.
+// Carries out the requests that submit a job or change the cluster. Each is checked whole before it changes
+// anything, and is safe to repeat.
 #pragma once
 
 #include "scwatch/core/recovery/cluster_stop.hpp"
 #include "scwatch/core/schedule/capacity.hpp"
 
 namespace sc {
-
-pb::Reply make_reply(pb::Reply::Outcome outcome, std::string message);
-pb::Reply no_such_job(const Context& context, std::uint64_t id);
 
 class UserActions {
  public:
@@ -19,7 +16,6 @@ class UserActions {
   pb::Reply submit(const pb::Request& request);
   // Returns what a submit would launch, and changes nothing.
   pb::Reply dry_run(const pb::JobSpec& asked);
-  pb::Reply control_job(const pb::Request& request);
   pb::Reply drain(const pb::Request& request);
   // Returns a refusal, or nothing if the stop has begun. The reply is then due when the stop has ended.
   std::optional<pb::Reply> stop_cluster(const pb::Request& request);

@@ -47,7 +47,7 @@ void show_gpus(const Node& node, const GpuHolders& holders, pb::NodeView& view) 
     one.set_id(gpu.id());
     one.set_name(gpu.name());
     if (const auto holder = holders.find({node.name(), gpu.id()}); holder != holders.end())
-      one.set_job(raw(holder->second));
+      one.set_job(raw(whole_job(holder->second)));
   }
   if (!shown.empty()) *view.mutable_vitals()->mutable_gpus() = std::move(shown);
 }
@@ -80,8 +80,10 @@ pb::Status make_status(const Context& context, const Ports& ports, const Capacit
     show_node(node, view);
     show_ports(ports, node, view);
     show_paths(node, view);
-    view.set_slots_used(used[node.index()].slots);
-    view.set_cores_used(used[node.index()].cores);
+    // A slot on which several jobs take turns counts once.
+    const Amount held = node.slots() == 0 ? used[node.index()] : used[node.index()].at_most(size_of(node));
+    view.set_slots_used(held.slots);
+    view.set_cores_used(held.cores);
     show_gpus(node, holders, view);
   }
   *status.mutable_watchers() = context.watchers.shown();
@@ -93,9 +95,13 @@ pb::Status make_status(const Context& context, const Ports& ports, const Capacit
 
 void add_node_addresses(const Ports& ports, pb::Reply& reply) {
   std::set<std::string_view> names;
-  for (const auto& attempt : reply.job().attempts()) {
-    for (const auto& row : attempt.plan()) names.insert(row.node());
-  }
+  const auto add_nodes_of = [&](const pb::JobView& job) {
+    for (const auto& attempt : job.attempts()) {
+      for (const auto& row : attempt.plan()) names.insert(row.node());
+    }
+  };
+  add_nodes_of(reply.job());
+  std::ranges::for_each(reply.tasks(), add_nodes_of);
   for (const NodeLinks& links : ports.all()) {
     if (!names.contains(links.node->name())) continue;
     pb::Reply::NodeAddresses& entry = *reply.add_node_addresses();

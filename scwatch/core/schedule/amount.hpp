@@ -28,6 +28,10 @@ struct Amount {
   Amount at_least(const Amount& other) const {
     return {std::max(slots, other.slots), std::max(cores, other.cores), std::max(gpus, other.gpus)};
   }
+  Amount at_most(const Amount& other) const {
+    return {std::min(slots, other.slots), std::min(cores, other.cores), std::min(gpus, other.gpus)};
+  }
+  Amount times(std::uint32_t count) const { return {slots * count, cores * count, gpus * count}; }
   bool holds(const Amount& needed) const { return needed.without(*this) == Amount(); }
 
   auto operator<=>(const Amount&) const = default;
@@ -36,6 +40,14 @@ struct Amount {
 // `options` are those of a role, or of a job without roles.
 inline Amount amount_for(const pb::JobSpec& options, std::uint32_t ranks) {
   return {ranks, ranks * cores_per_rank(options), ranks * options.gpus_per_rank()};
+}
+
+// Returns what a job needs in all, at its smallest size.
+inline Amount whole_need(const pb::JobSpec& spec) {
+  Amount need;
+  for (RoleIndex role = 0; role < role_count(spec); ++role)
+    need += amount_for(options_of(spec, role), options_of(spec, role).ranks());
+  return need;
 }
 
 inline std::uint32_t ranks_that_fit(const pb::JobSpec& options, const Amount& free) {

@@ -15,24 +15,11 @@ namespace {
 
 constexpr std::uint32_t kAllSlots = std::numeric_limits<std::uint32_t>::max() / 2;
 
-Amount known_amount(const Node& node) {
-  const pb::Hardware& hardware = node.record().devices().hardware();
-  return {node.slots(), static_cast<std::uint32_t>(hardware.cores_size()),
-          static_cast<std::uint32_t>(hardware.gpus_size())};
-}
-
 // A node that has never been seen may have any number of each.
 Amount all_slots(const Node& node) {
-  Amount all = node.has_known_hardware() ? known_amount(node) : Amount{0, kAllSlots, kAllSlots};
+  Amount all = node.has_known_hardware() ? size_of(node) : Amount{0, kAllSlots, kAllSlots};
   all.slots = node.slots() == 0 ? kAllSlots : node.slots();
   return all;
-}
-
-Amount whole_need(const pb::JobSpec& spec) {
-  Amount need;
-  for (RoleIndex role = 0; role < role_count(spec); ++role)
-    need += amount_for(options_of(spec, role), options_of(spec, role).ranks());
-  return need;
 }
 
 // Returns words such as "4 slots and 2 GPUs". It names only the kinds that `need` has.
@@ -43,18 +30,18 @@ std::string describe_amount(const Amount& amount, const Amount& need, std::strin
   return parts.size() == 3 ? fmt::format("{}, {} and {}", parts[0], parts[1], parts[2]) : join(parts, " and ");
 }
 
-bool needs_hardware(const pb::JobSpec& spec) {
-  return has_devices(spec) || std::ranges::any_of(spec.roles(), has_devices, &pb::JobRole::options);
+// Returns whether the job leaves the choice of at least one of its nodes to the scheduler.
+bool may_use_any_node(const pb::JobSpec& spec) {
+  const auto is_unpinned = [](const pb::JobRole& role) {
+    return role.options().node_list().empty() && !role.has_beside();
+  };
+  return spec.node_list().empty() && (!has_roles(spec) || std::ranges::any_of(spec.roles(), is_unpinned));
 }
 
 bool is_named_by_a_role(const pb::JobSpec& spec, const Node& node) {
   return std::ranges::any_of(spec.roles(), [&](const pb::JobRole& role) {
     return std::ranges::count(role.options().node_list(), node.name()) > 0;
   });
-}
-
-Amount amount_in_row(const Job& job, int row) {
-  return amount_on_node(job.spec(), job.attempt().plan(row).ranks(), job.attempt().plan(row).seats());
 }
 
 std::optional<Layout> place_job(const pb::JobSpec& spec, std::vector<RoleOffer> offers, std::size_t spares,
@@ -69,17 +56,24 @@ std::optional<Layout> place_job(const pb::JobSpec& spec, std::vector<RoleOffer> 
 
 }  // namespace
 
+Amount size_of(const Node& node) {
+  const pb::Hardware& hardware = node.record().devices().hardware();
+  return {node.slots(), static_cast<std::uint32_t>(hardware.cores_size()),
+          static_cast<std::uint32_t>(hardware.gpus_size())};
+}
+
+Amount amount_in_row(const Job& job, int row) {
+  return amount_on_node(job.spec(), job.attempt().plan(row).ranks(), job.attempt().plan(row).seats());
+}
+
+bool is_moving(const Job& job) {
+  return job.state() == pb::STOPPING && job.record().stop().why() != pb::Stop::PREEMPTED && job.will_restart();
+}
+
 std::string describe_need(const pb::JobSpec& spec) {
   std::string ranks = describe_amount(whole_need(spec), whole_need(spec), "slot");
   if (spec.nodes() == 0) return ranks;
   return fmt::format("{}{} on {}", is_elastic(spec) ? "at least " : "", ranks, count_of(spec.nodes(), "node"));
-}
-
-bool may_use_any_node(const pb::JobSpec& spec) {
-  const auto is_unpinned = [](const pb::JobRole& role) {
-    return role.options().node_list().empty() && !role.has_beside();
-  };
-  return spec.node_list().empty() && (!has_roles(spec) || std::ranges::any_of(spec.roles(), is_unpinned));
 }
 
 std::vector<const Node*> Capacity::home_nodes(const pb::JobSpec& spec) const {
@@ -105,7 +99,7 @@ bool Capacity::may_serve(const Node& node, const pb::JobSpec& spec) const {
 
 Capacity::FreeSlots Capacity::free_beside(const Usage& used, const pb::JobSpec& spec) const {
   return [this, &used, &spec](const Node& node) {
-    const Amount free = known_amount(node).without(used[node.index()]);
+    const Amount free = size_of(node).without(used[node.index()]);
     return free.slots > 0 && may_serve(node, spec) ? free : Amount();
   };
 }
@@ -169,21 +163,22 @@ std::optional<Layout> Capacity::fit_after_move(const Job& job, const pb::JobReco
 
 Usage Capacity::slots_in_use() const {
   Usage used(nodes_.size());
-  for (const Job& job : jobs_.active()) {
-    if (!job.is_placed()) continue;
-    for (int row = 0; row < job.attempt().plan_size(); ++row)
-      used[job.node_in(row).index()] += amount_in_row(job, row);
+  for (const Job* job : jobs_.placed()) {
+    for (int row = 0; row < job->attempt().plan_size(); ++row)
+      used[job->node_in(row).index()] += amount_in_row(*job, row);
   }
   return used;
 }
 
 GpuHolders Capacity::gpu_holders() const {
   GpuHolders holders;
-  for (const Job& job : jobs_.active()) {
-    if (!job.is_placed()) continue;
-    for (const pb::PlanRow& row : job.attempt().plan()) {
+  for (const Job* job : jobs_.placed()) {
+    for (const pb::PlanRow& row : job->attempt().plan()) {
       for (const pb::Seat& seat : row.seats()) {
-        for (const std::string& gpu : seat.gpus()) holders[{row.node(), gpu}] = job.id();
+        for (const std::string& gpu : seat.gpus()) {
+          if (!job->is_out_of_turn() || !holders.contains({row.node(), gpu}))
+            holders[{row.node(), gpu}] = job->id();
+        }
       }
     }
   }
@@ -192,9 +187,8 @@ GpuHolders Capacity::gpu_holders() const {
 
 Usage Capacity::slots_spoken_for(const Job* except) const {
   Usage used = slots_in_use();
-  for (const Job& job : jobs_.active()) {
-    if (&job != except && job.state() == pb::STOPPING && job.will_restart())
-      fit_after_move(job, job.record(), used);
+  for (const Job* job : jobs_.placed()) {
+    if (job != except && is_moving(*job)) fit_after_move(*job, job->record(), used);
   }
   return used;
 }
@@ -204,16 +198,12 @@ void Capacity::take_slots(const pb::JobSpec& spec, const Layout& layout, Usage& 
     used[nodes_.at(place.node).index()] += amount_on_node(spec, place.ranks, place.seats);
 }
 
-void Capacity::hold_all_slots(const pb::JobSpec& spec, Usage& used) const {
-  for (const Node* node : home_nodes(spec)) used[node->index()].slots = kAllSlots;
-}
-
 std::optional<Layout> Capacity::layout_after_move(const Job& job, const pb::JobRecord& record) const {
   Usage used = slots_spoken_for(&job);
   // Restarts that are already in the queue go first.
-  for (const Job& other : jobs_.active()) {
-    if (!other.is_placed() && other.has_run())
-      take_slots(other.spec(), fit(other, used).value_or(Layout()), used);
+  for (const JobId id : jobs_.queue().restarts()) {
+    const Job& other = jobs_.at(id);
+    if (other.has_claim()) take_slots(other.spec(), fit(other, used).value_or(Layout()), used);
   }
   return fit_after_move(job, record, used);
 }
@@ -229,7 +219,7 @@ std::optional<Layout> Capacity::fit_grown(const Job& job, const Usage& used,
 }
 
 bool Capacity::needs_lease(const pb::JobSpec& spec, const std::vector<const Node*>& members) const {
-  if (!may_restart(spec)) return false;
+  if (!may_recover(spec)) return false;
   // The job can do without one node just as well as without another of the same size.
   std::set<Amount> tried;
   return std::ranges::any_of(members, [&](const Node* node) {
@@ -245,7 +235,7 @@ Result<> Capacity::check_ever_fits(const pb::JobSpec& spec, const pb::JobRecord&
   Amount all;
   for (const Node* node : home_nodes(spec)) {
     names.push_back(node->name());
-    all += known_amount(*node);
+    all += size_of(*node);
   }
   const bool has_spares = std::ranges::any_of(nodes_, [](const Node& node) { return node.config().spare; });
   return fail("the job can never fit: it needs {}, and the {} that it may use ({}) {} {} in all{}{}",
@@ -258,7 +248,8 @@ Result<> Capacity::check_ever_fits(const pb::JobSpec& spec, const pb::JobRecord&
 Capacity::Preview Capacity::preview(const pb::JobSpec& spec) const {
   if (auto layout = fit(spec, {}, free_beside(slots_spoken_for(), spec))) return {std::move(*layout), {}};
   if (auto layout = fit(spec, {}, free_beside(Usage(nodes_.size()), spec)))
-    return {std::move(*layout), "other jobs hold its slots"};
+    return {std::move(*layout), spec.share() ? "other jobs hold its slots, unless they all have --share"
+                                             : "other jobs hold its slots"};
   return {fit(spec, {}, all_slots).value(), describe_missing_nodes(spec)};
 }
 
@@ -266,11 +257,12 @@ pb::Attempt Capacity::plan(const pb::JobSpec& spec, const Layout& layout, bool a
   pb::Attempt attempt = plan_attempt(layout, nodes_);
   if (!needs_hardware(spec)) return attempt;
 
-  std::map<std::string_view, HeldDevices> held;
-  for (const Job& job : jobs_.active()) {
-    if (!job.is_placed() || as_if_idle) continue;
-    for (const pb::PlanRow& row : job.attempt().plan()) {
-      for (const pb::Seat& seat : row.seats()) held[row.node()].add(seat);
+  std::map<std::string_view, DeviceHolders> holders;
+  for (const Place& place : layout) holders[place.node];
+  for (const Job* job : as_if_idle ? std::vector<Job*>() : jobs_.placed()) {
+    for (const pb::PlanRow& row : job->attempt().plan()) {
+      if (const auto here = holders.find(row.node()); here != holders.end())
+        here->second.add(row.seats(), spec.share() && job->spec().share());
     }
   }
   for (pb::PlanRow& row : *attempt.mutable_plan()) {
@@ -281,9 +273,10 @@ pb::Attempt Capacity::plan(const pb::JobSpec& spec, const Layout& layout, bool a
     // Only a preview may have a node that has never been seen.
     const Node& node = nodes_.at(row.node());
     if (!node.has_known_hardware()) continue;
+    const pb::Hardware& hardware = node.record().devices().hardware();
+    HeldDevices held = holders[node.name()].to_avoid(hardware, amount_on_node(spec, row.ranks(), row.seats()));
     for (pb::Seat& seat : *row.mutable_seats())
-      choose_devices(node.record().devices().hardware(), options_of(spec, seat.role()), held[node.name()],
-                     seat);
+      choose_devices(hardware, options_of(spec, seat.role()), held, seat);
   }
   return attempt;
 }

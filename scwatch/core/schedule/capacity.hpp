@@ -12,13 +12,17 @@ namespace sc {
 
 // What is taken on each node, by the node's index. Below, "slots" stands for cores and GPUs too.
 using Usage = std::vector<Amount>;
-// The job that holds each GPU, by the node's name and the GPU's id.
+// The job that holds each GPU, or has its turn on it, by the node's name and the GPU's id.
 using GpuHolders = std::map<std::pair<std::string_view, std::string_view>, JobId>;
 
 // Returns words such as "4 slots on 2 nodes".
 std::string describe_need(const pb::JobSpec& spec);
-// Returns whether the job leaves the choice of at least one of its nodes to the scheduler.
-bool may_use_any_node(const pb::JobSpec& spec);
+// Returns all that a node is known to have.
+Amount size_of(const Node& node);
+// Returns what a job takes of the node in one row of its latest attempt.
+Amount amount_in_row(const Job& job, int row);
+// Returns whether a placed job is stopping in order to start again at once, perhaps on other nodes.
+bool is_moving(const Job& job);
 
 class Capacity {
  public:
@@ -31,6 +35,8 @@ class Capacity {
       : nodes_(nodes), ports_(ports), jobs_(jobs) {}
 
   const Nodes& nodes() const { return nodes_; }
+  const Node& node_at(std::size_t index) const { return nodes_.begin()[static_cast<std::ptrdiff_t>(index)]; }
+  Amount size_at(std::size_t index) const { return size_of(node_at(index)); }
   // Returns the nodes that a job may run on in their own right. A spare only takes the place of one of them.
   std::vector<const Node*> home_nodes(const pb::JobSpec& spec) const;
 
@@ -39,13 +45,9 @@ class Capacity {
   // Returns the slots in use, plus those reserved for jobs that are stopping to restart, other than `except`.
   Usage slots_spoken_for(const Job* except = nullptr) const;
   void take_slots(const pb::JobSpec& spec, const Layout& layout, Usage& used) const;
-  // Takes all the slots that a job may use, so that no later job gets one.
-  void hold_all_slots(const pb::JobSpec& spec, Usage& used) const;
 
   // Returns where the job's next attempt fits, beside the slots that are `used`.
   std::optional<Layout> fit(const Job& job, const Usage& used) const;
-  // Returns whether it would fit on the nodes that take work now, if they ran nothing else.
-  bool fits_if_idle(const Job& job) const { return fit(job, Usage(nodes_.size())).has_value(); }
   // Returns whether a placed job could start again at once, if it gave up its own slots.
   bool has_room_to_move(const Job& job) const { return layout_after_move(job, job.record()).has_value(); }
   // Returns where it would then run, if its record were this one.
@@ -61,8 +63,8 @@ class Capacity {
   Result<> check_ever_fits(const pb::JobSpec& spec, const pb::JobRecord& record = {}) const;
   // Returns where a new job would run. It must have passed the check above.
   Preview preview(const pb::JobSpec& spec) const;
-  // Returns an attempt that has only its plan, with GPUs and cores that no placed job holds. For a preview,
-  // `as_if_idle` ignores those jobs.
+  // Returns an attempt that has only its plan, with GPUs and cores that no placed job holds, or for a sharing
+  // job those that are shared least. For a preview, `as_if_idle` ignores those jobs.
   pb::Attempt plan(const pb::JobSpec& spec, const Layout& layout, bool as_if_idle = false) const;
   // Returns what the job needs, and which of its nodes take no work and why.
   std::string describe_missing_nodes(const pb::JobSpec& spec) const;

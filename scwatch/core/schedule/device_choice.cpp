@@ -101,7 +101,42 @@ void bind_to_domains(const pb::Hardware& hardware, const std::vector<RankDevices
   }
 }
 
+// A device that cannot be shared counts as having this many holders.
+constexpr std::uint32_t kUnshared = 1U << 16U;
+
+template <typename Id>
+std::set<Id> most_held(const std::map<Id, std::uint32_t>& holders, int present, std::uint32_t needed) {
+  std::set<Id> avoided;
+  for (std::uint32_t allowed = 0;; ++allowed) {
+    avoided.clear();
+    bool may_relax = false;
+    for (const auto& [id, count] : holders) {
+      if (count <= allowed) continue;
+      avoided.insert(id);
+      may_relax = may_relax || count < kUnshared;
+    }
+    if (!may_relax || std::cmp_less_equal(avoided.size() + needed, present)) return avoided;
+  }
+}
+
 }  // namespace
+
+bool HeldDevices::overlaps(const pb::Seat& seat) const {
+  return std::ranges::any_of(seat.gpus(), [this](const std::string& gpu) { return gpus.contains(gpu); }) ||
+         std::ranges::any_of(seat.cores(), [this](std::uint32_t core) { return cores.contains(core); });
+}
+
+void DeviceHolders::add(const google::protobuf::RepeatedPtrField<pb::Seat>& seats, bool may_share) {
+  for (const pb::Seat& seat : seats) {
+    for (const std::string& gpu : seat.gpus()) gpus_[gpu] += may_share ? 1 : kUnshared;
+    for (const std::uint32_t core : seat.cores()) cores_[core] += may_share ? 1 : kUnshared;
+  }
+}
+
+HeldDevices DeviceHolders::to_avoid(const pb::Hardware& hardware, const Amount& needed) const {
+  return {most_held(gpus_, hardware.gpus_size(), needed.gpus),
+          most_held(cores_, hardware.cores_size(), needed.cores)};
+}
 
 void choose_devices(const pb::Hardware& hardware, const pb::JobSpec& options, HeldDevices& held,
                     pb::Seat& seat) {

@@ -2,187 +2,222 @@
 
 #include <algorithm>
 
-#include "libbase/exit_codes.hpp"
-#include "libbase/text/hostlist.hpp"
 #include "scwatch/core/copies/holders.hpp"
-#include "scwatch/core/links/job_network.hpp"
 #include "scwatch/core/schedule/growth.hpp"
+#include "scwatch/core/schedule/planner.hpp"
+#include "scwatch/core/schedule/queue_order.hpp"
+#include "scwatch/core/schedule/wait_reasons.hpp"
 
 namespace sc {
 namespace {
 
-// Trying to fit one job costs a look at every node, and heartbeats wait meanwhile. So a pass takes only this
-// many looks, but always tries a few jobs.
-constexpr std::size_t kLooksPerPass = 8192;
+// A pass tries this many jobs even if that takes more looks than it has.
 constexpr std::size_t kLeastDepth = 4;
-// Each change of a job's reason costs a row in the store and a line in the log. So only this many jobs repeat
-// the detailed reason of a job ahead of them.
-constexpr std::size_t kMaxRepeatedReasons = 100;
-
-// A job that names no GPUs may use none, so it waits only as a restart, when the leftovers may be its own.
-bool needs_gpu_with_leftovers(const Job& job, const pb::PlanRow& row, const Node& node) {
-  return std::ranges::any_of(node.vitals().gpus(), [&](const pb::GpuReading& gpu) {
-    const auto needs_it = [&](const pb::Seat& seat) {
-      if (!options_of(job.spec(), seat.role()).has_gpus_per_rank()) return job.has_run();
-      return std::ranges::count(seat.gpus(), gpu.id()) > 0;
-    };
-    return gpu.has_leftovers() &&
-           (row.seats().empty() ? needs_it({}) : std::ranges::any_of(row.seats(), needs_it));
-  });
-}
+// Each change of a job's reason costs a row in the store and a line in the log. So only this many jobs get a
+// reason of their own.
+constexpr std::size_t kMaxExplained = 100;
 
 }  // namespace
 
 // What one pass through the queue has found so far.
 struct Scheduler::Pass {
-  Usage used;
-  std::size_t depth_left = 0;
-  // Why new jobs wait for nodes, by their demand. A job that repeats a demand uses up no depth.
-  std::map<std::string, std::string> known_waits;
-  std::size_t repeats = 0;
-  bool has_waiter = false;  // Some job waits for slots.
-  bool all_held = false;    // Such a job may use any node, and so holds them all.
+  // What the last new job with some demand has found. Once it is settled, the next would find the same, and
+  // would add nothing to the reservations.
+  struct Precedent {
+    Wait wait;
+    bool is_settled = false;
+  };
+
+  Planner planner;
+  QueueOrder order;
+  std::map<Demand, Precedent> precedents;
+  std::set<JobId> explained;
+  std::set<JobId> claiming;  // These have been given slots on which they cannot start yet.
+  std::size_t depth = 0;
+  bool is_whole = false;  // It has reached the end of the queue.
+
+  bool is_settled(Demand demand) const {
+    return precedents.contains(demand) && precedents.at(demand).is_settled;
+  }
 };
 
 void Scheduler::schedule() {
-  std::erase_if(waits_, [this](const auto& entry) { return jobs_.find(entry.first) == nullptr; });
-  std::vector<Job*> queued;
-  std::vector<Job*> growing;
-  for (Job& job : jobs_.active()) {
-    if (!job.is_placed()) queued.push_back(&job);
-    if (wants_to_grow(job)) growing.push_back(&job);
+  gate_.forget_ended_jobs();
+  const std::vector<Job*> placed = jobs_.placed();
+  std::vector<Job*> growing = placed;
+  std::erase_if(growing, [](const Job* job) { return !wants_to_grow(*job); });
+  if (jobs_.queue().lines().empty() && growing.empty()) return;
+
+  Pass pass{{context_, capacity_, placed}, {jobs_.queue(), capacity_, placed}};
+  work_through(pass);
+  if (context_.journal.is_crowded()) return explained_.merge(pass.explained);
+  for (const JobId id : std::exchange(explained_, pass.explained)) {
+    Job* job = jobs_.find(id);
+    if (job == nullptr || job->is_placed() || pass.explained.contains(id)) continue;
+    job->set_wait_reason(kBehindOthers);
+    job->set_expected_start(kNever);
   }
-  if (queued.empty() && growing.empty()) return;
-  std::ranges::stable_partition(queued, &Job::has_run);
-  Pass pass{capacity_.slots_spoken_for(), std::max(kLeastDepth, kLooksPerPass / nodes_.size())};
-  for (Job* job : queued) consider(*job, pass);
+
   // Growth gets only the slots that no job in the queue waits for.
-  growing.resize(std::min(growing.size(), pass.depth_left));
-  for (Job* job : growing) grow_if_due(context_, ports_, capacity_, *job, pass.used);
+  if (growing.empty() || !pass.is_whole) return;
+  Usage used = pass.planner.forecast().peak(context_.now(), kNever, [](const Hold& /*any*/) { return true; });
+  for (Job* job : growing) {
+    if (job->state() == pb::RUNNING && pass.planner.take_looks())
+      grow_if_due(context_, ports_, capacity_, *job, used);
+  }
 }
 
-// Starts the job, lets it wait, or ends it if it can never fit.
-void Scheduler::consider(Job& job, Pass& pass) {
-  static const std::string behind = "earlier jobs are ahead of it in the queue";
-  static const std::string stopping = "the cluster is being restarted or shut down";
-  if (context_.journal.decided().has_stopping() || closed_) return wait_quietly(job, stopping);
-  const pb::JobSpec& spec = job.spec();
-  // Jobs that have run come first in a pass, and leave nothing in `known_waits`: each has its own last layout.
-  if (const auto known = pass.known_waits.find(job.demand()); known != pass.known_waits.end()) {
-    ++pass.repeats;
-    if (pass.repeats > kMaxRepeatedReasons) return wait_quietly(job, behind);
-    return keep_waiting(job, known->second);
+// If the journal is crowded, the end of its next commit asks for another pass.
+bool Scheduler::may_go_on(const Pass& pass) const {
+  return !context_.journal.is_crowded() && (pass.depth < kLeastDepth || pass.planner.has_looks_left());
+}
+
+void Scheduler::work_through(Pass& pass) {
+  const bool is_stopping = context_.journal.decided().has_stopping() || closed_;
+  std::vector<JobId> claimants;
+  for (const JobId id : jobs_.queue().restarts()) {
+    if (!is_stopping && jobs_.at(id).has_claim()) claimants.push_back(id);
   }
-  if (pass.depth_left == 0 || (pass.all_held && spec.node_list().empty() && !job.has_run()))
-    return wait_quietly(job, behind);
-  --pass.depth_left;
-  const std::string unconfirmed = job.describe_unconfirmed();
-  // A node that answers from the same boot will soon report the last ranks gone. For any other the wait may be
-  // long, and so must hold no slots.
+  for (const JobId id : claimants) {
+    if (!may_go_on(pass)) return;
+    reclaim_slots(jobs_.at(id), pass);
+  }
+
+  const auto may_skip = [&](Demand demand) {
+    return pass.explained.size() >= kMaxExplained && pass.is_settled(demand);
+  };
+  while (may_go_on(pass)) {
+    const std::optional<JobId> id = pass.order.next(may_skip);
+    pass.is_whole = !id;
+    if (!id || (is_stopping && pass.explained.size() >= kMaxExplained)) return;
+    Job& job = jobs_.at(*id);
+    if (is_stopping) {
+      explain(job, {"the cluster is being restarted or shut down"}, pass);
+    } else if (!job.has_claim()) {
+      consider(job, pass);
+    }
+  }
+}
+
+// A failure must not cost a job its slots, whatever its priority. But a restart that has to wait for more than
+// those goes back to its place in the queue.
+void Scheduler::reclaim_slots(Job& job, Pass& pass) {
+  ++pass.depth;
+  if (find_obstacle(job, pass).empty() && try_to_start(job, pass) != Try::kNoRoom) return;
+  job.lose_claim();
+  context_.agenda.note_change();
+}
+
+// Returns a wait that may be long, and so must hold no slots. It is empty if there is none.
+std::string Scheduler::find_obstacle(const Job& job, Pass& pass) const {
+  // A node that answers from the same boot will soon report the last ranks gone.
   const auto is_silent = [&](int row) {
     const Node& node = job.node_in(row);
     return !node.health().is_up() || node.boot_id() != job.attempt().plan(row).boot_id();
   };
-  if (std::ranges::any_of(job.record().unconfirmed_rows(), is_silent) && capacity_.fits_if_idle(job))
-    return keep_waiting(job, unconfirmed);
-
-  // This wait may be long too, so it also comes before the job takes any slots.
-  if (const std::string away = describe_missing_holders(ports_, job.copies()); !away.empty())
-    return keep_waiting(job, away);
-
-  if (const auto layout = capacity_.fit(job, pass.used)) {
-    capacity_.take_slots(spec, *layout, pass.used);
-    if (!unconfirmed.empty()) return keep_waiting(job, unconfirmed);
-    return start_when_ready(job, *layout);
-  }
-  if (capacity_.fits_if_idle(job)) {
-    keep_waiting(job, pass.has_waiter
-                          ? behind
-                          : fmt::format("it needs {}, and other jobs hold them", describe_need(spec)));
-    // The queue is first come, first served, so a slot that becomes free is not for a later job.
-    capacity_.hold_all_slots(spec, pass.used);
-    pass.has_waiter = true;
-    pass.all_held = pass.all_held || may_use_any_node(spec);
-    return;
-  }
-  // The job waits for nodes, and not for other jobs, so it holds none of them up.
-  const auto fits = capacity_.check_ever_fits(spec, job.record());
-  if (!fits) return jobs_.end(job, pb::FAILED, kExitRuntime, fits.error().message);
-  const std::string why = capacity_.describe_missing_nodes(spec);
-  if (!job.has_run()) pass.known_waits[job.demand()] = why;
-  keep_waiting(job, unconfirmed.empty() ? why : fmt::format("{}; {}", why, unconfirmed));
+  if (std::ranges::any_of(job.record().unconfirmed_rows(), is_silent) && pass.planner.fits_if_idle(job))
+    return job.describe_unconfirmed();
+  if (!job.spec().has_folders()) return {};
+  pass.planner.take_looks();
+  return describe_missing_holders(ports_, job.copies());
 }
 
-void Scheduler::start_when_ready(Job& job, const Layout& layout) {
-  const TimePoint now = context_.now();
-  if (now < job.not_before()) {
-    context_.agenda.wake_at(job.not_before());
-    return keep_waiting(job, "it keeps failing, so restarts are spaced out");
-  }
-  std::vector<Node*> members;
-  for (const Place& place : layout) members.push_back(&nodes_.at(place.node));
-  const std::string boot_wait = await_late_nodes(context_, capacity_, job, members);
-  if (!boot_wait.empty()) return keep_waiting(job, boot_wait);
-  StartWait& wait = waits_.try_emplace(job.id(), StartWait{LinkGate(context_, ports_)}).first->second;
-  pb::Attempt planned = capacity_.plan(job.spec(), layout);
-  const std::string memory_wait = await_memory(job, planned, wait);
-  if (!memory_wait.empty()) return keep_waiting(job, memory_wait);
+// Starts the job, lets it wait, or ends it if it can never fit. An array does that for one task after another.
+void Scheduler::consider(Job& job, Pass& pass) {
+  std::uint32_t wanted = job.starts_wanted();
+  if (wanted == 0) return explain(job, {describe_idle_array(job)}, pass);
+  if (!job.has_run() && pass.is_settled(job.demand()))
+    return explain(job, pass.precedents.at(job.demand()).wait, pass);
+  ++pass.depth;
+  if (const std::string obstacle = find_obstacle(job, pass); !obstacle.empty())
+    return explain(job, {obstacle}, pass);
 
-  const auto& links = context_.config.links;
-  const Words awaited = job.spec().skip_link_check() ? Words() : wait.gate.poll(members, links.deadline);
-  wait.links_since = std::min(wait.links_since, now);
-  if (!awaited.empty()) {
-    return keep_waiting(job, fmt::format("{} must be up and quiet for {}", printable(join(awaited, ", "), 500),
-                                         format_duration(links.stable_for)));
+  while (true) {
+    Try outcome = try_to_start(job, pass);
+    if (outcome == Try::kNoRoom) outcome = try_to_displace(job, pass);
+    if (outcome == Try::kNoRoom)
+      return pass.planner.fits_if_idle(job) ? wait_for_slots(job, wanted, pass) : wait_for_nodes(job, pass);
+    if (outcome == Try::kStarted) {
+      pass.order.note_start(job);
+    } else {
+      pass.order.note_wait(job);
+    }
+    --wanted;
+    if (wanted == 0 || !may_go_on(pass)) return;
+    // An array's claims are not counted in starts_wanted(), so one that has any must go on now.
+    if (!pass.claiming.contains(job.id()) && pass.order.put_back_if_outranked()) return;
+    ++pass.depth;
   }
-  planned.set_leased(capacity_.needs_lease(job.spec(), {members.begin(), members.end()}));
-  planned.set_link_wait((now - wait.links_since).count());
-  waits_.erase(job.id());
-  job.start(std::move(planned));
-  job.set_network(plan_job_network(ports_, job.plan_nodes()).plan);
 }
 
-// Lets a job wait for the memory of an earlier attempt to be freed. Returns the reason for the wait, or an
-// empty string. Past the deadline the job starts anyway, and a node that is still short of memory refuses it.
-std::string Scheduler::await_memory(const Job& job, const pb::Attempt& planned, StartWait& wait) {
-  const std::uint64_t least = job.has_run() ? min_free_memory_of(context_.config, job.spec()) : 0;
-  Words unread;
-  Words short_of_memory;
-  Words with_leftovers;
-  for (const pb::PlanRow& row : planned.plan()) {
-    const Node& node = nodes_.at(row.node());
-    if (node.has_unread_gpus()) unread.push_back(node.name());
-    if (node.is_short_of_memory(least)) short_of_memory.push_back(node.name());
-    if (needs_gpu_with_leftovers(job, row, node)) with_leftovers.push_back(node.name());
+Scheduler::Try Scheduler::try_to_start(Job& job, Pass& pass) {
+  const auto opening = pass.planner.fit_now(job);
+  if (!opening) return Try::kNoRoom;
+  // An array's tasks start in order, so those after one that waits only claim their slots.
+  if (!pass.claiming.contains(job.id())) {
+    const std::string unconfirmed = job.describe_unconfirmed();
+    const auto started = unconfirmed.empty() ? gate_.start_if_ready(job, opening->layout, opening->joins_others)
+                                             : fail("{}", unconfirmed);
+    if (started) {
+      pass.planner.forecast().add_placed(**started);
+      return Try::kStarted;
+    }
+    explain(job, {started.error().message}, pass);
   }
-  // This takes a moment, or else the node reports that its driver hangs.
-  if (!unread.empty()) return fmt::format("the GPUs on {} are being checked", fold_hostlist(unread));
-  if (short_of_memory.empty() && with_leftovers.empty()) return {};
-
-  const WatchConfig& watch = context_.config.watch;
-  wait.memory_until = std::min(wait.memory_until, context_.now() + watch.memory_deadline);
-  if (context_.now() >= wait.memory_until) return {};
-  // New vitals ask for no pass, so this must look again by itself.
-  context_.agenda.wake_at(std::min(wait.memory_until, context_.now() + watch.heartbeat));
-  const std::string need =
-      short_of_memory.empty()
-          ? fmt::format("the GPU memory of ended ranks on {} to be freed", fold_hostlist(with_leftovers))
-          : fmt::format("{} of free memory on {}", format_size(least), fold_hostlist(short_of_memory));
-  return fmt::format("it needs {}, and waits up to {} for that", need, format_duration(watch.memory_deadline));
+  pass.claiming.insert(job.id());
+  pass.planner.forecast().add(Hold::Kind::kClaimed, job, opening->layout, context_.now());
+  return Try::kClaimed;
 }
 
-void Scheduler::keep_waiting(Job& job, const std::string& why) {
+// Preempting is only an orderly stop. The job then waits like any other for slots that are being left.
+Scheduler::Try Scheduler::try_to_displace(Job& job, Pass& pass) {
+  const auto found = pass.planner.fit_by_displacing(job);
+  if (!found) return Try::kNoRoom;
+  Forecast& forecast = pass.planner.forecast();
+  for (const Victim& victim : found->victims) {
+    victim.job->preempt(fmt::format("job {} has a higher priority, and needs {} slots", job.id(),
+                                    victim.kept_nodes.empty() ? "its" : "some of its"),
+                        victim.kept_nodes);
+    forecast.replace_placed(*victim.job);
+  }
+  explain(job, {describe_leavers(capacity_, forecast, found->layout)}, pass);
+  pass.claiming.insert(job.id());
+  forecast.add(Hold::Kind::kClaimed, job, found->layout, context_.now());
+  return Try::kClaimed;
+}
+
+void Scheduler::wait_for_slots(Job& job, std::uint32_t attempts, Pass& pass) {
+  const bool needs_reason = pass.explained.size() < kMaxExplained;
   const std::string reason =
-      job.has_run() ? fmt::format("{}. It stopped because {}", why, job.record().stop().text()) : why;
-  if (reason == job.record().view().reason()) return;
-  context_.log(Level::kInfo, {}, fmt::format("job {} is waiting: {}", raw(job.id()), why));
-  job.set_wait_reason(reason);
+      needs_reason ? describe_slot_wait(context_, capacity_, pass.planner.forecast(), job) : "";
+  // The second of a kind whose start is unknown reserves for all that may follow it.
+  const bool is_repeat = !job.has_run() && pass.precedents.contains(job.demand());
+  const TimePoint start = pass.planner.reserve(job, is_repeat ? kMaxRanks : attempts);
+  pass.order.note_wait(job);
+  explain(job, {reason, start}, pass);
+  if (!job.has_run() && (start == kNever || is_repeat))
+    pass.precedents[job.demand()] = {{describe_wait_behind(job.spec(), job.id())}, is_repeat};
 }
 
-// Sets a reason that thousands of new jobs may share, without a line in the log for each.
-void Scheduler::wait_quietly(Job& job, const std::string& why) {
-  if (job.has_run()) return keep_waiting(job, why);
-  job.set_wait_reason(why);
+// The job waits for nodes, and not for other jobs, so it holds none of them up.
+void Scheduler::wait_for_nodes(Job& job, Pass& pass) {
+  const auto fits = capacity_.check_ever_fits(job.spec(), job.record());
+  if (!fits) return jobs_.give_up(job, fits.error().message);
+  Wait wait{.reason = capacity_.describe_missing_nodes(job.spec()), .is_for_nodes = true};
+  if (!job.has_run()) pass.precedents[job.demand()] = {wait, true};
+  if (const std::string unconfirmed = job.describe_unconfirmed(); !unconfirmed.empty())
+    wait.reason += "; " + unconfirmed;
+  explain(job, wait, pass);
+}
+
+// The first reason that a pass finds for a job stands.
+void Scheduler::explain(Job& job, const Wait& wait, Pass& pass) {
+  if (pass.explained.size() >= kMaxExplained || !pass.explained.insert(job.id()).second) return;
+  job.set_expected_start(wait.expected_start);
+  const bool is_new = job.set_wait_reason(wait.reason, wait.is_for_nodes);
+  // An array whose tasks run is always waiting for the next slot.
+  if (is_new && job.record().view().array().active() == 0)
+    context_.log(Level::kInfo, {}, fmt::format("job {} is waiting: {}", job.id(), wait.reason));
 }
 
 }  // namespace sc

@@ -31,7 +31,7 @@ pb::Event& Events::add(std::string type, Level level, const std::string& node, c
 }
 
 void Events::add_for_job(JobId job, std::string type, Level level, const std::string& message) {
-  add(std::move(type), level, {}, fmt::format("job {} {}", raw(job), message)).set_job(raw(job));
+  add(std::move(type), level, {}, fmt::format("job {} {}", job, message)).set_job(raw(job));
 }
 
 void Events::drop_old_attempts(JobId job, int kept) {
@@ -55,7 +55,8 @@ void Events::copy_to(pb::Reply& reply, std::uint64_t after, std::uint64_t job) c
   reply.set_gap(after > last() || (!events_.empty() && after + 1 < events_.front().seq()));
   auto event = std::ranges::upper_bound(events_, after, {}, &pb::Event::seq);
   for (; event != events_.end() && reply.events_size() < kMaxEventsInReply; ++event) {
-    if (job == 0 || event->job() == job) *reply.add_events() = *event;
+    if (job == 0 || event->job() == job || whole_job(JobId{event->job()}) == JobId{job})
+      *reply.add_events() = *event;
   }
 }
 

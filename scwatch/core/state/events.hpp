@@ -21,7 +21,8 @@ class Events {
 
   // Returns the number of the latest event.
   std::uint64_t last() const { return journal_.decided().last_event(); }
-  // Copies the events that follow number `after` into a reply, up to a limit. Job 0 means all jobs and nodes.
+  // Copies the events that follow number `after` into a reply, up to a limit. Job 0 means all jobs and nodes,
+  // and an array includes its tasks.
   void copy_to(pb::Reply& reply, std::uint64_t after, std::uint64_t job) const;
   // Puts the events that were added or dropped since the last commit in the batch.
   void save_to(pb::Batch& batch);

@@ -40,6 +40,9 @@ class Journal {
   // Returns the version whose commit makes all that has been decided so far durable.
   std::uint64_t decided_version() const { return decided_.version() + (is_urgent_ ? 1 : 0); }
   bool is_saved() const { return decided_version() == committed_.version(); }
+  // Returns whether so many jobs wait for the next commit that work on yet more should wait for it too. That
+  // keeps each commit, and so each step, short.
+  bool is_crowded() const { return is_urgent_ && marks_.jobs.size() >= kCrowdedJobs; }
 
   // Begins a commit if one is due and none is open. `add_records` must put the marked records in the batch.
   void commit_if_due(const std::function<void(const Marks&, pb::Batch&)>& add_records);
@@ -51,6 +54,8 @@ class Journal {
   void on_trouble(const std::string& what);
 
  private:
+  static constexpr std::size_t kCrowdedJobs = 256;
+
   void make_urgent();
 
   Agenda& agenda_;

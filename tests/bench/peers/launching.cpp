@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "libbase/time/clock.hpp"
 #include "tests/bench/peers/contest.hpp"
 #include "tests/bench/peers/launchers.hpp"
 #include "tests/bench/peers/works.hpp"
@@ -62,6 +63,47 @@ void compare_mpi_start(int nodes) {
   hold_contest(fmt::format("Open MPI through one allreduce on {} nodes", nodes),
                {{"Scorewatch", start(score_on(nodes), "open_mpi_sum"), 11},
                 {"mpirun", start(mpirun_on(nodes), "open_mpi_sum"), 11}});
+}
+
+void compare_array(int nodes) {
+  constexpr int kTasks = 10'000;
+  const Cluster cluster(default_plan(nodes));
+  start_lean_slurm(cluster);
+  const std::string indexes = fmt::format("0-{}", kTasks - 1);
+  const Words score = words("score run --detach --array " + indexes + " true");
+  const Words sbatch = words("sbatch --parsable --output /dev/null --wrap true --array " + indexes);
+  // The nodes' links must have been quiet for a while before the first task.
+  time_command(cluster, score_on(nodes) + Words{"true"});
+  const auto accept = [&](const Words& submit, const std::string& cancel) {
+    return [&, cancel] {
+      const Timed timed = time_command(cluster, submit);
+      time_command(cluster, {"sh", "-c", fmt::format(fmt::runtime(cancel), trim(timed.out))});
+      return timed.time;
+    };
+  };
+  hold_contest(fmt::format("Accept an array of {} tasks", kTasks),
+               {{"Scorewatch", accept(score, "score cancel {0}; score wait {0}; true"), 11},
+                {"sbatch", accept(sbatch, "scancel {}; while squeue -h | grep -q .; do sleep 0.1; done"), 5}});
+
+  const auto run_all = [&](const Words& submit, const std::string& wait) {
+    return [&, wait] {
+      const TimePoint began = boot_now();
+      const std::string id(trim(time_command(cluster, submit).out));
+      const Words waiter{"sh", "-c", fmt::format(fmt::runtime(wait), id)};
+      if (Process(cluster.host("head").command(waiter)).wait(1h).code != 0)
+        throw std::runtime_error("a task has failed");
+      return boot_now() - began;
+    };
+  };
+  // Slurm is asked only every two seconds, so that the questions do not slow it.
+  hold_contest(
+      fmt::format("Run it on {} nodes with 2 slots each", nodes),
+      {{"Scorewatch", run_all(score, "score wait {}"), 1},
+       {"sbatch",
+        run_all(
+            sbatch,
+            "while squeue -h -j {0} | grep -q .; do sleep 2; done; ! squeue -h -t failed -j {0} | grep -q ."),
+        1}});
 }
 
 void compare_output(int nodes) {

@@ -6,6 +6,7 @@ namespace sc::test {
 void compare_launch(int nodes);
 void compare_mpi_start(int nodes);
 void compare_output(int nodes);
+void compare_array(int nodes);
 void compare_killed_rank(int nodes);
 // Times the recovery from a node that is cut off. The other launchers take part only on a few nodes, because
 // their rounds take many seconds.

@@ -93,6 +93,25 @@ TEST_F(Fitness, OnlyTheLargestJobIsKilledIfThatFreesEnough) {
   EXPECT_THAT(cluster.score("wait {}", small), exits(0));
 }
 
+TEST_F(Fitness, AJobThatJoinedOthersIsKilledBeforeALargerOne) {
+  Cluster cluster({.nodes = 1, .slots = 1, .watch = {R"(min_free_memory = "8G")", R"(time_slice = "2s")"}});
+  mount_meminfo(cluster, "n1");
+  const int host =
+      cluster.submit("--share", "{ head -c 50M /dev/zero; touch large; gate go; } | tail >/dev/null");
+  await_file("large");
+  const int guest = cluster.submit("--share", "echo $$ >guest; exec sleep 600");
+  await_text("guest", "\n");
+  const pid_t rank = std::stoi(contents("guest"));
+  check_call(static_cast<int>(ptrace(PTRACE_SEIZE, rank, nullptr, nullptr)), "trace a rank");
+  set_available_memory(7);
+  await("the guest to die", [&] { return !is_alive(rank); });
+  set_available_memory(9);
+  waitpid(rank, nullptr, __WALL);
+  EXPECT_THAT(cluster.score("wait {}", guest), exits(125, HasSubstr("n1 ran low on memory")));
+  touch("go");
+  EXPECT_THAT(cluster.score("wait {}", host), exits(0));
+}
+
 TEST_F(Fitness, ARestartWaitsForMemoryToReturn) {
   Cluster cluster({.nodes = 2, .watch = {R"(min_free_memory = "8G")"}});
   mount_meminfo(cluster, "n2");

@@ -42,6 +42,7 @@ JobStatus parse_job(const Json& job) {
                    field(job, "reason"),       field<int>(job, "restarts"), field<int>(job, "attempts"),
                    field<Words>(job, "nodes"), field<bool>(job, "leased")};
   if (!job.at("exit_code").is_null()) parsed.exit_code = field<int>(job, "exit_code");
+  parsed.turns = job.value("turns", 0);
   if (const Json folders = job.value("folders", Json()); !folders.is_null()) {
     parsed.generation = field<int>(folders, "generation");
     parsed.generation_time = field(folders, "generation_time");

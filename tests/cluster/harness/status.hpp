@@ -40,6 +40,7 @@ struct JobStatus {
   bool leased = false;
   std::optional<int> exit_code;
   int generation = 0;
+  int turns = 0;
   std::string generation_time, folder_trouble;
 };
 

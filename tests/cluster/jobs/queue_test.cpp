@@ -30,6 +30,22 @@ TEST_F(Queue, StartsJobsInTheOrderTheyCame) {
   EXPECT_EQ(contents("order"), "wide\nwide\nnarrow\n");
 }
 
+TEST_F(Queue, AServerYieldsToAnUrgentRunWithItsSignalAndComesBack) {
+  const Cluster cluster({.nodes = 1, .slots = 1});
+  Process server =
+      cluster.start_run("--preemptible --stop-signal USR1",
+                        "trap 'echo stopped >> order; exit 0' USR1; echo serving $SCORE_RESTART_COUNT | "
+                        "tee -a order; sleep 600 & wait");
+  server.await_out("serving 0");
+  EXPECT_THAT(cluster.run("--priority 1", "echo urgent >> order"), exits(0));
+  server.await_out("serving 1");
+  await_text("order", "serving 1");
+  EXPECT_EQ(contents("order"), "serving 0\nstopped\nurgent\nserving 1\n");
+  EXPECT_EQ(cluster.job(1).restarts, 0);
+  server.await_err("job 2 has a higher priority");
+  EXPECT_THAT(cluster.score("why 1"), prints(AllOf(HasSubstr("after 1 preemption"), Not(HasSubstr("Failed")))));
+}
+
 TEST_F(Queue, ARunThatWaitsSaysWhatFor) {
   Cluster cluster({.nodes = 2, .start = false});
   cluster.start_daemon("scwatch");

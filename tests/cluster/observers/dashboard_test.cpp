@@ -53,6 +53,21 @@ TEST_F(Dashboard, ShowsTheAgeOfTheLastSafeGeneration) {
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
+TEST_F(Dashboard, ShowsTheQueueInItsOrderAndHowFarAnArrayHasCome) {
+  Cluster cluster({.nodes = 1});
+  cluster.submit("--array 0-3 --time 1h --name sweep", "[ $SCORE_ARRAY_INDEX != 0 ] && gate finish");
+  await("a failed task", [&] { return contains(cluster.job(1).reason, "1 failed (0), 2 running"); });
+  cluster.submit("--priority -1 --preemptible --name server", "true");
+  cluster.submit("-n 2 --priority 3 --name urgent", "true");
+  Browser page = open_dashboard(cluster);
+  page.await_text("#jobs", "Queue · 2");
+  EXPECT_THAT(page.text("#jobs"), ContainsRegex("sweep 0 of 4 tasks done, 1 failed .0., 2 running, 1 waiting.*"
+                                                "urgent.*job 1 holds them.*priority 3 · starts by.*"
+                                                "server.*priority -1 · preemptible"));
+  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_THAT(page.errors(), IsEmpty());
+}
+
 TEST_F(Dashboard, ShowsRolesAndGpus) {
   if (!require(has_stand_in_gpus(), kStandInNeeds)) return;
   give_gpus({"n1"}, 2);

@@ -123,7 +123,10 @@ void Attempt::carry_out(const KeeperAction& action) {
     case Kind::kStartPmixServer:
       return keeper_->after(world_.up_to(20ms), [this] { core.on_pmix_ready(own_launch_.world()); });
     case Kind::kStartRank: return action.value == 0 ? start_ranks() : void();
-    case Kind::kFreeze: return freeze_ranks();
+    case Kind::kFreeze:
+      freeze_ranks();
+      if (core.awaits_rest()) core.on_at_rest();
+      return;
     case Kind::kThaw:
       if (ranks_ == Ranks::kFrozen) set_ranks(Ranks::kRunning);
       return;
@@ -155,6 +158,7 @@ void Attempt::greet() {
 }
 
 void Attempt::signal_to_stop() {
+  observer_.on_stop_signal(launch);
   if (is_unkillable() || defects_.ranks_ignore_stop || world_.chance(30)) return;
   exits_after_ = work_.elapsed(world_.now()) + kShortestStop + world_.up_to(200ms);
   exit_status_ = SIGTERM;
@@ -165,7 +169,7 @@ void Attempt::signal_to_stop() {
 void Attempt::set_ranks(Ranks state) {
   constexpr std::array kNames{"unstarted", "running", "frozen", "stuck", "done", "dead"};
   ranks_ = state;
-  world_.trace(launch.node(), "the ranks of job {}, attempt {}, are {}", launch.job_id(),
+  world_.trace(launch.node(), "the ranks of job {}, attempt {}, are {}", JobId{launch.job_id()},
                launch.earlier_attempts() + 1, kNames.at(static_cast<std::size_t>(state)));
   observer_.on_ranks(launch, state);
   work_.set_running(state == Ranks::kRunning, world_.now());

@@ -14,6 +14,7 @@ class Observer {
   virtual ~Observer() = default;
 
   virtual void on_ranks(const pb::Launch& launch, Ranks state) = 0;
+  virtual void on_stop_signal(const pb::Launch& /*launch*/) {}
   virtual void on_daemon(const std::string& /*host*/, bool /*is_running*/) {}
   virtual void on_node_log(const std::string& /*host*/, const LogLine& /*line*/) {}
 
@@ -25,6 +26,8 @@ class Observer {
   virtual void on_watcher_exit() = 0;
   virtual void on_watcher_log(const LogLine& line) = 0;
   virtual void on_stored(const pb::JobRecord& /*record*/) {}
+  // Is called once the whole commit is stored.
+  virtual void on_batch(const pb::Batch& /*batch*/) {}
   virtual void on_reply(const pb::Reply& reply) = 0;
 };
 

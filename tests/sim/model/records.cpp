@@ -26,6 +26,7 @@ void apply_commit(pb::Batch& store, const pb::Batch& batch, Observer& observer) 
     if (has_ended(job.view().state())) store.mutable_specs()->erase(job.view().id());
     observer.on_stored(job);
   }
+  observer.on_batch(batch);
   auto& events = *store.mutable_events();
   events.MergeFrom(batch.events());
   if (batch.dropped_events().empty()) return;

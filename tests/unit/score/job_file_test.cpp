@@ -80,20 +80,6 @@ TEST(JobFile, RolesTakeNodesOfTheirOwnUnlessTheyShare) {
   EXPECT_EQ(job.ranks_per_node(), 3U);
 }
 
-TEST(JobFile, APrivateClusterCannotDoWithoutANamedHostOrItsOnlyGpu) {
-  pb::NodeView plain;
-  plain.set_name("plain");
-  plain.set_cores(4);
-  pb::NodeView other = plain;
-  other.set_name("other");
-  other.mutable_vitals()->add_gpus();
-  for (const std::string& text : {role_text("a", "on = 'other'"), role_text("a", "gpus-per-rank = 1"),
-                                  std::string("command = 'a'\nranks = 3\ngpus-per-rank = 1")}) {
-    EXPECT_FALSE(can_hold_roles(job_in(text).value().job, {&plain})) << text;
-    EXPECT_TRUE(can_hold_roles(job_in(text).value().job, {&plain, &other})) << text;
-  }
-}
-
 TEST(JobFile, AMistakeIsGivenWithItsLineAndItsFix) {
   struct Case {
     std::string text;

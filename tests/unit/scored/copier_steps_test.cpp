@@ -30,6 +30,18 @@ TEST_F(CopierStepsTest, WhatFailedRanksLeaveIsNotKept) {
   EXPECT_FALSE(steps_.is_needed());
 }
 
+TEST_F(CopierStepsTest, APreemptionKeepsAnEarlierSaveEvenIfTheRanksDieOfTheSignal) {
+  ASSERT_EQ(steps_.next({.are_stopping = true, .are_frozen = true, .are_preempted = true}, now_),
+            CopierStep::kLook);
+  EXPECT_EQ(steps_.next_deadline(), now_ + kSavePatience);
+  constexpr CopierSteps::Ranks kDead{.are_stopping = true, .are_preempted = true, .have_ended = true};
+  CopierSteps in_a_save = steps_;
+  in_a_save.on_looked(false);
+  EXPECT_EQ(in_a_save.next(kDead, now_), CopierStep::kKill);
+  steps_.on_looked(true);
+  EXPECT_EQ(steps_.next(kDead, now_), CopierStep::kFinishIfUnchanged);
+}
+
 TEST_F(CopierStepsTest, TheStopSignalWaitsForALookThatDecidesWhetherTheEndIsKept) {
   ASSERT_EQ(steps_.next(kStopping, now_), CopierStep::kLook);
   EXPECT_TRUE(steps_.holds_stop_signal());

@@ -88,7 +88,7 @@ TEST_F(AttemptPlans, ALaunchCarriesThePlanAndWhetherTheAttemptIsLeased) {
     Job& job = *jobs.submit(five_ranks(restarts), restarts + 1).value();
     pb::Attempt planned = plan_attempt({{"n3", 3}, {"n1", 2}}, nodes_);
     planned.set_leased(restarts > 0);
-    job.start(planned);
+    jobs.start(job, planned);
     job.set_network(network);
     const pb::Launch launch = make_launch(context_.config, job, 1);
     EXPECT_EQ(launch.node(), "n1");

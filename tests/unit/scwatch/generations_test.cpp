@@ -21,7 +21,7 @@ class GenerationsTest : public testing::Test {
     job_ = jobs_.submit(spec_, 1).value();
     pb::Attempt planned;
     for (const char* node : {"n1", "n2"}) planned.add_plan()->set_node(node);
-    job_->start(planned);
+    jobs_.start(*job_, planned);
     for (pb::CopyReport& report : reports_) {
       report.set_has_checked_probes(true);
       report.set_is_restored(true);
@@ -148,15 +148,26 @@ TEST_F(GenerationsTest, AFinalPartVoidsTheOpenRoundAndStandsForItsRowFromThenOn)
   EXPECT_EQ(row_without_final_part(*job_), std::nullopt);
 }
 
+TEST_F(GenerationsTest, ALastSaveThatOneNodeHasMissedIsNoGeneration) {
+  job_->preempt("another needs its slots", {});
+  EXPECT_TRUE(copy_orders(job_->record(), 0).is_preempted());
+  finish(0);
+  finish(1);
+  reports_[0].set_saved_after_signal(true);
+  reports_[1].set_was_interrupted(true);
+  hear();
+  EXPECT_FALSE(job_->copies().has_last());
+}
+
 TEST_F(GenerationsTest, AResultIsRememberedAndNeededUntilItIsFetched) {
   finish(0);
   finish(1);
   hear();
   jobs_.end(*job_, pb::DONE, 0, "");
   spec_.clear_folders();
-  for (std::uint64_t request = 2; request < Jobs::kKeptEnded + 10; ++request)
+  for (std::uint64_t request = 2; request < EndedJobs::kKeptJobs + 10; ++request)
     jobs_.cancel(*jobs_.submit(spec_, request).value(), "", false);
-  EXPECT_EQ(jobs_.ended().size(), Jobs::kKeptEnded + 1);
+  EXPECT_EQ(jobs_.ended().all().size(), EndedJobs::kKeptJobs + 1);
   EXPECT_EQ(verdict_for("alice"), pb::HeldCopies::NEEDED);
   EXPECT_EQ(verdict_for("bob"), pb::HeldCopies::UNKNOWN_JOB);
   jobs_.note_fetched(JobId{1}, false);

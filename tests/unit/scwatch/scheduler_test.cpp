@@ -44,7 +44,7 @@ TEST_F(Scheduler, ALaterJobDoesNotOvertakeOneThatWaitsForSlots) {
   submit(spec(1, 0));
   submit(spec(2, 0));
   submit(spec(1, 0));
-  EXPECT_THAT(job(2).reason(), HasSubstr("other jobs hold them"));
+  EXPECT_THAT(job(2).reason(), HasSubstr("job 1 holds them"));
   EXPECT_THAT(job(3).reason(), HasSubstr("ahead of it"));
   exit_ranks("n1", 0);
   run_until_state(pb::RUNNING, 2);
