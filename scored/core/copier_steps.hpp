@@ -17,7 +17,7 @@ namespace sc {
 // Ranks that have ended well within their grace get this much more time for the copy of what they have saved.
 inline constexpr Duration kFinalCopyGrace = 10min;
 // The stop signal of a preemption waits this long at most for the kept folders to be quiet.
-inline constexpr Duration kSavePatience = 2s;
+inline constexpr Duration kSavePatience = 3s;
 
 class CopierSteps {
  public:

@@ -45,7 +45,7 @@ class QueueReferee {
   std::map<std::uint64_t, Job> jobs_;
   std::map<std::uint64_t, pb::JobSpec> specs_;
   std::map<std::string, std::map<std::uint64_t, RunningRanks>> running_;  // By node and attempt.
-  std::set<std::pair<std::string, std::uint64_t>> stopping_;  // Likewise.
+  std::set<std::pair<std::string, std::uint64_t>> stopping_;              // Likewise.
   Words nodes_;
   std::pair<std::uint64_t, std::uint64_t> inverted_;  // A job, and the starts so far at its priority or above.
   TimePoint inverted_since_ = kNever;

@@ -198,8 +198,10 @@ void Referee::expect_lost(const std::string& node, TimePoint since) {
 
 std::string Referee::describe_unfinished() const {
   for (const auto& [id, job] : jobs_) {
-    if (!has_ended(job.stored.state()))
-      return fmt::format("P4: job {} is still {}: {}", id, name_of(job.stored.state()), job.stored.reason());
+    // An array's tasks say more than it does.
+    if (!has_ended(job.stored.state()) && job.stored.array().active() == 0)
+      return fmt::format("P4: job {} is still {}: {}", JobId{id}, name_of(job.stored.state()),
+                         job.stored.reason());
     for (const auto& [place, ranks] : job.ranks) {
       if (is_alive(ranks))
         return fmt::format("P2: attempt {} of job {} has left ranks on {}", place.first, id, place.second);
