@@ -36,7 +36,8 @@ struct Watcher::Parts {
   }
 
   void decide();
-  void make_pass();
+  // Returns whether the pass got as far as the queue.
+  bool make_pass();
   void rescue_nodes(const std::set<const Node*>& to_fence);
   void commit_if_due();
   void finish_commit();
@@ -70,18 +71,20 @@ struct Watcher::Parts {
   Requests requests{context, peers, ports, jobs, capacity, owners, actions};
 };
 
-// Makes passes until one changes nothing. After a heartbeat that changed nothing, it makes none at all.
+// Makes passes until one changes nothing. After a heartbeat that changed nothing, it makes none at all. The queue
+// is the costly part, so a step works through it only once, and heartbeats get their turn before the next time.
 void Watcher::Parts::decide() {
   if (!context.agenda.needs_pass()) return;
   for (int pass = 0; pass < kMaxPasses && context.agenda.needs_pass(); ++pass) {
     context.agenda.begin_pass();
-    make_pass();
+    const bool has_scheduled = make_pass();
+    if (has_scheduled) break;
   }
   requests.answer_waiting();
 }
 
 // Lets each part look at the state and do what is due, without knowing which event led there.
-void Watcher::Parts::make_pass() {
+bool Watcher::Parts::make_pass() {
   nodes.check_silence();
   managers.check(ports.all());
   readmit_settled_nodes(context, nodes, ports);
@@ -106,11 +109,14 @@ void Watcher::Parts::make_pass() {
   }
   unconfirmed.check();
   jobs.release_followers();
+  // What has just changed may free more slots in the next pass.
+  if (context.agenda.needs_pass()) return false;
   scheduler.schedule();
   take_turns(context, capacity, jobs.placed());
 
   // Commands wait until the decisions have settled, since a job that stops may want a node fenced, not revived.
   if (!context.agenda.needs_pass()) rescue_nodes(to_fence);
+  return true;
 }
 
 void Watcher::Parts::rescue_nodes(const std::set<const Node*>& to_fence) {

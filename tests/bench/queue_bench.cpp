@@ -9,6 +9,7 @@
 #include "tests/bench/figures.hpp"
 #include "tests/cluster/harness/cluster.hpp"
 #include "tests/cluster/harness/program.hpp"
+#include "tests/cluster/harness/sandbox.hpp"
 #include "tests/cluster/harness/workspace.hpp"
 
 namespace sc::test {
@@ -67,6 +68,7 @@ std::vector<bool> moments_of(const std::string& spans, TimePoint from) {
 }
 
 int measure_sharing(bool plain_user) {
+  must_run({"chmod", "o+x", sandbox().scratch});
   const Cluster cluster(
       {.nodes = kNodes, .slots = 1, .watch = {R"(time_slice = "500ms")"}, .plain_user = plain_user});
   const std::string options = fmt::format("-N {} --share", kNodes);
