@@ -67,7 +67,9 @@ groups:
 
       - alert: ScorewatchJobKeepsRestarting
         expr: |
-          max by (job, job_id) (increase(scorewatch_job_restarts_total[30m]) unless scorewatch_job_gives_way == 1) > 3
+          max by (job, job_id) (
+            increase(scorewatch_job_restarts_total[30m]) unless increase(scorewatch_job_preemptions_total[30m]) > 0
+          ) > 3
         labels: {severity: warning}
         annotations:
           summary: "Job {{ $labels.job_id }} keeps restarting. See `score why {{ $labels.job_id }}`."

@@ -17,8 +17,13 @@ Result<> PartReader::read(const pb::Part& part, const std::vector<ObjectId>& obj
   std::ranges::stable_partition(holders, [&](const auto* peer) { return !failed_.contains(peer->node()); });
   Words reasons;
   for (const pb::CopyPeer* holder : holders) {
-    auto done = read_from(*holder, part, left, sink);
-    if (done || done.error().code != kStoreFailed) return done;
+    // A holder closes the connection of a reader that has long been frozen, so it is asked while that helps.
+    Result<> done;
+    for (std::size_t before = SIZE_MAX; left.size() < before;) {
+      before = left.size();
+      done = read_from(*holder, part, left, sink);
+      if (done || done.error().code != kStoreFailed) return done;
+    }
     failed_.insert(holder->node());
     reasons.push_back(done.error().message);
   }

@@ -192,6 +192,8 @@ void write_jobs(Exposition& out, const pb::Status& status) {
   }
   for_jobs(out.counter("job_restarts_total", "The job's attempts after its first."), jobs,
            [](const auto& job) { return job.attempts().rbegin()->number() - 1; });
+  for_jobs(out.counter("job_preemptions_total", "How often the job was stopped for one of a higher priority."),
+           jobs, [](const auto& job) { return job.preemptions(); });
   for_jobs(out.counter("job_running_seconds_total", "How long the job has run, without pauses and waits."),
            jobs, [](const auto& job) { return seconds(Duration(job.run_time())); });
   for_jobs(out.gauge("job_running_ratio", "The share of wall time that the job has run since its first start."),

@@ -5,6 +5,7 @@
 #include "libbase/os/abstract_socket.hpp"
 #include "libbase/os/process.hpp"
 #include "libcomm/job/folder_names.hpp"
+#include "libcomm/proto/arrays.hpp"
 #include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "score/client/report.hpp"
@@ -70,11 +71,16 @@ int fetch_job(Session& session, JobId id, const Path& to, bool previous) {
   if (!found->job.has_array() || found->job.copies().folders().kept().empty())
     return fetch_into(session, id, to, {}, previous);
   std::optional<int> code;
+  std::uint32_t skipped = task_count(found->job.array().spec());
   for (const pb::JobView& task : found->tasks) {
     if (!task.copies().has_last() && !task.copies().has_unsaved()) continue;
+    --skipped;
     const JobId one{task.id()};
     code = std::max(code.value_or(0), fetch_into(session, one, to, std::to_string(task_index(one)), previous));
   }
+  if (code && skipped > 0)
+    print_note(fmt::format("there is nothing to fetch of {}; `score list {}` shows how they stand",
+                           count_of(skipped, "other task"), id));
   return code ? *code : report({fmt::format("no task of job {} has a generation", id)}, kExitFailure);
 }
 

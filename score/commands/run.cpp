@@ -213,7 +213,10 @@ int run_job(const Path& typed_config, const OptionValues& given, const Words& co
   if (const auto checked = check_kept_paths(spec.folders(), options->send); !checked)
     return report(checked.error(), kExitUsage);
   if (options->send) {
-    auto listing = list_sent_folder(options->send_limit);
+    // The results of an earlier sweep would otherwise come back inside those of each task.
+    const auto& kept = spec.folders().kept();
+    auto listing =
+        list_sent_folder(options->send_limit, spec.has_array() ? Words(kept.begin(), kept.end()) : Words());
     if (!listing) return report(listing.error(), kExitUsage);
     options->sent = std::move(*listing);
   }

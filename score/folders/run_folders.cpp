@@ -4,7 +4,6 @@
 
 #include "libbase/os/random.hpp"
 #include "libcomm/job/folder_names.hpp"
-#include "libcomm/proto/copy_states.hpp"
 #include "score/client/report.hpp"
 #include "score/client/tasks.hpp"
 #include "score/folders/fetch.hpp"
@@ -73,10 +72,15 @@ Result<> bring_folders_back(const Path& config_file, JobId job, bool is_private_
   if (!session) return fail(session.error());
   const auto found = get_with_tasks(**session, job);
   if (!found) return fail("cannot find the kept folders of job {}: {}", job, found.error().message);
+  std::size_t missing = 0;
   for (const pb::JobView& task : found->tasks) {
-    if (!is_private_cluster && !awaits_fetch(task.copies())) continue;
-    if (auto brought = bring_back(**session, JobId{task.id()}, is_private_cluster); !brought) return brought;
+    if (!is_private_cluster && !task.copies().has_last() && !task.copies().has_unsaved()) continue;
+    const auto brought = bring_back(**session, JobId{task.id()}, is_private_cluster);
+    if (brought) continue;
+    ++missing;
+    print_note(fmt::format("job {}: {}", JobId{task.id()}, brought.error().message));
   }
+  if (missing > 0) return fail("the results of {} are missing here", count_of(missing, "task"));
   return bring_back(**session, job, is_private_cluster);
 }
 

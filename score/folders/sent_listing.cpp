@@ -71,7 +71,7 @@ class Survey {
   std::map<std::string, Tally> by_top_name_;
 };
 
-void read_paths(const Fd& pipe, Survey& survey) {
+void read_paths(const Fd& pipe, const Words& left_out, Survey& survey) {
   std::array<char, 16 * kKiB> buffer{};
   std::string path;
   for (TimePoint deadline = kNever; boot_now() < deadline;) {
@@ -79,7 +79,11 @@ void read_paths(const Fd& pipe, Survey& survey) {
     if (count <= 0) return;
     for (const char byte : std::string_view(buffer.data(), static_cast<std::size_t>(count))) {
       if (byte == '\0') {
-        survey.add(std::exchange(path, {}));
+        const auto holds_path = [&](const std::string& folder) {
+          return (path + "/").starts_with(folder + "/");
+        };
+        if (std::ranges::none_of(left_out, holds_path)) survey.add(path);
+        path.clear();
       } else {
         path += byte;
       }
@@ -90,7 +94,7 @@ void read_paths(const Fd& pipe, Survey& survey) {
 
 }  // namespace
 
-Result<Listing> list_sent_folder(std::uint64_t max_bytes) {
+Result<Listing> list_sent_folder(std::uint64_t max_bytes, const Words& left_out) {
   auto paths = make_pipe();
   auto errors = make_pipe();
   if (!paths || !errors) return fail(paths ? errors.error() : paths.error());
@@ -100,7 +104,7 @@ Result<Listing> list_sent_folder(std::uint64_t max_bytes) {
   errors->write_end.reset();
 
   Survey survey(max_bytes);
-  read_paths(paths->read_end, survey);
+  read_paths(paths->read_end, left_out, survey);
   if (survey.is_too_large()) kill(*pid, SIGKILL);
   const std::string complaint = read_to_end(errors->read_end.get(), 64 * kKiB).value_or("");
   int status = 0;

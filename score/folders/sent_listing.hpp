@@ -10,6 +10,7 @@ namespace sc {
 inline constexpr std::uint64_t kDefaultSendLimit = 512 * kMiB;
 inline constexpr std::size_t kMaxSentEntries = 200'000;
 
-Result<Listing> list_sent_folder(std::uint64_t max_bytes);
+// `left_out` has folders inside the current one that it skips too.
+Result<Listing> list_sent_folder(std::uint64_t max_bytes, const Words& left_out = {});
 
 }  // namespace sc

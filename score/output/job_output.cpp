@@ -8,7 +8,7 @@
 namespace sc {
 namespace {
 
-// When following, this many tasks that have ended are read at once.
+// When following, no more tasks are taken on while this many that have ended are still being read.
 constexpr std::size_t kMaxCatchingUp = 16;
 
 // Returns whether the job is running on the node. If such a node has never answered us, it is behind a
@@ -49,7 +49,7 @@ void JobOutput::update(const pb::JobView& job) {
       session_.console().note(fmt::format("the output of job {} is no longer kept", id));
     }
   }
-  if (readings_.contains(id) || !is_complete(job)) return read(job);
+  if (readings_.contains(id)) return read(job);
   put_off_[id] = job;
   read_put_off();
 }
@@ -66,6 +66,7 @@ void JobOutput::note_forgotten_tasks(const pb::JobView& array) {
 void JobOutput::read(const pb::JobView& job) {
   Reading& reading = readings_[JobId{job.id()}];
   reading.job = job;
+  if (is_complete(job)) catching_up_.insert(JobId{job.id()});
   for (const auto& stream : reading.streams) update_stream(job, *stream);
   advance(reading);
 }
@@ -82,9 +83,7 @@ void JobOutput::advance(Reading& reading) {
 // Stored output is printed one task after another.
 void JobOutput::read_put_off() {
   while (!put_off_.empty() && catching_up_.size() < (options_.follow ? kMaxCatchingUp : 1)) {
-    const auto next = put_off_.extract(put_off_.begin());
-    catching_up_.insert(next.key());
-    read(next.mapped());
+    read(put_off_.extract(put_off_.begin()).mapped());
   }
 }
 

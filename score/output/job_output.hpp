@@ -57,10 +57,10 @@ class JobOutput {
   OutputOptions options_;
   OutputFormatter formatter_;
   std::map<JobId, Reading> readings_;
-  // Tasks whose output is all there wait their turn, so that a sweep does not cost thousands of connections.
+  // Tasks wait here while the reader is behind, so that a sweep does not cost thousands of connections.
   std::map<JobId, pb::JobView> put_off_;
   std::size_t streams_ = 0;
-  std::set<JobId> catching_up_;  // Those that were put off, and are now being read.
+  std::set<JobId> catching_up_;  // The readings whose output is all there.
   std::uint32_t tasks_that_ran_ = 0;
   std::set<std::string> noted_nodes_;
   bool whole_ = true;

@@ -3,6 +3,7 @@
 #include "libbase/time/backoff.hpp"
 #include "libcomm/job/folder_names.hpp"
 #include "libcomm/job/part_names.hpp"
+#include "libcomm/job/plan.hpp"
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/copier/open_files.hpp"
 #include "scored/copier/restore.hpp"
@@ -229,13 +230,8 @@ void Copier::on_round_failed(const Error& error) {
 }
 
 Result<> Copier::finish() {
-  if (at_signal_ && keeper_.orders().is_preempted()) {
-    look();
-    const bool is_unchanged = watch_.epoch() == at_signal_->epoch;
-    if (keeper_.were_ranks_interrupted() && !(is_unchanged && at_signal_->is_quiet)) return called_off();
-    keeper_.report().set_saved_after_signal(!is_unchanged);
-    keeper_.report().set_was_interrupted(keeper_.were_ranks_interrupted());
-  }
+  const bool were_interrupted = keeper_.were_ranks_interrupted();
+  if (were_interrupted && !is_as_before_signal()) return called_off();
   keeper_.report().set_is_finishing(true);
   keeper_.publish();
   if (folders_.kept.empty() || keeper_.orders().has_failed()) return {};
@@ -249,6 +245,9 @@ Result<> Copier::finish() {
       return closed;
     auto part = look_trouble_.empty() ? maker_.read_folders(name, watch_, Rigour::kAsFound)
                                       : Result<pb::Part>(fail("{}", look_trouble_));
+    // A rank's children may outlive it, and begin a save only now.
+    const bool is_as_before = keeper_.orders().is_preempted() && is_as_before_signal();
+    if (were_interrupted && !is_as_before) return called_off();
     // The results on one host are better than none, and the user is told.
     const auto copied = part ? await_partner(*part) : Result<>();
     auto sealed = part.and_then([this](const pb::Part& read) { return maker_.keep(read); }).and_then([this] {
@@ -262,6 +261,8 @@ Result<> Copier::finish() {
         keeper_.note(
             fmt::format("the results on {} have one copy: {}", part->holders(0), copied.error().message));
       *keeper_.report().mutable_final_part() = *part;
+      keeper_.report().set_saved_after_signal(keeper_.orders().is_preempted() && !is_as_before);
+      keeper_.report().set_was_interrupted(were_interrupted);
       keeper_.report().clear_trouble();
       keeper_.publish();
       return {};
@@ -299,26 +300,39 @@ Result<> Copier::pause(TimePoint until) {
   return {};
 }
 
-// Tells the keeper whether a save is under way. In a preemption it first gives one a little time to end.
-void Copier::look_before_signal() {
-  const bool is_patient = keeper_.orders().is_preempted();
-  look();
-  const Duration waited = keeper_.now() - look_asked_at_;
-  const bool is_settled = watch_.is_settled() && look_trouble_.empty();
-  const bool is_quiet = is_settled && keeper_.now() >= watch_.changed_at() + kQuietTime;
+// Returns when the stop signal is due, if nothing else changes. Only a preemption lets it wait.
+TimePoint Copier::signal_time(bool is_settled, bool is_quiet) const {
+  if (!keeper_.orders().is_preempted() || folders_.kept.empty()) return look_asked_at_;
+  // Nodes that each chose their own moment could end on different saves, so they all wait equally long.
+  if (row_count(folders_.launch) > 1) return look_asked_at_ + kSavePatience - kQuietTime;
+  if (is_quiet) return look_asked_at_;
   // Folders that are never quiet get the signal at a moment when no file is being written, if there is one.
-  const Duration patience = kSavePatience - ((is_settled ? 4 : 2) * kLookInterval);
-  if (is_patient && !is_quiet && waited < patience) {
-    signal_look_due_ = keeper_.now() + kLookInterval;
+  return look_asked_at_ + kSavePatience - ((is_settled ? 4 : 2) * kLookInterval);
+}
+
+// Tells the keeper whether a save is under way, once the stop signal is due.
+void Copier::look_before_signal() {
+  look();
+  const TimePoint now = keeper_.now();
+  const bool is_settled = watch_.is_settled() && look_trouble_.empty();
+  const bool is_quiet = is_settled && !watch_.has_unsure_files() && now >= watch_.changed_at() + kQuietTime;
+  if (const TimePoint due = signal_time(is_settled, is_quiet); now < due) {
+    signal_look_due_ = std::min(due, now + kLookInterval);
     next_look_ = signal_look_due_;
     return;
   }
   signal_look_due_ = kNever;
   may_be_torn_ = !is_settled;
-  at_signal_ = {watch_.epoch(), is_quiet};
+  quiet_at_signal_ = is_quiet ? watch_.epoch() : 0;
   pb::FromCopier message;
   message.set_is_settled(is_settled);
   keeper_.send(message);
+}
+
+// Returns whether the folders were quiet when the ranks got the stop signal, and have been left alone since.
+bool Copier::is_as_before_signal() {
+  look();
+  return watch_.epoch() == quiet_at_signal_ && watch_.is_settled();
 }
 
 // Does what cannot wait for the end of a copy, and says whether that is still wanted.

@@ -27,18 +27,14 @@ class Copier {
     std::size_t callers = 0;
   };
 
-  // How the folders stood when the ranks got the stop signal.
-  struct AtSignal {
-    std::uint64_t epoch = 0;
-    bool is_quiet = false;
-  };
-
   Result<> restore();
   Result<> follow_ranks();
   Result<> finish();
 
   void look();
+  TimePoint signal_time(bool is_settled, bool is_quiet) const;
   void look_before_signal();
+  bool is_as_before_signal();
   bool has_news() const;
   void publish();
   void take_outcome();
@@ -66,7 +62,7 @@ class Copier {
   bool may_be_torn_ = false;  // The stop signal has come in the middle of a save.
   TimePoint look_asked_at_;
   TimePoint signal_look_due_ = kNever;
-  std::optional<AtSignal> at_signal_;
+  std::uint64_t quiet_at_signal_ = 0;  // The folders' epoch at the stop signal, or 0 if they were not quiet.
 
   // The round that is being answered. Its folders must stay at `quiet_epoch_` until `quiet_until_`.
   std::uint32_t round_ = 0;

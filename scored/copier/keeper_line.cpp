@@ -17,9 +17,13 @@ void KeeperLine::receive() {
 
 // The keeper reports a freeze before the thaw, so none that came before the reading is missed.
 TimePoint KeeperLine::now() {
-  const TimePoint reading = boot_now();
-  receive();
-  return reading - frozen_time_;
+  while (true) {
+    const Duration known = frozen_time_;
+    const TimePoint reading = boot_now();
+    receive();
+    // A freeze that is news may have come after the reading.
+    if (frozen_time_ == known) return reading - known;
+  }
 }
 
 Result<> KeeperLine::wait(TimePoint deadline, int other) {

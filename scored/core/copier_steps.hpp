@@ -28,6 +28,7 @@ class CopierSteps {
     bool are_stopping = false;
     bool are_frozen = false;
     bool are_preempted = false;
+    bool take_turns = false;
     bool have_ended = false;      // They have ended, well or not, or will never start.
     bool have_succeeded = false;  // All of them have run, and have exited with 0.
   };
@@ -52,6 +53,8 @@ class CopierSteps {
       return enter(Stage::kRunning, Step::kStart);
     if (stage_ != Stage::kRunning && stage_ != Stage::kStopping) return {};
     if (ranks.have_ended) {
+      // Ranks that have come to their end before the signal have finished whatever they were saving.
+      if (holds_stop_signal() && ranks.have_succeeded) may_be_torn_ = false;
       signal_held_until_ = kNever;
       if (ranks.have_succeeded && !may_be_torn_) return enter(Stage::kFinishing, Step::kFinish);
       if (ranks.are_preempted && stage_ == Stage::kStopping && !may_be_torn_)
@@ -61,8 +64,8 @@ class CopierSteps {
     if (stage_ == Stage::kStopping || !ranks.are_stopping) return {};
     may_be_torn_ = true;
     stage_ = Stage::kStopping;
-    // It is frozen with the ranks, and cannot look. Only a preemption is worth thawing them before the signal.
-    if (ranks.are_frozen && !ranks.are_preempted) return {};
+    // It is frozen with the ranks, and cannot look. Ranks that their owner has paused get the signal first.
+    if (ranks.are_frozen && !ranks.are_preempted && !ranks.take_turns) return {};
     signal_held_until_ = now + (ranks.are_preempted ? kSavePatience : kLookLimit);
     return Step::kLook;
   }

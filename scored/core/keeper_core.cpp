@@ -357,6 +357,7 @@ std::optional<KeeperAction> KeeperCore::steer_copier(TimePoint now) {
       {.are_stopping = stopping(),
        .are_frozen = frozen_,
        .are_preempted = control_.copies().is_preempted(),
+       .take_turns = launch_->spec().share(),
        .have_ended = ranks_are_over() && std::ranges::all_of(seats_, &SeatSteps::have_ranks_ended),
        .have_succeeded = std::ranges::all_of(seats_, &SeatSteps::has_succeeded) && !report_.has_failure()},
       now);

@@ -36,9 +36,8 @@ struct Watcher::Parts {
   }
 
   void decide();
-  // Returns whether the pass got as far as the queue.
-  bool make_pass();
-  void rescue_nodes(const std::set<const Node*>& to_fence);
+  void make_pass();
+  void rescue_nodes();
   void commit_if_due();
   void finish_commit();
   void on_exchange(PeerId peer, const std::string& name, const pb::Exchange& part);
@@ -60,6 +59,7 @@ struct Watcher::Parts {
   Scheduler scheduler{context, nodes, ports, jobs, capacity};
   UnconfirmedRows unconfirmed{context, leases, jobs};
   ClusterStopper stopper{context, nodes, ports, jobs, commands};
+  std::set<const Node*> to_fence;  // What the last pass wants switched off.
   // heartbeats/ talks to the nodes.
   NodeLists lists;
   Reports reports{context, peers, nodes, leases, jobs, lists, unconfirmed};
@@ -71,20 +71,33 @@ struct Watcher::Parts {
   Requests requests{context, peers, ports, jobs, capacity, owners, actions};
 };
 
-// Makes passes until one changes nothing. After a heartbeat that changed nothing, it makes none at all. The queue
-// is the costly part, so a step works through it only once, and heartbeats get their turn before the next time.
+// Makes passes until one changes nothing. After a heartbeat that changed nothing, it makes none at all. The
+// queue is the costly part, so a step works through it only once, and heartbeats get their turn before the next
+// time.
 void Watcher::Parts::decide() {
   if (!context.agenda.needs_pass()) return;
+  bool has_scheduled = false;
+  bool must_schedule_again = false;
   for (int pass = 0; pass < kMaxPasses && context.agenda.needs_pass(); ++pass) {
     context.agenda.begin_pass();
-    const bool has_scheduled = make_pass();
-    if (has_scheduled) break;
+    make_pass();
+    must_schedule_again = has_scheduled;
+    // What has just changed may free more slots in the next pass, so the queue waits for that.
+    if (!has_scheduled && !context.agenda.needs_pass()) {
+      scheduler.schedule();
+      has_scheduled = true;
+    }
+    take_turns(context, capacity, jobs.placed());
+    // Commands wait until the decisions have settled, since a job that stops may want a node fenced, not
+    // revived.
+    if (!context.agenda.needs_pass()) rescue_nodes();
   }
+  if (must_schedule_again) context.agenda.note_change();
   requests.answer_waiting();
 }
 
 // Lets each part look at the state and do what is due, without knowing which event led there.
-bool Watcher::Parts::make_pass() {
+void Watcher::Parts::make_pass() {
   nodes.check_silence();
   managers.check(ports.all());
   readmit_settled_nodes(context, nodes, ports);
@@ -96,7 +109,7 @@ bool Watcher::Parts::make_pass() {
   if (stopper.has_shut_down()) scheduler.close();
 
   owners.cancel_abandoned_jobs();
-  std::set<const Node*> to_fence;
+  to_fence.clear();
   for (Job* job : jobs.placed()) {
     if (job->spec().has_folders()) advance_copies(context, nodes, *job);
     advance_roles(*job);
@@ -109,17 +122,9 @@ bool Watcher::Parts::make_pass() {
   }
   unconfirmed.check();
   jobs.release_followers();
-  // What has just changed may free more slots in the next pass.
-  if (context.agenda.needs_pass()) return false;
-  scheduler.schedule();
-  take_turns(context, capacity, jobs.placed());
-
-  // Commands wait until the decisions have settled, since a job that stops may want a node fenced, not revived.
-  if (!context.agenda.needs_pass()) rescue_nodes(to_fence);
-  return true;
 }
 
-void Watcher::Parts::rescue_nodes(const std::set<const Node*>& to_fence) {
+void Watcher::Parts::rescue_nodes() {
   for (Node& node : nodes) {
     if (node.fence_tries().is_running()) continue;
     if (to_fence.contains(&node) && has_fence_tries_left(context, node)) {

@@ -45,7 +45,8 @@ void EndedJobs::forget(const pb::JobView& view) {
 }
 
 std::size_t EndedJobs::count_unfetched() const {
-  return static_cast<std::size_t>(std::ranges::count_if(all(), is_unfetched));
+  const auto waits = [](const pb::JobRecord* job) { return is_unfetched(*job); };
+  return static_cast<std::size_t>(std::ranges::count_if(in_order_[kJobs], waits));
 }
 
 const pb::JobRecord* EndedJobs::find(JobId id) const {

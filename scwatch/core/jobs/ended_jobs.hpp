@@ -27,6 +27,7 @@ class EndedJobs {
   void forget_oldest(const std::function<bool(JobId)>& is_needed);
 
   auto all() const { return std::views::values(records_); }
+  // An array counts once.
   std::size_t count_unfetched() const;
   // These return null if there is no such record. edit() marks the record for the store.
   const pb::JobRecord* find(JobId id) const;

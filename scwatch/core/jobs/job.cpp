@@ -137,6 +137,7 @@ void Job::start(pb::Attempt planned) {
   failed_at_ = TimePoint::min();
   expected_start_ = kNever;
   has_lost_claim_ = false;
+  unfit_for_.reset();
   edit().mutable_view()->clear_waits_for_nodes();
   set_state(pb::RUNNING, "");
   if (spec_.share()) {

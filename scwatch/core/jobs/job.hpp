@@ -72,7 +72,10 @@ class Job {
   // A job that has stopped in order to restart goes ahead of the whole queue, if it can do so at once.
   bool has_claim() const;
   void lose_claim() { has_lost_claim_ = true; }
-  // Returns how many attempts could start now. That is 1, except for an array.
+  // These remember a state of the nodes in which the job did not fit even if they were idle.
+  void note_unfit_for(std::size_t nodes_state) { unfit_for_ = nodes_state; }
+  bool is_unfit_for(std::size_t nodes_state) const { return unfit_for_ == nodes_state; }
+  // Returns how many attempts could start now. That is 1, except in an array.
   std::uint32_t starts_wanted() const;
   // Returns the end of the backoff after a failure.
   TimePoint not_before() const { return not_before_; }
@@ -195,6 +198,7 @@ class Job {
   TimePoint not_before_;
   TimePoint expected_start_ = kNever;
   bool has_lost_claim_ = false;
+  std::optional<std::size_t> unfit_for_;
 
   std::vector<const Node*> plan_nodes_;
   std::optional<AttemptWatch> watch_;

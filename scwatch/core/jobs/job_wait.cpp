@@ -41,7 +41,7 @@ std::string name_jobs(const std::vector<JobId>& ids) {
 }
 
 Demand Job::demand_of(JobId id, const pb::JobSpec& spec) {
-  if (has_roles(spec)) return Demand{raw(id)};
+  if (has_roles(spec) || spec.has_array()) return Demand{raw(id)};
   const std::tuple asked(spec.skip_link_check(), spec.ranks(), spec.nodes(), spec.max_nodes(),
                          spec.ranks_per_node(), spec.gpus_per_rank(), cores_per_rank(spec), has_devices(spec),
                          spec.priority(), spec.preemptible(), spec.share(), spec.time_limit(),
@@ -61,11 +61,12 @@ bool Job::set_wait_reason(const std::string& why, bool is_for_nodes) {
 
 bool Job::has_claim() const {
   // A preemptible job waits its turn by its priority, unless it has been promised some of its nodes.
-  return has_run() && !has_lost_claim_ && (!spec_.preemptible() || !record_.stop().kept_nodes().empty());
+  return has_run() && !has_lost_claim_ && starts_wanted() > 0 &&
+         (!spec_.preemptible() || !record_.stop().kept_nodes().empty());
 }
 
 std::uint32_t Job::starts_wanted() const {
-  if (!is_array()) return 1;
+  if (!is_array()) return array_ != nullptr && array_->record().has_paused_by() ? 0 : 1;
   if (record_.has_paused_by()) return 0;
   const pb::ArrayView& tasks = record_.view().array();
   const std::uint32_t limit = tasks.spec().limit();
@@ -92,6 +93,7 @@ std::string Job::describe_unconfirmed() const {
 }
 
 void Job::confirm_gone(int row, const std::string& proof) {
+  unfit_for_.reset();
   auto& rows = *edit().mutable_unconfirmed_rows();
   rows.erase(std::ranges::remove(rows, row).begin(), rows.end());
   context_.log(Level::kInfo, node_in(row).name(),

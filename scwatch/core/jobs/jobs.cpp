@@ -4,6 +4,7 @@
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/text/hostlist.hpp"
+#include "libcomm/proto/arrays.hpp"
 #include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "scwatch/core/jobs/history.hpp"
@@ -101,6 +102,13 @@ Result<> Jobs::check_room(const pb::JobSpec& spec) const {
   if (!spec.folders().kept().empty() && ended_.count_unfetched() >= kMaxUnfetched) {
     return fail("the kept folders of {} ended jobs wait to be fetched; use `score fetch JOB`, or add --discard",
                 kMaxUnfetched);
+  }
+  if (!spec.folders().kept().empty() && spec.has_array() &&
+      count_tasks_that_keep() + task_count(spec.array()) > EndedJobs::kKeptTasks) {
+    return fail(
+        "over {} tasks would have kept folders that wait; use `score fetch JOB` on earlier arrays, or add "
+        "--discard",
+        EndedJobs::kKeptTasks);
   }
   return {};
 }

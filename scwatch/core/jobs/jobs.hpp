@@ -68,6 +68,7 @@ class Jobs {
   Result<> check_room(const pb::JobSpec& spec) const;
   void remove(Job& job, pb::JobState state, int exit_code, const std::string& reason);
 
+  std::size_t count_tasks_that_keep() const;
   Job& add_task(pb::JobRecord&& record);
   Job& begin_task(Job& array);
   void count_ended_task(Job& array, const pb::JobView& task);

@@ -26,6 +26,18 @@ std::vector<Job*> Jobs::tasks_of(const Job& array) {
   return tasks;
 }
 
+// Returns how many tasks have results that wait to be fetched, or may yet come to have some.
+std::size_t Jobs::count_tasks_that_keep() const {
+  std::size_t count = 0;
+  const auto add = [&](const pb::JobView& job) {
+    if (!job.has_array() || job.copies().folders().kept().empty()) return;
+    count += job.copies().tasks_to_fetch() + job.array().active() + tasks_to_begin(job.array());
+  };
+  for (const Job& job : active()) add(job.record().view());
+  for (const pb::JobRecord& job : ended_.all()) add(job.view());
+  return count;
+}
+
 Job& Jobs::add_task(pb::JobRecord&& record) {
   const JobId id{record.view().id()};
   Job& array = at(whole_job(id));

@@ -1,4 +1,4 @@
-// An index of the jobs that wait for slots, so that a pass costs the same however long the queue is.
+// An index of the jobs that wait for slots, so that a pass need not look into each of them.
 //
 // Each user has a line for each priority. In a line, jobs that have run before come first, and then the others
 // as they were submitted. schedule/queue_order.hpp merges the lines.
@@ -48,12 +48,15 @@ class Queue {
 
   Lines& lines() { return lines_; }
   std::uint64_t starts() const { return starts_; }
+  // Returns how many jobs with this demand wait for their first attempt.
+  std::uint32_t count_new(Demand demand) const { return new_jobs_.contains(demand) ? new_jobs_.at(demand) : 0; }
   // Returns the queued jobs that have run before.
   const std::set<JobId, BySubmission>& restarts() const { return restarts_; }
 
  private:
   Lines lines_;
   std::set<JobId, BySubmission> restarts_;
+  std::map<Demand, std::uint32_t> new_jobs_;
   std::uint64_t starts_ = 0;
 };
 

@@ -43,7 +43,7 @@ Result<> check_tasks(const pb::JobSpec& spec) {
     return fail("the array {}", checked.error().message);
   const auto& kept = spec.folders().kept();
   if (kept.empty()) return {};
-  const auto is_outside = [](const std::string& path) { return Path(path).is_absolute(); };
+  const auto is_outside = [](const std::string& path) { return Path(path).is_absolute() || path == "."; };
   if (!spec.folders().has_sent() || std::ranges::any_of(kept, is_outside)) {
     return fail(
         "the tasks of an array would overwrite each other's kept folders; add --send, which gives each its "

@@ -97,6 +97,22 @@ bool Capacity::may_serve(const Node& node, const pb::JobSpec& spec) const {
   return takes_work(node, !spec.skip_link_check() && !can_do_without_bad_ports(ports_.of(node)));
 }
 
+std::size_t Capacity::state_of_nodes() const {
+  std::size_t state = 0;
+  const auto add = [&state](std::size_t value) { state = (state ^ value) * 0x100000001b3U; };
+  for (const Node& node : nodes_) {
+    const Amount size = size_of(node);
+    for (const std::uint32_t count : {size.slots, size.cores, size.gpus}) add(count);
+    add(node.has_known_hardware() ? 1 : 2);
+    if (takes_work(node, true)) continue;
+    add(std::hash<std::string>()(why_no_work(node)));
+    for (const bool holds :
+         {takes_work(node, false), calls_for_spare(node), can_do_without_bad_ports(ports_.of(node))})
+      add(holds ? 1 : 2);
+  }
+  return state;
+}
+
 Capacity::FreeSlots Capacity::free_beside(const Usage& used, const pb::JobSpec& spec) const {
   return [this, &used, &spec](const Node& node) {
     const Amount free = size_of(node).without(used[node.index()]);
@@ -185,8 +201,7 @@ GpuHolders Capacity::gpu_holders() const {
   return holders;
 }
 
-Usage Capacity::slots_spoken_for(const Job* except) const {
-  Usage used = slots_in_use();
+Usage Capacity::with_moves(Usage used, const Job* except) const {
   for (const Job* job : jobs_.placed()) {
     if (job != except && is_moving(*job)) fit_after_move(*job, job->record(), used);
   }
@@ -199,7 +214,7 @@ void Capacity::take_slots(const pb::JobSpec& spec, const Layout& layout, Usage& 
 }
 
 std::optional<Layout> Capacity::layout_after_move(const Job& job, const pb::JobRecord& record) const {
-  Usage used = slots_spoken_for(&job);
+  Usage used = with_moves(slots_in_use(), &job);
   // Restarts that are already in the queue go first.
   for (const JobId id : jobs_.queue().restarts()) {
     const Job& other = jobs_.at(id);
@@ -246,7 +261,8 @@ Result<> Capacity::check_ever_fits(const pb::JobSpec& spec, const pb::JobRecord&
 }
 
 Capacity::Preview Capacity::preview(const pb::JobSpec& spec) const {
-  if (auto layout = fit(spec, {}, free_beside(slots_spoken_for(), spec))) return {std::move(*layout), {}};
+  if (auto layout = fit(spec, {}, free_beside(with_moves(slots_in_use()), spec)))
+    return {std::move(*layout), {}};
   if (auto layout = fit(spec, {}, free_beside(Usage(nodes_.size()), spec)))
     return {std::move(*layout), spec.share() ? "other jobs hold its slots, unless they all have --share"
                                              : "other jobs hold its slots"};

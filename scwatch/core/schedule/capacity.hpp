@@ -37,13 +37,15 @@ class Capacity {
   const Nodes& nodes() const { return nodes_; }
   const Node& node_at(std::size_t index) const { return nodes_.begin()[static_cast<std::ptrdiff_t>(index)]; }
   Amount size_at(std::size_t index) const { return size_of(node_at(index)); }
+  // Returns a hash of all that decides whether a job fits on idle nodes, and of the reasons why not.
+  std::size_t state_of_nodes() const;
   // Returns the nodes that a job may run on in their own right. A spare only takes the place of one of them.
   std::vector<const Node*> home_nodes(const pb::JobSpec& spec) const;
 
   Usage slots_in_use() const;
   GpuHolders gpu_holders() const;
-  // Returns the slots in use, plus those reserved for jobs that are stopping to restart, other than `except`.
-  Usage slots_spoken_for(const Job* except = nullptr) const;
+  // Adds what the jobs that are stopping to restart, other than `except`, need beyond their present slots.
+  Usage with_moves(Usage used, const Job* except = nullptr) const;
   void take_slots(const pb::JobSpec& spec, const Layout& layout, Usage& used) const;
 
   // Returns where the job's next attempt fits, beside the slots that are `used`.

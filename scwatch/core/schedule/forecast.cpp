@@ -11,6 +11,7 @@ constexpr Duration kShortestHold = 1ms;
 
 // Stopping such a job would gain little, and would make it do all its work again.
 bool is_finishing(const Job& job) {
+  if (is_work_done(job.spec(), job.attempt().roles())) return true;
   return std::ranges::all_of(std::views::iota(0, job.attempt().plan_size()), [&](int row) {
     return job.attempt().plan(row).gone() || job.watch().row(row).cleaning_up;
   });
@@ -19,7 +20,8 @@ bool is_finishing(const Job& job) {
 bool is_leaving(const Job& job, int row) {
   if (job.state() != pb::STOPPING) return false;
   const pb::Stop& stop = job.record().stop();
-  if (stop.why() != pb::Stop::PREEMPTED) return !job.will_restart();
+  // A preemptible job that restarts has no claim on its slots.
+  if (stop.why() != pb::Stop::PREEMPTED) return !job.will_restart() || job.spec().preemptible();
   return std::ranges::count(stop.kept_nodes(), job.node_in(row).name()) == 0;
 }
 
@@ -38,12 +40,15 @@ Amount most_on_node(const pb::JobSpec& spec, std::uint32_t attempts, const Amoun
 Forecast::Forecast(const Capacity& capacity, const std::vector<Job*>& placed, TimePoint now)
     : capacity_(capacity), now_(now) {
   for (Job* job : placed) add_placed(*job);
-  if (std::ranges::none_of(placed, is_moving, [](const Job* job) -> const Job& { return *job; })) return;
-  const Usage in_use = capacity.slots_in_use();
-  const Usage spoken_for = capacity.slots_spoken_for();
+}
+
+void Forecast::add_moves(const std::vector<Job*>& placed) {
+  if (std::ranges::none_of(placed, [](const Job* job) { return is_moving(*job); })) return;
+  const Usage in_use = peak(now_, now_ + kShortestHold, [](const Hold& /*any*/) { return true; });
+  const Usage spoken_for = capacity_.with_moves(in_use);
   for (std::size_t node = 0; node < in_use.size(); ++node) {
     if (const Amount more = spoken_for[node].without(in_use[node]); more != Amount())
-      holds_.push_back({Hold::Kind::kClaimed, nullptr, node, more, now});
+      holds_.push_back({Hold::Kind::kClaimed, nullptr, node, more, now_});
   }
 }
 

@@ -46,6 +46,8 @@ class Forecast {
   // Returns the most that the chosen holds take of each node at any moment from `from` until `until`.
   Usage peak(TimePoint from, TimePoint until, const Filter& counts) const;
 
+  // Adds what the jobs that are stopping to restart need of other nodes.
+  void add_moves(const std::vector<Job*>& placed);
   // Adds a job that is placed, or replaces what is known of one whose stop has just begun.
   void add_placed(Job& job);
   void replace_placed(Job& job);

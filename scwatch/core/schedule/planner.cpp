@@ -51,22 +51,25 @@ bool Planner::fits_if_idle(const Job& job) { return fit(job, Usage(capacity_.nod
 
 std::optional<Planner::Opening> Planner::fit_now(const Job& job) {
   const TimePoint now = forecast_.now();
-  Usage used = forecast_.peak(now, Forecast::end_of(job, now),
-                              [&](const Hold& hold) { return is_in_the_way(hold, job); });
+  const auto counts = [&](const Hold& hold) { return is_in_the_way(hold, job); };
+  if (job.spec().share()) return fit_by_sharing(job, counts);
+  Usage used = forecast_.peak(now, Forecast::end_of(job, now), counts);
   fill_other_nodes(capacity_, job, used);
-  if (job.spec().share()) return fit_by_sharing(job, used);
   auto layout = fit(job, used);
   if (!layout) return {};
   return Opening{std::move(*layout)};
 }
 
-std::optional<Planner::Opening> Planner::fit_by_sharing(const Job& job, const Usage& used) {
+std::optional<Planner::Opening> Planner::fit_by_sharing(const Job& job, const Forecast::Filter& counts) {
+  Usage used = forecast_.peak(forecast_.now(), kNever, counts);
+  fill_other_nodes(capacity_, job, used);
   Usage shared(used.size());
   std::vector<bool> is_promised(used.size());
   for (const Hold& hold : forecast_.holds()) {
+    if (!counts(hold)) continue;
     if (hold.kind == Hold::Kind::kPlaced && hold.job->spec().share()) shared[hold.node] += hold.amount;
     // Those who hold the slots would end later if they had fewer turns, which delays whoever waits for them.
-    if (hold.kind >= Hold::Kind::kClaimed && is_in_the_way(hold, job)) is_promised[hold.node] = true;
+    if (hold.kind >= Hold::Kind::kClaimed) is_promised[hold.node] = true;
   }
   const std::uint64_t least_memory = min_free_memory_of(context_.config, job.spec());
   for (const Node& node : capacity_.nodes()) {
@@ -98,6 +101,32 @@ std::optional<Planner::Opening> Planner::fit_by_sharing(const Job& job, const Us
   return {};
 }
 
+// A sharing job may need only the leaving jobs gone, or one more, in order to join those that stay.
+std::optional<Displacement> Planner::join_by_displacing(const Job& job, const std::vector<Hold>& yielding) {
+  std::vector<Job*> victims;
+  for (const Hold& hold : yielding) {
+    // An elastic job should shrink, which choose_victims() sees to.
+    if (!is_elastic(hold.job->spec()) && (victims.empty() || victims.back() != hold.job))
+      victims.push_back(hold.job);
+  }
+  std::ranges::sort(victims, {}, [](const Job* victim) {
+    return std::tuple(victim->spec().priority(), whole_need(victim->spec()),
+                      victim->run_clock().elapsed_in_attempt(), victim->id());
+  });
+  victims.resize(std::min<std::size_t>(victims.size(), 2 * kMaxSharers));
+  victims.insert(victims.begin(), nullptr);
+  for (Job* victim : victims) {
+    auto opening = fit_by_sharing(job, [&](const Hold& hold) {
+      return is_in_the_way(hold, job) && hold.kind != Hold::Kind::kLeaving &&
+             (victim == nullptr || hold.job != victim);
+    });
+    if (opening)
+      return Displacement{std::move(opening->layout),
+                          victim == nullptr ? std::vector<Victim>() : std::vector{Victim{victim}}};
+  }
+  return {};
+}
+
 std::optional<Displacement> Planner::fit_by_displacing(const Job& job) {
   const auto may_go = [&](const Hold& hold) {
     return hold.kind == Hold::Kind::kLeaving || hold.yields_to(job);
@@ -110,6 +139,7 @@ std::optional<Displacement> Planner::fit_by_displacing(const Job& job) {
   std::vector<Hold> yielding;
   std::ranges::copy_if(forecast_.holds(), std::back_inserter(yielding),
                        [&](const Hold& hold) { return hold.yields_to(job); });
+  if (auto joined = job.spec().share() ? join_by_displacing(job, yielding) : std::nullopt) return joined;
   const std::size_t looks_per_try = looks_per_fit() * (2 + std::bit_width(yielding.size()));
   const std::size_t tries = std::clamp<std::size_t>(4 * kLooksPerPass / looks_per_try, 2, kMaxVictimTries);
   auto found = choose_victims(capacity_, job, used, yielding, tries);

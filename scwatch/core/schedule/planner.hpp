@@ -37,7 +37,8 @@ class Planner {
 
   Time find_earliest(const Job& job, const std::vector<TimePoint>& times);
   std::optional<Layout> fit(const Job& job, const Usage& used);
-  std::optional<Opening> fit_by_sharing(const Job& job, const Usage& used);
+  std::optional<Opening> fit_by_sharing(const Job& job, const Forecast::Filter& counts);
+  std::optional<Displacement> join_by_displacing(const Job& job, const std::vector<Hold>& yielding);
   std::optional<Layout> fit_later(const Job& job, TimePoint start);
   std::size_t looks_per_fit() const;
 

@@ -16,6 +16,7 @@ constexpr std::size_t kLeastDepth = 4;
 // Each change of a job's reason costs a row in the store and a line in the log. So only this many jobs get a
 // reason of their own.
 constexpr std::size_t kMaxExplained = 100;
+constexpr const char* kExpectsNodes = "the watcher has just started, and has yet to hear from some nodes";
 
 }  // namespace
 
@@ -30,11 +31,15 @@ struct Scheduler::Pass {
 
   Planner planner;
   QueueOrder order;
+  // After a takeover, some nodes have yet to be heard from. They will be, or be lost, within the timeout.
+  bool expects_nodes = false;
+  std::size_t nodes_state = 0;
   std::map<Demand, Precedent> precedents;
   std::set<JobId> explained;
   std::set<JobId> claiming;  // These have been given slots on which they cannot start yet.
   std::size_t depth = 0;
-  bool is_whole = false;  // It has reached the end of the queue.
+  bool has_learnt = false;  // It has found a job unfit, which the next pass can skip.
+  bool is_whole = false;    // It has reached the end of the queue.
 
   bool is_settled(Demand demand) const {
     return precedents.contains(demand) && precedents.at(demand).is_settled;
@@ -49,7 +54,12 @@ void Scheduler::schedule() {
   if (jobs_.queue().lines().empty() && growing.empty()) return;
 
   Pass pass{{context_, capacity_, placed}, {jobs_.queue(), capacity_, placed}};
-  work_through(pass);
+  pass.expects_nodes = std::ranges::any_of(capacity_.nodes(), [](const Node& node) {
+    return node.is_configured() && node.health().state() == Liveness::kExpected;
+  });
+  pass.nodes_state = capacity_.state_of_nodes();
+  work_through(placed, pass);
+  if (pass.has_learnt && !pass.is_whole) context_.agenda.note_change();
   if (context_.journal.is_crowded()) return explained_.merge(pass.explained);
   for (const JobId id : std::exchange(explained_, pass.explained)) {
     Job* job = jobs_.find(id);
@@ -72,7 +82,7 @@ bool Scheduler::may_go_on(const Pass& pass) const {
   return !context_.journal.is_crowded() && (pass.depth < kLeastDepth || pass.planner.has_looks_left());
 }
 
-void Scheduler::work_through(Pass& pass) {
+void Scheduler::work_through(const std::vector<Job*>& placed, Pass& pass) {
   const bool is_stopping = context_.journal.decided().has_stopping() || closed_;
   std::vector<JobId> claimants;
   for (const JobId id : jobs_.queue().restarts()) {
@@ -82,6 +92,7 @@ void Scheduler::work_through(Pass& pass) {
     if (!may_go_on(pass)) return;
     reclaim_slots(jobs_.at(id), pass);
   }
+  pass.planner.forecast().add_moves(placed);
 
   const auto may_skip = [&](Demand demand) {
     return pass.explained.size() >= kMaxExplained && pass.is_settled(demand);
@@ -104,6 +115,10 @@ void Scheduler::work_through(Pass& pass) {
 void Scheduler::reclaim_slots(Job& job, Pass& pass) {
   ++pass.depth;
   if (find_obstacle(job, pass).empty() && try_to_start(job, pass) != Try::kNoRoom) return;
+  if (pass.expects_nodes) {
+    pass.planner.forecast().reserve_everywhere(job, 1, context_.now());
+    return explain(job, {kExpectsNodes}, pass);
+  }
   job.lose_claim();
   context_.agenda.note_change();
 }
@@ -122,19 +137,33 @@ std::string Scheduler::find_obstacle(const Job& job, Pass& pass) const {
   return describe_missing_holders(ports_, job.copies());
 }
 
+// Jobs that wait for a node must not use up the looks of every pass, or they would hide all that are behind
+// them.
+bool Scheduler::is_known_unfit(Job& job, Pass& pass) {
+  const pb::JobView& view = job.record().view();
+  const bool needs_reason = pass.explained.size() < kMaxExplained;
+  if (pass.expects_nodes || !job.is_unfit_for(pass.nodes_state) || (needs_reason && !view.waits_for_nodes()))
+    return false;
+  if (needs_reason) pass.explained.insert(job.id());
+  if (needs_reason && !job.has_run()) pass.precedents[job.demand()] = {{view.reason(), kNever, true}, true};
+  return true;
+}
+
 // Starts the job, lets it wait, or ends it if it can never fit. An array does that for one task after another.
 void Scheduler::consider(Job& job, Pass& pass) {
   std::uint32_t wanted = job.starts_wanted();
   if (wanted == 0) return explain(job, {describe_idle_array(job)}, pass);
   if (!job.has_run() && pass.is_settled(job.demand()))
     return explain(job, pass.precedents.at(job.demand()).wait, pass);
+  if (is_known_unfit(job, pass)) return;
   ++pass.depth;
   if (const std::string obstacle = find_obstacle(job, pass); !obstacle.empty())
     return explain(job, {obstacle}, pass);
 
   while (true) {
     Try outcome = try_to_start(job, pass);
-    if (outcome == Try::kNoRoom) outcome = try_to_displace(job, pass);
+    // The nodes that have yet to be heard from may have room, or jobs that are already leaving.
+    if (outcome == Try::kNoRoom && !pass.expects_nodes) outcome = try_to_displace(job, pass);
     if (outcome == Try::kNoRoom)
       return pass.planner.fits_if_idle(job) ? wait_for_slots(job, wanted, pass) : wait_for_nodes(job, pass);
     if (outcome == Try::kStarted) {
@@ -190,9 +219,10 @@ void Scheduler::wait_for_slots(Job& job, std::uint32_t attempts, Pass& pass) {
   const bool needs_reason = pass.explained.size() < kMaxExplained;
   const std::string reason =
       needs_reason ? describe_slot_wait(context_, capacity_, pass.planner.forecast(), job) : "";
-  // The second of a kind whose start is unknown reserves for all that may follow it.
+  // The second of a kind whose start is unknown reserves for all the others too.
   const bool is_repeat = !job.has_run() && pass.precedents.contains(job.demand());
-  const TimePoint start = pass.planner.reserve(job, is_repeat ? kMaxRanks : attempts);
+  const TimePoint start =
+      pass.planner.reserve(job, is_repeat ? jobs_.queue().count_new(job.demand()) - 1 : attempts);
   pass.order.note_wait(job);
   explain(job, {reason, start}, pass);
   if (!job.has_run() && (start == kNever || is_repeat))
@@ -203,6 +233,12 @@ void Scheduler::wait_for_slots(Job& job, std::uint32_t attempts, Pass& pass) {
 void Scheduler::wait_for_nodes(Job& job, Pass& pass) {
   const auto fits = capacity_.check_ever_fits(job.spec(), job.record());
   if (!fits) return jobs_.give_up(job, fits.error().message);
+  if (pass.expects_nodes) {
+    pass.planner.forecast().reserve_everywhere(job, kMaxRanks, context_.now());
+  } else {
+    job.note_unfit_for(pass.nodes_state);
+    pass.has_learnt = true;
+  }
   Wait wait{.reason = capacity_.describe_missing_nodes(job.spec()), .is_for_nodes = true};
   if (!job.has_run()) pass.precedents[job.demand()] = {wait, true};
   if (const std::string unconfirmed = job.describe_unconfirmed(); !unconfirmed.empty())

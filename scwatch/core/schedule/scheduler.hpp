@@ -32,9 +32,10 @@ class Scheduler {
   };
   enum class Try : std::uint8_t { kStarted, kClaimed, kNoRoom };
 
-  void work_through(Pass& pass);
+  void work_through(const std::vector<Job*>& placed, Pass& pass);
   bool may_go_on(const Pass& pass) const;
   void reclaim_slots(Job& job, Pass& pass);
+  static bool is_known_unfit(Job& job, Pass& pass);
   void consider(Job& job, Pass& pass);
   std::string find_obstacle(const Job& job, Pass& pass) const;
   Try try_to_start(Job& job, Pass& pass);

@@ -78,12 +78,13 @@ bool is_within_slice(Context& context, Job& job) {
 // have waited longest, and the rest run on where there is room.
 std::set<const Job*> choose_gang(Context& context, const Usage& room, const std::vector<Job*>& sharing) {
   enum class Stage : std::uint8_t { kWithinSlice, kWaiting, kPastSlice };
-  std::multimap<std::pair<Stage, std::uint64_t>, const Job*> in_order;
+  std::multimap<std::tuple<Stage, std::uint64_t, std::uint64_t>, const Job*> in_order;
   for (Job* job : sharing) {
     if (job->state() != pb::RUNNING) continue;
     Stage stage = job->is_out_of_turn() ? Stage::kWaiting : Stage::kPastSlice;
     if (is_within_slice(context, *job)) stage = Stage::kWithinSlice;
-    in_order.emplace(std::pair(stage, job->record().turn_version()), job);
+    // A job that joins has waited exactly as long as the one that is frozen for it.
+    in_order.emplace(std::tuple(stage, job->record().turn_version(), job->record().view().turns()), job);
   }
 
   std::set<const Job*> chosen;
@@ -92,7 +93,7 @@ std::set<const Job*> choose_gang(Context& context, const Usage& room, const std:
   // together could keep a large one frozen for ever.
   Gang due(room);
   for (const auto& [place, job] : in_order) {
-    const bool has_room = (place.first == Stage::kWaiting ? due : gang).has_room_for(*job);
+    const bool has_room = (std::get<Stage>(place) == Stage::kWaiting ? due : gang).has_room_for(*job);
     due.add(*job);
     if (!has_room) continue;
     gang.add(*job);

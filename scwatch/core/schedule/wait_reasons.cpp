@@ -62,10 +62,11 @@ std::string describe_leavers(const Capacity& capacity, const Forecast& forecast,
   return fmt::format("it starts when {} {} stopped", name_all(leaving), leaving.size() == 1 ? "has" : "have");
 }
 
-std::string describe_idle_array(const Job& array) {
-  if (array.record().has_paused_by())
-    return fmt::format("{} has paused it; `score resume {}` ends that", array.record().paused_by(), array.id());
-  const pb::ArrayView& tasks = array.record().view().array();
+std::string describe_idle_array(const Job& job) {
+  if (const Job* paused = job.paused_as())
+    return fmt::format("{} has paused it; `score resume {}` ends that", paused->record().paused_by(),
+                       paused->id());
+  const pb::ArrayView& tasks = job.record().view().array();
   if (tasks_to_begin(tasks) == 0) return "it has no more tasks to begin";
   return fmt::format("it runs at most {} at a time", count_of(tasks.spec().limit(), "task"));
 }

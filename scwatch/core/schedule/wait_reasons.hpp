@@ -12,7 +12,7 @@ std::string describe_slot_wait(const Context& context, const Capacity& capacity,
 std::string describe_wait_behind(const pb::JobSpec& spec, JobId ahead);
 // Names the jobs that have yet to leave these nodes.
 std::string describe_leavers(const Capacity& capacity, const Forecast& forecast, const Layout& layout);
-// Says why an array starts no task.
-std::string describe_idle_array(const Job& array);
+// Says why an array, or a task of one, wants no start.
+std::string describe_idle_array(const Job& job);
 
 }  // namespace sc

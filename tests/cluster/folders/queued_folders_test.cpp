@@ -41,6 +41,20 @@ TEST_F(QueuedFolders, OneThatFailsInItsLastSaveKeepsNoPartOfThat) {
       "n2 whole");
 }
 
+TEST_F(QueuedFolders, NodesThatSaveOneAfterTheOtherAreNotCaughtOnDifferentSaves) {
+  start({.nodes = 2, .slots = 1});
+  const int job = submit("-N 2 --preemptible --keep out",
+                         "echo 1 > out/$RANK; gate $TEST/save; sleep 0.$(($RANK * 5)); echo 2 > out/$RANK; "
+                         "touch $TEST/saved; exec sleep 600");
+  await_files(job, {"out/0:1", "out/1:1"});
+  touch("save");
+  await_file("saved");
+  submit("--priority 1", "exec sleep 600");
+  cluster().await_job(job, "queued");
+  EXPECT_THAT(generation_of(job),
+              testing::AnyOf(ElementsAre("out/0:2", "out/1:2"), ElementsAre("out/0:1", "out/1:1")));
+}
+
 TEST_F(QueuedFolders, EachTaskGetsTheSentFolderAndBringsBackResultsOfItsOwn) {
   start({.nodes = 2});
   shell("head", "echo rate > input");
@@ -49,7 +63,6 @@ TEST_F(QueuedFolders, EachTaskGetsTheSentFolderAndBringsBackResultsOfItsOwn) {
   EXPECT_EQ(shell("head", "grep -r '' out | sort"),
             "out/1/result:rate 1\nout/3/result:rate 3\nout/5/result:rate 5\n");
 
-  shell("head", "rm -r out");
   const int detached = submit("--array 7-8 --send --keep out", script);
   EXPECT_THAT(cluster().score("wait {}", detached), exits(0));
   EXPECT_THAT(cluster().score("status"), prints(HasSubstr("waits for `score fetch 2`")));

@@ -17,6 +17,17 @@ TEST_F(Sweep, AnAttachedRunPrintsEveryTasksOutputOnce) {
   EXPECT_THAT(cluster.events("job.ended"), SizeIs(1));
 }
 
+TEST_F(Sweep, AReaderThatIsBehindCostsTheNodesFewConnections) {
+  const Cluster cluster({.nodes = 1});
+  const Pipe pipe = must(make_pipe());
+  Process sweep = cluster.start_run("--array 1-200", "head -c 50000 /dev/zero", {.out = pipe.write_end.get()});
+  cluster.await_job(1, "done");
+  EXPECT_LT(list_folder(fmt::format("/proc/{}/fd", sweep.pid())).size(), 60U);
+  EXPECT_THAT(Process({"sh", "-c", "head -c 10000000 | wc -c"}, {.in = pipe.read_end.get()}).wait(),
+              prints("10000000\n"));
+  EXPECT_THAT(sweep.wait(), exits(0));
+}
+
 TEST_F(Sweep, WaitLogsWhyAndListTakeTheArrayOrOneTask) {
   const Cluster cluster({.nodes = 2});
   const int sweep = cluster.submit("--array 0-5 --restart 1 --name sweep", R"(

@@ -42,6 +42,12 @@ TEST_F(CopierStepsTest, APreemptionKeepsAnEarlierSaveEvenIfTheRanksDieOfTheSigna
   EXPECT_EQ(steps_.next(kDead, now_), CopierStep::kFinishIfUnchanged);
 }
 
+TEST_F(CopierStepsTest, RanksThatEndWellBeforeTheHeldSignalKeepTheirResults) {
+  ASSERT_EQ(steps_.next({.are_stopping = true, .are_frozen = true, .take_turns = true}, now_),
+            CopierStep::kLook);
+  EXPECT_EQ(steps_.next(kEndedWell, now_), CopierStep::kFinish);
+}
+
 TEST_F(CopierStepsTest, TheStopSignalWaitsForALookThatDecidesWhetherTheEndIsKept) {
   ASSERT_EQ(steps_.next(kStopping, now_), CopierStep::kLook);
   EXPECT_TRUE(steps_.holds_stop_signal());

@@ -101,7 +101,10 @@ TEST_F(Preemption, ANewWatcherDisplacesNoSecondJobAndGivesTheSlotsToNobodyElse) 
   const auto bystander = queue({});
   const auto urgent = queue({.priority = 1});
   EXPECT_EQ(job(urgent).reason(), "it starts when job 2 has stopped");
+  node("n2").speaks = false;
   start_watcher();
+  run_for(kTimeout / 3);
+  node("n2").speaks = true;
   run_until_state(pb::RUNNING, urgent);
   EXPECT_EQ(job(1).preemptions(), 0U);
   EXPECT_EQ(state_of(bystander), pb::QUEUED);
@@ -122,6 +125,25 @@ TEST_F(Preemption, AnUrgentArrayDisplacesOneJobForEachTaskThatItMayRun) {
   start(3);
   for (int count = 0; count < 3; ++count) queue({.preemptible = true});
   EXPECT_THAT(displaced_by({.tasks = 10, .at_once = 2}), ElementsAre(2, 3));
+}
+
+TEST_F(Preemption, AJobThatIsStoppingAnywayGoesInPlaceOfOneThatRuns) {
+  start(2);
+  pb::JobSpec failing = spec_of({.restarts = 1, .priority = -2, .preemptible = true});
+  failing.set_hang_timeout(Duration(300ms).count());
+  submit(failing);
+  queue({.priority = -1, .preemptible = true});
+  node("n1").keepers.begin()->second.hang_ranks();
+  node("n1").ranks_ignore_stop = true;
+  run_until_state(pb::STOPPING);
+  EXPECT_THAT(displaced_by({}), testing::IsEmpty());
+}
+
+TEST_F(Preemption, ASharingJobDisplacesOnlyOneOfThoseThatFillASlot) {
+  start(1);
+  for (int count = 0; count < 4; ++count)
+    queue({.priority = count == 2 ? -1 : 0, .preemptible = true, .share = true});
+  EXPECT_THAT(displaced_by({.share = true}), ElementsAre(3));
 }
 
 TEST_F(Preemption, ACancelDuringTheStopEndsTheJob) {

@@ -71,6 +71,30 @@ TEST_F(QueueOrder, AFailureCostsAJobNeitherItsSlotsNorItsPlace) {
   EXPECT_EQ(state_of(urgent), pb::QUEUED);
 }
 
+TEST_F(QueueOrder, AWaitingJobKeepsItsPlaceUntilANewWatcherHasHeardFromAllNodes) {
+  start(2);
+  queue({.on = "n2"});
+  queue({.nodes = 2});
+  const auto later = queue({});
+  node("n2").speaks = false;
+  start_watcher();
+  run_for(kTimeout / 2);
+  EXPECT_EQ(state_of(later), pb::QUEUED);
+  run_until_state(pb::RUNNING, later);
+  EXPECT_EQ(node_view("n2").state(), pb::LOST);
+}
+
+TEST_F(QueueOrder, HundredsOfDifferentJobsThatWaitForANodeHideNoOther) {
+  start(2);
+  node("n1").set_cable(false);
+  run_for(2 * kTimeout);
+  for (int count = 1; count <= 300; ++count) queue({.limit = 1s * count, .on = "n1"});
+  EXPECT_EQ(state_of(queue({})), pb::RUNNING);
+  EXPECT_THAT(job(1).reason(), HasSubstr("n1 is lost"));
+  node("n1").set_cable(true);
+  run_until_state(pb::RUNNING, 1);
+}
+
 TEST_F(QueueOrder, OnlyAKeyHolderRaisesAPriority) {
   start(1);
   client_ = connect(UserIdentity{"ann", {}}.text());
@@ -109,6 +133,16 @@ TEST_F(Backfill, AJobMayAlwaysTakeWhatTheWaitingOnesCannotUse) {
   queue({.nodes = 2, .ranks_per_node = 1, .gpus = 1});
   queue({.ranks_per_node = 1, .gpus = 1, .on = "n1"});
   EXPECT_THAT(nodes_of_job(queue({.ranks_per_node = 1})), testing::ElementsAre("n2"));
+  EXPECT_EQ(state_of(queue({.ranks_per_node = 1})), pb::QUEUED);
+}
+
+TEST_F(Backfill, EqualWaitingJobsReserveNoMoreThanTheyNeedTogether) {
+  config_.nodes.push_back({"large", {{"large.lan", kNodePort}}, 4});
+  add_host("large");
+  start(1);
+  queue({.on = "n1"});
+  for (int count = 0; count < 3; ++count) queue({.nodes = 2, .ranks_per_node = 1});
+  EXPECT_EQ(state_of(queue({.ranks_per_node = 1})), pb::RUNNING);
   EXPECT_EQ(state_of(queue({.ranks_per_node = 1})), pb::QUEUED);
 }
 

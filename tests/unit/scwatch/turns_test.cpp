@@ -46,6 +46,14 @@ TEST_F(Turns, JobsOnTheSameSlotsGetEqualTimeUntilOneIsAlone) {
   EXPECT_LE(store_.cluster().version(), commits + 1);
 }
 
+TEST_F(Turns, AJobThatJoinsALongRunStartsAtOnce) {
+  start(1);
+  queue({.share = true});
+  run_for(1s);
+  queue({.share = true});
+  EXPECT_TRUE(runs(2));
+}
+
 TEST_F(Turns, BothJobsMustOptInAndFreeSlotsComeFirst) {
   start(2);
   queue({});
