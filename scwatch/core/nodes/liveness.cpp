@@ -49,6 +49,7 @@ void Node::take_presence(const pb::Heartbeat& heartbeat) {
   if (!closes_round_trip) return;
   echoed_stamp_ = heartbeat.seen_stamp();
   if (fence_ended_ && from_stamp(echoed_stamp_) > *fence_ended_) context_.agenda.update(fence_ended_, {});
+  note_twin();
   on_round_trip();
 }
 

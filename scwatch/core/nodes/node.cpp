@@ -57,7 +57,10 @@ bool Node::is_newest(const pb::Heartbeat& heartbeat) const {
 
 void Node::take_new_daemon(const pb::Heartbeat& heartbeat) {
   if (health_.is_up()) context_.log(Level::kInfo, name(), "its scored has restarted");
-  if (boot_id_ != heartbeat.boot_id()) clock_lead_.reset();
+  if (boot_id_ != heartbeat.boot_id()) {
+    clock_lead_.reset();
+    claimed_boot_id_.clear();
+  }
   clock_offset_.reset();
   boot_id_ = heartbeat.boot_id();
   daemon_id_ = heartbeat.daemon_id();
@@ -75,8 +78,12 @@ void Node::take_new_daemon(const pb::Heartbeat& heartbeat) {
 void Node::on_refused_claim(const std::string& boot_id) {
   if (boot_id != claimed_boot_id_) first_claimed_ = context_.now();
   claimed_boot_id_ = boot_id;
-  if (from_stamp(echoed_stamp_) > first_claimed_ && record_.twin_boot_id() != boot_id)
-    edit().set_twin_boot_id(boot_id);
+}
+
+// The holder has echoed an answer from after the claim, so the two were alive together.
+void Node::note_twin() {
+  if (claimed_boot_id_.empty() || from_stamp(echoed_stamp_) <= first_claimed_) return;
+  if (record_.twin_boot_id() != claimed_boot_id_) edit().set_twin_boot_id(claimed_boot_id_);
 }
 
 void Node::take_status(const pb::Heartbeat& heartbeat) {

@@ -141,6 +141,7 @@ class Node {
   void note_return() { edit().set_back_since(stamp_); }
   void await_earlier_fence_command();
   void on_round_trip();
+  void note_twin();
   void on_left();
   void on_lost();
   void end_doubt();

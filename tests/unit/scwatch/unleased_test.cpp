@@ -111,7 +111,9 @@ TEST_F(Unleased, TheWaitForAFormerHostHoldsUpNoOtherJob) {
 TEST_F(Unleased, ACloneThatHasRunBesideTheNodeIsNotTakenForItsReboot) {
   start(2);
   submit(spec(2, 1));
-  speak_as_n2("another kernel/folder", node("n2").sent.back().host_name(), kTimeout);
+  // One heartbeat of the clone's is enough, if the node answers after it.
+  speak_as_n2("another kernel/folder", node("n2").sent.back().host_name(), 1ms);
+  run_for(kTimeout);
   node("n2").set_cable(false);
   start_watcher();
   run_for(10ms);
