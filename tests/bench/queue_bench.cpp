@@ -25,10 +25,10 @@ std::size_t count_starts() {
 }
 
 // The spare s1 sends a heartbeat every millisecond, so no pass can fall between two.
-void print_round_trips(const Cluster& cluster, std::string_view during) {
+void print_round_trips(const Cluster& cluster, std::string_view during, std::string_view launcher = "") {
   const std::size_t starts = count_starts();
-  const Outcome probe =
-      cluster.spawn("n1", fmt::format("idle_nodes 1 {}", kMeasuredFor / 1s)).wait(2 * kMeasuredFor);
+  const Outcome probe = cluster.spawn("n1", fmt::format("{} idle_nodes 1 {}", launcher, kMeasuredFor / 1s))
+                            .wait(2 * kMeasuredFor);
   std::vector<Duration> trips;
   for (const std::string& line : lines(probe.out)) trips.emplace_back(std::stoll(line));
   std::ranges::sort(trips);
@@ -47,9 +47,12 @@ int measure_heartbeats(int jobs) {
   print_round_trips(cluster, "one array waiting");
   cluster.score("cancel {}", sweep);
   // Enough more are submitted that those which run meanwhile leave the number asked for.
-  const Outcome filled = cluster.spawn("head", fmt::format("fill_queue {} 4000 0.2", jobs + 1000)).wait(10min);
+  const Outcome filled = cluster.spawn("head", fmt::format("fill_queue {} 4000 0.2", jobs + 1500)).wait(10min);
   if (filled.code != 0) throw std::runtime_error(filled.out);
   print_round_trips(cluster, "a long queue");
+  // Here the nodes compete with the watcher for the CPU. Without that, what is left is the watcher's own delay.
+  must_run(words(fmt::format("chrt --fifo --pid 1 {}", cluster.daemon("scwatch").pid())));
+  print_round_trips(cluster, "a long queue, with the watcher and the probe first for the CPU", "chrt --fifo 1");
   const auto queued = std::ranges::count(cluster.status().jobs, "queued", &JobStatus::state);
   fmt::print("  {} jobs of 5 sizes, 3 priorities and 997 time limits were still waiting at the end\n", queued);
   return 0;

@@ -14,7 +14,7 @@ SlurmctldDebug=error
 SlurmdDebug=error
 KillWait=1
 MaxArraySize=10001
-MaxJobCount=30000
+MaxJobCount=100000
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 )";
 

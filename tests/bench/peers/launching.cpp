@@ -74,17 +74,6 @@ void compare_array(int nodes) {
   const Words sbatch = words("sbatch --parsable --output /dev/null --wrap true --array " + indexes);
   // The nodes' links must have been quiet for a while before the first task.
   time_command(cluster, score_on(nodes) + Words{"true"});
-  const auto accept = [&](const Words& submit, const std::string& cancel) {
-    return [&, cancel] {
-      const Timed timed = time_command(cluster, submit);
-      time_command(cluster, {"sh", "-c", fmt::format(fmt::runtime(cancel), trim(timed.out))});
-      return timed.time;
-    };
-  };
-  hold_contest(fmt::format("Accept an array of {} tasks", kTasks),
-               {{"Scorewatch", accept(score, "score cancel {0}; score wait {0}; true"), 11},
-                {"sbatch", accept(sbatch, "scancel {}; while squeue -h | grep -q .; do sleep 0.1; done"), 5}});
-
   const auto run_all = [&](const Words& submit, const std::string& wait) {
     return [&, wait] {
       const TimePoint began = boot_now();
@@ -104,6 +93,18 @@ void compare_array(int nodes) {
             sbatch,
             "while squeue -h -j {0} | grep -q .; do sleep 2; done; ! squeue -h -t failed -j {0} | grep -q ."),
         1}});
+
+  // This comes second, because Slurm keeps a record of each cancelled task, which would slow its run.
+  const auto accept = [&](const Words& submit, const std::string& cancel) {
+    return [&, cancel] {
+      const Timed timed = time_command(cluster, submit);
+      time_command(cluster, {"sh", "-c", fmt::format(fmt::runtime(cancel), trim(timed.out))});
+      return timed.time;
+    };
+  };
+  hold_contest(fmt::format("Accept an array of {} tasks", kTasks),
+               {{"Scorewatch", accept(score, "score cancel {0}; score wait {0}; true"), 11},
+                {"sbatch", accept(sbatch, "scancel {}; while squeue -h | grep -q .; do sleep 0.1; done"), 5}});
 }
 
 void compare_output(int nodes) {
