@@ -63,6 +63,7 @@ Json node_json(const pb::NodeView& node) {
                      {"rate_gbps", or_null(port.rate_mbps() > 0, port.rate_mbps() / 1000.0)},
                      {"stable", port.stable()},
                      {"needed", port.needed()},
+                     {"was_active", port.was_active()},
                      {"far_end", text_or_null(port.far_end())}});
   }
   const bool has_vitals = node.vitals().memory_total() > 0;
@@ -217,6 +218,7 @@ std::string event_json(const pb::Event& event) {
                {"job", or_null(event.job() != 0, raw(whole_job(JobId{event.job()})))},
                {"task", task_or_null(JobId{event.job()})},
                {"cause", cause_or_null(event.cause())},
+               {"severity", to_lower(pb::Event::Severity_Name(event.severity()))},
                {"message", event.message()}});
 }
 

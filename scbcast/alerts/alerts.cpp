@@ -27,6 +27,7 @@ Words events_that_mean_trouble() {
 pb::Event own_event(const std::string& type, const std::string& message, WallTime wall) {
   pb::Event event;
   event.set_type(type);
+  event.set_severity(type == "watcher.up" ? pb::Event::INFO : pb::Event::ERROR);
   event.set_message(message);
   event.set_unix_ms(to_unix_ms(wall));
   return event;

@@ -2,7 +2,7 @@
 import { h } from './dom.js';
 import { duration } from './format.js';
 
-/** @typedef {{time: number, delay: number | undefined}[]} Series The delay is missing while a node is silent. */
+/** @typedef {{time: number, delay: number | undefined}[]} Series The delay is missing while it is unknown. */
 
 const KEPT_MS = 120000;
 const SHORTEST_AXIS_MS = 15000;
@@ -13,12 +13,20 @@ export class Delays {
   constructor() {
     /** @type {{time: number, byNode: Map<string, number>, sorted: number[]}[]} */
     this.samples = [];
+    this.outages = 0;
   }
 
-  /** @param {import('./types.js').Status} status */
-  record(status) {
+  /**
+   * @param {import('./types.js').Status} status
+   * @param {number} outages The feed's count of them.
+   */
+  record(status, outages) {
     const time = Date.parse(status.time ?? '');
-    if (status.stale || time === this.samples.at(-1)?.time) return;
+    const last = this.samples.at(-1);
+    // An empty sample breaks each line, since nothing is known of the time that follows.
+    if (outages > this.outages && last && last.byNode.size > 0) this.samples.push({ time: last.time, byNode: new Map(), sorted: [] });
+    this.outages = outages;
+    if (status.stale || time === last?.time) return;
     const byNode = new Map();
     for (const node of status.nodes) {
       if (node.heartbeat_delay_ms !== null) byNode.set(node.name, node.heartbeat_delay_ms);
@@ -66,6 +74,6 @@ export function delayPlot(series) {
     h('svg', { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: 'none', role: 'img', 'aria-label': 'Heartbeat delay' },
       h('path', { d: steps.join('') })),
     h('span', {},
-      latest.delay === undefined ? 'silent' : duration(latest.delay),
+      latest.delay === undefined ? 'unknown' : duration(latest.delay),
       h('small', {}, `peak ${duration(peak)}`)));
 }

@@ -14,7 +14,7 @@ const present = (children) => children.flatMap((child) => (child ? [child] : [])
 export const h = (tag, attributes, ...children) => ({ tag, attributes, children: present(children) });
 
 /**
- * Changes only what differs, so that focus, selected text and opened rows outlast an update.
+ * Changes only what differs, so that focus and selected text outlast an update.
  * @param {Element} parent
  * @param {Child[]} children
  */
@@ -75,8 +75,7 @@ function update(node, view) {
   }
   const element = /** @type {Element} */ (node);
   for (const name of element.getAttributeNames()) {
-    // The reader decides whether a row is open, so an update leaves that alone.
-    if (view.attributes[name] === undefined && name !== 'open') element.removeAttribute(name);
+    if (view.attributes[name] === undefined) element.removeAttribute(name);
   }
   for (const [name, value] of Object.entries(view.attributes)) {
     if (value !== undefined && element.getAttribute(name) !== String(value)) element.setAttribute(name, String(value));

@@ -23,6 +23,8 @@ export class Feed {
     this.events = [];
     /** @type {?EventSource} */
     this.stream = null;
+    // This counts the polls that found scbcast or the watcher away.
+    this.outages = 0;
   }
 
   async run() {
@@ -46,6 +48,7 @@ export class Feed {
 
   /** @param {?Status} status */
   accept(status) {
+    if (!status || status.stale) this.outages += 1;
     if (!status) {
       this.state = 'gone';
       return;
@@ -59,6 +62,12 @@ export class Feed {
       this.closeStream();
     }
     this.status = status;
+  }
+
+  /** Returns whether the cluster was told to shut down, and has shown no sign of a start since. */
+  isShutDown() {
+    const turns = this.events.filter(({ type }) => /^(cluster\.|node\.up$|watcher\.elected$)/.test(type));
+    return turns.at(-1)?.type === 'cluster.shutdown';
   }
 
   lastEvent() {

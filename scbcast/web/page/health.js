@@ -4,6 +4,8 @@ import { counted, spaced } from './format.js';
 /** @typedef {import('./types.js').Tone} Tone */
 /** @typedef {{label: string, tone: Tone}} Health */
 
+const DAY_MS = 24 * 60 * 60 * 1000;
+
 /** @type {Tone[]} */
 const WORST_FIRST = ['bad', 'warn', 'held', 'quiet', 'busy', 'good'];
 
@@ -18,6 +20,13 @@ export const jobHealth = (job) => ({
   label: job.state,
   tone: job.folders?.trouble || (job.array?.failed && !job.ended) ? 'warn' : JOB_TONES[job.state] ?? 'quiet',
 });
+
+/**
+ * Returns the jobs that have failed within the last day.
+ * @type {(status: import('./types.js').Status) => import('./types.js').Job[]}
+ */
+export const recentFailures = ({ jobs, time }) =>
+  jobs.filter((job) => job.state === 'failed' && Date.parse(time ?? '') - Date.parse(job.ended ?? '') < DAY_MS);
 
 /** @type {(watcher: import('./types.js').Watcher) => Health} */
 export function watcherHealth({ state, trouble }) {
@@ -52,9 +61,9 @@ export function portHealth(port) {
   return { label: port.state, tone: port.state === 'down' || port.state === 'missing' ? 'bad' : 'warn' };
 }
 
-/** @type {(type: string) => Tone} */
-export function eventTone(type) {
-  if (/\.(lost|down|quarantined|hung|partitioned|unhealthy)$/.test(type)) return 'bad';
+/** @type {(event: import('./types.js').ClusterEvent) => Tone} */
+export function eventTone({ type, severity }) {
+  if (severity === 'error' || /\.(lost|down|quarantined|hung|partitioned|unhealthy)$|_failed$/.test(type)) return 'bad';
   if (/\.(unstable|paused|stopping|restarted|absent|moved|shutdown)$/.test(type)) return 'warn';
   if (/\.(up|undrained)$/.test(type)) return 'good';
   if (/\.(started|resumed|elected)$/.test(type)) return 'busy';

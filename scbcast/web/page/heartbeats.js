@@ -11,7 +11,7 @@ const figure = (title, series) => h('div', { class: 'row figure' }, title, delay
 /** @param {import('./delays.js').Delays} delays */
 export function heartbeatsPanel(delays) {
   const slowest = delays.slowestFirst().slice(0, SLOWEST_SHOWN);
-  if (slowest.length === 0) return [note('No node answers.')];
+  if (slowest.length === 0) return [note('No delay is known now.')];
   return [
     figure('Median', delays.quantile(0.5)),
     figure('99th percentile', delays.quantile(0.99)),

@@ -7,7 +7,7 @@ import { Feed } from './feed.js';
 import { heartbeatsPanel } from './heartbeats.js';
 import { jobsPanel } from './jobs.js';
 import { SMALL_CLUSTER, nodesPanel } from './nodes.js';
-import { showFewer, showMore } from './parts.js';
+import { noteOpenRows, showFewer, showMore } from './parts.js';
 import { connection, summary, title, warnings } from './summary.js';
 import { watchersPanel } from './watchers.js';
 import { findCables } from './wiring.js';
@@ -29,6 +29,7 @@ function drawSoon() {
 
 function draw() {
   isDrawDue = false;
+  noteOpenRows();
   const { status } = feed;
   const cables = findCables(status?.nodes ?? []);
   document.title = title(feed, cables);
@@ -37,7 +38,7 @@ function draw() {
   patch(element('warnings'), warnings(feed));
   if (!status) return;
 
-  delays.record(status);
+  delays.record(status, feed.outages);
   const isSmall = status.nodes.length <= SMALL_CLUSTER;
   input('node-filter').hidden = isSmall;
   element('heartbeats-panel').hidden = isSmall;
@@ -47,9 +48,9 @@ function draw() {
   patch(element('nodes'), nodesPanel(status.nodes, delays, input('node-filter').value.trim()));
   patch(element('cables'), cablesPanel(status.nodes, cables));
   patch(element('heartbeats'), isSmall ? [] : heartbeatsPanel(delays));
-  patch(element('jobs'), jobsPanel(status.jobs, Date.parse(status.time ?? '')));
+  patch(element('jobs'), jobsPanel(status, feed.events, input('job-filter').value.trim()));
   const filter = { query: input('event-filter').value, troubleOnly: input('trouble-only').checked };
-  patch(element('events'), eventsPanel(feed.events, filter));
+  patch(element('events'), eventsPanel(feed, filter));
 }
 
 /** @param {MouseEvent} click */

@@ -3,8 +3,8 @@ import { delayPlot } from './delays.js';
 import { h } from './dom.js';
 import { counted, dotted, duration, gibibytes, hostList } from './format.js';
 import { nodeHealth, portHealth, worstFirst } from './health.js';
-import { groupBy, search } from './lists.js';
-import { badge, icon, note, openableRow, shortList, table } from './parts.js';
+import { groupBy, isInHostList, search } from './lists.js';
+import { badge, icon, note, openableRow, prose, shortList, table } from './parts.js';
 
 /** @typedef {import('./types.js').ClusterNode & ReturnType<typeof nodeHealth>} JudgedNode */
 /** @typedef {import('./delays.js').Delays} Delays */
@@ -24,7 +24,7 @@ export function nodesPanel(reported, delays, query) {
   if (nodes.length <= SMALL_CLUSTER) return [columnTitles(), ...sorted.map(row)];
 
   if (query) {
-    const exact = sorted.filter((node) => node.name === query);
+    const exact = sorted.filter((node) => isInHostList(query, node.name));
     const found = exact.length > 0 ? exact : search(sorted, query, (node) => `${node.name} ${node.label} ${node.reason}`);
     return [found.length > 0 ? shortList('matches', found, 6, row) : note('No node matches.'), nodeMap(nodes, found)];
   }
@@ -62,7 +62,7 @@ function nodeRow(node, delays) {
     kind: 'node',
     summary: [
       badge(node.tone, node.label),
-      h('span', { class: 'lines' }, h('b', {}, node.name), h('span', {}, node.reason), h('small', {}, vitals)),
+      h('span', { class: 'lines' }, h('b', {}, node.name), prose(node.reason), h('small', {}, vitals)),
       delayPlot(delays.ofNode(node.name)),
     ],
     details: [
@@ -109,9 +109,9 @@ function foldedRow(group) {
     kind: 'node folded',
     summary: [
       badge(first.tone, first.label),
-      h('span', { class: 'lines' }, h('b', {}, `${counted(group.length, 'node')}: ${names}`), h('span', {}, reason)),
+      h('span', { class: 'lines' }, h('b', {}, `${counted(group.length, 'node')}: ${names}`), prose(reason)),
     ],
-    details: [shortList(`${first.label} nodes`, group, 10, (node) => h('p', {}, h('b', {}, node.name), ' ', node.reason))],
+    details: [shortList(`${first.label} nodes`, group, 10, (node) => h('p', {}, h('b', {}, node.name), ' ', prose(node.reason)))],
   });
 }
 

@@ -14,6 +14,14 @@ const MORE_AT_ONCE = 50;
  */
 const extraItems = new Map();
 
+/** @type {Set<?string>} */
+let openRows = new Set();
+
+/** Notes which rows the reader has opened, so that they stay open even if they move to another list. */
+export function noteOpenRows() {
+  openRows = new Set([...document.querySelectorAll('details[open]')].map((row) => row.getAttribute('data-row')));
+}
+
 /** @type {(tone: Tone) => View} */
 export const icon = (tone) =>
   h('svg', { class: `icon ${tone}`, 'aria-hidden': 'true' }, h('use', { href: `#shape-${tone}` }));
@@ -21,20 +29,33 @@ export const icon = (tone) =>
 /** @type {(tone: Tone, label: string) => View} */
 export const badge = (tone, label) => h('span', { class: `badge ${tone}` }, icon(tone), label);
 
+/**
+ * Shows a sentence, with the commands between its backticks as code.
+ * @type {(text: string | null | undefined) => View}
+ */
+export const prose = (text) =>
+  h('span', {}, ...(text ?? '').split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? h('code', {}, part) : part)));
+
 /** @type {(text: string) => View} */
-export const note = (text) => h('p', { class: 'note' }, text);
+export const note = (text) => h('p', { class: 'note' }, prose(text));
 
 /** @type {(row: {key: string | number, kind: string, summary: Child[], details: Child[]}) => View} */
-export const openableRow = ({ key, kind, summary, details }) =>
-  h('details', { 'data-key': key, class: 'row' },
+export function openableRow({ key, kind, summary, details }) {
+  const name = `${kind} ${key}`;
+  return h('details', { 'data-key': key, 'data-row': name, class: 'row', open: openRows.has(name) ? '' : undefined },
     h('summary', { class: kind }, ...summary),
     h('div', { class: 'details' }, ...details));
+}
 
-/** @type {(headings: string[], rows: Child[][]) => Child} */
+/**
+ * Each cell names its column, because a phone shows the cells one below the other.
+ * @type {(headings: string[], rows: Child[][]) => Child}
+ */
 export const table = (headings, rows) =>
   rows.length > 0 && h('table', {},
     h('thead', {}, h('tr', {}, ...headings.map((heading) => h('th', { scope: 'col' }, heading)))),
-    h('tbody', {}, ...rows.map((cells) => h('tr', {}, ...cells.map((cell) => h('td', {}, cell))))));
+    h('tbody', {}, ...rows.map((cells) =>
+      h('tr', {}, ...cells.map((cell, column) => h('td', { 'data-column': headings[column] }, cell))))));
 
 /**
  * Shows the first few items, with buttons for more and for fewer.

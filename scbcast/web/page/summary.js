@@ -2,9 +2,9 @@
 import { isFaulty } from './cables.js';
 import { h } from './dom.js';
 import { clock, counted, whole } from './format.js';
-import { jobHealth, nodeHealth, watcherHealth, worstFirst } from './health.js';
+import { jobHealth, nodeHealth, recentFailures, watcherHealth, worstFirst } from './health.js';
 import { groupBy } from './lists.js';
-import { badge, icon } from './parts.js';
+import { badge, icon, prose } from './parts.js';
 
 /** @typedef {import('./feed.js').Feed} Feed */
 /** @typedef {import('./health.js').Health} Health */
@@ -42,17 +42,20 @@ export function summary(status, cables) {
   return [
     link('Nodes', status.nodes.map(nodeHealth)),
     link('Cables', cables.some(isFaulty) ? cables.filter(isFaulty) : [...cables]),
-    link('Jobs', status.jobs.filter((job) => !job.ended).map(jobHealth)),
+    link('Jobs', [...status.jobs.filter((job) => !job.ended), ...recentFailures(status)].map(jobHealth)),
     link('Watchers', status.watchers.length > 1 ? status.watchers.map(countedAs) : []),
   ];
 }
 
 /** @param {Feed} feed */
-export function warnings({ state, status }) {
+export function warnings(feed) {
+  const { state, status } = feed;
   /** @type {(tone: import('./types.js').Tone, headline: string, rest: string) => import('./dom.js').View} */
   const warning = (tone, headline, rest) =>
-    h('p', { class: `warning ${tone}` }, icon(tone), h('span', {}, h('b', {}, headline), ' ', rest));
+    h('p', { class: `warning ${tone}` }, icon(tone), h('span', {}, h('b', {}, headline), ' ', prose(rest)));
   const age = status?.time ? `This is the cluster as it was at ${clock(status.time)}.` : 'There is nothing to show yet.';
+  if (state !== 'live' && feed.isShutDown())
+    return [warning('held', 'The cluster has shut down.', `${age} Unless it is restarting, start it with \`score up\`.`)];
   return [
     state === 'gone' && warning('bad', 'scbcast does not answer.', `${age} Check scbcast and any tunnel. Retrying.`),
     state === 'stale' && warning('warn', 'scbcast cannot reach the watcher.', `${age} Check that scwatch is running.`),
@@ -67,9 +70,11 @@ export function warnings({ state, status }) {
  */
 export function title({ state, status }, cables) {
   if (state !== 'live' || !status) return `${CONNECTION[state].label} · Scorewatch`;
-  const troubles = countByHealth(status.nodes.map(nodeHealth)).filter(({ tone }) => tone === 'bad' || tone === 'warn');
+  const troubles = countByHealth(status.nodes.map(nodeHealth)).filter(({ tone }) => tone !== 'good' && tone !== 'held');
   const parts = troubles.map(({ label }) => label);
   if (cables.some(isFaulty)) parts.push(counted(cables.filter(isFaulty).length, 'faulty cable'));
+  const failed = recentFailures(status).length;
+  if (failed > 0) parts.push(counted(failed, 'failed job'));
   if (status.watchers_warning) parts.push('watchers at risk');
   return parts.length > 0 ? `${parts.join(', ')} · Scorewatch` : 'Scorewatch';
 }

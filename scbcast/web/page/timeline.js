@@ -15,10 +15,25 @@ const timeOr = (time, otherwise) => (time ? Date.parse(time) : otherwise);
 export const hasFailed = ({ failed, ending }) => failed !== null && !NO_FAILURES.includes(ending ?? '');
 
 /**
+ * Returns when each of the job's pauses began and ended, as far as the events go back.
  * @param {import('./types.js').Job} job
+ * @param {import('./types.js').ClusterEvent[]} events
+ */
+function findPauses(job, events) {
+  const turns = events.filter((event) => event.job === job.id && /^job\.(paused|resumed|stopping|ended)$/.test(event.type));
+  const pauses = turns.flatMap(({ type, time }, index) =>
+    (type === 'job.paused' ? [{ from: Date.parse(time), to: timeOr(turns[index + 1]?.time, Infinity) }] : []));
+  // If the pause began before the oldest event, the attempt must not look as if it were running.
+  if (job.state === 'paused' && turns.length === 0) pauses.push({ from: timeOr(events[0]?.time, 0), to: Infinity });
+  return pauses;
+}
+
+/**
+ * @param {import('./types.js').Job} job
+ * @param {import('./types.js').ClusterEvent[]} events
  * @param {number} now By the watcher's clock.
  */
-export function timeline(job, now) {
+export function timeline(job, events, now) {
   const [oldest] = job.history;
   // The status holds only the latest attempts, and the time of the others must not look like waiting.
   const start = timeOr(oldest?.number > 1 ? oldest.started : job.submitted, now);
@@ -41,9 +56,11 @@ export function timeline(job, now) {
         h('text', { x: percent((from + halted) / 2), y: 16 }, String(attempt.number)),
       hasFailed(attempt) && h('svg', { x: percent(halted) }, h('path', { class: 'failure', d: 'M-5 0h10l-5 9z' })));
   });
+  const pauses = findPauses(job, events).flatMap(({ from, to }) =>
+    ['blank', 'stalled'].map((look) => bar(look, fraction(from), fraction(to))));
   return h('span', { class: 'timeline' },
     h('svg', { role: 'img', 'aria-label': 'Timeline. Open the row for its attempts.' },
-      h('line', { class: 'waiting', x2: '100%', y1: 16, y2: 16 }), ...attempts),
+      h('line', { class: 'waiting', x2: '100%', y1: 16, y2: 16 }), ...attempts, ...pauses),
     h('small', {}, clock(start)),
     h('small', {}, duration(end - start)),
     h('small', {}, job.ended ? clock(end) : 'now'));

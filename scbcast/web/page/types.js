@@ -52,6 +52,7 @@
  * @property {?number} rate_gbps
  * @property {boolean} stable
  * @property {boolean} needed
+ * @property {boolean} was_active
  * @property {?string} far_end
  */
 
@@ -102,7 +103,17 @@
  * @property {?string} cause
  */
 
-/** @typedef {{seq: number, time: string, type: string, node: ?string, job: ?number, message: string}} ClusterEvent */
+/**
+ * @typedef {object} ClusterEvent
+ * @property {number} seq
+ * @property {string} time
+ * @property {string} type
+ * @property {string} severity
+ * @property {?string} node
+ * @property {?number} job
+ * @property {?number} task
+ * @property {string} message
+ */
 
 /** @typedef {'good' | 'bad' | 'warn' | 'busy' | 'held' | 'quiet'} Tone A colour, and the shape that goes with it. */
 

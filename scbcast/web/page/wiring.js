@@ -22,7 +22,7 @@ export function findCables(nodes) {
   const halves = new Map();
   for (const node of nodes) {
     for (const port of node.ports) {
-      if (!port.needed && !port.far_end && port.state !== 'active') continue;
+      if (!port.needed && !port.far_end && !port.was_active) continue;
       const end = `${node.name}:${port.name}`;
       const health = portHealth(port);
       // Where several ports share a subnet, the far end reads "n2:a or n2:b".

@@ -19,6 +19,7 @@ void show_ports(const Ports& ports, const Node& node, pb::NodeView& view) {
     shown.set_stable(is_current && ports.is_stable(port));
     shown.set_needed(is_watched(node, port));
     shown.set_far_end(port.far_end);
+    shown.set_was_active(port.report.up());
   }
 }
 

@@ -25,6 +25,7 @@ pb::Event& Events::add(std::string type, Level level, const std::string& node, c
   event.set_seq(last());
   event.set_unix_ms(to_unix_ms(agenda_.now().wall));
   event.set_type(std::move(type));
+  if (level != Level::kInfo) event.set_severity(level == Level::kError ? pb::Event::ERROR : pb::Event::WARNING);
   event.set_node(node);
   event.set_message(printable(message));
   return event;

@@ -37,8 +37,8 @@ void start_ring(Cluster& cluster) {
 bool fits_a_phone(Browser& page) {
   page.resize(kPhoneWidth, 740);
   return page.evaluate(
-             "[...document.querySelectorAll('html, section')].every(e => e.scrollWidth <= e.clientWidth)") ==
-         "true";
+             "[...document.querySelectorAll('html, section, details[open] .details')].every(e => e.scrollWidth "
+             "<= e.clientWidth)") == "true";
 }
 
 TEST_F(Dashboard, ShowsTheAgeOfTheLastSafeGeneration) {
@@ -65,6 +65,55 @@ TEST_F(Dashboard, ShowsTheQueueInItsOrderAndHowFarAnArrayHasCome) {
                                                 "urgent.*job 1 holds them.*priority 3 · starts by.*"
                                                 "server.*priority -1 · preemptible"));
   EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_THAT(page.errors(), IsEmpty());
+}
+
+TEST_F(Dashboard, AFailedJobStaysInSightAndCanBeFound) {
+  Cluster cluster({.nodes = 2});
+  const int id = cluster.submit("-w n2 --name doomed --cleanup false", "gate go; exit 3");
+  Browser page = open_dashboard(cluster);
+  page.await_text("#jobs summary", "running doomed");
+  page.focus("#jobs summary");
+  page.press_enter();
+  cluster.score("pause {}", id);
+  await("the pause on the timeline", [&] { return page.count("#jobs .timeline .stalled") == 1; });
+  cluster.score("resume {}", id);
+  touch("go");
+  page.await_text("#jobs details[open]", "failed doomed");
+  EXPECT_TRUE(fits_a_phone(page));
+
+  page.evaluate("document.querySelector('#trouble-only').click() ?? 0");
+  page.await_text("#events .bad", "job.");
+  await("both failures among the trouble", [&] { return page.count("#events .badge.bad") == 2; });
+  EXPECT_THAT(page.text("#events"), AllOf(HasSubstr("job.ended"), HasSubstr("job.cleanup_failed")));
+
+  for (int count = 0; count < 5; ++count) ASSERT_THAT(cluster.run("-w n1 --name fine", "true"), exits(0));
+  page.await_text("#jobs", "Done or cancelled · 5");
+  EXPECT_THAT(page.text("#jobs"), HasSubstr("Failed · 1 failed doomed"));
+  EXPECT_THAT(page.text("#summary"), HasSubstr("Jobs 1 failed"));
+  EXPECT_THAT(page.evaluate("document.title"), HasSubstr("1 failed job"));
+  for (const char* query : {"DOOM", "n[2-3]"}) {
+    page.evaluate("document.querySelector('#job-filter').value = ''");
+    page.focus("#job-filter");
+    page.type("?");
+    page.await_text("#jobs", "No job matches.");
+    page.evaluate("document.querySelector('#job-filter').value = ''");
+    page.type(query);
+    page.await_text("#jobs", "doomed");
+    EXPECT_EQ(page.count("#jobs .row"), 1);
+  }
+  EXPECT_THAT(page.errors(), IsEmpty());
+}
+
+TEST_F(Dashboard, SaysWhereItsListEndsAndThatTheClusterHasShutDown) {
+  Cluster cluster({.nodes = 1});
+  for (int count = 0; count < 101; ++count) ASSERT_THAT(cluster.run("-N 1", "true"), exits(0));
+  Browser page = open_dashboard(cluster);
+  page.await_text("#jobs .note code", "score list --all");
+  EXPECT_THAT(page.text("#jobs"), AllOf(HasSubstr("only the last 100 jobs"), Not(HasSubstr("`"))));
+  page.await_text("#events", "job 101");
+  ASSERT_THAT(cluster.score("shutdown"), exits(0));
+  page.await_text("#warnings", "The cluster has shut down.");
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
@@ -131,13 +180,27 @@ TEST_F(Dashboard, FollowsARingThroughItsFailures) {
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
+TEST_F(Dashboard, TheCableOfALostNodeIsUnknown) {
+  Cluster cluster({.nodes = 1, .start = false});
+  cluster.host("n1").add_cable(cluster.host("head"), "uplink", 0);
+  cluster.start_all();
+  Browser page = open_dashboard(cluster);
+  page.await_text("#cables .row", "up n1:uplink");
+  cluster.daemon("n1").kill();
+  page.await_text("#cables .row", "unknown n1:uplink");
+}
+
 TEST_F(Dashboard, SaysWhenItsDataIsOldAndRecovers) {
   Cluster cluster({.nodes = 1});
   Browser page = open_dashboard(cluster);
   page.await_text("#events", "node.up");
+  page.await_text("#nodes .plot", "peak");
 
   cluster.daemon("scwatch").kill();
   page.await_text("#warnings", "cannot reach the watcher");
+  page.await_text("#nodes .plot", "unknown");
+  page.evaluate("location.reload() ?? 0");
+  page.await_text("#events", "unknown until the watcher answers");
   cluster.daemon("scbcast").kill();
   page.await_text("#warnings", "scbcast does not answer");
   EXPECT_THAT(page.text("#nodes"), HasSubstr("up n1"));
@@ -192,8 +255,11 @@ TEST_F(Dashboard, FoldsAThousandNodes) {
   cluster.daemon("n2").kill();
   page.await_text("#nodes .row", "lost n2");
   page.focus("#node-filter");
+  EXPECT_THAT(page.evaluate("document.title"), HasSubstr("1 lost, 998 absent"));
   page.type("rack500");
   page.await_text("#nodes .row", "absent rack500");
+  page.type(",rack[098-100],n[2-4]");
+  await("a row for each node of the list", [&] { return page.count("#nodes .row") == 5; });
   EXPECT_TRUE(fits_a_phone(page));
   EXPECT_THAT(page.errors(), IsEmpty());
 }
