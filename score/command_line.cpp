@@ -46,6 +46,7 @@ class CommandLine {
     // Declaring the others would delay every job by a millisecond.
     if (only_run) return;
     add_views();
+    add_logs();
     add_list();
     add_why();
     add_job_controls();
@@ -146,11 +147,19 @@ class CommandLine {
         add_on_cluster("events", "Show the cluster's history", [this] { return show_events(config_, view_); });
     events.add_flag("--json", view_.json, "Print one JSON object a line");
     events.add_flag("-f,--follow", view_.follow, "Keep printing new events");
+  }
+
+  void add_logs() {
     CLI::App& logs = add_on_job("logs", "Print a job's output",
-                                [this](JobId job) { return show_logs(config_, job, view_); });
-    logs.add_flag("-f,--follow", view_.follow, "Keep printing until the job ends");
-    logs.add_flag("--label", view_.label, "Start each line with its rank");
-    option(logs, "--role", "NAME", view_.role, "Print only this role of a job file");
+                                [this](JobId job) { return show_logs(config_, job, logs_); });
+    logs.add_flag("-f,--follow", logs_.follow, "Keep printing until the job ends");
+    logs.add_flag("--label", logs_.label, "Start each line with its rank");
+    logs.add_flag("-t,--timestamps", logs_.timestamps, "Start each line with the time at which it was written");
+    option(logs, "--rank", "RANK", logs_.rank, "Print only this rank");
+    option(logs, "--node", "NODES", logs_.nodes, "Print only the ranks on these nodes, such as n[1-4]");
+    option(logs, "--role", "NAME", logs_.role, "Print only this role of a job file");
+    option(logs, "--attempt", "N", logs_.attempt, "Print only this attempt; the first is 1");
+    option(logs, "-n,--tail", "N", logs_.tail, "Print only the last N lines");
     add_on_job("wait", "Wait for a job, and exit with its code",
                [this](JobId job) { return wait_for_job(config_, job); });
   }
@@ -285,6 +294,7 @@ class CommandLine {
   Words command_;
   std::optional<std::string> exec_nodes_, exec_time_;
   ViewOptions view_;
+  LogsOptions logs_;
   ListOptions list_;
   WhyOptions why_;
   FetchOptions fetch_;

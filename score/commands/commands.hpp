@@ -28,8 +28,13 @@ struct UpOptions {
 struct ViewOptions {
   bool json = false;
   bool follow = false;
+};
+
+struct LogsOptions {
+  bool follow = false;
   bool label = false;
-  std::optional<std::string> role;
+  bool timestamps = false;
+  std::optional<std::string> role, rank, nodes, attempt, tail;
 };
 
 struct ListOptions {
@@ -58,7 +63,7 @@ int show_status(const Path& config, const ViewOptions& options);
 int show_top(const Path& config);
 int list_jobs(const Path& config, const ListOptions& options);
 int show_events(const Path& config, const ViewOptions& options);
-int show_logs(const Path& config, JobId job, const ViewOptions& options);
+int show_logs(const Path& config, JobId job, const LogsOptions& options);
 // Runs the background process that start_output_writer() starts.
 int run_output_writer(const Path& config, JobId job, const Path& record, bool label);
 int explain_failure(const Path& config, const WhyOptions& options);

@@ -44,9 +44,8 @@ int explain_job(Session& session, JobId id, std::uint32_t number, const Events& 
   if (number != 0 && !found.attempt) {
     return report({fmt::format("no stop of attempt {} of job {} is on record", number, id)}, kExitFailure);
   }
-  const auto output = found.output_rank
-                          ? fetch_last_lines(session, AttemptId{found.attempt->id()}, *found.output_rank)
-                          : Words();
+  const LastOutput output =
+      found.output_rank ? fetch_last_output(session, *found.attempt, *found.output_rank) : LastOutput();
   return print_result(json ? why_json(found, output) : why_text(found, output));
 }
 

@@ -26,7 +26,7 @@ bool runs_on(const pb::Status& status, JobId id, const std::string& node) {
 }  // namespace
 
 JobOutput::JobOutput(Session& session, OutputOptions options)
-    : session_(session), options_(std::move(options)), formatter_(options_.label) {
+    : session_(session), options_(std::move(options)), formatter_(options_.prefix) {
   session_.console().on_progress([this] {
     for (const Reading& reading : readings_ | std::views::values) {
       for (const auto& stream : reading.streams) stream->resume();
@@ -39,10 +39,20 @@ JobOutput::~JobOutput() { session_.console().on_progress(nullptr); }
 // Returns whether no more of the job's output will be asked for than there is now.
 bool JobOutput::is_complete(const pb::JobView& job) const { return has_ended(job.state()) || !options_.follow; }
 
+void JobOutput::go_on_from(const OutputTail& tail, const std::vector<pb::JobView>& jobs) {
+  session_.console().write(tail.format(formatter_));
+  printed_tail_ = &tail;
+  for (const pb::JobView& job : jobs) {
+    for (const pb::Attempt& attempt : job.attempts()) {
+      if (attempt.closed_unix_ms() != 0) closed_before_tail_[JobId{job.id()}] = attempt.number();
+    }
+  }
+}
+
 void JobOutput::update(const pb::JobView& job) {
   const JobId id{job.id()};
   if (job.has_array()) return note_forgotten_tasks(job);
-  if (job.state() == pb::DONE || job.state() == pb::FAILED) {
+  if (printed_tail_ == nullptr && (job.state() == pb::DONE || job.state() == pb::FAILED)) {
     ++tasks_that_ran_;
     if (job.attempts().empty() && is_task(id)) {
       whole_ = false;
@@ -56,7 +66,7 @@ void JobOutput::update(const pb::JobView& job) {
 
 void JobOutput::note_forgotten_tasks(const pb::JobView& array) {
   const std::uint32_t ran = array.array().done() + array.array().failed();
-  if (!is_complete(array) || tasks_that_ran_ >= ran) return;
+  if (printed_tail_ != nullptr || !is_complete(array) || tasks_that_ran_ >= ran) return;
   whole_ = false;
   session_.console().note(
       fmt::format("the output of {} is no longer kept; `score run --output FILE` keeps it all",
@@ -66,6 +76,7 @@ void JobOutput::note_forgotten_tasks(const pb::JobView& array) {
 void JobOutput::read(const pb::JobView& job) {
   Reading& reading = readings_[JobId{job.id()}];
   reading.job = job;
+  if (const auto closed = closed_before_tail_.extract(JobId{job.id()})) reading.last_started = closed.mapped();
   if (is_complete(job)) catching_up_.insert(JobId{job.id()});
   for (const auto& stream : reading.streams) update_stream(job, *stream);
   advance(reading);
@@ -105,9 +116,10 @@ void JobOutput::update_stream(const pb::JobView& job, NodeStream& stream) const 
 void JobOutput::start_due_attempts(Reading& reading) {
   const auto holds = [](const auto& stream) { return stream->policy().holds_later_attempts; };
   for (const auto& attempt : reading.job.attempts()) {
-    if (attempt.number() <= reading.last_started) continue;
+    if (attempt.number() <= reading.last_started || !options_.choice.takes(attempt)) continue;
     if (std::ranges::any_of(reading.streams, holds)) return;
-    if (const std::uint32_t missed = attempt.number() - reading.last_started - 1; missed > 0) {
+    const std::uint32_t missed = attempt.number() - reading.last_started - 1;
+    if (missed > 0 && !options_.choice.attempt) {
       whole_ = false;
       session_.console().note(fmt::format("the output of {} before attempt {} is no longer kept",
                                           count_of(missed, "attempt"), attempt.number()));
@@ -121,13 +133,13 @@ void JobOutput::start_attempt(Reading& reading, const pb::Attempt& attempt) {
   for (const auto& stream : reading.streams) stream->carry_input(nullptr);
   for (int position = 0; position < attempt.plan_size(); ++position) {
     const pb::PlanRow& row = attempt.plan(position);
+    if (!options_.choice.takes(reading.job, row)) continue;
     std::map<std::uint32_t, RoleRank> roles;
     for (std::uint32_t rank = row.first_rank(); !reading.job.roles().empty() && roles.size() < row.ranks();
          ++rank)
       roles[rank] = role_rank(reading.job, row, rank);
-    if (!options_.role.empty() &&
-        std::ranges::count(roles | std::views::values, options_.role, &RoleRank::role) == 0)
-      continue;
+    const std::uint64_t offset =
+        printed_tail_ != nullptr ? printed_tail_->end_of(AttemptId{attempt.id()}, position) : 0;
 
     NodeStream& stream = start_stream(reading, {.job = JobId{reading.job.id()},
                                                 .attempt = AttemptId{attempt.id()},
@@ -137,7 +149,7 @@ void JobOutput::start_attempt(Reading& reading, const pb::Attempt& attempt) {
                                                 .follow = options_.follow,
                                                 .as_owner = options_.as_owner,
                                                 .roles = std::move(roles),
-                                                .only_role = options_.role});
+                                                .offset = offset});
     update_stream(reading.job, stream);
     if (std::cmp_equal(position, attempt.input_row()) && !stream.row().closed && !is_task(stream.source().job))
       stream.carry_input(options_.input);
@@ -155,7 +167,9 @@ NodeStream& JobOutput::start_stream(Reading& reading, const StreamSource& source
     read_put_off();
   };
   ++streams_;
-  *place = std::make_unique<NodeStream>(session_, formatter_, source, NodeStream::Handlers{on_trouble, on_end});
+  *place =
+      std::make_unique<NodeStream>(session_, source, StreamSink{&formatter_, &options_.choice, options_.tail},
+                                   NodeStream::Handlers{on_trouble, on_end});
   return **place;
 }
 

@@ -10,11 +10,12 @@
 namespace sc {
 
 struct OutputOptions {
-  bool label = false;
+  LinePrefix prefix;
   bool follow = false;
   bool as_owner = false;  // The ranks then write no faster than this process reads.
   InputFeed* input = nullptr;
-  std::string role;  // If it is set, only this role is printed.
+  OutputChoice choice;
+  OutputTail* tail = nullptr;  // If it is set, it takes the last lines, and nothing is printed.
 };
 
 class JobOutput {
@@ -24,6 +25,9 @@ class JobOutput {
   JobOutput& operator=(const JobOutput&) = delete;
   ~JobOutput();
 
+  // Prints the tail of these jobs or tasks, and from now on only what comes after it. It must outlive this
+  // object.
+  void go_on_from(const OutputTail& tail, const std::vector<pb::JobView>& jobs);
   // Takes a job or a task. An array must come after the tasks that have changed with it.
   void update(const pb::JobView& job);
   // Returns whether the output of every attempt known so far has been handed to the console, or given up on.
@@ -56,6 +60,8 @@ class JobOutput {
   Session& session_;
   OutputOptions options_;
   OutputFormatter formatter_;
+  const OutputTail* printed_tail_ = nullptr;
+  std::map<JobId, std::uint32_t> closed_before_tail_;  // The last attempt of each job that was over by then.
   std::map<JobId, Reading> readings_;
   // Tasks wait here while the reader is behind, so that a sweep does not cost thousands of connections.
   std::map<JobId, pb::JobView> put_off_;

@@ -10,23 +10,30 @@ constexpr Backoff kAttemptBackoff{5ms, 200ms};
 constexpr Duration kUnreachableAfter = 5s;
 // Silence is counted in checks, so that a suspension of this process is not mistaken for the node's silence.
 constexpr unsigned kSilentChecks = 5;
+// A tail is sought in this much of the end first, and then in ever more.
+constexpr std::uint64_t kFirstWindowBytes = kMiB;
+constexpr std::uint64_t kWindowGrowth = 16;
 // A node that lost power has forgotten whatever had not reached its disk, and cannot tell if there was any.
 constexpr std::string_view kLostRemark = "may be incomplete: the node was lost";
 
 }  // namespace
 
-NodeStream::NodeStream(Session& session, OutputFormatter& formatter, StreamSource source, Handlers handlers)
+NodeStream::NodeStream(Session& session, StreamSource source, StreamSink sink, Handlers handlers)
     : console_(session.console()),
-      formatter_(formatter),
       source_(std::move(source)),
+      sink_(sink),
       handlers_(std::move(handlers)),
+      offset_(source_.offset),
+      decoded_to_(source_.offset),
       retry_(session.loop()),
       silence_(session.loop()),
       unreachable_(session.loop()),
       dialer_(
           session.dial_node(source_.node, {.on_open = [this] { on_open(); },
                                            .on_message = [this](std::string_view bytes) { on_message(bytes); },
-                                           .on_close = [this](const Error& error) { on_trouble(error); }})) {}
+                                           .on_close = [this](const Error& error) { on_trouble(error); }})) {
+  if (sink_.tail != nullptr) window_ = Window{kFirstWindowBytes, LastLines(sink_.tail->most())};
+}
 
 void NodeStream::on_open() {
   has_had_contact_ = true;
@@ -65,6 +72,7 @@ void NodeStream::ask() {
   auto& read = *request.mutable_read_output();
   read.set_attempt_id(raw(source_.attempt));
   read.set_offset(offset_);
+  if (window_ && !window_->start) read.set_tail(window_->bytes);
   read.set_wait(source_.follow);
   read.set_as_owner(source_.as_owner);
   dialer_.send(request);
@@ -135,22 +143,42 @@ void NodeStream::on_message(std::string_view bytes) {
 void NodeStream::on_output(const Output& output) {
   silence_.cancel();
   if (output.state() == Output::UNKNOWN_ATTEMPT) return on_unknown_attempt();
-  if (output.offset() > offset_) {
-    console_.note(
-        fmt::format("{} was cut here: {} is missing, for which the node had no room; `score run --output FILE` "
-                    "keeps it all",
-                    describe(), format_size(output.offset() - offset_)));
-    has_gap_ = true;
-    decoder_ = FrameDecoder();
-    offset_ = output.offset();
-  }
+  if (window_ && !window_->start) window_->start = offset_ = decoded_to_ = output.offset();
+  if (output.offset() > offset_) skip_to(output.offset());
   offset_ += output.data().size();
   if (const auto printed = print(output.data()); !printed) {
     return end(false, "is damaged: " + printed.error().message);
   }
-  if (output.state() == Output::COMPLETE || (output.state() == Output::CAUGHT_UP && !source_.follow)) {
-    return end(true, row_.lost ? kLostRemark : "");
+  if (output.state() == Output::COMPLETE || (output.state() == Output::CAUGHT_UP && !source_.follow))
+    return on_read_through();
+  state_ = State::kAwaitingRoom;
+  resume();
+}
+
+void NodeStream::skip_to(std::uint64_t offset) {
+  if (window_) {
+    window_->lines = LastLines(sink_.tail->most());
+    window_->has_gap = true;
+  } else {
+    console_.note(
+        fmt::format("{} was cut here: {} is missing, for which the node had no room; `score run --output FILE` "
+                    "keeps it all",
+                    describe(), format_size(offset - offset_)));
+    has_gap_ = true;
   }
+  decoder_ = FrameDecoder();
+  offset_ = decoded_to_ = offset;
+}
+
+void NodeStream::on_read_through() {
+  const bool wants_more = window_ && !window_->lines.has_dropped_any();
+  if (wants_more && window_->has_gap)
+    return end(false, "has no more lines before these, because the node had no room for them");
+  if (!wants_more || window_->start == 0 || window_->bytes >= offset_)
+    return end(true, row_.lost ? kLostRemark : "");
+  window_ = Window{window_->bytes * kWindowGrowth, LastLines(sink_.tail->most())};
+  decoder_ = FrameDecoder();
+  offset_ = 0;
   state_ = State::kAwaitingRoom;
   resume();
 }
@@ -169,27 +197,23 @@ Result<> NodeStream::print(std::string_view data) {
   for (; frame; frame = decoder_.next()) {
     const std::optional<std::string_view>& bytes = *frame;
     if (!bytes) break;
-    if (const auto record = parse_record(*bytes)) format(*record, pieces);
+    decoded_to_ += kFrameHeaderBytes + bytes->size();
+    const auto record = parse_record(*bytes);
+    if (!record || !sink_.choice->takes(source_.writer(record->rank))) continue;
+    if (window_) {
+      window_->lines.add(*record);
+    } else {
+      sink_.formatter->add(raw(source_.attempt), *record, pieces, source_.label_of(record->rank));
+    }
   }
   console_.write(std::move(pieces));
   if (!frame) return fail(frame.error());
   return {};
 }
 
-void NodeStream::format(const OutputRecord& record, OutputPieces& pieces) {
-  std::string name;
-  if (const auto found = source_.roles.find(record.rank); found != source_.roles.end()) {
-    const auto& [role, rank] = found->second;
-    if (!source_.only_role.empty() && source_.only_role != role) return;
-    name = fmt::format("{}.{}", role, rank);
-  }
-  if (is_task(source_.job))
-    name = fmt::format("{}.{}", task_index(source_.job), name.empty() ? std::to_string(record.rank) : name);
-  formatter_.add(raw(source_.attempt), record, pieces, name);
-}
-
 void NodeStream::end(bool whole, std::string_view remark) {
   if (!remark.empty()) console_.note(fmt::format("{} {}", describe(), remark));
+  if (window_) sink_.tail->add(source_, window_->lines, decoded_to_);
   const auto on_end = std::move(handlers_.on_end);
   on_end(whole && !has_gap_);
 }

@@ -1,25 +1,18 @@
 // Pulls the output of one attempt from one node, and carries standard input the other way.
 #pragma once
 
-#include "libcomm/job/seats.hpp"
 #include "score/client/session.hpp"
 #include "score/output/input_feed.hpp"
-#include "score/output/output_formatter.hpp"
+#include "score/output/output_tail.hpp"
 #include "score/output/wait_policy.hpp"
 
 namespace sc {
 
-struct StreamSource {
-  JobId job{};
-  AttemptId attempt{};
-  std::uint32_t attempt_number = 0;
-  int position = 0;  // The node's row in the attempt's plan.
-  std::string node;
-  bool follow = false;
-  bool as_owner = false;
-  // By the ranks' numbers in the attempt. It is empty without roles.
-  std::map<std::uint32_t, RoleRank> roles;
-  std::string only_role;
+// Where the records of a stream go.
+struct StreamSink {
+  OutputFormatter* formatter = nullptr;
+  const OutputChoice* choice = nullptr;
+  OutputTail* tail = nullptr;  // If it is set, it gets the last lines at the end, and nothing is printed.
 };
 
 class NodeStream {
@@ -29,7 +22,7 @@ class NodeStream {
     std::function<void(bool whole)> on_end;  // It comes last, and may destroy the stream.
   };
 
-  NodeStream(Session& session, OutputFormatter& formatter, StreamSource source, Handlers handlers);
+  NodeStream(Session& session, StreamSource source, StreamSink sink, Handlers handlers);
 
   const StreamSource& source() const { return source_; }
   const RowState& row() const { return row_; }
@@ -45,6 +38,13 @@ class NodeStream {
 
  private:
   enum class State : std::uint8_t { kAsking, kAwaitingRoom, kAwaitingAttempt };
+  // The part of the output in which the lines of a tail are sought.
+  struct Window {
+    std::uint64_t bytes = 0;
+    LastLines lines;
+    std::optional<std::uint64_t> start;  // The node's first answer says where it is.
+    bool has_gap = false;                // The lines are those after a part that the node has dropped.
+  };
 
   void on_open();
   void ask();
@@ -58,20 +58,23 @@ class NodeStream {
   void watch_absence();
   void on_message(std::string_view bytes);
   void on_output(const pb::StreamReply::Output& output);
+  void skip_to(std::uint64_t offset);
+  void on_read_through();
   void on_unknown_attempt();
   Result<> print(std::string_view data);
-  void format(const OutputRecord& record, OutputPieces& pieces);
   void end(bool whole, std::string_view remark = {});
   std::string describe() const;
 
   Console& console_;
-  OutputFormatter& formatter_;
   StreamSource source_;
+  StreamSink sink_;
   Handlers handlers_;
   RowState row_;
   WaitPolicy policy_;
   State state_ = State::kAsking;
-  std::uint64_t offset_ = 0;
+  std::uint64_t offset_;
+  std::uint64_t decoded_to_;  // The end of the last whole record.
+  std::optional<Window> window_;
   FrameDecoder decoder_;
   bool asked_after_close_ = false;
   bool has_had_contact_ = false;

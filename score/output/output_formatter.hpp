@@ -6,14 +6,19 @@
 
 namespace sc {
 
+// What goes before each line. With neither, the bytes stay unchanged.
+struct LinePrefix {
+  bool label = false;  // "RANK: "
+  bool timestamps = false;
+};
+
 class OutputFormatter {
  public:
-  // Leaves the bytes unchanged, or with `label` gives each line one rank's text and the prefix "RANK: ".
-  explicit OutputFormatter(bool label) : label_(label) {}
+  // With a prefix, each line has the text of one rank only.
+  explicit OutputFormatter(LinePrefix prefix) : prefix_(prefix) {}
 
   // Appends the record to `pieces`. Consecutive records of one stream go into one piece, to save system calls.
-  // A `name` takes the place of the rank in the label.
-  void add(std::uint64_t attempt, const OutputRecord& record, OutputPieces& pieces, std::string_view name = {});
+  void add(std::uint64_t attempt, const OutputRecord& record, OutputPieces& pieces, std::string_view label);
 
  private:
   enum class Column : std::uint8_t { kStart, kInside, kAfterReturn };
@@ -22,9 +27,9 @@ class OutputFormatter {
     Column column = Column::kStart;
   };
 
-  static void add_labelled(const std::string& label, std::string_view text, Line& line, std::string& out);
+  static void add_prefixed(const std::string& prefix, std::string_view text, Line& line, std::string& out);
 
-  bool label_;
+  LinePrefix prefix_;
   Line output_line_;
   Line error_line_;
 };

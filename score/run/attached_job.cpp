@@ -39,7 +39,7 @@ void note_if_room(std::string_view message) {
 AttachedJob::AttachedJob(Session& session, bool label, bool on_lasting_cluster)
     : session_(session),
       input_(session.loop(), session.console()),
-      output_(session, {.label = label, .follow = true, .as_owner = true, .input = &input_}),
+      output_(session, {.prefix = {.label = label}, .follow = true, .as_owner = true, .input = &input_}),
       follower_(session, [this](const pb::JobView& job) { output_.update(job); }),
       wants_proxy_(on_lasting_cluster),
       proxy_timer_(session.loop()),

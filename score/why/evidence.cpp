@@ -11,32 +11,15 @@ namespace {
 constexpr std::size_t kMaxOpenRequests = 128;
 constexpr Duration kReadLimit = 10s;
 constexpr std::size_t kKeptLines = 20;
-constexpr std::size_t kKeptBytes = 64 * kKiB;
+// A traceback is sought in this many of each rank's last lines.
+constexpr std::size_t kSearchedLines = 1000;
+// The fault behind a broken connection is sought on this many nodes, and this long before the break.
+constexpr std::size_t kMaxSearchedNodes = 32;
+constexpr Duration kLongestPeerLead = 1min;
+constexpr auto kClockError = 1s;
 // This much of the node's output is searched, because its other ranks may have gone on writing for a while.
 constexpr std::uint64_t kTailBytes = 4 * kMiB;
 constexpr Duration kSilenceLimit = 2s;
-
-// Some programs colour their output even in a pipe, and the report would spell the codes out.
-std::string without_colours(std::string_view text) {
-  std::string plain;
-  for (auto start = text.find("\x1b["); start != std::string_view::npos; start = text.find("\x1b[")) {
-    const auto end = text.find_first_not_of("0123456789;", start + 2);
-    const bool is_colour = end != std::string_view::npos && text[end] == 'm';
-    plain += text.substr(0, is_colour ? start : start + 2);
-    text.remove_prefix(is_colour ? end + 1 : start + 2);
-  }
-  return plain.append(text);
-}
-
-Words last_lines_of(std::string_view text) {
-  Words lines;
-  for (auto line : split(text, '\n')) {
-    while (line.ends_with('\r')) line.remove_suffix(1);
-    if (!trim(line).empty()) lines.emplace_back(split(line, '\r').back());
-  }
-  lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), kKeptLines)));
-  return lines;
-}
 
 // Asks one node one question at a time, and asks again after a reconnect.
 class NodeQuery {
@@ -90,23 +73,17 @@ Result<Runs> read_here(const Path& folder) {
   });
 }
 
-}  // namespace
+using LinesByRank = std::map<std::uint32_t, LastLines>;
 
-Result<Runs> parse_runs(std::string_view bytes) {
-  Runs runs = flight::parse_records(bytes);
-  if (runs.empty()) return fail("its record is empty, damaged, or of another version");
-  return runs;
-}
-
-Result<Words> fetch_last_lines(Session& session, AttemptId attempt, const RankOnNode& source) {
+Result<LinesByRank> fetch_last_lines(Session& session, AttemptId attempt, const std::string& node) {
   using Output = pb::StreamReply::Output;
   pb::StreamRequest request;
   auto& read = *request.mutable_read_output();
   read.set_attempt_id(raw(attempt));
   read.set_tail(kTailBytes);
-  NodeQuery query(session, source.node);
+  NodeQuery query(session, node);
   FrameDecoder decoder;
-  std::string text;
+  LinesByRank lines;
   for (;;) {
     query.ask(request, kSilenceLimit);
     const auto reply =
@@ -118,13 +95,69 @@ Result<Words> fetch_last_lines(Session& session, AttemptId attempt, const RankOn
     decoder.feed(output.data());
     for (auto frame = decoder.next(); frame && *frame; frame = decoder.next()) {
       const auto record = parse_record(**frame);
-      if (record && record->rank == source.rank) text += record->text;
+      if (record) lines.try_emplace(record->rank, kSearchedLines).first->second.add(*record);
     }
-    text.erase(0, text.size() - std::min(text.size(), kKeptBytes));
-    if (output.state() != Output::MORE) return last_lines_of(without_colours(text));
+    if (output.state() != Output::MORE) return lines;
     read.clear_tail();
     read.set_offset(output.offset() + output.data().size());
   }
+}
+
+LastOutput last_output_of(RankOnNode source, const LastLines& last) {
+  LastOutput output{.source = std::move(source), .traceback = find_traceback(last.lines())};
+  for (const OutputLine& line : last.lines()) {
+    if (std::string text = plain_text(line); !trim(text).empty()) output.lines.push_back(std::move(text));
+  }
+  output.lines.erase(output.lines.begin(), output.lines.end() - static_cast<std::ptrdiff_t>(
+                                                                    std::min(output.lines.size(), kKeptLines)));
+  return output;
+}
+
+// A rank that has crashed closes its connections before it exits, so its peers often exit first.
+LastOutput find_crashed_peer(Session& session, const pb::Attempt& attempt, const LastOutput& bereft) {
+  Words nodes{bereft.source.node};
+  const auto add_node = [&](const std::string& node) {
+    if (nodes.size() < kMaxSearchedNodes && std::ranges::count(nodes, node) == 0) nodes.push_back(node);
+  };
+  for (const pb::Fault& effect : attempt.effects()) {
+    if (effect.has_rank()) add_node(effect.node());
+  }
+  for (const pb::PlanRow& row : attempt.plan()) {
+    if (row.gone()) add_node(row.node());
+  }
+
+  LastOutput first = bereft;
+  // A traceback from after the stop began only shows where the stop signal arrived.
+  auto before = std::min<WallTime>(bereft.traceback.time + kClockError, from_unix_ms(attempt.stop_unix_ms()));
+  for (const std::string& node : nodes) {
+    for (const auto& [rank, last] :
+         fetch_last_lines(session, AttemptId{attempt.id()}, node).value_or(LinesByRank())) {
+      LastOutput peer = last_output_of({node, rank}, last);
+      const WallTime time = peer.traceback.time;
+      const bool is_in_time = time <= before && time >= bereft.traceback.time - kLongestPeerLead;
+      if (peer.traceback.lines.empty() || peer.traceback.blames_a_peer() || !is_in_time) continue;
+      before = time;
+      first = std::move(peer);
+      first.found_through = bereft.source;
+    }
+  }
+  return first;
+}
+
+}  // namespace
+
+Result<Runs> parse_runs(std::string_view bytes) {
+  Runs runs = flight::parse_records(bytes);
+  if (runs.empty()) return fail("its record is empty, damaged, or of another version");
+  return runs;
+}
+
+LastOutput fetch_last_output(Session& session, const pb::Attempt& attempt, const RankOnNode& source) {
+  auto lines = fetch_last_lines(session, AttemptId{attempt.id()}, source.node);
+  if (!lines) return {.source = source, .error = lines.error().message};
+  LastOutput output = last_output_of(source, lines->try_emplace(source.rank, kSearchedLines).first->second);
+  if (attempt.ending() != "rank_failed") output.traceback = {};
+  return output.traceback.blames_a_peer() ? find_crashed_peer(session, attempt, output) : output;
 }
 
 void ask_nodes_for_records(Session& session, const std::vector<NodeToAsk>& nodes, const RunsHandler& on_runs) {

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "score/client/session.hpp"
-#include "score/why/diagnosis.hpp"
+#include "score/why/report.hpp"
 #include "score/why/trace_json.hpp"
 
 namespace sc {
 
-// Returns the rank's last lines, with only the last state of a progress bar. A silent node is soon an error.
-Result<Words> fetch_last_lines(Session& session, AttemptId attempt, const RankOnNode& source);
+// Returns the last words of the rank, or of the peer whose crash it died of. A silent node is soon an error.
+LastOutput fetch_last_output(Session& session, const pb::Attempt& attempt, const RankOnNode& source);
 
 // Takes each daemon's records as they arrive, because those of a large cluster do not all fit in memory.
 using RunsHandler = std::function<void(const std::string& name, Result<Runs>)>;

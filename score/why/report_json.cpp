@@ -44,19 +44,17 @@ Json cause_json(const Diagnosis& found) {
   return cause;
 }
 
-Json output_json(const Diagnosis& found, const Result<Words>& output) {
+Json output_json(const Diagnosis& found, const LastOutput& output) {
   if (!found.output_rank) return {};
-  const RoleRank rank = role_rank(found.job, *found.attempt, found.output_rank->rank);
-  return {{"rank", rank.rank},
-          {"role", text_or_null(rank.role)},
-          {"node", found.output_rank->node},
-          {"lines", output.value_or(Words())},
-          {"error", output ? Json() : Json(output.error().message)}};
+  const RoleRank rank = role_rank(found.job, *found.attempt, output.source.rank);
+  return {
+      {"rank", rank.rank},     {"role", text_or_null(rank.role)},     {"node", output.source.node},
+      {"lines", output.lines}, {"traceback", output.traceback.lines}, {"error", text_or_null(output.error)}};
 }
 
 }  // namespace
 
-std::string why_json(const Diagnosis& found, const Result<Words>& output) {
+std::string why_json(const Diagnosis& found, const LastOutput& output) {
   Json effects = Json::array();
   for (const auto& effect : found.effects) effects.push_back(fault_json(found, effect));
   Json timeline = Json::array();
@@ -78,7 +76,7 @@ std::string why_json(const Diagnosis& found, const Result<Words>& output) {
                   {"more_effects", found.more_effects},
                   {"rank_states", events_json(found.rank_states)},
                   {"output", output_json(found, output)},
-                  {"advice", text_or_null(advice_for(output.value_or(Words())).value_or(""))},
+                  {"advice", text_or_null(advice_for(output.lines).value_or(""))},
                   {"avoided", Words(found.job.avoided().begin(), found.job.avoided().end())},
                   {"links", events_json(found.links)},
                   {"timeline", timeline}});

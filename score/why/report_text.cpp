@@ -15,10 +15,11 @@
 namespace sc {
 namespace {
 
-// Each section is cut, so that the whole stays on one screen.
+// Each section but a traceback is cut, so that the rest stays on one screen.
 constexpr std::size_t kWidth = 100;
 constexpr std::size_t kEffectsShown = 3;
 constexpr std::size_t kLinesShown = 8;
+constexpr std::size_t kLongestTracebackLine = 2000;
 constexpr std::size_t kLinksShown = 4;
 constexpr std::size_t kStatesShown = 3;
 constexpr std::size_t kEarlierShown = 2;
@@ -113,17 +114,32 @@ Words timed_lines(const Items& items, std::int64_t zero, Text text) {
   return lines;
 }
 
-std::string last_output(const Diagnosis& found, const Result<Words>& output) {
-  const RankOnNode& source = *found.output_rank;
-  const std::string title =
-      fmt::format("Last output of {}, on {}:", role_rank(found.job, *found.attempt, source.rank).text(),
-                  printable(source.node));
-  if (!output) return section(title, {"(" + output.error().message + ")"}, 1);
-  if (output->empty()) return section(title, {"(none)"}, 1);
-  Words lines;
-  for (const auto& line : *output | std::views::drop(output->size() - std::min(output->size(), kLinesShown))) {
-    lines.push_back("| " + replace_all(line, "\t", "    "));
+std::string behind_bar(const std::string& line) { return "| " + replace_all(line, "\t", "    "); }
+
+std::string last_output(const Diagnosis& found, const LastOutput& output) {
+  const auto name = [&](const RankOnNode& source) {
+    return fmt::format("{}, on {}", role_rank(found.job, *found.attempt, source.rank).text(),
+                       printable(source.node));
+  };
+  if (!output.traceback.lines.empty()) {
+    std::string text = "\n";
+    if (output.found_through) {
+      text +=
+          paragraph(fmt::format("The error of {}, is only a lost connection. Another rank had crashed before.",
+                                name(*output.found_through)));
+    }
+    text += fmt::format("Traceback of {}:\n", name(output.source));
+    for (const auto& line : output.traceback.lines)
+      text += fmt::format("  {}\n", printable(behind_bar(line), kLongestTracebackLine));
+    return text;
   }
+  const std::string title = fmt::format("Last output of {}:", name(output.source));
+  if (!output.error.empty()) return section(title, {"(" + output.error + ")"}, 1);
+  if (output.lines.empty()) return section(title, {"(none)"}, 1);
+  Words lines;
+  for (const auto& line :
+       output.lines | std::views::drop(output.lines.size() - std::min(output.lines.size(), kLinesShown)))
+    lines.push_back(behind_bar(line));
   return section(title, lines, kLinesShown);
 }
 
@@ -150,7 +166,7 @@ std::string other_attempts(const Diagnosis& found) {
 
 }  // namespace
 
-std::string why_text(const Diagnosis& found, const Result<Words>& output) {
+std::string why_text(const Diagnosis& found, const LastOutput& output) {
   std::string text;
   if (found.array) {
     text = headline(*found.array, false) +
@@ -181,8 +197,7 @@ std::string why_text(const Diagnosis& found, const Result<Words>& output) {
                      event.message().substr(std::min(event.message().find(": "), event.message().size())));
   text += section("What the ranks were doing:", states, kStatesShown);
   if (found.output_rank) text += last_output(found, output);
-  if (const auto advice = advice_for(output.value_or(Words())))
-    text += "\nThe likely cause:\n" + paragraph(*advice, "  ");
+  if (const auto advice = advice_for(output.lines)) text += "\nThe likely cause:\n" + paragraph(*advice, "  ");
   text += found.links.empty()
               ? "\nNo link changed around that time.\n"
               : section("Link changes:", timed_lines(found.links, zero, &pb::Event::message), kLinksShown);

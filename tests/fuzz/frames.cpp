@@ -18,8 +18,9 @@ std::string with_header(std::string_view frame) {
 
 void check_record(std::string_view frame) {
   const auto record = parse_record(frame);
-  require(record.has_value() == (frame.size() >= 4), "a record needs only its source", frame);
-  if (!record) return;
+  const bool has_time = frame.size() >= 4 && (read_u32(frame) & kRecordHasTime) != 0;
+  require(record.has_value() == (frame.size() >= (has_time ? 12 : 4)), "a record needs only its header", frame);
+  if (!record || !has_time) return;
   std::string written;
   append_record(written, *record);
   require(written == with_header(frame), "a record is written as it was read", frame);

@@ -30,7 +30,8 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/build/nvml/nvml.h)
   list(APPEND programs nvml_stand_in)
 endif()
 
-foreach(script gate serve_once_there.py torch_checkpoints.py torch_deadlock.py torch_elastic.py torch_loop.py torch_serve.py torch_sum.py torch_train.py)
+foreach(script gate serve_once_there.py torch_checkpoints.py torch_crash.py torch_deadlock.py
+  torch_elastic.py torch_loop.py torch_serve.py torch_sum.py torch_train.py)
   configure_file(${script} ${test_programs_dir}/${script} COPYONLY)
 endforeach()
 

@@ -13,7 +13,8 @@ class LineAssembler {
   LineAssembler(std::uint32_t rank, bool is_error) : rank_(rank), is_error_(is_error) {}
 
   // Appends to `records` what is now complete. A line ends at \n, or at the \r of a progress bar.
-  void feed(std::string_view bytes, TimePoint now, std::string& records) {
+  void feed(std::string_view bytes, TimePoint now, WallTime wall, std::string& records) {
+    read_at_ = wall;
     std::size_t whole = length_through_last('\n', bytes);
     whole += length_through_last('\r', bytes.substr(whole));
     if (whole > 0) {
@@ -28,7 +29,7 @@ class LineAssembler {
 
   // Appends the unfinished line to `records`, without waiting any longer for its end.
   void flush(std::string& records) {
-    if (!held_.empty()) append_record(records, {rank_, is_error_, held_});
+    if (!held_.empty()) append_record(records, {rank_, is_error_, held_, read_at_});
     held_.clear();
     flush_at_ = kNever;
   }
@@ -52,6 +53,7 @@ class LineAssembler {
   std::uint32_t rank_;
   bool is_error_;
   std::string held_;
+  WallTime read_at_;
   TimePoint flush_at_ = kNever;
 };
 

@@ -117,7 +117,7 @@ std::size_t OutputPump::pump(Source& source) {
   }
   if (count <= 0) return 0;
   const std::string_view bytes(buffer_.data(), static_cast<std::size_t>(count));
-  source.lines.feed(bytes, boot_now(), records_);
+  source.lines.feed(bytes, boot_now(), wall_now(), records_);
   if (!source.progress_pattern || source.progress_pattern->feed(bytes)) {
     ++progress_counts_[source.seat];
     progress_.ring();

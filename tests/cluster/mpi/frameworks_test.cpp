@@ -83,6 +83,22 @@ TEST_F(Torch, ADeadlockInACollectiveIsRestarted) {
                                             "step 2: 2", "step 3: 2", "step 4: 2"));
 }
 
+TEST_F(Torch, WhyShowsTheCrashAndNotThePeerThatExitedFirst) {
+  const Cluster cluster({.timeout = "3s"});
+  // The shell stands for an interpreter that is slow to shut down.
+  const Outcome job =
+      cluster.start_run("-N 3 --stop-grace 0", "torch_crash.py; [ $RANK != 1 ] || gate never; exit 1")
+          .wait(kTorchDeadline);
+  ASSERT_THAT(job, exits(1, Not(HasSubstr("rank 1 on n2 exited"))));
+  const std::string report = cluster.score("why").out;
+  EXPECT_THAT(report,
+              AllOf(HasSubstr("only a lost connection"), Not(HasSubstr("by peer")),
+                    ContainsRegex("Traceback of rank 1, on n2:\n.*in read_sample.*KeyError.*direct cause.*"
+                                  "in train.*RuntimeError: the batch is damaged")));
+  EXPECT_THAT(cluster.score("why --json").out,
+              ContainsRegex(R"("output":."rank":1,.*"traceback":."[^"]*Traceback)"));
+}
+
 TEST_F(Torch, AServerWhoseWorkerStopsFailsItsProbeAndIsRestarted) {
   if (!require(run(words("env curl --version")).code == 0, "curl")) return;
   const Cluster cluster({.timeout = "3s"});

@@ -75,7 +75,7 @@ TEST(Frame, TooLongALengthFailsBeforeItsBodyArrives) {
 
 TEST(Frame, CarriesAnOutputRecord) {
   std::string bytes;
-  append_record(bytes, {70'000, true, "a\0b"sv});
+  append_record(bytes, {70'000, true, "a\0b"sv, from_unix_ms(1'800'000'000'123)});
   FrameDecoder decoder;
   decoder.feed(bytes);
   const std::string frame = take_all(decoder).at(0);
@@ -83,7 +83,17 @@ TEST(Frame, CarriesAnOutputRecord) {
   EXPECT_EQ(record.rank, 70'000U);
   EXPECT_TRUE(record.is_error);
   EXPECT_EQ(record.text, "a\0b"sv);
+  EXPECT_EQ(to_unix_ms(record.time), 1'800'000'000'123);
   EXPECT_FALSE(parse_record("abc"));
+  EXPECT_FALSE(parse_record(frame.substr(0, 11)));
+}
+
+TEST(Frame, CarriesAnOutputRecordOfTheFirstRelease) {
+  const OutputRecord record = parse_record("\0\0\0\7text"sv).value_or(OutputRecord{});
+  EXPECT_EQ(record.rank, 3U);
+  EXPECT_TRUE(record.is_error);
+  EXPECT_EQ(record.text, "text");
+  EXPECT_EQ(record.time, WallTime());
 }
 
 TEST(SendQueue, TakesAllOrNothingAndKeepsTheOrder) {

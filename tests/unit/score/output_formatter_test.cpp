@@ -6,9 +6,9 @@ namespace sc {
 namespace {
 
 OutputPieces format(bool label, const std::vector<OutputRecord>& records) {
-  OutputFormatter formatter(label);
+  OutputFormatter formatter({.label = label});
   OutputPieces pieces;
-  for (const auto& record : records) formatter.add(1, record, pieces);
+  for (const auto& record : records) formatter.add(1, record, pieces, std::to_string(record.rank));
   return pieces;
 }
 
@@ -33,11 +33,20 @@ TEST(OutputFormatter, AnInterruptedLineIsEnded) {
 }
 
 TEST(OutputFormatter, ANewAttemptStartsANewLine) {
-  OutputFormatter formatter(true);
+  OutputFormatter formatter({.label = true});
   OutputPieces pieces;
-  formatter.add(1, {0, false, "a"}, pieces);
-  formatter.add(2, {0, false, "b"}, pieces);
+  formatter.add(1, {0, false, "a"}, pieces, "0");
+  formatter.add(2, {0, false, "b"}, pieces, "0");
   EXPECT_EQ(pieces.at(0).text, "0: a\n0: b");
+}
+
+TEST(OutputFormatter, ALineHasTheTimeOfItsFirstPieceIfThatIsKnown) {
+  OutputFormatter formatter({.label = true, .timestamps = true});
+  OutputPieces pieces;
+  formatter.add(1, {0, false, "a", from_unix_ms(1001)}, pieces, "0");
+  formatter.add(1, {0, false, "b\nc\n", from_unix_ms(2002)}, pieces, "0");
+  formatter.add(1, {0, false, "d\n"}, pieces, "0");
+  EXPECT_EQ(pieces.at(0).text, "1970-01-01T00:00:01.001Z 0: ab\n1970-01-01T00:00:02.002Z 0: c\n- 0: d\n");
 }
 
 }  // namespace
