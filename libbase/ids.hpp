@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <type_traits>
 
@@ -51,8 +50,6 @@ struct BySubmission {
 inline std::string to_string(JobId id) {
   return is_task(id) ? fmt::format("{}.{}", raw(whole_job(id)), task_index(id)) : std::to_string(raw(id));
 }
-// Reads what to_string() writes. Slurm's "12_3" is a task too.
-std::optional<JobId> parse_job_id(std::string_view text);
 
 }  // namespace sc
 

@@ -3,6 +3,7 @@
 
 #include "libbase/ids.hpp"
 #include "libbase/result.hpp"
+#include "libbase/text/job_id.hpp"
 #include "libbase/text/text.hpp"
 #include "libcomm/proto/client.pb.h"
 

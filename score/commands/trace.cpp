@@ -4,6 +4,7 @@
 #include <set>
 
 #include "libbase/text/hostlist.hpp"
+#include "libbase/text/job_id.hpp"
 #include "libbase/time/clock.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "score/client/report.hpp"

@@ -1,5 +1,6 @@
 // Implements `score why`: fetches the records of a job or a node, and prints what failed first.
 #include "libbase/text/hostlist.hpp"
+#include "libbase/text/job_id.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
 #include "score/commands/commands.hpp"

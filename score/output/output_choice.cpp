@@ -45,6 +45,8 @@ Result<> check_choice(const OutputChoice& choice, const pb::JobView& job, const 
   }
   const bool awaits_more = follow && !has_ended(job.state());
   if (awaits_more && job.has_array()) return {};
+  if (last_chosen != nullptr && job.has_array())
+    return fail("the tasks of job {} have no {}", id, describe_choice(choice));
   if (last_chosen != nullptr) {
     return fail("job {} has no {}; attempt {} has {} on {}", id, describe_choice(choice), last_chosen->number(),
                 count_of(count_ranks(*last_chosen), "rank"), last_chosen->nodes());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libbase/ids.hpp"
+#include "libbase/text/job_id.hpp"
 #include "libbase/text/text.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/proto/arrays.hpp"

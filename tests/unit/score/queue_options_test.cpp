@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "libbase/ids.hpp"
+#include "libbase/text/job_id.hpp"
 #include "libcomm/proto/arrays.hpp"
 #include "tests/unit/seeded.hpp"
 

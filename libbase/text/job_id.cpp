@@ -1,4 +1,4 @@
-#include "libbase/ids.hpp"
+#include "libbase/text/job_id.hpp"
 
 #include "libbase/text/text.hpp"
 
