@@ -55,7 +55,7 @@ inline std::string to_string(JobId id) {
 
 template <>
 struct fmt::formatter<sc::JobId> : fmt::formatter<fmt::string_view> {
-  auto format(sc::JobId id, fmt::format_context& context) const {
+  static auto format(sc::JobId id, fmt::format_context& context) {
     return fmt::format_to(context.out(), "{}", sc::to_string(id));
   }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libbase/result.hpp"
+#include "libbase/text/text.hpp"
 #include "libbase/text/units.hpp"
 #include "libcopy/listing.hpp"
 

@@ -257,14 +257,9 @@ Result<> Copier::finish() {
     keeper_.end_progress();
     if (keeper_.orders().has_failed()) return called_off();
     if (sealed) {
-      if (!copied)
-        keeper_.note(
-            fmt::format("the results on {} have one copy: {}", part->holders(0), copied.error().message));
-      *keeper_.report().mutable_final_part() = *part;
       keeper_.report().set_saved_after_signal(keeper_.orders().is_preempted() && !is_as_before);
       keeper_.report().set_was_interrupted(were_interrupted);
-      keeper_.report().clear_trouble();
-      keeper_.publish();
+      report_final_part(*part, copied);
       return {};
     }
     if (keeper_.now() >= deadline) return sealed;
@@ -272,6 +267,14 @@ Result<> Copier::finish() {
     publish();
     if (auto paused = pause(keeper_.now() + 2s); !paused) return paused;
   }
+}
+
+void Copier::report_final_part(const pb::Part& part, const Result<>& copied) {
+  if (!copied)
+    keeper_.note(fmt::format("the results on {} have one copy: {}", part.holders(0), copied.error().message));
+  *keeper_.report().mutable_final_part() = part;
+  keeper_.report().clear_trouble();
+  keeper_.publish();
 }
 
 Result<> Copier::await_closed_files(Duration limit) {

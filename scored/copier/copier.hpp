@@ -41,6 +41,7 @@ class Copier {
   void answer_round();
   Result<pb::Part> make_part(Answer& answer);
   void on_round_failed(const Error& error);
+  void report_final_part(const pb::Part& part, const Result<>& copied);
   Result<> await_closed_files(Duration limit);
   Result<> await_quiet();
   Result<> await_partner(pb::Part& part);

@@ -24,7 +24,9 @@ export class Delays {
     const time = Date.parse(status.time ?? '');
     const last = this.samples.at(-1);
     // An empty sample breaks each line, since nothing is known of the time that follows.
-    if (outages > this.outages && last && last.byNode.size > 0) this.samples.push({ time: last.time, byNode: new Map(), sorted: [] });
+    if (outages > this.outages && last && last.byNode.size > 0) {
+      this.samples.push({ time: last.time, byNode: new Map(), sorted: [] });
+    }
     this.outages = outages;
     if (status.stale || time === last?.time) return;
     const byNode = new Map();

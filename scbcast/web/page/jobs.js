@@ -8,6 +8,7 @@ import { badge, note, openableRow, prose, shortList, table } from './parts.js';
 import { hasFailed, taskBar, timeline } from './timeline.js';
 
 /** @typedef {import('./types.js').Job} Job */
+/** @typedef {import('./types.js').Attempt} Attempt */
 /** @typedef {import('./types.js').ClusterEvent} ClusterEvent */
 
 // The status has at least this many of the jobs that have ended.
@@ -96,14 +97,14 @@ function folderFacts({ folders, ended }, now) {
   return dotted(needsCopies && safe, folders.copy_percent !== null && `copying, ${folders.copy_percent}% done`);
 }
 
-/** @type {(attempt: import('./types.js').Attempt, index: number, history: import('./types.js').Attempt[]) => import('./dom.js').Child[]} */
+/** @type {(attempt: Attempt, index: number, history: Attempt[]) => import('./dom.js').Child[]} */
 function attemptCells(attempt, index, history) {
-  const runningAgain = history[index + 1]?.running;
+  const runningAgain = attempt.ending !== 'preempted' && history[index + 1]?.running;
   return [
     String(attempt.number),
     attempt.started ? clock(attempt.started) : '',
     attempt.nodes,
     attempt.cause ? prose(attempt.cause) : spaced(attempt.ending ?? (attempt.ended ? 'finished' : '')),
-    attempt.failed && runningAgain && attempt.ending !== 'preempted' ? duration(Date.parse(runningAgain) - Date.parse(attempt.failed)) : '',
+    attempt.failed && runningAgain ? duration(Date.parse(runningAgain) - Date.parse(attempt.failed)) : '',
   ];
 }

@@ -51,7 +51,8 @@ function fitsEntry(entry, name) {
   const digits = /^\d*/.exec(tail)?.[0] ?? '';
   // Digits may also follow the bracket, so each length of the number gets a try.
   return [...digits].some((_, last) =>
-    ranges.split(',').some((range) => isInRange(range.trim(), digits.slice(0, last + 1))) && fitsEntry(rest, tail.slice(last + 1)));
+    ranges.split(',').some((range) => isInRange(range.trim(), digits.slice(0, last + 1))) &&
+    fitsEntry(rest, tail.slice(last + 1)));
 }
 
 /** @type {(range: string, digits: string) => boolean} */

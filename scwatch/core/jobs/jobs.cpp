@@ -53,15 +53,14 @@ Jobs::Jobs(Context& context, const Nodes& nodes, Leases& leases, const pb::Batch
   for (Job& job : active()) await_earlier_jobs(job);
 }
 
-Job& Jobs::add(pb::JobRecord&& record, std::shared_ptr<pb::JobSpec> spec) {
+Job& Jobs::add(pb::JobRecord&& record, const std::shared_ptr<pb::JobSpec>& spec) {
   const JobId id{record.view().id()};
   if (!is_task(id)) {
     by_request_[record.submit_request()] = id;
     ++job_count_;
     spec_bytes_ += memory_for(*spec);
   }
-  Job& job =
-      active_.try_emplace(id, context_, nodes_, leases_, std::move(record), std::move(spec)).first->second;
+  Job& job = active_.try_emplace(id, context_, nodes_, leases_, std::move(record), spec).first->second;
   if (job.is_placed()) {
     placed_[id] = &job;
   } else if (job.record().awaited().empty()) {

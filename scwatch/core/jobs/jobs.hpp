@@ -64,7 +64,7 @@ class Jobs {
   void save_to(pb::Batch& batch, const std::set<JobId>& marked);
 
  private:
-  Job& add(pb::JobRecord&& record, std::shared_ptr<pb::JobSpec> spec);
+  Job& add(pb::JobRecord&& record, const std::shared_ptr<pb::JobSpec>& spec);
   Result<> check_room(const pb::JobSpec& spec) const;
   void remove(Job& job, pb::JobState state, int exit_code, const std::string& reason);
 

@@ -177,7 +177,7 @@ Planner::Time Planner::find_earliest(const Job& job, const std::vector<TimePoint
 
 TimePoint Planner::reserve(Job& job, std::uint32_t attempts) {
   const std::vector<TimePoint> times = forecast_.turning_points();
-  const Time earliest = find_earliest(job, times);
+  const auto earliest = find_earliest(job, times);
   // If it does not fit when all that has an end has ended, no search is worth its looks.
   const bool is_worth_a_search =
       times.size() > 1 && looks_ahead_ < kLooksPerPass && fit_later(job, times.back());

@@ -236,6 +236,8 @@ void Scheduler::wait_for_nodes(Job& job, Pass& pass) {
   if (pass.expects_nodes) {
     pass.planner.forecast().reserve_everywhere(job, kMaxRanks, context_.now());
   } else {
+    // The link gate may have set nodes aside since the pass began.
+    pass.nodes_state = capacity_.state_of_nodes();
     job.note_unfit_for(pass.nodes_state);
     pass.has_learnt = true;
   }

@@ -34,7 +34,7 @@ TEST_F(Gpus, JobsGetDifferentOnesWithinWhatTheDaemonMayUse) {
               exits(125, HasSubstr("has 8 known slots and 3 GPUs in all")));
 
   Process waiting = cluster.start_run("--gpus-per-rank 2", script);
-  await_shown(cluster, "it needs 1 slot and 2 GPUs on 1 node, and other jobs hold them");
+  await_shown(cluster, "it needs 1 slot and 2 GPUs on 1 node, and jobs 1 and 2 hold them");
   EXPECT_THAT(cluster.score("status").out,
               ContainsRegex("n1:3 +NVIDIA H100 +1 .*\nn1:1 +NVIDIA H100 +1 .*\nn1:0 +NVIDIA H100 +2 "));
   touch("finish");

@@ -102,7 +102,7 @@ TEST_F(Limits, ALongQueueIsKeptAndMovesOn) {
   cluster.start_daemon("scwatch");
   cluster.await_all_up();
   EXPECT_THAT(cluster.job(1).reason, HasSubstr("drained"));
-  EXPECT_THAT(cluster.job(300).reason, HasSubstr("earlier jobs"));
+  EXPECT_THAT(cluster.job(300).reason, HasSubstr("jobs are ahead of it"));
   ASSERT_THAT(cluster.score("undrain n1"), exits(0));
   EXPECT_THAT(cluster.score("wait 5"), exits(0));
 }

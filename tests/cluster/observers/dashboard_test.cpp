@@ -182,7 +182,10 @@ TEST_F(Dashboard, FollowsARingThroughItsFailures) {
 
 TEST_F(Dashboard, TheCableOfALostNodeIsUnknown) {
   Cluster cluster({.nodes = 1, .start = false});
-  cluster.host("n1").add_cable(cluster.host("head"), "uplink", 0);
+  // No job waits for a plain Ethernet port, and a veth does not count as one, so this one is made of files.
+  std::filesystem::create_directories("net/uplink/device");
+  for (const char* file : {"type", "carrier", "ifindex"}) write_file(Path("net/uplink") / file, "1\n");
+  must_run(cluster.host("n1").command({"mount", "--bind", std::filesystem::absolute("net"), "/sys/class/net"}));
   cluster.start_all();
   Browser page = open_dashboard(cluster);
   page.await_text("#cables .row", "up n1:uplink");
