@@ -31,6 +31,7 @@ Result<bool> read_tail(Session& session, const std::vector<pb::JobView>& jobs, O
                        std::pair(&job, &attempt));
     }
   }
+  const bool wants_all_attempts = !options.choice.attempt;
   bool is_whole = true;
   for (const auto& [job, attempt] : by_end | std::views::values | std::views::reverse) {
     if (options.tail->is_full() && attempt->closed_unix_ms() != 0) break;
@@ -40,6 +41,12 @@ Result<bool> read_tail(Session& session, const std::vector<pb::JobView>& jobs, O
     if (const auto read = session.run_until([&] { return output.finished(); }); !read)
       return fail(read.error());
     is_whole = is_whole && output.whole();
+    const std::uint32_t earlier = attempt->number() - 1;
+    const bool is_earlier_kept =
+        earlier == 0 || std::ranges::count(job->attempts(), earlier, &pb::Attempt::number) > 0;
+    if (is_earlier_kept || !wants_all_attempts || options.tail->is_full()) continue;
+    session.console().note(fmt::format("the output of attempt {} is no longer kept", earlier));
+    return false;
   }
   return is_whole;
 }

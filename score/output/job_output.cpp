@@ -102,7 +102,8 @@ void JobOutput::update_stream(const pb::JobView& job, NodeStream& stream) const 
   const StreamSource& source = stream.source();
   const auto attempt = std::ranges::find(job.attempts(), raw(source.attempt), &pb::Attempt::id);
   const bool listed = attempt != job.attempts().end() && source.position < attempt->plan_size();
-  const bool last_chance = !listed || has_ended(job.state());
+  const bool last_chance =
+      !listed || has_ended(job.state()) || (options_.choice.attempt && attempt->closed_unix_ms() != 0);
   RowState state = stream.row();
   state.closed = last_chance || attempt->closed_unix_ms() != 0;
   if (listed) {

@@ -21,7 +21,8 @@ struct WaitPolicy {
   bool operator==(const WaitPolicy&) const = default;
 };
 
-// Returns a row's policy. `last_chance` means that the job has ended, or that the attempt is no longer listed.
+// Returns a row's policy. `last_chance` means that no later attempt will be read, or that this one is no longer
+// listed.
 inline WaitPolicy wait_policy(const RowState& row, bool follow, bool last_chance) {
   constexpr Duration kLostSilence = 500ms;
   constexpr Duration kSilence = 10s;

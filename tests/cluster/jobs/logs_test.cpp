@@ -66,6 +66,28 @@ TEST_F(Logs, ATailIsWholeIfItLiesAfterAllThatWasDropped) {
   EXPECT_THAT(cluster.score("logs 1 --tail 100000"), exits(125, HasSubstr("had no room")));
 }
 
+TEST_F(Logs, FollowingOneAttemptEndsEvenIfItsNodeIsLost) {
+  Cluster cluster({.nodes = 1, .spares = 1});
+  cluster.submit("-N 1 --restart 1", "echo $SCORE_NODE; gate never");
+  Process first = cluster.spawn("head", "score logs 1 --follow --attempt 1");
+  first.await_out("n1");
+  cluster.host("n1").power_off();
+  EXPECT_THAT(first.wait(), exits(0, HasSubstr("the node was lost")));
+}
+
+TEST_F(Logs, ATailDoesNotLeapOverAttemptsThatAreNoLongerKept) {
+  const Cluster cluster({.nodes = 1, .slots = 1});
+  cluster.submit("--preemptible", "echo $SCORE_RESTART_COUNT; touch up$SCORE_RESTART_COUNT; gate never");
+  for (int count = 0; count < 32; ++count) {
+    await_file(fmt::format("up{}", count));
+    ASSERT_THAT(cluster.run("--priority 1", "true"), exits(0));
+  }
+  await_file("up32");
+  const Outcome tail = cluster.score("logs 1 --tail 100");
+  EXPECT_THAT(tail, exits(125, HasSubstr("attempt 2 is no longer kept")));
+  EXPECT_THAT(tail.out, testing::StartsWith("2\n3\n"));
+}
+
 TEST_F(Logs, ATailOfAnArrayHasTheLatestTasks) {
   const Cluster cluster;
   cluster.submit("--array 0-4%1", "echo task $SCORE_ARRAY_INDEX");
