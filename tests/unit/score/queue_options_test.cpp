@@ -4,6 +4,7 @@
 
 #include "libbase/ids.hpp"
 #include "libbase/text/job_id.hpp"
+#include "libbase/text/text.hpp"
 #include "libcomm/proto/arrays.hpp"
 #include "tests/unit/seeded.hpp"
 
