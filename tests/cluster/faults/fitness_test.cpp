@@ -73,21 +73,26 @@ TEST_F(Fitness, AJobThatEatsTheHostsMemoryIsKilledWithoutTheWatcher) {
   EXPECT_THAT(cluster.score("wait {}", id), exits(125, HasSubstr("n1 ran low on memory")));
 }
 
+// Makes memory short until the guard has killed the rank whose pid is in the file.
+void starve_until_dead(const char* pid_file) {
+  await_text(pid_file, "\n");
+  const pid_t rank = std::stoi(contents(pid_file));
+  // The keeper learns of a traced rank's death only after the tracer has. That lets the test give the memory
+  // back first.
+  check_call(static_cast<int>(ptrace(PTRACE_SEIZE, rank, nullptr, nullptr)), "trace a rank");
+  set_available_memory(7);
+  await("the rank to die", [&] { return !is_alive(rank); });
+  set_available_memory(9);
+  waitpid(rank, nullptr, __WALL);
+}
+
 TEST_F(Fitness, OnlyTheLargestJobIsKilledIfThatFreesEnough) {
   Cluster cluster({.nodes = 1, .watch = {R"(min_free_memory = "8G")"}});
   mount_meminfo(cluster, "n1");
   const int small = cluster.submit("-N 1", "touch small; gate go");
   const int large = cluster.submit("-N 1", "{ head -c 200M /dev/zero; echo $$ >large; gate never; } | tail");
   await_file("small");
-  await_text("large", "\n");
-  const pid_t rank = std::stoi(contents("large"));
-  // The keeper learns of a traced rank's death only after the tracer has. That lets the test give the memory
-  // back first.
-  check_call(static_cast<int>(ptrace(PTRACE_SEIZE, rank, nullptr, nullptr)), "trace a rank");
-  set_available_memory(7);
-  await("the larger job to die", [&] { return !is_alive(rank); });
-  set_available_memory(9);
-  waitpid(rank, nullptr, __WALL);
+  starve_until_dead("large");
   EXPECT_THAT(cluster.score("wait {}", large), exits(125, HasSubstr("n1 ran low on memory")));
   touch("go");
   EXPECT_THAT(cluster.score("wait {}", small), exits(0));
@@ -100,13 +105,7 @@ TEST_F(Fitness, AJobThatJoinedOthersIsKilledBeforeALargerOne) {
       cluster.submit("--share", "{ head -c 50M /dev/zero; touch large; gate go; } | tail >/dev/null");
   await_file("large");
   const int guest = cluster.submit("--share", "echo $$ >guest; exec sleep 600");
-  await_text("guest", "\n");
-  const pid_t rank = std::stoi(contents("guest"));
-  check_call(static_cast<int>(ptrace(PTRACE_SEIZE, rank, nullptr, nullptr)), "trace a rank");
-  set_available_memory(7);
-  await("the guest to die", [&] { return !is_alive(rank); });
-  set_available_memory(9);
-  waitpid(rank, nullptr, __WALL);
+  starve_until_dead("guest");
   EXPECT_THAT(cluster.score("wait {}", guest), exits(125, HasSubstr("n1 ran low on memory")));
   touch("go");
   EXPECT_THAT(cluster.score("wait {}", host), exits(0));
