@@ -195,6 +195,9 @@ void StreamServer::confirm_input(PeerId peer, Reader& reader, const StreamState&
 
 void StreamServer::serve(PeerId peer, Reader& reader) {
   if (!serving_ || !reader.unanswered) return;
+  // A read that is under way may have found an attempt's folder before its first output. It must not then be
+  // taken for the end.
+  reader.stale = reader.reading;
   const auto& request = reader.request;
   const StreamState* state = active_state(reader, reader.attempt());
   if (state != nullptr && reader.missed_input) {
@@ -206,11 +209,7 @@ void StreamServer::serve(PeerId peer, Reader& reader) {
   // The keeper reports each write, so there is no need to look at the disk before that.
   const bool is_ahead = state != nullptr && state->output_written <= request.offset();
   if (is_ahead && request.wait() && request.tail() == 0) return;
-  if (reader.reading) {
-    reader.stale = true;
-    return;
-  }
-  read_disk(peer, reader);
+  if (!reader.reading) read_disk(peer, reader);
 }
 
 std::optional<Output> StreamServer::read_memory(const Reader& reader) const {

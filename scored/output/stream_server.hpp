@@ -34,6 +34,7 @@ class StreamServer {
                Handlers handlers);
 
   Result<> listen(const std::vector<Address>& addresses, Transport transport);
+  std::uint16_t port() const { return server_.port(); }
   // Starts answering reads. Call it once running keepers are adopted, or their attempts would look complete.
   void start_serving();
   void on_state(AttemptId attempt, StreamState state);
