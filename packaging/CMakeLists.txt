@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 # All the programs go in one folder, since each looks for the others beside itself.
-set(helpers sccopy scdocker scentry scfabric schardware scignore scpmix scready)
+set(helpers sccopy scdocker scentry scfabric schardware scignore scpmix scready scstack)
 install(TARGETS score scored scwatch scbcast sckeeper ${helpers})
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sc_watch TYPE BIN)
 

@@ -106,7 +106,9 @@ void run_watcher_side(EventLoop& loop, const Config& config, Notifier& notifier,
   EventLoop loop;
   Mailbox mailbox;
   AlertCounters alerts;
-  Notifier notifier(loop, config, alerts);
+  CommandRunner runner(loop);
+  Notifier notifier(loop, runner, config, alerts);
+  EvidenceDesk desk(loop, runner, *credentials, config.file);
   WatcherFeed feed(loop, *credentials, config, mailbox, notifier);
   finish_start();
   std::latch ready(1);
@@ -116,7 +118,7 @@ void run_watcher_side(EventLoop& loop, const Config& config, Notifier& notifier,
   log(Level::kInfo, "serving the status stream on {}, and the dashboard on http://{}/",
       config.bcast.listen.text(), config.bcast.http.text());
   const auto served =
-      serve_clients({std::move(*stream), std::move(*http), config.bcast.http}, mailbox, feed, alerts);
+      serve_clients({std::move(*stream), std::move(*http), config.bcast.http}, mailbox, feed, desk, alerts);
   if (!served) abort_start(served.error(), kExitFailure);
   log(Level::kInfo, "stopping, because the cluster was shut down");
   exit_daemon(0);

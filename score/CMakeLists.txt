@@ -17,5 +17,6 @@ add_sources(sc_score *.cpp */*.cpp)
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 file(GLOB units CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/conf/systemd/*)
 embed_files(sc_score score/setup/unit_templates.hpp unit_templates ${units})
-target_link_libraries(sc_score PUBLIC sc_comm sc_config sc_copy sc_hosts sc_inspect_proto sc_pattern sc_topo
-  PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${ncurses_library} ${tinfo_library})
+target_link_libraries(sc_score PUBLIC sc_comm sc_config sc_copy sc_hosts sc_inspect_proto sc_pattern sc_stacks_proto sc_topo
+  nlohmann_json::nlohmann_json
+  PRIVATE tomlplusplus::tomlplusplus ${ncurses_library} ${tinfo_library})

@@ -31,6 +31,8 @@ std::optional<int> run_internal_command(const Words& arguments) {
   if (name == "boot") return run_boot({arguments.begin() + 1, arguments.end()});
   const JobId job{parse_number<std::uint64_t>(arguments[1]).value_or(0)};
   if (name == "stand-in") return run_owner_proxy(arguments[2], job);
+  if (name == "evidence" && arguments.size() > 3)
+    return print_evidence(arguments[2], job, parse_number<std::uint32_t>(arguments[3]).value_or(0));
   if (name == "collect" && arguments.size() > 3)
     return run_output_writer(arguments[2], job, arguments[3], arguments.back() == "--label");
   return {};
@@ -49,6 +51,7 @@ class CommandLine {
     add_logs();
     add_list();
     add_why();
+    add_visits();
     add_job_controls();
     add_folders();
     add_administration();
@@ -65,7 +68,9 @@ class CommandLine {
     if (const auto code = run_internal_command(arguments)) return *code;
     if (!name.starts_with('-') && !actions_.contains(name)) return report(unknown_subcommand(name), kExitUsage);
     if (name == "fabric") return run_fabric_command_line({arguments.begin() + 1, arguments.end()});
-    if (name == "run" || name == "wait") leave_low_exit_codes_to_the_job();
+    if (name == "shell") take_command_after_dashes(arguments);
+    if (name == "run" || name == "wait" || name == "shell" || name == "attach")
+      leave_low_exit_codes_to_the_job();
     if (name == "run" || name == "exec") command_ = take_command(arguments, options_with_values(name));
     try {
       app_.parse(Words(arguments.rbegin(), arguments.rend()));
@@ -187,6 +192,39 @@ class CommandLine {
     why.add_flag("--json", why_.json, "Print one JSON object");
   }
 
+  void add_visits() {
+    CLI::App& stack = add_on_job("stack", "Show where each rank is, or was when the job hung",
+                                 [this](JobId job) { return show_stacks(config_, job, stack_); });
+    option(stack, "--attempt", "N", stack_.attempt, "Show what was saved when this attempt hung");
+    stack.add_flag("-a,--all", stack_.all, "Show every thread and process, and not only the main ones");
+    stack.add_flag("--json", stack_.json, "Print one JSON object");
+    option(stack, "--samples", "N", stack_.samples,
+           "Look N times, at least 20, and say which rank the others wait for");
+    stack.get_option("--samples")->excludes("--all", "--json");
+
+    CLI::App& shell =
+        add_on_job("shell", "Open a shell beside a rank: score shell JOB [OPTIONS] [-- COMMAND...]",
+                   [this](JobId job) { return open_shell(config_, job, logs_, command_); });
+    CLI::App& attach = add_on_job("attach", "Follow a detached job, and give it your input",
+                                  [this](JobId job) { return attach_to_job(config_, job, logs_); });
+    for (CLI::App* command : {&shell, &attach}) {
+      option(*command, "--rank", "RANK", logs_.rank, "Choose this rank (default: 0)");
+      option(*command, "--role", "NAME", logs_.role, "Choose this role of a job file");
+    }
+    option(attach, "-n,--tail", "N", logs_.tail, "Begin with the last N lines (default: 100)");
+
+    CLI::App& dashboard =
+        add_on_cluster("dashboard", "Print a link to the dashboard that shows your output and stacks",
+                       [this] { return print_dashboard_link(config_, list_.job); });
+    option(dashboard, "JOB", "", list_.job, "Open the page at this job");
+  }
+
+  void take_command_after_dashes(Words& arguments) {
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (dashes != arguments.end()) command_.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+
   void add_job_controls() {
     add_on_job("cancel", "Stop a job", [this](JobId job) { return cancel_job(config_, job); });
     CLI::App& signal = add_on_job("signal", "Send a signal to every rank",
@@ -295,6 +333,7 @@ class CommandLine {
   std::optional<std::string> exec_nodes_, exec_time_;
   ViewOptions view_;
   LogsOptions logs_;
+  StackOptions stack_;
   ListOptions list_;
   WhyOptions why_;
   FetchOptions fetch_;

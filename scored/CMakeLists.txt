@@ -6,7 +6,7 @@ target_link_libraries(sc_sample_proto PUBLIC sc_proto)
 
 # The cores are two libraries, so that the keeper does not link the node's.
 add_library(sc_keeper_core STATIC)
-add_sources(sc_keeper_core core/image_steps.cpp core/keeper_core.cpp core/lease.cpp core/progress_core.cpp
+add_sources(sc_keeper_core core/image_steps.cpp core/keeper_core.cpp core/lease.cpp core/pace_core.cpp core/progress_core.cpp
   core/readiness_core.cpp core/role_launch.cpp core/seat_steps.cpp core/start_round.cpp)
 target_link_libraries(sc_keeper_core PUBLIC sc_frames sc_keeper_proto sc_proto)
 
@@ -34,11 +34,21 @@ add_executable(scdocker)
 add_sources(scdocker container/container_host.cpp container/docker_*.cpp container/images.cpp)
 target_link_libraries(scdocker PRIVATE sc_container sc_attempt)
 
+# The keeper and scentry share this code, which runs among the ranks' own processes.
+add_library(sc_inside STATIC)
+add_sources(sc_inside inside/*.cpp)
+target_compile_options(sc_inside PRIVATE -fno-sanitize=all)
+
+add_executable(scstack)
+add_sources(scstack stack/*.cpp)
+target_link_libraries(scstack PRIVATE sc_attempt sc_stacks_proto nlohmann_json::nlohmann_json PkgConfig::libdw)
+
 # scentry is static, because it runs in any image, whatever libraries that has.
 add_executable(scentry)
 add_sources(scentry container/entry_*.cpp)
 target_compile_options(scentry PRIVATE -fno-sanitize=all)
 target_link_options(scentry PRIVATE -static -fno-sanitize=all)
+target_link_libraries(scentry PRIVATE sc_inside)
 
 add_executable(schardware hardware/main.cpp)
 target_link_libraries(schardware PRIVATE sc_hardware)
@@ -54,7 +64,7 @@ target_link_libraries(sckeeper PRIVATE sc_keeper)
 
 add_library(sc_keeper STATIC)
 add_sources(sc_keeper keeper/*.cpp keeper/*/*.cpp)
-target_link_libraries(sc_keeper PUBLIC sc_attempt sc_container sc_keeper_core sc_pattern sc_pmix_proto)
+target_link_libraries(sc_keeper PUBLIC sc_attempt sc_container sc_inside sc_keeper_core sc_pattern sc_pmix_proto)
 target_link_libraries(sc_keeper PRIVATE PkgConfig::libelf)
 set_source_files_properties(keeper/launch/open_mpi_settings.cpp PROPERTIES COMPILE_DEFINITIONS
   "SCOREWATCH_PMIX_VERSION=\"${pmix_VERSION}\"")

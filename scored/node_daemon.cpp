@@ -84,6 +84,13 @@ Keepers::Handlers NodeDaemon::keeper_handlers() {
               [this](AttemptId attempt) {
                 core_.on_frozen(attempt);
                 step_soon();
+              },
+          .on_last_records =
+              [this](AttemptId attempt, const pb::LastRecords& records) {
+                pb::FromNode& message = last_records_[attempt];
+                *message.mutable_last_records() = records;
+                message.mutable_last_records()->set_attempt_id(raw(attempt));
+                send_last_records(message);
               }};
 }
 
@@ -118,6 +125,7 @@ void NodeDaemon::join_when_ready() {
       .on_open =
           [this] {
             core_.on_path_opened();
+            for (const auto& [attempt, message] : last_records_) send_last_records(message);
             step_soon();
           },
       .on_message = [this](pb::ToNode message) { on_watcher_message(std::move(message)); }};
@@ -151,6 +159,10 @@ void NodeDaemon::on_watcher_message(pb::ToNode message) {
 
 void NodeDaemon::tell_watchers(const pb::FromNode& message) {
   for (WatcherPaths& paths : watchers_) paths.send(message);
+}
+
+void NodeDaemon::send_last_records(const pb::FromNode& message) {
+  for (WatcherPaths& paths : watchers_) paths.send_if_idle(message);
 }
 
 void NodeDaemon::start_keeper(pb::Launch launch) {
@@ -226,7 +238,10 @@ void NodeDaemon::step() {
                    [&](const TellKeeper& tell) { keepers_.tell(tell.attempt, tell.control); },
                    [&](const FreezeRanks& freeze) { keepers_.freeze(freeze.attempt); },
                    [&](const Sweep& sweep) { keepers_.sweep(sweep.attempt); },
-                   [&](const Forget& forget) { keepers_.forget(forget.attempt); },
+                   [&](const Forget& forget) {
+                     keepers_.forget(forget.attempt);
+                     last_records_.erase(forget.attempt);
+                   },
                    [&](const Quit& order) { quit(order.restart); },
                    [&](const LogLine& line) { write_log(line); },
                },

@@ -33,6 +33,7 @@ class NodeDaemon {
   void on_watcher_message(pb::ToNode message);
   void on_signal(int signal);
   void tell_watchers(const pb::FromNode& message);
+  void send_last_records(const pb::FromNode& message);
   void start_keeper(pb::Launch launch);
   void reload();
   // Schedules a step. Events that arrive together share one step, and so one heartbeat.
@@ -59,7 +60,8 @@ class NodeDaemon {
   NeighborProbes neighbors_;
   TicketOffice tickets_;
   CopyCollector collector_;
-  std::list<WatcherPaths> watchers_;  // It is empty until join_when_ready() has succeeded.
+  std::list<WatcherPaths> watchers_;                // It is empty until join_when_ready() has succeeded.
+  std::map<AttemptId, pb::FromNode> last_records_;  // They are kept for a watcher that connects later.
   Timer timer_;
   StabilityWait last_sends_;
   Worker config_reader_;

@@ -15,6 +15,7 @@ namespace {
 constexpr Duration kRestingPause = 10s;
 // Failures are not logged for this long after the start, since addresses with no route fail before others open.
 constexpr Duration kQuietStart = 2s;
+constexpr std::size_t kMaxOptionalBacklog = 64 * kKiB;
 
 // Returns how to dial. The pauses are short, as a restarted watcher must hear from the node within the timeout.
 DialPolicy policy_for(Duration timeout, bool resting) {
@@ -131,6 +132,12 @@ void WatcherPaths::send(const pb::FromNode& message) {
     } else {
       route.dialer->send(message);
     }
+  }
+}
+
+void WatcherPaths::send_if_idle(const pb::FromNode& message) {
+  for (Route& route : routes_) {
+    if (route.dialer->backlog() < kMaxOptionalBacklog) route.dialer->send(message);
   }
 }
 

@@ -24,6 +24,8 @@ class WatcherPaths {
   // counter that the watcher can read over RDMA to see that this daemon's loop runs.
   void send(const pb::Heartbeat& heartbeat, Duration timeout);
   void send(const pb::FromNode& message);
+  // Sends a message that may be dropped, on the paths that are not behind.
+  void send_if_idle(const pb::FromNode& message);
   // Returns whether the watcher's host has acknowledged all that was sent.
   bool send_stable() const;
 

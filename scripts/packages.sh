@@ -5,7 +5,7 @@ BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libprotobuf-dev protobuf
   libssl-dev libsqlite3-dev libtomlplusplus-dev libcli11-dev libfmt-dev nlohmann-json3-dev libexpected-dev
   libmnl-dev libibverbs-dev librdmacm-dev ibverbs-providers libibnetdisc-dev libibmad-dev libibumad-dev
   libyaml-cpp-dev libre2-dev libncurses-dev libpmix-dev libzstd-dev libelf-dev libutf8proc-dev libsystemd-dev
-  libpopt-dev libxxhash-dev libgit2-dev libhwloc-dev libcurl4-openssl-dev)
+  libpopt-dev libxxhash-dev libgit2-dev libhwloc-dev libcurl4-openssl-dev libdw-dev)
 # Boost must be 1.81 or later, and Debian 12's default is 1.74.
 if grep -qs '^12\.' /etc/debian_version; then
   BUILD_PACKAGES+=(libboost1.81-dev libboost-log1.81-dev)

@@ -3,7 +3,7 @@ target_link_libraries(sc_records_proto PUBLIC sc_proto)
 
 add_library(sc_watch_core STATIC)
 add_sources(sc_watch_core core/*.cpp core/*/*.cpp)
-target_link_libraries(sc_watch_core PUBLIC sc_arrays sc_config sc_frames sc_records_proto)
+target_link_libraries(sc_watch_core PUBLIC sc_views sc_config sc_frames sc_records_proto)
 
 add_library(sc_store STATIC)
 add_sources(sc_store store/*.cpp)

@@ -11,6 +11,9 @@
 #include "libbase/overloaded.hpp"
 #include "libbase/time/clock.hpp"
 #include "libcomm/auth/identity.hpp"
+#include "libcomm/auth/view_token.hpp"
+#include "libcomm/auth/viewer_identity.hpp"
+#include "scwatch/member/store_folder.hpp"
 
 namespace sc {
 namespace {
@@ -28,8 +31,10 @@ WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const WatcherCon
     : loop_(loop),
       config_(config),
       own_(own),
+      credentials_(credentials),
       server_(loop, credentials, server_handlers()),
       replies_(loop, server_),
+      last_records_(loop, watcher_folder(config) / "last-lines"),
       tickets_(loop, config, credentials, "", [](const std::string& why) { log(Level::kWarning, "{}", why); }),
       commands_(loop),
       config_reader_(loop),
@@ -52,13 +57,14 @@ WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const WatcherCon
 Server::Handlers WatchDaemon::server_handlers() {
   return {.on_open =
               [this](PeerId peer, const Channel& channel) {
+                if (const auto node = node_named_by(channel.peer_identity())) node_peers_[peer] = *node;
                 core_->on_connected(peer, channel.peer_identity(), channel.stream().peer_address(),
                                     std::string(channel.stream().transport()));
               },
           .on_message =
               [this](PeerId peer, std::string_view bytes) {
                 const Handling handling("Watcher::on_message");
-                const bool served = serve_flight_record(peer, bytes);
+                const bool served = serve_in_shell(peer, bytes);
                 if (served) return;
                 core_->on_message(peer, bytes, now(), server_.find(peer)->backlog());
                 step_soon();
@@ -67,6 +73,7 @@ Server::Handlers WatchDaemon::server_handlers() {
               [this](PeerId peer, const Error& why) {
                 if (why.code == ENOBUFS || why.code == ETIMEDOUT)
                   log(Level::kWarning, "dropped {}", why.message);
+                if (const auto node = node_peers_.extract(peer)) last_records_.on_disconnected(node.mapped());
                 probes_.erase(peer);
                 second_reads_.erase(peer);
                 core_->on_disconnected(peer, why.code == ECONNRESET, now());
@@ -79,16 +86,28 @@ Result<> WatchDaemon::start() {
   return server_.listen(own_.addresses, config_.transport).map([this] { step_soon(); });
 }
 
-// The flight record belongs to the shell, so the shell gives it to an admin. The core refuses anyone else who
-// asks.
-bool WatchDaemon::serve_flight_record(PeerId peer, std::string_view bytes) {
-  // The check of the size saves parsing a submit, with its whole environment, twice.
-  if (bytes.size() > kKiB || server_.find(peer)->peer_identity() != kAdminIdentity) return false;
+// The core refuses whoever asks for one of these things without the right to.
+bool WatchDaemon::serve_in_shell(PeerId peer, std::string_view bytes) {
+  if (const auto node = node_peers_.find(peer); node != node_peers_.end())
+    return last_records_.take(node->second, bytes);
+  const std::string& identity = server_.find(peer)->peer_identity();
+  const auto user = user_named_by(identity);
   pb::Request request;
-  if (!parse_message(bytes, request) || !request.has_get_flight_record()) return false;
+  // The check of the size saves parsing a submit, with its whole environment, twice.
+  if (bytes.size() > kKiB || (!user && identity != kAdminIdentity) || !parse_message(bytes, request))
+    return false;
   pb::Reply reply;
   reply.set_id(request.id());
-  reply.set_flight_record(flight_records());
+  if (request.has_get_flight_record() && !user) {
+    reply.set_flight_record(flight_records());
+  } else if (request.has_get_view_ticket()) {
+    const Ticket ticket =
+        credentials_.issue(ViewerIdentity{user ? user->name : "", wall_now() + kViewTokenLife}.text());
+    reply.set_ticket_identity(ticket.identity);
+    reply.set_ticket_key(ticket.key);
+  } else {
+    return false;
+  }
   server_.send(peer, reply);
   return true;
 }
@@ -141,7 +160,10 @@ void WatchDaemon::step() {
                      const auto head = std::make_shared<const std::string>(send.head.SerializeAsString());
                      server_.send(send.peer, MessageParts{head, send.spec});
                    },
-                   [&](SendReply& send) { replies_.send(std::move(send)); },
+                   [&](SendReply& send) {
+                     last_records_.add_to(send.reply);
+                     replies_.send(std::move(send));
+                   },
                    [&](const Probe& order) { probe(order.peer); },
                    [&](const Disconnect& order) { server_.close(order.peer, {order.why}); },
                    [&](Commit& order) { commit(std::make_shared<pb::Batch>(std::move(order.batch)), 0); },

@@ -7,6 +7,7 @@
 #include "libcomm/loop/stability_wait.hpp"
 #include "libcomm/loop/worker.hpp"
 #include "scwatch/election_shell.hpp"
+#include "scwatch/last_records_shelf.hpp"
 #include "scwatch/reply_sender.hpp"
 #include "scwatch/store/store.hpp"
 
@@ -28,8 +29,8 @@ class WatchDaemon {
 
  private:
   Server::Handlers server_handlers();
-  // Returns false if the message is not a request for the flight record, or if the peer may not ask for it.
-  bool serve_flight_record(PeerId peer, std::string_view bytes);
+  // Handles the messages that are about what the shell has, and not the core. Returns false for any other.
+  bool serve_in_shell(PeerId peer, std::string_view bytes);
   void on_signal(int signal);
   void reload();
   // Posts a step, so that events that arrive together share one step, and so one commit.
@@ -48,6 +49,7 @@ class WatchDaemon {
   EventLoop& loop_;
   const Config& config_;
   const WatcherConfig& own_;
+  const Credentials& credentials_;
   std::unique_ptr<WatcherRole> core_;
   // Exactly one of these two is set.
   std::unique_ptr<Store> own_store_;
@@ -55,6 +57,8 @@ class WatchDaemon {
   Lifetime leadership_;  // It guards the callbacks of what the core asked for while it led.
   Server server_;
   ReplySender replies_;
+  LastRecordsShelf last_records_;
+  std::map<PeerId, std::string> node_peers_;
   TicketOffice tickets_;
   CommandRunner commands_;
   std::map<PeerId, StabilityWait> probes_;

@@ -200,6 +200,7 @@ void read_watch(ConfigTable table, bool lists_watchers, Config& config) {
     return parse_size(text).map([&](std::uint64_t bytes) { watch.min_free_memory = bytes; });
   });
   table.duration("memory_deadline", 0s, watch.memory_deadline);
+  table.duration("straggler_after", 0s, watch.straggler_after);
   table.duration("time_slice", 10ms, watch.time_slice);
   std::string on_timeout;
   table.choice("on_timeout", {"job", "cluster"}, on_timeout);

@@ -60,6 +60,7 @@ struct WatchConfig {
   std::uint64_t min_free_memory = 0;
   Duration memory_deadline = 120s;
   Duration time_slice = 10s;
+  Duration straggler_after = 1min;
   OnTimeout on_timeout = OnTimeout::kJob;
   std::uint32_t retries = 10;
   Words revive_command, fence_command, local_action, remote_action, give_up_action;

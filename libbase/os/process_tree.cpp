@@ -17,18 +17,39 @@ Pids scan_for_children(pid_t parent) {
   return children;
 }
 
-}  // namespace
-
-std::optional<ProcessInfo> inspect_process(pid_t pid) {
-  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+std::optional<ProcessInfo> read_stat(const Path& file) {
+  const std::string stat = read_file(file).value_or("");
   const auto open = stat.find('(');
   const auto close = stat.rfind(") ");  // The name itself may contain parentheses.
   if (open == std::string::npos || close == std::string::npos) return {};
   const auto fields = split(std::string_view(stat).substr(close + 2), ' ');
   if (fields.size() < 18) return {};
-  return ProcessInfo{stat.substr(open + 1, close - open - 1), fields[0][0],
-                     parse_number<pid_t>(fields[1]).value_or(0), parse_number<long>(fields[17]).value_or(1),
-                     parse_number<pid_t>(fields[3]).value_or(0)};
+  return ProcessInfo{stat.substr(open + 1, close - open - 1),
+                     fields[0][0],
+                     parse_number<pid_t>(fields[1]).value_or(0),
+                     parse_number<long>(fields[17]).value_or(1),
+                     parse_number<pid_t>(fields[3]).value_or(0),
+                     parse_number<std::uint64_t>(fields[11]).value_or(0) +
+                         parse_number<std::uint64_t>(fields[12]).value_or(0)};
+}
+
+}  // namespace
+
+std::optional<ProcessInfo> inspect_process(pid_t pid) { return read_stat(fmt::format("/proc/{}/stat", pid)); }
+
+std::optional<ProcessInfo> inspect_thread(pid_t process, pid_t thread) {
+  return read_stat(fmt::format("/proc/{}/task/{}/stat", process, thread));
+}
+
+std::string kernel_wait_of(pid_t thread) {
+  const std::string function = read_file(fmt::format("/proc/{}/wchan", thread)).value_or("");
+  // The file reads "0" for a thread that is not waiting.
+  return function == "0" ? "" : function;
+}
+
+std::string program_of(pid_t pid) {
+  std::error_code gone;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename();
 }
 
 Pids parse_pids(std::string_view text) {
@@ -75,10 +96,9 @@ std::string describe_processes(const Pids& pids) {
   Words parts;
   for (const pid_t pid : pids | std::views::take(kNamed)) {
     const ProcessInfo info = inspect_process(pid).value_or(ProcessInfo{});
-    // The file reads "0" for a process that is not waiting.
-    const std::string channel = read_file(fmt::format("/proc/{}/wchan", pid)).value_or("");
+    const std::string channel = kernel_wait_of(pid);
     parts.push_back(fmt::format("pid {} ({}, state {}{})", pid, printable(info.name), info.state,
-                                channel.size() > 1 ? ", in " + printable(channel) : ""));
+                                channel.empty() ? "" : ", in " + printable(channel)));
   }
   if (pids.size() > kNamed) parts.push_back(fmt::format("and {} more", pids.size() - kNamed));
   return join(parts, ", ");

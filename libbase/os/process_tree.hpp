@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct ProcessInfo {
   pid_t parent = 0;
   long threads = 0;
   pid_t session = 0;
+  std::uint64_t cpu_ticks = 0;
 
   // Returns whether the process has ended. One whose first thread has exited is a zombie while others still
   // run.
@@ -24,6 +26,11 @@ struct ProcessInfo {
 };
 
 std::optional<ProcessInfo> inspect_process(pid_t pid);
+std::optional<ProcessInfo> inspect_thread(pid_t process, pid_t thread);
+// Returns the kernel function in which a thread sleeps, or an empty string.
+std::string kernel_wait_of(pid_t thread);
+// Returns the name of the file that a process runs, without its folder.
+std::string program_of(pid_t pid);
 Pids all_processes();
 Pids children_of(pid_t parent);
 // Returns the descendants of `roots`, without the roots themselves. Parents come before their children.

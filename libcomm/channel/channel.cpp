@@ -5,6 +5,7 @@
 #include "libbase/flight/flight_recorder.hpp"
 #include "libbase/time/clock.hpp"
 #include "libcomm/auth/user_identity.hpp"
+#include "libcomm/auth/viewer_identity.hpp"
 #include "libcomm/channel/pieces.hpp"
 #include "libcomm/proto/hello.pb.h"
 
@@ -20,6 +21,8 @@ constexpr int kBatchesPerTurn = 8;
 constexpr std::size_t kHarmlessBacklog = 128 * kKiB;
 
 std::string why_refused(std::string_view caller) {
+  if (const auto viewer = viewer_named_by(caller); viewer && wall_now() >= viewer->expiry)
+    return "the dashboard's link ran out at " + format_rfc3339(viewer->expiry);
   const auto user = user_named_by(caller);
   if (!user || wall_now() < user->expiry) return {};
   return fmt::format("the ticket of {} ran out at {}, and it is {} here; check the hosts' clocks",

@@ -34,6 +34,7 @@ class Dialer {
   void send_urgent(const Message& message);
   // Returns Channel::last_progress(), or a time long ago if no channel is open.
   TimePoint last_progress() const { return is_open() ? current_->channel->last_progress() : TimePoint(); }
+  std::size_t backlog() const { return is_open() ? current_->channel->backlog() : 0; }
   bool send_stable() const { return !is_open() || current_->channel->send_stable(); }
   // Gives up on a channel that seems open but is of no use. The peer sees it close only when the next one has
   // opened, because a close would suggest that this process has exited.

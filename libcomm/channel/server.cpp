@@ -5,7 +5,7 @@
 #include <google/protobuf/message_lite.h>
 
 #include "libbase/time/clock.hpp"
-#include "libcomm/auth/user_identity.hpp"
+#include "libcomm/auth/viewer_identity.hpp"
 
 namespace sc {
 
@@ -45,10 +45,10 @@ void Server::admit(std::unique_ptr<ByteStream> stream) {
 
 void Server::on_opened(PeerId peer) {
   Channel& channel = *channels_.at(peer);
-  if (const auto user = user_named_by(channel.peer_identity())) {
-    std::size_t& count = channels_by_user_[user->name];
+  if (const auto user = person_behind(channel.peer_identity())) {
+    std::size_t& count = channels_by_user_[*user];
     if (count == limits_.channels_per_user)
-      return channel.close({fmt::format("{} already has {} connections", printable(user->name), count)});
+      return channel.close({fmt::format("{} already has {} connections", printable(*user), count)});
     ++count;
   }
   in_handshake_.erase(peer);
@@ -62,7 +62,7 @@ void Server::on_closed(PeerId peer, const Error& error) {
   const bool was_open = !in_handshake_.contains(peer);
   in_handshake_.erase(peer);
   if (was_open) {
-    if (const auto user = user_named_by(identity)) --channels_by_user_[user->name];
+    if (const auto user = person_behind(identity)) --channels_by_user_[*user];
     return handlers_.on_close(peer,
                               {fmt::format("{} at {}: {}", identity, address, error.message), error.code});
   }

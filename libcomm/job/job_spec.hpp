@@ -65,4 +65,6 @@ bool same_message(const Message& left, const Message& right) {
   return left.SerializeAsString() == right.SerializeAsString();
 }
 
+inline bool takes_input(const pb::JobSpec& spec) { return !spec.no_input() && !spec.has_array(); }
+
 }  // namespace sc

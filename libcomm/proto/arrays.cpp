@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libbase/ids.hpp"
+#include "libbase/text/number_ranges.hpp"
 #include "libbase/text/text.hpp"
 
 namespace sc {
@@ -83,21 +84,15 @@ pb::JobState state_without_record(const pb::ArrayView& array, std::uint32_t posi
 }
 
 std::string failed_indexes(const pb::ArrayView& array) {
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> runs;
+  std::vector<std::uint32_t> indexes;
   std::uint32_t position = 0;
   for (const pb::ArraySpec::Range& range : array.spec().ranges()) {
     for (std::uint32_t offset = 0; offset < size_of(range) && position / 8 < array.failed_set().size();
          ++offset, ++position) {
-      if (!set_has(array.failed_set(), position)) continue;
-      const std::uint32_t index = range.first() + (offset * range.step());
-      if (runs.empty() || runs.back().second + 1 != index) runs.emplace_back(index, index);
-      runs.back().second = index;
+      if (set_has(array.failed_set(), position)) indexes.push_back(range.first() + (offset * range.step()));
     }
   }
-  Words parts;
-  for (const auto& [first, last] : runs)
-    parts.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
-  return join(parts, ",");
+  return fold_ranges(indexes);
 }
 
 std::string describe_tasks(const pb::ArrayView& array) {

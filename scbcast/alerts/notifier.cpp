@@ -8,11 +8,11 @@
 
 namespace sc {
 
-Notifier::Notifier(EventLoop& loop, const Config& config, AlertCounters& counters)
+Notifier::Notifier(EventLoop& loop, CommandRunner& runner, const Config& config, AlertCounters& counters)
     : command_{config.bcast.notify_command, config.bcast.notify_timeout, "bcast.notify_timeout"},
       counters_(counters),
       alerts_(config.bcast, config.watch.timeout, random_id(), host_name()),
-      runner_(loop),
+      runner_(runner),
       timer_(loop) {}
 
 void Notifier::add_offer(pb::Request::GetStatus& request) const {

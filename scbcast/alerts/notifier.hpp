@@ -10,7 +10,7 @@ namespace sc {
 class Notifier {
  public:
   // Makes a notifier, which does nothing if the config has no notify_command.
-  Notifier(EventLoop& loop, const Config& config, AlertCounters& counters);
+  Notifier(EventLoop& loop, CommandRunner& runner, const Config& config, AlertCounters& counters);
 
   // Adds this scbcast's offer to send the alerts, if it has a command.
   void add_offer(pb::Request::GetStatus& request) const;
@@ -29,7 +29,7 @@ class Notifier {
   Command command_;
   AlertCounters& counters_;
   Alerts alerts_;
-  CommandRunner runner_;
+  CommandRunner& runner_;
   Timer timer_;
   Callback on_finished_;
   bool is_on_duty_ = false;

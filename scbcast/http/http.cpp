@@ -37,6 +37,7 @@ std::optional<HttpRequest> parse_request(std::string_view head) {
                      .query = target.substr(std::min(mark + 1, target.size())),
                      .host = std::string(parsed[http::field::host]),
                      .last_event_id = std::string(parsed["Last-Event-ID"]),
+                     .authorization = std::string(parsed[http::field::authorization]),
                      .has_body = !parser.is_done()};
 }
 
@@ -68,6 +69,7 @@ std::string format_head(const HttpResponse& response) {
   // Without X-Accel-Buffering, nginx would hold a stream's events back.
   head += response.body.empty() ? "X-Accel-Buffering: no\r\n" : fmt::format("Content-Length: {}\r\n", length);
   if (response.status == HttpStatus::kMethodNotAllowed) head += "Allow: GET, HEAD\r\n";
+  if (response.status == HttpStatus::kUnauthorized) head += "WWW-Authenticate: Bearer\r\n";
   if (response.status == HttpStatus::kUnavailable) head += "Retry-After: 5\r\n";
   return head + "\r\n";
 }

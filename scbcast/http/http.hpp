@@ -11,6 +11,7 @@ namespace sc {
 enum class HttpStatus : std::uint16_t {
   kOk = 200,
   kBadRequest = 400,
+  kUnauthorized = 401,
   kForbidden = 403,
   kNotFound = 404,
   kMethodNotAllowed = 405,
@@ -26,6 +27,7 @@ struct HttpRequest {
   std::string query;
   std::string host;
   std::string last_event_id;
+  std::string authorization;
   bool has_body = false;
 };
 

@@ -1,5 +1,6 @@
 #include "scbcast/http/routes.hpp"
 
+#include "libbase/text/job_id.hpp"
 #include "libbase/text/text.hpp"
 #include "scbcast/web/assets.hpp"
 
@@ -26,6 +27,16 @@ Route subscription(const HttpRequest& request) {
                        "Last-Event-ID and ?after= take the number of the last event that you had, such as 42");
 }
 
+Route evidence(const HttpRequest& request) {
+  constexpr std::string_view kScheme = "bearer ";
+  const auto job = parse_job_id(query_value(request.query, "job").value_or(""));
+  const auto attempt = parse_number<std::uint32_t>(query_value(request.query, "attempt").value_or("0"));
+  if (!job || !attempt)
+    return text_response(HttpStatus::kBadRequest, "ask for /api/why?job=12, with &attempt=2 if you like");
+  const bool has_token = to_lower(request.authorization).starts_with(kScheme);
+  return EvidenceRequest{*job, *attempt, has_token ? request.authorization.substr(kScheme.size()) : ""};
+}
+
 }  // namespace
 
 Route route(const HttpRequest& request, const Address& own) {
@@ -42,11 +53,12 @@ Route route(const HttpRequest& request, const Address& own) {
   if (request.path == "/metrics") return Report::kMetrics;
   if (request.path == "/healthz") return Report::kHealth;
   if (request.path == "/api/events") return subscription(request);
+  if (request.path == "/api/why") return evidence(request);
   if (const auto asset = find_asset(request.path)) {
     return HttpResponse{.type = asset->type, .body = {SharedBytes{asset->body}}};
   }
   return text_response(HttpStatus::kNotFound,
-                       "no such page; there are /, /api/status, /api/events, /metrics and /healthz");
+                       "no such page; there are /, /api/status, /api/events, /api/why, /metrics and /healthz");
 }
 
 }  // namespace sc

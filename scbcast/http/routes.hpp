@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "libbase/ids.hpp"
 #include "libbase/text/address.hpp"
 #include "scbcast/http/http.hpp"
 
@@ -15,7 +16,13 @@ struct Subscription {
   std::optional<std::uint64_t> after;
 };
 
-using Route = std::variant<HttpResponse, Report, Subscription>;
+struct EvidenceRequest {
+  JobId job{};
+  std::uint32_t attempt = 0;  // 0 means the last that failed.
+  std::string token;
+};
+
+using Route = std::variant<HttpResponse, Report, Subscription, EvidenceRequest>;
 
 // Decides how to answer a request. `own` is the address that scbcast listens on.
 Route route(const HttpRequest& request, const Address& own);

@@ -27,6 +27,15 @@ struct MailboxReader {
   }
 };
 
+struct DeskReader {
+  EvidenceDesk& desk;
+  StatusServer& server;
+
+  void deliver() const {
+    for (const auto& [client, response] : desk.take_answers()) server.on_evidence(client, response);
+  }
+};
+
 ClientLimits choose_limits() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -40,7 +49,8 @@ ClientLimits choose_limits() {
 
 }  // namespace
 
-Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, const AlertCounters& alerts) {
+Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, EvidenceDesk& desk,
+                       const AlertCounters& alerts) {
   // libevent's own logging writes to standard error, which can block.
   event_set_log_callback(
       [](int /*severity*/, const char* text) { log(Level::kWarning, "libevent: {}", text); });
@@ -48,12 +58,18 @@ Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, const A
   if (!base) return fail_errno("cannot start libevent");
 
   const auto request_snapshot = [&feed](SnapshotTicket ticket) { feed.request_snapshot(ticket); };
-  StatusServer server(*base, {ports.http_address, choose_limits(), request_snapshot}, alerts);
+  const auto request_evidence = [&desk](PeerId client, const EvidenceRequest& request) {
+    desk.request(client, request);
+  };
+  StatusServer server(*base, {ports.http_address, choose_limits(), request_snapshot, request_evidence}, alerts);
   if (auto started = server.start(std::move(ports.stream), std::move(ports.http)); !started) return started;
 
   MailboxReader reader{*base, mailbox, feed, server};
   const auto mail = make_event<&MailboxReader::deliver>(*base, mailbox.fd(), EV_READ | EV_PERSIST, &reader);
-  if (!mail || event_add(mail.get(), nullptr) != 0) return fail_errno("cannot start libevent");
+  DeskReader clerk{desk, server};
+  const auto answers = make_event<&DeskReader::deliver>(*base, desk.fd(), EV_READ | EV_PERSIST, &clerk);
+  if (!mail || !answers || event_add(mail.get(), nullptr) != 0 || event_add(answers.get(), nullptr) != 0)
+    return fail_errno("cannot start libevent");
   if (event_base_dispatch(base.get()) < 0) return fail("libevent's loop failed");
   return {};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scbcast/feed/watcher_feed.hpp"
+#include "scbcast/http/evidence_desk.hpp"
 #include "scbcast/server/status_server.hpp"
 
 namespace sc {
@@ -13,6 +14,7 @@ struct Ports {
 };
 
 // Serves clients until the cluster has shut down.
-Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, const AlertCounters& alerts);
+Result<> serve_clients(Ports ports, Mailbox& mailbox, WatcherFeed& feed, EvidenceDesk& desk,
+                       const AlertCounters& alerts);
 
 }  // namespace sc

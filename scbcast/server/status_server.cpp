@@ -85,7 +85,8 @@ void StatusServer::on_input_ended(PeerId id) {
   client.input_ended = true;
   if (client.port == Port::kStream) {
     half_closed_.insert(id);
-  } else if (client.stage != Stage::kAwaitingSnapshot && client.stage != Stage::kResponse) {
+  } else if (client.stage == Stage::kRequest || client.stage == Stage::kClosing ||
+             client.stage == Stage::kSubscribed) {
     drop(id);
   }
 }
@@ -152,7 +153,7 @@ void StatusServer::check_timeouts() {
       if (client.port == Port::kHttp && idle >= limits.keep_alive) send(id, {SharedBytes{kKeepAlive}});
     } else if (idle >= limits.request_time && client.stage == Stage::kClosing) {
       done.push_back(id);
-    } else if (idle >= limits.request_time) {
+    } else if (idle >= limits.request_time && client.stage != Stage::kAwaitingEvidence) {
       late.push_back(id);
     }
   }

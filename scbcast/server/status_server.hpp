@@ -18,18 +18,21 @@ class StatusServer : private Subscribers::Sink, private Connection::Owner {
     Address http;
     ClientLimits limits;
     std::function<void(SnapshotTicket)> request_snapshot;
+    std::function<void(PeerId, const EvidenceRequest&)> request_evidence;
   };
 
   StatusServer(event_base& base, Settings settings, const AlertCounters& alerts);
 
   Result<> start(Fd stream_socket, Fd http_socket);
   void on_updates(Updates updates);
+  void on_evidence(PeerId id, const HttpResponse& response);
 
  private:
   enum class Port : std::uint8_t { kStream, kHttp };
   enum class Stage : std::uint8_t {
     kRequest,
     kAwaitingSnapshot,
+    kAwaitingEvidence,  // That has a deadline of its own.
     kResponse,
     // The response is written, and we wait for the client to close. Closing first could reset the connection,
     // and cut the response short.

@@ -35,6 +35,10 @@ void StatusServer::handle(PeerId id, Client& client, const HttpRequest& request)
   client.wants_body = request.method != "HEAD";
   std::visit(Overloaded{[&](const HttpResponse& response) { respond(id, response); },
                         [&](const Subscription& subscription) { subscribe(id, client, subscription); },
+                        [&](const EvidenceRequest& wanted) {
+                          client.stage = Stage::kAwaitingEvidence;
+                          settings_.request_evidence(id, wanted);
+                        },
                         [&](Report wanted) {
                           if (view_.is_current() || view_.is_stale()) return report(id, wanted);
                           // The answer must reflect every event that was sent, so it waits for a snapshot.
@@ -42,6 +46,10 @@ void StatusServer::handle(PeerId id, Client& client, const HttpRequest& request)
                           awaiting_snapshot_[id] = {wanted, request_snapshot()};
                         }},
              route(request, settings_.http));
+}
+
+void StatusServer::on_evidence(PeerId id, const HttpResponse& response) {
+  if (clients_.contains(id)) respond(id, response);
 }
 
 void StatusServer::subscribe(PeerId id, Client& client, const Subscription& subscription) {

@@ -1,5 +1,6 @@
 #include "score/client/console.hpp"
 
+#include "libbase/text/text.hpp"
 #include "libbase/text/units.hpp"
 #include "score/client/report.hpp"
 
@@ -42,9 +43,11 @@ bool Console::has_room() const { return backlog_ < kSmallBacklog; }
 
 void Console::enqueue(OutputPieces pieces, std::size_t notes) {
   std::size_t bytes = 0;
-  for (const auto& piece : pieces) {
+  for (auto& piece : pieces) {
+    if (piece.is_error && is_raw_) piece.text = replace_all(std::move(piece.text), "\n", "\r\n");
     bytes += piece.text.size();
-    if (piece.is_error && !file_) error_line_open_ = !piece.text.ends_with('\n');
+    // A rank's terminal has only one stream, so there a prompt is in the way of a note too.
+    if ((piece.is_error || is_raw_) && !file_) error_line_open_ = !piece.text.ends_with('\n');
   }
   backlog_ += bytes;
   waiting_notes_ += notes;

@@ -25,6 +25,8 @@ class Console {
 
   // Sends both of the job's streams to this file. Notes still go to standard error.
   void redirect(Fd file) { file_ = std::make_shared<Fd>(std::move(file)); }
+  // While the terminal is raw, a note must bring its own carriage return.
+  void set_raw(bool is_raw) { is_raw_ = is_raw; }
   // Queues the pieces. The caller bounds the queue, by fetching no more output while has_room() is false.
   void write(OutputPieces pieces);
   // Queues a note for standard error, or drops it if too many are already waiting.
@@ -44,6 +46,7 @@ class Console {
   void enqueue(OutputPieces pieces, std::size_t notes);
 
   std::shared_ptr<const Fd> file_;
+  bool is_raw_ = false;
   bool lost_errors_ = false;
   std::size_t backlog_ = 0;
   std::size_t waiting_notes_ = 0;

@@ -20,7 +20,8 @@ std::string with_reason(const pb::JobView& job, std::string_view what) {
 bool is_worth_a_note(const pb::Event& event) {
   return event.type() == "job.restarted" || event.type() == "job.paused" || event.type() == "job.resumed" ||
          event.type() == "job.hung" || event.type() == "job.partitioned" ||
-         event.type() == "job.cleanup_failed" || event.type() == "job.keep_failed";
+         event.type() == "job.cleanup_failed" || event.type() == "job.keep_failed" ||
+         event.type() == "job.straggler";
 }
 
 std::optional<std::string> final_note(const pb::JobView& job) {

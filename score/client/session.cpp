@@ -94,7 +94,7 @@ void Session::ask(pb::Request request, WatcherClient::ReplyHandler on_reply) {
   request.set_who(user_ + "@" + host_name());
   if (!watcher_) return;
   watcher_->ask(std::move(request), [this, on_reply = std::move(on_reply)](const pb::Reply& reply) {
-    learn_addresses(reply);
+    learn_about_nodes(reply);
     on_reply(reply);
   });
 }
@@ -113,9 +113,16 @@ std::vector<Address> Session::read_addresses(
   return addresses;
 }
 
-void Session::learn_addresses(const pb::Reply& reply) {
+void Session::learn_about_nodes(const pb::Reply& reply) {
   for (const auto& node : reply.node_addresses())
     node_addresses_[node.node()] = read_addresses(node.addresses());
+  for (const pb::LastRecords& records : reply.last_records())
+    last_records_[{AttemptId{records.attempt_id()}, records.node()}] = records;
+}
+
+const pb::LastRecords* Session::last_records(AttemptId attempt, const std::string& node) const {
+  const auto found = last_records_.find({attempt, node});
+  return found == last_records_.end() ? nullptr : &found->second;
 }
 
 std::vector<Address> Session::addresses_of(const std::string& node,

@@ -35,6 +35,9 @@ class Session {
   // Connects to a node, at the addresses in this config and those that the watcher sent along with a job.
   Dialer dial_node(const std::string& node, Channel::Handlers handlers);
 
+  // Returns what the watcher holds of an attempt's output on a node that it has lost, or null.
+  const pb::LastRecords* last_records(AttemptId attempt, const std::string& node) const;
+
   void ask(pb::Request request, WatcherClient::ReplyHandler on_reply);
   // Sends the request and waits for the reply. With no limit, it waits as long as the watcher is there.
   Result<pb::Reply> call(pb::Request request, std::optional<Duration> limit = kReplyLimit);
@@ -54,7 +57,7 @@ class Session {
   bool cluster_shut_down() const { return cluster_shut_down_; }
 
  private:
-  void learn_addresses(const pb::Reply& reply);
+  void learn_about_nodes(const pb::Reply& reply);
   std::vector<Address> read_addresses(const google::protobuf::RepeatedPtrField<std::string>& given) const;
   void renew_ticket_later();
   void on_contact();
@@ -64,6 +67,7 @@ class Session {
   Credentials credentials_;
   std::string user_;
   std::map<std::string, std::vector<Address>> node_addresses_;
+  std::map<std::pair<AttemptId, std::string>, pb::LastRecords> last_records_;
   EventLoop loop_;
   Console console_;
   Timer absence_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libbase/ids.hpp"
+#include "score/output/output_choice.hpp"
 #include "score/run/run_options.hpp"
 
 namespace sc {
@@ -30,11 +31,18 @@ struct ViewOptions {
   bool follow = false;
 };
 
+// `score attach` and `score shell` have some of these too.
 struct LogsOptions {
   bool follow = false;
   bool label = false;
   bool timestamps = false;
   std::optional<std::string> role, rank, nodes, attempt, tail;
+};
+
+struct StackOptions {
+  std::optional<std::string> attempt, samples;
+  bool all = false;
+  bool json = false;
 };
 
 struct ListOptions {
@@ -64,6 +72,14 @@ int show_top(const Path& config);
 int list_jobs(const Path& config, const ListOptions& options);
 int show_events(const Path& config, const ViewOptions& options);
 int show_logs(const Path& config, JobId job, const LogsOptions& options);
+Result<OutputChoice> read_choice(const LogsOptions& options);
+int attach_to_job(const Path& config, JobId job, const LogsOptions& options);
+int open_shell(const Path& config, JobId job, const LogsOptions& options, const Words& command);
+int show_stacks(const Path& config, JobId job, const StackOptions& options);
+int print_dashboard_link(const Path& config, const std::optional<std::string>& job);
+// Prints `score why --json` for scbcast, with the rights of the dashboard's token on standard input. It exits
+// with 1 only if the watcher refuses.
+int print_evidence(const Path& config, JobId job, std::uint32_t attempt);
 // Runs the background process that start_output_writer() starts.
 int run_output_writer(const Path& config, JobId job, const Path& record, bool label);
 int explain_failure(const Path& config, const WhyOptions& options);

@@ -1,54 +1,22 @@
 // Implements the commands that follow a submitted job: `score logs`, `score wait` and the writer of --output.
-#include <ranges>
+#include <algorithm>
 
 #include "libbase/text/hostlist.hpp"
 #include "libcomm/job/shape.hpp"
 #include "score/client/job_follower.hpp"
+#include "score/client/option_numbers.hpp"
 #include "score/client/report.hpp"
 #include "score/client/tasks.hpp"
 #include "score/commands/commands.hpp"
-#include "score/output/job_output.hpp"
+#include "score/output/read_tail.hpp"
 #include "score/run/output_file.hpp"
 
 namespace sc {
 namespace {
 
-constexpr std::uint32_t kMaxTailLines = 100'000;
-
 // Returns the job itself, or the tasks of an array.
 std::vector<pb::JobView> jobs_with_output(const JobWithTasks& stored) {
   return stored.job.has_array() ? stored.tasks : std::vector{stored.job};
-}
-
-// Reads the latest attempts until the tail is full. Returns whether none of it is missing.
-Result<bool> read_tail(Session& session, const std::vector<pb::JobView>& jobs, OutputOptions options) {
-  std::multimap<std::int64_t, std::pair<const pb::JobView*, const pb::Attempt*>> by_end;
-  for (const pb::JobView& job : jobs) {
-    for (const pb::Attempt& attempt : job.attempts()) {
-      const std::int64_t closed = attempt.closed_unix_ms();
-      if (options.choice.takes(attempt))
-        by_end.emplace(closed == 0 ? std::numeric_limits<std::int64_t>::max() : closed,
-                       std::pair(&job, &attempt));
-    }
-  }
-  const bool wants_all_attempts = !options.choice.attempt;
-  bool is_whole = true;
-  for (const auto& [job, attempt] : by_end | std::views::values | std::views::reverse) {
-    if (options.tail->is_full() && attempt->closed_unix_ms() != 0) break;
-    options.choice.attempt = attempt->number();
-    JobOutput output(session, options);
-    output.update(*job);
-    if (const auto read = session.run_until([&] { return output.finished(); }); !read)
-      return fail(read.error());
-    is_whole = is_whole && output.whole();
-    const std::uint32_t earlier = attempt->number() - 1;
-    const bool is_earlier_kept =
-        earlier == 0 || std::ranges::count(job->attempts(), earlier, &pb::Attempt::number) > 0;
-    if (is_earlier_kept || !wants_all_attempts || options.tail->is_full()) continue;
-    session.console().note(fmt::format("the output of attempt {} is no longer kept", earlier));
-    return false;
-  }
-  return is_whole;
 }
 
 // Returns whether the job can write nothing more that is wanted.
@@ -95,27 +63,18 @@ int print_logs(Session& session, JobId id, const OutputOptions& options,
   return report(printed.error(), kExitFailure);
 }
 
-Result<std::optional<std::uint32_t>> read_number(std::string_view option,
-                                                 const std::optional<std::string>& text, std::uint32_t least,
-                                                 std::uint32_t most) {
-  if (!text) return std::nullopt;
-  const auto number = parse_number<std::uint32_t>(trim(*text));
-  if (number && *number >= least && *number <= most) return number;
-  return fail(R"({} "{}" must be a whole number from {} to {})", option, printable(*text), least, most);
-}
+}  // namespace
 
 Result<OutputChoice> read_choice(const LogsOptions& options) {
   const auto rank = read_number("--rank", options.rank, 0, kMaxRanks - 1);
   if (!rank) return fail(rank.error());
-  const auto attempt = read_number("--attempt", options.attempt, 1, std::numeric_limits<std::uint32_t>::max());
+  const auto attempt = read_number("--attempt", options.attempt, 1);
   if (!attempt) return fail(attempt.error());
   const auto nodes = options.nodes ? expand_hostlist(*options.nodes) : Words();
   if (!nodes) return fail("--node: {}", nodes.error().message);
   if (options.nodes && nodes->empty()) return fail("--node needs a node's name, or a list such as n[1-4]");
   return OutputChoice{options.role.value_or(""), *rank, {nodes->begin(), nodes->end()}, *attempt};
 }
-
-}  // namespace
 
 int show_logs(const Path& config, JobId job, const LogsOptions& options) {
   const auto choice = read_choice(options);

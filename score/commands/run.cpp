@@ -24,6 +24,7 @@
 #include "score/run/launch_target.hpp"
 #include "score/run/output_file.hpp"
 #include "score/shell/remote_shell.hpp"
+#include "score/terminal/raw_terminal.hpp"
 
 namespace sc {
 namespace {
@@ -72,7 +73,8 @@ AttachedOutcome run_attached(Session& session, RunOptions& options, bool on_last
   if (const auto prepared = prepare_folders(session, options.sent, options.job); !prepared)
     return {report(prepared.error(), kExitRuntime)};
   // The job is destroyed before the fetch, so that Ctrl-C can end that.
-  auto job = std::make_unique<AttachedJob>(session, options.label, on_lasting_cluster);
+  auto job =
+      std::make_unique<AttachedJob>(session, options.label, options.job.has_terminal(), on_lasting_cluster);
   const int code = job->run(options.job);
   const bool is_abandoned = job->abandoned();
   const std::optional<JobId> ended = job->ended_job();
@@ -220,7 +222,8 @@ int run_job(const Path& typed_config, const OptionValues& given, const Words& co
     if (!listing) return report(listing.error(), kExitUsage);
     options->sent = std::move(*listing);
   }
-  if (options->no_stdin) dup2(open_file("/dev/null", O_RDONLY).value_or(Fd()).get(), STDIN_FILENO);
+  if (spec.has_terminal()) *spec.mutable_terminal() = window_size_or_usual();
+  if (spec.no_input()) dup2(open_file("/dev/null", O_RDONLY).value_or(Fd()).get(), STDIN_FILENO);
   warn_of_own_containers(spec);
   const auto target = choose_launch_target(config, *options);
   if (!target) return report(target.error(), kExitUsage);

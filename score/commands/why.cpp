@@ -1,6 +1,8 @@
 // Implements `score why`: fetches the records of a job or a node, and prints what failed first.
 #include "libbase/text/hostlist.hpp"
 #include "libbase/text/job_id.hpp"
+#include "libcomm/auth/view_token.hpp"
+#include "score/client/option_numbers.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
 #include "score/commands/commands.hpp"
@@ -45,9 +47,8 @@ int explain_job(Session& session, JobId id, std::uint32_t number, const Events& 
   if (number != 0 && !found.attempt) {
     return report({fmt::format("no stop of attempt {} of job {} is on record", number, id)}, kExitFailure);
   }
-  const LastOutput output =
-      found.output_rank ? fetch_last_output(session, *found.attempt, *found.output_rank) : LastOutput();
-  return print_result(json ? why_json(found, output) : why_text(found, output));
+  const Evidence evidence = fetch_evidence(session, found);
+  return print_result(json ? why_json(found, evidence) : why_text(found, evidence));
 }
 
 int explain(Session& session, const WhyOptions& options, std::uint32_t attempt) {
@@ -81,16 +82,28 @@ int explain(Session& session, const WhyOptions& options, std::uint32_t attempt) 
 }  // namespace
 
 int explain_failure(const Path& config, const WhyOptions& options) {
-  const auto attempt =
-      options.attempt ? parse_count(*options.attempt, std::numeric_limits<std::uint32_t>::max()) : 0;
-  if (!attempt)
-    return report({fmt::format(R"(--attempt "{}" {})", *options.attempt, attempt.error().message)}, kExitUsage);
+  const auto attempt = read_number("--attempt", options.attempt, 1);
+  if (!attempt) return report(attempt.error(), kExitUsage);
   if (options.trace) {
     // A trace is of use even if nothing has failed, or the watcher is gone.
     const int code = write_trace(config, *options.trace, options.subject == "last" ? "" : options.subject);
     if (code != 0 || (options.subject == "last" && !options.json)) return code;
   }
-  return with_session(config, [&](Session& session) { return explain(session, options, *attempt); });
+  return with_session(config,
+                      [&](Session& session) { return explain(session, options, attempt->value_or(0)); });
+}
+
+int print_evidence(const Path& config_file, JobId job, std::uint32_t attempt) {
+  auto config = load_config(config_file);
+  if (!config) return report(config.error(), kExitUsage);
+  auto credentials = Credentials::from_ticket(
+      parse_view_token(read_to_end(STDIN_FILENO, kKiB).value_or("")).value_or(Ticket()));
+  if (!credentials) return report(credentials.error(), kExitUsage);
+  Session session(std::move(*config), std::move(*credentials), kFirstContactLimit);
+  const auto reply = session.call(job_request(job));
+  if (!reply) return report(reply.error(), kExitRuntime);
+  if (const int code = check_reply(reply, kExitFailure); code != 0) return code;
+  return explain(session, {.subject = fmt::format("{}", job), .json = true}, attempt) == 0 ? 0 : kExitRuntime;
 }
 
 }  // namespace sc

@@ -16,6 +16,7 @@ class InputWindow {
 
   // Returns whether to peek again. A peek starts at the first unread byte, so the job must first read them all.
   bool wants_more() const { return !ended_ && untaken_.empty(); }
+  bool has_room() const { return !ended_ && untaken_.size() < kBytes; }
   void add(std::string_view data) { untaken_ += data; }
   void end() { ended_ = true; }
 
@@ -42,9 +43,9 @@ class InputWindow {
     return count;
   }
 
-  // Returns the next message, if there is anything that has not been sent.
-  std::optional<pb::Input> take_unsent() {
-    if (sent_ == untaken_.size() && end_sent_ == ended_) return {};
+  // Returns the next message, if there is anything that has not been sent, or `even_if_empty`.
+  std::optional<pb::Input> take_unsent(bool even_if_empty = false) {
+    if (!even_if_empty && sent_ == untaken_.size() && end_sent_ == ended_) return {};
     pb::Input input;
     input.set_attempt_id(raw(attempt_));
     input.set_offset(taken_ + sent_);

@@ -1,6 +1,7 @@
 #include "score/output/job_output.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <ranges>
 
 #include "libcomm/proto/state_names.hpp"
@@ -27,11 +28,16 @@ bool runs_on(const pb::Status& status, JobId id, const std::string& node) {
 
 JobOutput::JobOutput(Session& session, OutputOptions options)
     : session_(session), options_(std::move(options)), formatter_(options_.prefix) {
-  session_.console().on_progress([this] {
-    for (const Reading& reading : readings_ | std::views::values) {
-      for (const auto& stream : reading.streams) stream->resume();
-    }
-  });
+  session_.console().on_progress([this] { for_each_stream(&NodeStream::resume); });
+  if (options_.input != nullptr && options_.input->has_terminal())
+    resizes_.emplace(session.loop(), std::vector{SIGWINCH},
+                     [this](int /*signal*/) { for_each_stream(&NodeStream::send_window); });
+}
+
+void JobOutput::for_each_stream(void (NodeStream::*step)()) {
+  for (const Reading& reading : readings_ | std::views::values) {
+    for (const auto& stream : reading.streams) std::invoke(step, *stream);
+  }
 }
 
 JobOutput::~JobOutput() { session_.console().on_progress(nullptr); }
@@ -132,6 +138,10 @@ void JobOutput::start_due_attempts(Reading& reading) {
 
 void JobOutput::start_attempt(Reading& reading, const pb::Attempt& attempt) {
   for (const auto& stream : reading.streams) stream->carry_input(nullptr);
+  const bool chooses_rank =
+      reading.job.has_terminals() && (options_.choice.rank || !options_.choice.role.empty());
+  const auto chosen = chooses_rank ? options_.choice.first_rank_in(reading.job, attempt) : std::nullopt;
+  const int input_row = chosen ? chosen->row : static_cast<int>(attempt.input_row());
   for (int position = 0; position < attempt.plan_size(); ++position) {
     const pb::PlanRow& row = attempt.plan(position);
     if (!options_.choice.takes(reading.job, row)) continue;
@@ -150,10 +160,11 @@ void JobOutput::start_attempt(Reading& reading, const pb::Attempt& attempt) {
                                                 .follow = options_.follow,
                                                 .as_owner = options_.as_owner,
                                                 .roles = std::move(roles),
-                                                .offset = offset});
+                                                .offset = offset,
+                                                .sets_window = resizes_.has_value()});
     update_stream(reading.job, stream);
-    if (std::cmp_equal(position, attempt.input_row()) && !stream.row().closed && !is_task(stream.source().job))
-      stream.carry_input(options_.input);
+    if (position == input_row && !stream.row().closed && !is_task(stream.source().job))
+      stream.carry_input(options_.input, chosen ? std::optional(chosen->rank) : std::nullopt);
   }
 }
 

@@ -50,6 +50,7 @@ class JobOutput {
   void read(const pb::JobView& job);
   void advance(Reading& reading);
   void read_put_off();
+  void for_each_stream(void (NodeStream::*step)());
   void update_stream(const pb::JobView& job, NodeStream& stream) const;
   void start_due_attempts(Reading& reading);
   void start_attempt(Reading& reading, const pb::Attempt& attempt);
@@ -72,6 +73,7 @@ class JobOutput {
   bool whole_ = true;
   bool is_asking_ = false;
   std::function<void(const std::string&)> on_blocked_;
+  std::optional<SignalWatch> resizes_;
   Lifetime lifetime_;
 };
 

@@ -19,7 +19,8 @@ constexpr std::string_view kLostRemark = "may be incomplete: the node was lost";
 }  // namespace
 
 NodeStream::NodeStream(Session& session, StreamSource source, StreamSink sink, Handlers handlers)
-    : console_(session.console()),
+    : session_(session),
+      console_(session.console()),
       source_(std::move(source)),
       sink_(sink),
       handlers_(std::move(handlers)),
@@ -43,7 +44,10 @@ void NodeStream::on_open() {
 }
 
 void NodeStream::update(const RowState& row, const WaitPolicy& policy) {
+  // The window may have changed since the job was submitted.
+  if (row.started && !row_.started) send_window();
   row_ = row;
+  steer_terminal();
   followed_live_ = followed_live_ || (source_.follow && !row.closed);
   if (policy != policy_) {
     policy_ = policy;
@@ -56,9 +60,29 @@ void NodeStream::resume() {
   if (state_ == State::kAwaitingRoom && console_.has_room()) ask();
 }
 
-void NodeStream::carry_input(InputFeed* input) {
+void NodeStream::carry_input(InputFeed* input, std::optional<std::uint32_t> rank) {
   input_ = input;
-  if (input_ != nullptr) input_->begin_attempt(source_.attempt, lifetime_.guard([this] { send_input(); }));
+  if (input_ != nullptr)
+    input_->begin_attempt(source_.attempt, rank, lifetime_.guard([this] { send_input(); }));
+  steer_terminal();
+}
+
+void NodeStream::steer_terminal() {
+  if (input_ == nullptr) return;
+  if (row_.closed) {
+    input_->give_terminal_back();
+  } else if (row_.started || offset_ > 0) {
+    input_->lend_terminal();
+  }
+}
+
+void NodeStream::send_window() {
+  const auto size = source_.sets_window ? window_size() : std::nullopt;
+  if (!size) return;
+  pb::StreamRequest request;
+  request.mutable_resize()->set_attempt_id(raw(source_.attempt));
+  *request.mutable_resize()->mutable_window() = *size;
+  dialer_.send(request);
 }
 
 void NodeStream::ask() {
@@ -81,6 +105,7 @@ void NodeStream::ask() {
 void NodeStream::ask_and_resend() {
   retry_.cancel();
   if (state_ != State::kAwaitingRoom) ask();
+  send_window();
   if (input_ != nullptr) input_->rewind();
   send_input();
 }
@@ -101,7 +126,22 @@ void NodeStream::watch_silence(unsigned silent_checks) {
                  [this, silent_checks] { watch_silence(silent_checks + 1); });
 }
 
+bool NodeStream::print_last_records() {
+  const pb::LastRecords* last = session_.last_records(source_.attempt, source_.node);
+  if (last == nullptr || offset_ > 0) return false;
+  const bool is_printed = print(last->records()).has_value();
+  offset_ = decoded_to_ = last->end();
+  return is_printed;
+}
+
 void NodeStream::on_silence() {
+  if (print_last_records()) {
+    const bool has_enough = session_.last_records(source_.attempt, source_.node)->is_all() ||
+                            (window_ && window_->lines.has_dropped_any());
+    return end(has_enough,
+               has_enough ? kLostRemark
+                          : "is only its last lines: the node was lost, and keeps the rest until it is back");
+  }
   if (!row_.lost) return end(false, "is incomplete: " + describe_trouble());
   end_unanswered("is missing: the node was lost, and keeps it until it is back");
 }
@@ -137,6 +177,7 @@ void NodeStream::on_message(std::string_view bytes) {
   pb::StreamReply reply;
   if (!parse_message(bytes, reply)) return dialer_.redial({"the node's reply is damaged"});
   if (reply.has_input_taken() && input_ != nullptr) input_->on_taken(reply.input_taken());
+  if (reply.input_replaced() && input_ != nullptr) input_->on_replaced();
   if (reply.has_output() && state_ == State::kAsking) on_output(reply.output());
 }
 
@@ -146,6 +187,7 @@ void NodeStream::on_output(const Output& output) {
   if (window_ && !window_->start) window_->start = offset_ = decoded_to_ = output.offset();
   if (output.offset() > offset_) skip_to(output.offset());
   offset_ += output.data().size();
+  steer_terminal();
   if (const auto printed = print(output.data()); !printed) {
     return end(false, "is damaged: " + printed.error().message);
   }
@@ -184,6 +226,8 @@ void NodeStream::on_read_through() {
 }
 
 void NodeStream::on_unknown_attempt() {
+  if (asked_after_close_ && print_last_records())
+    return end(false, "is no longer kept, but for its last lines");
   if (asked_after_close_) return end_unanswered("is no longer kept");
   if (!source_.follow) return end(true);
   state_ = State::kAwaitingAttempt;
@@ -214,6 +258,7 @@ Result<> NodeStream::print(std::string_view data) {
 void NodeStream::end(bool whole, std::string_view remark) {
   if (!remark.empty()) console_.note(fmt::format("{} {}", describe(), remark));
   if (window_) sink_.tail->add(source_, window_->lines, decoded_to_);
+  if (input_ != nullptr) input_->give_terminal_back();
   const auto on_end = std::move(handlers_.on_end);
   on_end(whole && !has_gap_);
 }

@@ -34,7 +34,8 @@ class NodeStream {
   // Asks for more output, if the stream was waiting for room in the console and there is some.
   void resume();
   // Sends this input to the node, or stops sending if it is null.
-  void carry_input(InputFeed* input);
+  void carry_input(InputFeed* input, std::optional<std::uint32_t> rank = {});
+  void send_window();
 
  private:
   enum class State : std::uint8_t { kAsking, kAwaitingRoom, kAwaitingAttempt };
@@ -50,6 +51,10 @@ class NodeStream {
   void ask();
   void ask_and_resend();
   void send_input();
+  void steer_terminal();
+  // Prints what the watcher holds of the output, in place of a node that has given none. Returns whether there
+  // is any.
+  bool print_last_records();
   void watch_silence(unsigned silent_checks = 0);
   void on_silence();
   // Ends a stream whose node will send no more. `remark` is printed if output is known to be missing.
@@ -65,6 +70,7 @@ class NodeStream {
   void end(bool whole, std::string_view remark = {});
   std::string describe() const;
 
+  Session& session_;
   Console& console_;
   StreamSource source_;
   StreamSink sink_;

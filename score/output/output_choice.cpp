@@ -24,6 +24,17 @@ std::uint32_t count_ranks(const pb::Attempt& attempt) {
 
 }  // namespace
 
+std::optional<PlacedRank> OutputChoice::first_rank_in(const pb::JobView& job, const pb::Attempt& one) const {
+  for (int index = 0; index < one.plan_size(); ++index) {
+    const pb::PlanRow& row = one.plan(index);
+    if (!takes(job, row)) continue;
+    for (std::uint32_t number = row.first_rank(); number < row.first_rank() + row.ranks(); ++number) {
+      if (takes(role_rank(job, row, number))) return PlacedRank{index, number};
+    }
+  }
+  return {};
+}
+
 Result<> check_choice(const OutputChoice& choice, const pb::JobView& job, const std::vector<pb::JobView>& parts,
                       bool follow) {
   const JobId id{job.id()};

@@ -9,6 +9,11 @@
 
 namespace sc {
 
+struct PlacedRank {
+  int row = 0;
+  std::uint32_t rank = 0;  // Among all the ranks of the attempt.
+};
+
 // What is left unset restricts nothing.
 struct OutputChoice {
   std::string role;
@@ -28,6 +33,7 @@ struct OutputChoice {
     }
     return false;
   }
+  std::optional<PlacedRank> first_rank_in(const pb::JobView& job, const pb::Attempt& one) const;
 };
 
 // Says why the choice can match nothing, if that is so. `parts` has the job itself, or an array's tasks.

@@ -19,6 +19,7 @@ struct StreamSource {
   // By the ranks' numbers in the attempt. It is empty without roles.
   std::map<std::uint32_t, RoleRank> roles;
   std::uint64_t offset = 0;  // Where reading begins.
+  bool sets_window = false;  // The ranks have terminals, whose size follows this one's.
 
   RoleRank writer(std::uint32_t rank) const {
     return roles.contains(rank) ? roles.at(rank) : RoleRank{"", rank};

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <algorithm>
+
 #include "score/client/report.hpp"
 #include "score/run/owner_proxy.hpp"
 
@@ -36,11 +38,12 @@ void note_if_room(std::string_view message) {
 
 }  // namespace
 
-AttachedJob::AttachedJob(Session& session, bool label, bool on_lasting_cluster)
+AttachedJob::AttachedJob(Session& session, bool label, bool has_terminals, bool on_lasting_cluster)
     : session_(session),
-      input_(session.loop(), session.console()),
+      input_(session.loop(), session.console(),
+             {.has_terminal = has_terminals, .on_escape = [this] { on_signal(SIGINT); }}),
       output_(session, {.prefix = {.label = label}, .follow = true, .as_owner = true, .input = &input_}),
-      follower_(session, [this](const pb::JobView& job) { output_.update(job); }),
+      follower_(session, [this](const pb::JobView& job) { on_change(job); }),
       wants_proxy_(on_lasting_cluster),
       proxy_timer_(session.loop()),
       suspension_(session.loop()),
@@ -59,6 +62,7 @@ int AttachedJob::run(const pb::JobSpec& spec) {
   proxy_timer_.after(kProxyDelay, [this] { ensure_proxy(); });
   if (interrupts_ > 0) send_stop();
   const auto followed = session_.run_until([this] { return settled(); });
+  input_.give_terminal_back();
   if (abandoned()) return kExitCancelled;
   if (followed) return conclude();
   session_.console().note(fmt::format("lost track of job {}: {}", job, followed.error().message));
@@ -85,6 +89,16 @@ void AttachedJob::send_stop() {
   session_.console().note(kill ? fmt::format("killing job {}; interrupt again to leave at once", *job_)
                                : fmt::format("cancelling job {}; interrupt again to kill it", *job_));
   control(kill ? Control::KILL : Control::CANCEL);
+}
+
+// Ctrl-C on a rank's terminal ends only that rank. Whoever typed it wants no restart.
+void AttachedJob::on_change(const pb::JobView& job) {
+  const auto was_interrupted = [this](const pb::Attempt& attempt) {
+    return attempt.closed_unix_ms() != 0 && input_.has_interrupted(AttemptId{attempt.id()});
+  };
+  if (!cancelled_ && !follower_.ended() && std::ranges::any_of(job.attempts(), was_interrupted))
+    control(Control::CANCEL);
+  output_.update(job);
 }
 
 // Cancels a job whose node is out of our reach. It would run unseen, and rank 0 would never get its input.

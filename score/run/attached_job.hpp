@@ -10,7 +10,7 @@ class AttachedJob {
  public:
   // Starts to catch signals. Those that come before the job has an id take effect once it has one. A job on a
   // lasting cluster gets an owner proxy, since its watcher may restart while this process is suspended.
-  AttachedJob(Session& session, bool label, bool on_lasting_cluster);
+  AttachedJob(Session& session, bool label, bool has_terminals, bool on_lasting_cluster);
 
   // Submits the job, follows it, and returns the exit code for `score run`.
   int run(const pb::JobSpec& spec);
@@ -22,6 +22,7 @@ class AttachedJob {
  private:
   void on_signal(int signal);
   void send_stop();
+  void on_change(const pb::JobView& job);
   void on_blocked(const std::string& why);
   void ensure_proxy();
   void pause_job();

@@ -6,6 +6,7 @@
 #include "libbase/text/hostlist.hpp"
 #include "libbase/text/line_pattern.hpp"
 #include "libcomm/job/roles.hpp"
+#include "score/client/option_numbers.hpp"
 
 namespace sc {
 namespace {
@@ -82,7 +83,7 @@ void read_environment(ConfigTable& table, FileSection& section) {
 void read_readiness(ConfigTable& table, pb::JobRole& role) {
   pb::Readiness& tests = *role.mutable_readiness();
   table.text("port", [&](const std::string& text) {
-    return parse_count(text, 65535).map([&](std::uint32_t port) { tests.set_port(port); });
+    return parse_between(text, 1, 65535).map([&](std::uint32_t port) { tests.set_port(port); });
   });
   table.text(spelling(table, "ready_http"), [&](const std::string& address) -> Result<> {
     tests.set_http(address);

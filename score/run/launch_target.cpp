@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libbase/os/process.hpp"
+#include "score/client/option_numbers.hpp"
 #include "score/hosts/job_fit.hpp"
 #include "score/hosts/slurm.hpp"
 #include "score/local/local_config.hpp"
@@ -16,7 +17,7 @@ using Kind = LaunchTarget::Kind;
 Result<LaunchTarget> local_target(const Path& config, const std::string& nodes, const pb::JobSpec& spec) {
   if (spec.detached()) return fail("--detach cannot go with --local: a private cluster ends with `score run`");
   if (!config.empty()) return fail("--config cannot go with --local: a private cluster has its own config");
-  const auto count = parse_count(nodes, kMaxLocalNodes);
+  const auto count = parse_between(nodes, 1, kMaxLocalNodes);
   if (!count) return fail(R"(--local "{}" {})", nodes, count.error().message);
   return LaunchTarget{.kind = Kind::kLocal, .local_nodes = *count};
 }

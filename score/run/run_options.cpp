@@ -7,6 +7,7 @@
 #include "libbase/text/signals.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/shape.hpp"
+#include "score/client/option_numbers.hpp"
 #include "score/folders/kept_paths.hpp"
 #include "score/run/container_options.hpp"
 #include "score/run/queue_options.hpp"
@@ -22,20 +23,15 @@ constexpr Duration kDefaultGrowAfter = 10min;
 
 Result<std::string> parse_text(std::string_view text) { return std::string(text); }
 
-Result<std::uint32_t> parse_amount(std::string_view text) { return parse_count(text, kMaxRanks); }
+Result<std::uint32_t> parse_amount(std::string_view text) { return parse_between(text, 1, kMaxRanks); }
 
 Result<std::int64_t> parse_nanoseconds(std::string_view text) {
   return parse_duration(text).map([](Duration time) { return time.count(); });
 }
 
-Result<std::uint32_t> parse_cpus(std::string_view text) { return parse_count(text, kMaxDevicesPerRank); }
+Result<std::uint32_t> parse_cpus(std::string_view text) { return parse_between(text, 1, kMaxDevicesPerRank); }
 
-Result<std::uint32_t> parse_gpus(std::string_view text) {
-  const auto count = parse_number<std::uint32_t>(text);
-  if (!count || *count > kMaxDevicesPerRank)
-    return fail("is not a whole number from 0 to {}", kMaxDevicesPerRank);
-  return *count;
-}
+Result<std::uint32_t> parse_gpus(std::string_view text) { return parse_between(text, 0, kMaxDevicesPerRank); }
 
 Result<Job::Bind> parse_bind(std::string_view text) {
   if (text == "none") return Job::BIND_NONE;
@@ -110,6 +106,11 @@ Result<> set_grow_after(RunOptions& options, const std::string& text) {
 
 Result<> set_array(RunOptions& options, const std::string& text) {
   return parse_array(text).map([&](const pb::ArraySpec& array) { *options.job.mutable_array() = array; });
+}
+
+Result<> set_terminal(RunOptions& options, const std::string& /*empty*/) {
+  options.job.mutable_terminal();
+  return {};
 }
 
 Result<> set_after(RunOptions& options, const std::string& text) { return add_earlier_jobs(options.job, text); }
@@ -255,7 +256,8 @@ const std::vector<RunOption>& run_option_table() {
       {"--label", "", "Start each line of output with its rank", own_field(&RunOptions::label)},
       {"--output", "FILE", "Write all the job's output to this file, on this host",
        own_field(&RunOptions::output)},
-      {"--no-stdin", "", "Give the job no standard input", own_field(&RunOptions::no_stdin)},
+      {"--no-stdin", "", "Give the job no standard input", job_flag(&Job::set_no_input)},
+      {"--pty", "", "Give each rank a terminal, as pdb and progress bars want", set_terminal},
       {"--no-link-check", "", "Start without waiting for stable links", job_flag(&Job::set_skip_link_check)},
       {"--detach", "", "Print the job's id, and leave it running", job_flag(&Job::set_detached)},
       {"--name", "TEXT", "A name for `score status`", job_field(&Job::mutable_name, parse_text)},
@@ -324,11 +326,5 @@ Result<RunOptions> read_run_options(const OptionValues& given, const Words& comm
 }
 
 HostOptions read_host_options(const OptionValues& given) { return apply_rows(given).value().hosts; }
-
-Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t most) {
-  const auto count = parse_number<std::uint32_t>(text);
-  if (!count || *count == 0 || *count > most) return fail("is not a whole number from 1 to {}", most);
-  return *count;
-}
 
 }  // namespace sc

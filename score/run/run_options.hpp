@@ -18,7 +18,6 @@ struct RunOptions {
   HostOptions hosts;
   std::optional<std::string> local, output, file;
   bool label = false;
-  bool no_stdin = false;
   bool verbose = false;
   bool dry_run = false;
   bool send = false;
@@ -56,7 +55,5 @@ Result<RunOptions> read_options(const OptionValues& given, const OptionPlaces& p
 Result<RunOptions> read_run_options(const OptionValues& given, const Words& command);
 // Reads the options that name hosts, for the other subcommands that take them. `given` must hold no others.
 HostOptions read_host_options(const OptionValues& given);
-// Parses a whole number from 1 to `most`. The error continues a sentence about the value.
-Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t most);
 
 }  // namespace sc

@@ -167,6 +167,9 @@ std::optional<RankOnNode> choose_output_rank(const pb::Attempt& attempt) {
 
 Diagnosis diagnose_job(const pb::JobView& job, std::uint32_t number, const Events& events, WallTime now) {
   Diagnosis found{.job = job};
+  std::ranges::copy_if(events, std::back_inserter(found.stragglers), [&](const pb::Event& event) {
+    return event.type() == "job.straggler" && event.job() == job.id();
+  });
   const pb::Attempt* attempt = choose_attempt(job, number);
   if (attempt == nullptr) {
     if (job.state() == pb::QUEUED)

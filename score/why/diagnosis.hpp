@@ -32,7 +32,8 @@ struct Diagnosis {
   pb::JobView job;
   std::optional<pb::JobView>
       array;  // It is set if `job` is the first failed task of the array that was asked about.
-  // Except for `links`, the rest is empty unless an attempt was stopped, or is paused for a lost node.
+  // Except for `links` and `stragglers`, the rest is empty unless an attempt was stopped, or is paused for a
+  // lost node.
   std::optional<pb::Attempt> attempt;
   // The attempt's ending, "link_failed", "partitioned", "gpu_failed", or the cause of a node's loss.
   std::string kind;
@@ -42,6 +43,7 @@ struct Diagnosis {
   std::uint32_t more_effects = 0;
   Events rank_states;
   Events links;
+  Events stragglers;
   std::vector<Phase> timeline;
   // The rank whose last lines explain the failure best.
   std::optional<RankOnNode> output_rank;

@@ -1,14 +1,12 @@
 #include "score/why/evidence.hpp"
 
-#include <list>
-
 #include "libcomm/job/output_record.hpp"
+#include "libcomm/job/rank_names.hpp"
 #include "score/shell/host_shells.hpp"
 
 namespace sc {
 namespace {
 
-constexpr std::size_t kMaxOpenRequests = 128;
 constexpr Duration kReadLimit = 10s;
 constexpr std::size_t kKeptLines = 20;
 // A traceback is sought in this many of each rank's last lines.
@@ -20,39 +18,6 @@ constexpr auto kClockError = 1s;
 // This much of the node's output is searched, because its other ranks may have gone on writing for a while.
 constexpr std::uint64_t kTailBytes = 4 * kMiB;
 constexpr Duration kSilenceLimit = 2s;
-
-// Asks one node one question at a time, and asks again after a reconnect.
-class NodeQuery {
- public:
-  NodeQuery(Session& session, const std::string& node)
-      : node_(node),
-        deadline_(session.loop()),
-        dialer_(session.dial_node(node, {.on_open = [this] { dialer_.send(request_); },
-                                         .on_message = [this](std::string_view bytes) { on_message(bytes); },
-                                         .on_close = [](const Error& /*why*/) {}})) {}
-
-  void ask(const pb::StreamRequest& request, Duration limit) {
-    request_ = request;
-    answer_.reset();
-    dialer_.send(request_);
-    deadline_.after(limit, [this] { answer_ = fail("the node does not answer"); });
-  }
-
-  const std::string& node() const { return node_; }
-  // Returns nothing until the reply has come or the limit has passed.
-  const std::optional<Result<pb::StreamReply>>& answer() const { return answer_; }
-
- private:
-  void on_message(std::string_view bytes) {
-    if (pb::StreamReply reply; parse_message(bytes, reply)) answer_ = std::move(reply);
-  }
-
-  std::string node_;
-  pb::StreamRequest request_;
-  std::optional<Result<pb::StreamReply>> answer_;
-  Timer deadline_;
-  Dialer dialer_;
-};
 
 // Returns a script that prints a daemon's record. A hung or stopped daemon has a newer one in memory than on
 // disk, so the script first looks among the open files of the process that the lock file names.
@@ -75,6 +40,21 @@ Result<Runs> read_here(const Path& folder) {
 
 using LinesByRank = std::map<std::uint32_t, LastLines>;
 
+void add_records(FrameDecoder& decoder, std::string_view bytes, LinesByRank& lines) {
+  decoder.feed(bytes);
+  for (auto frame = decoder.next(); frame && *frame; frame = decoder.next()) {
+    const auto record = parse_record(**frame);
+    if (record) lines.try_emplace(record->rank, kSearchedLines).first->second.add(*record);
+  }
+}
+
+LinesByRank lines_of(const pb::LastRecords& last) {
+  FrameDecoder decoder;
+  LinesByRank lines;
+  add_records(decoder, last.records(), lines);
+  return lines;
+}
+
 Result<LinesByRank> fetch_last_lines(Session& session, AttemptId attempt, const std::string& node) {
   using Output = pb::StreamReply::Output;
   pb::StreamRequest request;
@@ -88,15 +68,13 @@ Result<LinesByRank> fetch_last_lines(Session& session, AttemptId attempt, const 
     query.ask(request, kSilenceLimit);
     const auto reply =
         session.run_until([&] { return query.answer().has_value(); }).and_then([&] { return *query.answer(); });
+    const pb::LastRecords* held = session.last_records(attempt, node);
+    if (!reply && held != nullptr) return lines_of(*held);
     if (!reply) return fail(reply.error());
     const Output& output = reply->output();
     if (!reply->has_output() || output.state() == Output::UNKNOWN_ATTEMPT) return fail("it is no longer kept");
     if (output.offset() != read.offset()) decoder = FrameDecoder();
-    decoder.feed(output.data());
-    for (auto frame = decoder.next(); frame && *frame; frame = decoder.next()) {
-      const auto record = parse_record(**frame);
-      if (record) lines.try_emplace(record->rank, kSearchedLines).first->second.add(*record);
-    }
+    add_records(decoder, output.data(), lines);
     if (output.state() != Output::MORE) return lines;
     read.clear_tail();
     read.set_offset(output.offset() + output.data().size());
@@ -114,7 +92,8 @@ LastOutput last_output_of(RankOnNode source, const LastLines& last) {
 }
 
 // A rank that has crashed closes its connections before it exits, so its peers often exit first.
-LastOutput find_crashed_peer(Session& session, const pb::Attempt& attempt, const LastOutput& bereft) {
+LastOutput find_crashed_peer(Session& session, const pb::Attempt& attempt, const LastOutput& bereft,
+                             const LinesByRank& on_its_node) {
   Words nodes{bereft.source.node};
   const auto add_node = [&](const std::string& node) {
     if (nodes.size() < kMaxSearchedNodes && std::ranges::count(nodes, node) == 0) nodes.push_back(node);
@@ -130,8 +109,10 @@ LastOutput find_crashed_peer(Session& session, const pb::Attempt& attempt, const
   // A traceback from after the stop began only shows where the stop signal arrived.
   auto before = std::min<WallTime>(bereft.traceback.time + kClockError, from_unix_ms(attempt.stop_unix_ms()));
   for (const std::string& node : nodes) {
-    for (const auto& [rank, last] :
-         fetch_last_lines(session, AttemptId{attempt.id()}, node).value_or(LinesByRank())) {
+    const auto lines = node == bereft.source.node
+                           ? on_its_node
+                           : fetch_last_lines(session, AttemptId{attempt.id()}, node).value_or(LinesByRank());
+    for (const auto& [rank, last] : lines) {
       LastOutput peer = last_output_of({node, rank}, last);
       const WallTime time = peer.traceback.time;
       const bool is_in_time = time <= before && time >= bereft.traceback.time - kLongestPeerLead;
@@ -144,6 +125,39 @@ LastOutput find_crashed_peer(Session& session, const pb::Attempt& attempt, const
   return first;
 }
 
+LastOutput fetch_last_output(Session& session, const pb::Attempt& attempt, const RankOnNode& source) {
+  auto lines = fetch_last_lines(session, AttemptId{attempt.id()}, source.node);
+  if (!lines) return {.source = source, .error = lines.error().message};
+  LastOutput output = last_output_of(source, lines->try_emplace(source.rank, kSearchedLines).first->second);
+  if (attempt.ending() != "rank_failed") output.traceback = {};
+  return output.traceback.blames_a_peer() ? find_crashed_peer(session, attempt, output, *lines) : output;
+}
+
+// The peers of a lost node have only their broken connections to tell of, so its own last words say more.
+std::optional<LastOutput> last_output_of_lost_node(const Session& session, const pb::Attempt& attempt) {
+  const pb::Fault& cause = attempt.cause();
+  const pb::LastRecords* held = session.last_records(AttemptId{attempt.id()}, cause.node());
+  if (cause.loss() == pb::NO_LOSS || held == nullptr) return {};
+  LinesByRank lines = lines_of(*held);
+  std::erase_if(lines, [](const auto& entry) { return entry.second.lines().empty(); });
+  if (lines.empty()) return {};
+  const auto& [rank, last] =
+      *std::ranges::max_element(lines, {}, [](const auto& entry) { return entry.second.lines().back().time; });
+  return last_output_of({cause.node(), rank}, last);
+}
+
+void blame_odd_rank(Diagnosis& found, const FoldedStacks& folded) {
+  const pb::Fault& cause = found.attempt->cause();
+  for (const RoleStacks& role : folded.roles) {
+    const auto odd = role.odd_rank();
+    const bool is_hung_role = !cause.has_role() || role.role == found.job.roles(static_cast<int>(cause.role()));
+    if (found.kind != "hung" || !odd || !is_hung_role) continue;
+    found.output_rank = RankOnNode{node_of_rank(*found.attempt, *odd), *odd};
+    found.first.set_node(found.output_rank->node);
+    found.first.set_rank(*odd);
+  }
+}
+
 }  // namespace
 
 Result<Runs> parse_runs(std::string_view bytes) {
@@ -152,28 +166,31 @@ Result<Runs> parse_runs(std::string_view bytes) {
   return runs;
 }
 
-LastOutput fetch_last_output(Session& session, const pb::Attempt& attempt, const RankOnNode& source) {
-  auto lines = fetch_last_lines(session, AttemptId{attempt.id()}, source.node);
-  if (!lines) return {.source = source, .error = lines.error().message};
-  LastOutput output = last_output_of(source, lines->try_emplace(source.rank, kSearchedLines).first->second);
-  if (attempt.ending() != "rank_failed") output.traceback = {};
-  return output.traceback.blames_a_peer() ? find_crashed_peer(session, attempt, output) : output;
+Evidence fetch_evidence(Session& session, Diagnosis& found) {
+  Evidence evidence;
+  if (!found.attempt) return evidence;
+  const pb::Attempt& attempt = *found.attempt;
+  if (attempt.has_saved_stacks()) {
+    evidence.stacks = fetch_stacks(session, found.job, attempt, true);
+    evidence.folded = fold_stacks(*evidence.stacks);
+    blame_odd_rank(found, evidence.folded);
+  }
+  if (const auto lost = last_output_of_lost_node(session, attempt)) {
+    found.output_rank = lost->source;
+    evidence.output = *lost;
+  } else if (found.output_rank) {
+    evidence.output = fetch_last_output(session, attempt, *found.output_rank);
+  }
+  return evidence;
 }
 
 void ask_nodes_for_records(Session& session, const std::vector<NodeToAsk>& nodes, const RunsHandler& on_runs) {
   pb::StreamRequest request;
   request.set_read_flight_record(true);
   const auto parse = [](const pb::StreamReply& reply) { return parse_runs(reply.flight_record()); };
-  std::list<NodeQuery> open;
-  for (auto next = nodes.begin(); next != nodes.end() || !open.empty();) {
-    for (; next != nodes.end() && open.size() < kMaxOpenRequests; ++next)
-      open.emplace_back(session, next->name).ask(request, next->limit);
-    session.loop().run_one(1h);
-    for (const NodeQuery& query : open) {
-      if (query.answer()) on_runs(query.node(), query.answer()->and_then(parse));
-    }
-    open.remove_if([](const NodeQuery& query) { return query.answer().has_value(); });
-  }
+  ask_nodes(session, nodes, request, [&](const std::string& node, const Result<pb::StreamReply>& reply) {
+    on_runs(node, reply.and_then(parse));
+  });
 }
 
 void read_records_on_hosts(const std::vector<RecordLocation>& places, const RunsHandler& on_runs) {

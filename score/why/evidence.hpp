@@ -1,22 +1,19 @@
-// Fetches what `score why` needs from the nodes: a rank's last lines, and the daemons' flight records.
+// Fetches what `score why` needs from the nodes: a rank's last lines, the stacks of a hang, and the daemons'
+// flight records.
 #pragma once
 
-#include "score/client/session.hpp"
+#include "score/client/node_query.hpp"
 #include "score/why/report.hpp"
 #include "score/why/trace_json.hpp"
 
 namespace sc {
 
-// Returns the last words of the rank, or of the peer whose crash it died of. A silent node is soon an error.
-LastOutput fetch_last_output(Session& session, const pb::Attempt& attempt, const RankOnNode& source);
+// Fetches the stacks of a hang, and the last words of the rank that explains the failure best. These may show
+// which rank is to blame, and `found` is then changed to say so. A silent node is soon given up.
+Evidence fetch_evidence(Session& session, Diagnosis& found);
 
 // Takes each daemon's records as they arrive, because those of a large cluster do not all fit in memory.
 using RunsHandler = std::function<void(const std::string& name, Result<Runs>)>;
-
-struct NodeToAsk {
-  std::string name;
-  Duration limit;
-};
 
 void ask_nodes_for_records(Session& session, const std::vector<NodeToAsk>& nodes, const RunsHandler& on_runs);
 

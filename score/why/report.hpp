@@ -1,6 +1,7 @@
 // Formats a diagnosis as one screen of text, or as JSON.
 #pragma once
 
+#include "score/stack/folded_stacks.hpp"
 #include "score/why/diagnosis.hpp"
 #include "score/why/traceback.hpp"
 
@@ -15,10 +16,16 @@ struct LastOutput {
   std::string error;                        // Why nothing could be read.
 };
 
-// In these, `output` counts only if the diagnosis has an output_rank.
-std::string why_text(const Diagnosis& found, const LastOutput& output);
+// What the nodes add to the watcher's account.
+struct Evidence {
+  LastOutput output;  // It counts only if the diagnosis has an output_rank.
+  std::optional<JobStacks> stacks;
+  FoldedStacks folded;
+};
+
+std::string why_text(const Diagnosis& found, const Evidence& evidence);
 std::string why_text(const NodeDiagnosis& found, WallTime now);
-std::string why_json(const Diagnosis& found, const LastOutput& output);
+std::string why_json(const Diagnosis& found, const Evidence& evidence);
 std::string why_json(const NodeDiagnosis& found);
 
 }  // namespace sc

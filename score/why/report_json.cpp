@@ -5,6 +5,7 @@
 #include "libcomm/job/seats.hpp"
 #include "libcomm/proto/state_names.hpp"
 #include "libcomm/proto/status_json.hpp"
+#include "score/stack/stack_report.hpp"
 #include "score/why/report.hpp"
 
 namespace sc {
@@ -13,11 +14,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-// Serializes on one line. Users' text need not be UTF-8, so invalid bytes are replaced.
-std::string line_of(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 Json events_json(const Events& events) {
   Json list = Json::array();
@@ -54,7 +50,8 @@ Json output_json(const Diagnosis& found, const LastOutput& output) {
 
 }  // namespace
 
-std::string why_json(const Diagnosis& found, const LastOutput& output) {
+std::string why_json(const Diagnosis& found, const Evidence& evidence) {
+  const LastOutput& output = evidence.output;
   Json effects = Json::array();
   for (const auto& effect : found.effects) effects.push_back(fault_json(found, effect));
   Json timeline = Json::array();
@@ -63,34 +60,37 @@ std::string why_json(const Diagnosis& found, const LastOutput& output) {
   const pb::JobView& job = found.array ? *found.array : found.job;
   const JobId explained{found.job.id()};
   const bool has_origin = found.attempt && found.attempt->has_started_from();
-  return line_of({{"job", raw(whole_job(explained))},
-                  {"task", is_task(explained) ? Json(task_index(explained)) : Json()},
-                  {"array", Json::parse(tasks_json(job))},
-                  {"state", name_of(job.state())},
-                  {"reason", text_or_null(job.reason())},
-                  {"exit_code", job.has_exit_code() ? Json(job.exit_code()) : Json()},
-                  {"attempt", found.attempt ? Json(found.attempt->number()) : Json()},
-                  {"generation", has_origin ? Json(found.attempt->started_from().number()) : Json()},
-                  {"cause", cause_json(found)},
-                  {"effects", effects},
-                  {"more_effects", found.more_effects},
-                  {"rank_states", events_json(found.rank_states)},
-                  {"output", output_json(found, output)},
-                  {"advice", text_or_null(advice_for(output.lines).value_or(""))},
-                  {"avoided", Words(found.job.avoided().begin(), found.job.avoided().end())},
-                  {"links", events_json(found.links)},
-                  {"timeline", timeline}});
+  return json_line(
+      {{"job", raw(whole_job(explained))},
+       {"task", is_task(explained) ? Json(task_index(explained)) : Json()},
+       {"array", Json::parse(tasks_json(job))},
+       {"state", name_of(job.state())},
+       {"reason", text_or_null(job.reason())},
+       {"exit_code", job.has_exit_code() ? Json(job.exit_code()) : Json()},
+       {"attempt", found.attempt ? Json(found.attempt->number()) : Json()},
+       {"generation", has_origin ? Json(found.attempt->started_from().number()) : Json()},
+       {"cause", cause_json(found)},
+       {"effects", effects},
+       {"more_effects", found.more_effects},
+       {"rank_states", events_json(found.rank_states)},
+       {"stacks", evidence.stacks ? stacks_json(*evidence.stacks, evidence.folded, false) : Json()},
+       {"stragglers", events_json(found.stragglers)},
+       {"output", output_json(found, output)},
+       {"advice", text_or_null(advice_for(output.lines).value_or(""))},
+       {"avoided", Words(found.job.avoided().begin(), found.job.avoided().end())},
+       {"links", events_json(found.links)},
+       {"timeline", timeline}});
 }
 
 std::string why_json(const NodeDiagnosis& found) {
   const pb::NodeView& node = found.node;
-  return line_of({{"node", node.name()},
-                  {"state", name_of(node.state())},
-                  {"reason", text_or_null(node.reason())},
-                  {"drained", node.has_drained() ? Json(node.drained()) : Json()},
-                  {"failure", found.failure ? Json::parse(event_json(*found.failure)) : Json()},
-                  {"jobs", found.jobs},
-                  {"events", events_json(found.events)}});
+  return json_line({{"node", node.name()},
+                    {"state", name_of(node.state())},
+                    {"reason", text_or_null(node.reason())},
+                    {"drained", node.has_drained() ? Json(node.drained()) : Json()},
+                    {"failure", found.failure ? Json::parse(event_json(*found.failure)) : Json()},
+                    {"jobs", found.jobs},
+                    {"events", events_json(found.events)}});
 }
 
 }  // namespace sc

@@ -143,6 +143,22 @@ std::string last_output(const Diagnosis& found, const LastOutput& output) {
   return section(title, lines, kLinesShown);
 }
 
+std::string where_ranks_were(const Diagnosis& found, const FoldedStacks& folded) {
+  std::string text = fmt::format("\nWhere the ranks were; `score stack {} --attempt {}` has their stacks:\n",
+                                 JobId{found.job.id()}, found.attempt->number());
+  for (const RoleStacks& role : folded.roles) text += fmt::format("  {}.\n", printable(role.summary));
+  for (const std::string& remark : folded.remarks | std::views::take(kStatesShown))
+    text += fmt::format("  ({})\n", printable(remark, 2 * kWidth));
+  return text;
+}
+
+std::string stragglers(const Diagnosis& found) {
+  std::string text = found.stragglers.empty() ? "" : "\nSlower than its peers:\n";
+  for (const pb::Event& event : std::views::reverse(found.stragglers) | std::views::take(kEarlierShown))
+    text += paragraph(fmt::format("{} {}", time_text(event.unix_ms()), event.message()), "  ");
+  return text;
+}
+
 std::string timeline(const Diagnosis& found) {
   Words lines;
   std::chrono::milliseconds total{};
@@ -166,7 +182,8 @@ std::string other_attempts(const Diagnosis& found) {
 
 }  // namespace
 
-std::string why_text(const Diagnosis& found, const LastOutput& output) {
+std::string why_text(const Diagnosis& found, const Evidence& evidence) {
+  const LastOutput& output = evidence.output;
   std::string text;
   if (found.array) {
     text = headline(*found.array, false) +
@@ -179,7 +196,7 @@ std::string why_text(const Diagnosis& found, const LastOutput& output) {
   text += headline(found.job, found.attempt.has_value());
   if (!found.attempt) {
     if (found.job.reason().empty()) text += "Nothing has failed.\n";
-    text += role_states(found.job);
+    text += role_states(found.job) + stragglers(found);
     text += generations(found);
     return text + section("Link changes, timed from the submission:",
                           timed_lines(found.links, found.job.submitted_unix_ms(), &pb::Event::message),
@@ -195,13 +212,14 @@ std::string why_text(const Diagnosis& found, const LastOutput& output) {
   for (const auto& event : found.rank_states)
     states.push_back(event.node() +
                      event.message().substr(std::min(event.message().find(": "), event.message().size())));
+  if (evidence.stacks) text += where_ranks_were(found, evidence.folded);
   text += section("What the ranks were doing:", states, kStatesShown);
   if (found.output_rank) text += last_output(found, output);
   if (const auto advice = advice_for(output.lines)) text += "\nThe likely cause:\n" + paragraph(*advice, "  ");
   text += found.links.empty()
               ? "\nNo link changed around that time.\n"
               : section("Link changes:", timed_lines(found.links, zero, &pb::Event::message), kLinksShown);
-  return text + generations(found) + timeline(found) + other_attempts(found);
+  return text + stragglers(found) + generations(found) + timeline(found) + other_attempts(found);
 }
 
 std::string why_text(const NodeDiagnosis& found, WallTime now) {

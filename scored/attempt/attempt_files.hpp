@@ -3,7 +3,8 @@
 //   attempts/ID/   exists from before the keeper is forked until the watcher acknowledges the end, so that
 //                  scored never starts an attempt twice. It holds `lock`, `socket`, `cgroup` and, at the end,
 //                  `exit`.
-//   output/ID/     holds the spool, which stays for `score logs`, and `owner`, the user who may read it.
+//   output/ID/     holds the spool, which stays for `score logs`, and `owner`, the user who may read it. If the
+//   attempt hung, it also holds `stacks`.
 #pragma once
 
 #include <optional>
@@ -57,6 +58,7 @@ class AttemptFiles {
   void forget() const { remove_tree(folder_); }
 
   const Path& output_folder() const { return output_; }
+  Path stacks_file() const { return output_ / "stacks"; }
 
  private:
   Path folder_;

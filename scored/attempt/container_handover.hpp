@@ -2,7 +2,7 @@
 //
 //   1. scentry sends its token.
 //   2. The keeper sends a Handover with the rank's descriptors, but only while it holds a live lease.
-//   3. The keeper sends any number of signals for the rank, each as one byte.
+//   3. The keeper sends any number of bytes, each a signal for the rank or an Errand.
 //   4. scentry sends a RankReport if the command cannot be run, and another when the rank has ended.
 #pragma once
 
@@ -16,6 +16,8 @@
 namespace sc {
 
 inline constexpr std::string_view kEntryProgram = "scentry";
+// `scentry --guard FD COMMAND...` guards a shell on the host.
+inline constexpr const char* kGuardOption = "--guard";
 inline constexpr std::string_view kDockerProgram = "scdocker";
 
 // A folder of the host is mounted here, and outlasts the container.
@@ -32,10 +34,15 @@ inline constexpr const char* kGpusVariable = "SCORE_GPUS";
 inline constexpr const char* kEntrySocketVariable = "SCORE_ENTRY_SOCKET";
 inline constexpr const char* kEntryTokenVariable = "SCORE_ENTRY_TOKEN";
 
-// The descriptors are a file of NAME=value entries that each end in a zero byte, the rank's three standard
-// streams, and its PMI socket if it has one.
-inline constexpr std::size_t kMaxHandedDescriptors = 5;
+enum class Errand : std::uint8_t {
+  kTrace = 254,  // A tracer's socket comes with it.
+  // With it come a file of variables, three standard streams, the visitor's connection, and a file of the
+  // command's words.
+  kShell = 255,
+};
 
+// With it come a file of NAME=value entries that each end in a zero byte, the rank's three standard streams,
+// and its PMI socket if it has one.
 struct Handover {
   std::uint32_t umask = 0;
   int pmi_number = 0;  // The descriptor number at which the rank expects its PMI socket.

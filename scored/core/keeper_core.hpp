@@ -107,6 +107,11 @@ class KeeperCore {
   bool awaits_rest() const;
   void on_at_rest() { report_.set_freeze_done(control_.freeze_request()); }
   void on_no_process_left() { has_processes_ = false; }
+  // Returns whether the watcher waits for the ranks' stacks to be saved before it stops them.
+  bool awaits_saved_stacks() const {
+    return control_.save_stacks() && !report_.has_saved_stacks() && !stopping();
+  }
+  void on_stacks_saved() { report_.set_has_saved_stacks(true); }
   void on_survivors(std::string description);
   // Returns whether the ranks are gone, and the shell has yet to remove containers and run the cleanup command.
   bool needs_cleanup() const { return ended() && !is_cleaned_up_; }
@@ -126,6 +131,7 @@ class KeeperCore {
   bool ranks_are_over() const { return stopping() || are_seats_over(); }
   // Is valid once next_action() has returned nothing.
   bool ranks_run(std::uint32_t seat = 0) const { return seats_.at(seat).runs() && !frozen_; }
+  bool is_frozen() const { return frozen_; }
   const SeatSteps& seat(std::uint32_t index) const { return seats_.at(index); }
   // Returns whether a rank whose start was slow, as in a container, may now begin to run.
   bool may_start_ranks(TimePoint now) const;

@@ -154,6 +154,7 @@ void NodeCore::apply_assignment(const pb::Assignment& assignment, TimePoint gran
   if (assignment.has_copies()) *attempt.control.mutable_copies() = assignment.copies();
   attempt.control.set_store_id(store_id_);
   attempt.control.set_freeze_request(assignment.freeze_request());
+  attempt.control.set_save_stacks(assignment.save_stacks());
   attempt.control.set_version(applied_version_);
   attempt.control.set_watcher_run(obeyed_run_);
   if (!same_message(before, attempt.control)) attempt.control_due = true;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "libbase/os/pty.hpp"
 #include "libbase/text/signals.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/plan.hpp"
@@ -16,13 +17,8 @@
 namespace sc {
 namespace {
 
-cpu_set_t cpus_of(const pb::Launch& launch, std::uint32_t rank_in_seat) {
-  cpu_set_t cpus{};
-  if (launch.seats().empty() || launch.seats(0).masks().empty()) return cpus;
-  for (const std::uint32_t cpu : launch.seats(0).masks(static_cast<int>(rank_in_seat)).cpus())
-    CPU_SET(cpu, &cpus);
-  return cpus;
-}
+// A detached job's input waits this long for `score attach`. After that, a program that reads it must not hang.
+constexpr Duration kAttachWait = 10s;
 
 }  // namespace
 
@@ -79,15 +75,21 @@ TimePoint Keeper::step() {
   }
   step_containers();
   watch_roles(now);
+  measure_pace(now);
+  step_stacks(now);
+  input_.step(now);
   if (core_.ended()) memory_.retire();
   if (core_.needs_cleanup()) step_cleanup(now);
+  if (auto last = output_ ? output_->take_last_records() : std::nullopt) link_.offer(std::move(*last));
   link_.publish(status(now));
   return now;
 }
 
 TimePoint Keeper::next_deadline(TimePoint now) const {
-  if (cleanup_) return cleanup_->next_deadline();
-  TimePoint next = std::min(core_.next_deadline(now), memory_.next_deadline());
+  TimePoint next = capture_ ? capture_->deadline() : kNever;
+  if (cleanup_) return std::min(next, cleanup_->next_deadline());
+  next = std::min({next, core_.next_deadline(now), memory_.next_deadline(), input_.next_deadline()});
+  if (pace_) next = std::min(next, pace_->next_deadline());
   for (const RoleRun& role : roles_) {
     if (role.progress) next = std::min(next, role.progress->core().next_deadline(now));
     if (role.readiness) next = std::min(next, role.readiness->core().next_deadline(now));
@@ -134,6 +136,8 @@ void Keeper::wait(TimePoint deadline) {
     if (world.pmix) world.pmix->watch(ready);
   }
   copier_.watch(ready);
+  door_.watch(ready, [this](Visitor visitor) { on_visit(std::move(visitor)); });
+  if (capture_) capture_->watch(ready);
   link_.watch(ready);
   ready.wait(kNever);
 }
@@ -146,10 +150,19 @@ void Keeper::obey(const pb::ToKeeper& message) {
   } else if (message.has_exchange()) {
     on_gathered(message.exchange());
   } else if (message.has_input()) {
-    input_.on_input(message.input());
+    take_input(message.input());
+  } else if (message.has_window()) {
+    for (const Rank& rank : ranks_)
+      resize_pty(rank.terminal.get(), message.window().rows(), message.window().columns());
   } else if (message.has_output_read() && output_) {
     output_->on_read(message.output_read());
   }
+}
+
+void Keeper::take_input(const pb::Input& input) {
+  const std::uint32_t local = input.rank() - own_ranks(launch_).first;
+  if (input.has_rank() && local < ranks_.size()) input_.use_terminal(ranks_[local].terminal.get());
+  input_.on_input(input);
 }
 
 void Keeper::carry_out(const KeeperAction& action) {
@@ -219,6 +232,8 @@ void Keeper::start_rank(std::uint32_t local_rank) {
   if (auto taken = in_seat == 0 ? check_port(role) : std::nullopt) core_.on_failure(std::move(*taken));
   if (role.readiness && in_seat == 0) role.readiness->set_environment(helper_environment_of(role));
 
+  if (launch_.spec().detached() && rank.streams.input && !rank.terminal)
+    input_.close_if_unused_at(boot_now() + kAttachWait);
   const auto offered = role.progress ? role.progress->offer_socket(in_seat, environment) : Result<>();
   const auto pid = offered.and_then([&] {
     const cpu_set_t cpus = cpus_of(role.launch, in_seat);
@@ -226,12 +241,18 @@ void Keeper::start_rank(std::uint32_t local_rank) {
     return start_container(role, local_rank, environment, cpus).map([] { return pid_t{0}; });
   });
   rank.streams = {};
+  rank.has_started = true;
   rank.pid = pid.value_or(0);
   rank.session = rank.pid;
   if (pid) return;
   give_up(pid.error());
   // No SIGCHLD will come, so the core would otherwise never learn that there may be no process.
   reap();
+}
+
+pid_t Keeper::first_process_of(std::uint32_t local_rank) const {
+  if (!containers_.contains(local_rank)) return ranks_[local_rank].pid;
+  return containers_.at(local_rank).runs() ? containers_.at(local_rank).pid() : 0;
 }
 
 void Keeper::on_signals() {
@@ -254,7 +275,8 @@ void Keeper::reap() {
     // The keeper is a subreaper, so if it has no child, it has no descendant either.
     if (pid < 0 && errno == ECHILD && containment_.containers().empty()) core_.on_no_process_left();
     if (pid <= 0) return;
-    on_child_exit(pid, wait_status);
+    // A child shows as stopped only while one of the tracers looks at it.
+    if (!WIFSTOPPED(wait_status)) on_child_exit(pid, wait_status);
   }
   // More children may be waiting, so this brings the loop back here after its next step.
   kill(getpid(), SIGCHLD);
@@ -318,10 +340,14 @@ pb::KeeperStatus Keeper::status(TimePoint now) const {
   status.mutable_report()->set_awaits_images(!images_.empty() && !has_images_ && !core_.ranks_are_over());
   status.mutable_report()->set_rank_states(rank_states_);
   if (launch_.spec().has_folders()) *status.mutable_report()->mutable_copies() = copy_report_;
+  if (pace_ && !pace_->report().least_waiting().empty())
+    *status.mutable_report()->mutable_pace() = pace_->report();
   status.set_pid(getpid());
   status.set_cgroup(start_.cgroup());
   status.set_output_written(output_ ? output_->written() : 0);
   status.set_input_taken(input_.taken());
+  status.set_input_sender(input_.sender());
+  status.set_door(door_.name());
   return status;
 }
 

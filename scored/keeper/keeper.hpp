@@ -1,5 +1,5 @@
 // The keeper's shell. It feeds KeeperCore with events and carries out what that decides, until no process of
-// the attempt is left. Its functions are in six files, by topic.
+// the attempt is left. Its functions are in seven files, by topic.
 #pragma once
 
 #include <deque>
@@ -21,7 +21,10 @@
 #include "scored/keeper/output/output_pump.hpp"
 #include "scored/keeper/output/rank_input.hpp"
 #include "scored/keeper/progress/memory_watch.hpp"
+#include "scored/keeper/progress/pace_meter.hpp"
 #include "scored/keeper/role_run.hpp"
+#include "scored/keeper/visits/door.hpp"
+#include "scored/keeper/visits/stack_capture.hpp"
 
 namespace sc {
 
@@ -39,6 +42,8 @@ class Keeper {
     pid_t session = 0;    // Its pid, which is kept when the rank has ended.
     RankStreams streams;  // They are handed over when the rank starts.
     Fd pmi;               // The keeper's end of the rank's PMI socket.
+    Fd terminal;          // The keeper's end of its terminal, if it has one.
+    bool has_started = false;
   };
   using Waiter = WorldRun::Waiter;
 
@@ -47,6 +52,8 @@ class Keeper {
   void begin_scans();
   Result<> offer_master_ports();
   Result<> open_streams();
+  // Returns the ends from which the rank's output and, if that is apart, its errors are read.
+  Result<std::vector<Fd>> open_output_of(Rank& rank) const;
   Result<> open_streams_of(const RoleRun& role, std::vector<OutputPump::Source>& sources);
   void step_start(TimePoint now);
   void report_scan(RoleRun& role, TimePoint now);
@@ -55,8 +62,11 @@ class Keeper {
   TimePoint step();
   void wait(TimePoint deadline);
   void obey(const pb::ToKeeper& message);
+  void take_input(const pb::Input& input);
   void carry_out(const KeeperAction& action);
   void start_rank(std::uint32_t local_rank);
+  // Returns the rank itself, or the first process of its container. Returns 0 unless the rank runs.
+  pid_t first_process_of(std::uint32_t local_rank) const;
   void freeze();
   void thaw();
   void signal_ranks(int signal);
@@ -81,6 +91,7 @@ class Keeper {
   void watch_roles(TimePoint now);
   void watch_readiness(RoleRun& role, bool running, TimePoint now);
   void record_rank_states();
+  void measure_pace(TimePoint now);
   Pids processes_of(const RoleRun& role) const;
   void signal_role(const RoleRun& role, int signal);
   void signal_the_rest(int signal) const;
@@ -112,6 +123,13 @@ class Keeper {
   void step_containers();
   void wake_late_containers() const;
   void step_cleanup(TimePoint now);
+
+  // keeper_visits.cpp has shells and stacks.
+  void on_visit(Visitor visitor);
+  Result<> start_shell(Visitor& visitor);
+  void step_stacks(TimePoint now);
+  Result<> start_capture(StackCapture::Orders orders, TimePoint now);
+  void end_capture(std::string_view failure);
 
   DaemonLink& link_;
   pb::KeeperStart start_;
@@ -146,6 +164,11 @@ class Keeper {
   std::set<std::uint32_t> signalled_seats_;
   Fd notes_;
   RankInput input_;
+  std::optional<PaceMeter> pace_;
+  Door door_;
+  std::deque<Visitor> stack_visitors_;
+  std::optional<StackCapture> capture_;
+  Fd captures_for_;  // The visitor's connection. It is closed while the stacks of a hang are saved.
 };
 
 }  // namespace sc

@@ -1,10 +1,12 @@
 // The keeper's work before any rank starts: the account, the streams, the scans of the programs, and the ports.
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <array>
 
 #include "libbase/exit_codes.hpp"
+#include "libbase/os/pty.hpp"
 #include "libbase/os/random.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/plan.hpp"
@@ -100,6 +102,28 @@ Result<> Keeper::offer_master_ports() {
   return {};
 }
 
+Result<std::vector<Fd>> Keeper::open_output_of(Rank& rank) const {
+  std::vector<Fd> ends;
+  if (launch_.spec().has_terminal()) {
+    auto pty = open_pty(launch_.spec().terminal().rows(), launch_.spec().terminal().columns());
+    if (!pty) return fail(pty.error());
+    const auto copy = [](const Fd& file) { return Fd(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)); };
+    rank.streams = {copy(pty->slave), copy(pty->slave), copy(pty->slave)};
+    rank.terminal = std::move(pty->master);
+    set_nonblocking(rank.terminal.get());
+    if (!rank.streams.errors || !ends.emplace_back(copy(rank.terminal)))
+      return fail_errno("cannot make a terminal");
+    return ends;
+  }
+  for (Fd* stream : {&rank.streams.output, &rank.streams.errors}) {
+    auto pipe = make_pipe();
+    if (!pipe) return fail(pipe.error());
+    *stream = std::move(pipe->write_end);
+    ends.push_back(std::move(pipe->read_end));
+  }
+  return ends;
+}
+
 Result<> Keeper::open_streams_of(const RoleRun& role, std::vector<OutputPump::Source>& sources) {
   const auto progress_pattern = compile_if_given(role.launch.spec().progress_regex());
   if (!progress_pattern) return fail("finds that --progress-regex {}", progress_pattern.error().message);
@@ -109,12 +133,12 @@ Result<> Keeper::open_streams_of(const RoleRun& role, std::vector<OutputPump::So
   for (std::uint32_t local = role.first_local; local < role.first_local + own_ranks(role.launch).count;
        ++local) {
     Rank& rank = ranks_[local];
-    for (const bool is_error : {false, true}) {
-      auto pipe = make_pipe();
-      if (!pipe) return fail(pipe.error());
-      Fd& stream = is_error ? rank.streams.errors : rank.streams.output;
-      stream = std::move(pipe->write_end);
-      sources.push_back({std::move(pipe->read_end), LineAssembler(core_.rank_of(local), is_error),
+    auto outputs = open_output_of(rank);
+    if (!outputs) return fail(outputs.error());
+    for (Fd& end : *outputs) {
+      const bool is_error = &end != &outputs->front();
+      sources.push_back({std::move(end),
+                         LineAssembler(core_.rank_of(local), is_error, launch_.spec().has_terminal()),
                          *progress_pattern, *ready_pattern, role.seat, local});
     }
     if (!offers_pmi(role.launch)) continue;
@@ -125,12 +149,16 @@ Result<> Keeper::open_streams_of(const RoleRun& role, std::vector<OutputPump::So
     rank.streams.pmi.reset(ends[1]);
   }
 
-  const bool has_input = !launch_.spec().detached() && !launch_.spec().has_array();
-  if (!has_input || role.role != input_role(launch_.spec()) || role.launch.position() != 0) return {};
+  if (!takes_input(launch_.spec()) || role.role != input_role(launch_.spec()) || role.launch.position() != 0)
+    return {};
+  if (launch_.spec().has_terminal()) {
+    input_.use_terminal(ranks_[role.first_local].terminal.get());
+    return {};
+  }
   auto pipe = make_pipe();
   if (!pipe) return fail(pipe.error());
   ranks_[role.first_local].streams.input = std::move(pipe->read_end);
-  input_ = RankInput(std::move(pipe->write_end));
+  input_.use_pipe(std::move(pipe->write_end));
   return {};
 }
 

@@ -29,6 +29,8 @@ void Keeper::make_roles() {
 }
 
 void Keeper::make_monitors() {
+  if (launch_.straggler_after() > 0 && world_size(launch_) > 1)
+    pace_.emplace(ranks_.size(), Duration(launch_.straggler_after()));
   for (RoleRun& role : roles_) {
     WorldRun& world = world_of(role);
     if (!world.pmix) world.pmix = std::make_unique<PmixService>(world.launch, *launcher_, pmix_handlers(world));
@@ -104,6 +106,12 @@ void Keeper::watch_readiness(RoleRun& role, bool running, TimePoint now) {
                    to_stamp(now), core_.rank_of(without_line < end ? without_line : role.first_local)));
 }
 
+void Keeper::measure_pace(TimePoint now) {
+  if (!pace_ || !output_) return;
+  const bool ranks_run = core_.may_start_ranks(now) && !output_->holds_ranks_up();
+  pace_->step(ranks_run, [this](std::uint32_t local_rank) { return first_process_of(local_rank); }, now);
+}
+
 // Records what the ranks are doing. Only the watcher knows whether a stop is for a hang, so this precedes every
 // stop of a job whose progress is watched.
 void Keeper::record_rank_states() {
@@ -113,7 +121,7 @@ void Keeper::record_rank_states() {
     if (!role.progress) continue;
     Pids pids;
     for (std::uint32_t local = role.first_local; pids.size() < own_ranks(role.launch).count; ++local)
-      pids.push_back(containers_.contains(local) ? containers_.at(local).pid() : ranks_[local].pid);
+      pids.push_back(first_process_of(local));
     parts.push_back(describe_ranks(pids, role.launch.role_name(), own_ranks(role.launch).first));
     if (!role.progress->core().report(boot_now()).probe_failure().empty())
       note("the probe " + role.progress->probe_failure());

@@ -6,6 +6,7 @@
 #include "libbase/log/log.hpp"
 #include "libbase/time/clock.hpp"
 #include "libcomm/auth/user_identity.hpp"
+#include "libcomm/auth/viewer_identity.hpp"
 #include "scored/attempt/attempt_files.hpp"
 
 namespace sc {
@@ -40,6 +41,7 @@ StreamServer::StreamServer(EventLoop& loop, const Credentials& credentials, Path
       intake_(loop, [this](const pb::OutputPiece& piece) { on_piece(piece); }),
       copies_(loop, std::move(copy_dir), node_named_by(credentials.identity()).value_or(""),
               [this](PeerId peer, const pb::StreamReply& reply) { server_.send(peer, reply); }),
+      visits_(loop, [this](PeerId peer, const pb::StreamReply& reply) { server_.send(peer, reply); }),
       live_timer_(loop),
       disk_(loop) {}
 
@@ -57,6 +59,10 @@ void StreamServer::on_open(PeerId peer, const std::string& identity) {
     copiers_[peer] = identity.substr(kCopiesIdentityPrefix.size());
     return;
   }
+  if (const auto viewer = viewer_named_by(identity)) {
+    readers_[peer] = {.user = viewer->owner(), .only_views = true};
+    return;
+  }
   const auto user = user_named_by(identity);
   if (user) copiers_[peer] = user->name;
   if (!user && identity != kAdminIdentity) return server_.close(peer, {"not a reader"});
@@ -66,6 +72,7 @@ void StreamServer::on_open(PeerId peer, const std::string& identity) {
 void StreamServer::on_close(PeerId peer) {
   copiers_.erase(peer);
   copies_.on_close(peer);
+  visits_.on_close(peer);
   const auto gone = readers_.extract(peer);
   if (!gone) return;
   const Reader& reader = gone.mapped();
@@ -81,9 +88,16 @@ void StreamServer::on_request(PeerId peer, std::string_view bytes) {
   if (request.has_store()) return on_store_request(peer, std::move(*request.mutable_store()));
   if (!readers_.contains(peer)) return server_.close(peer, {"not a reader"});
   Reader& reader = readers_.at(peer);
+  const bool only_reads =
+      (request.has_read_output() && !request.read_output().as_owner()) || request.read_stacks().saved();
+  if (reader.only_views && !only_reads) return server_.close(peer, {"a dashboard's link allows only reading"});
   pb::StreamReply reply;
   if (request.has_input()) {
     on_input(reader, request.input());
+  } else if (request.has_resize()) {
+    on_resize(reader, request.resize());
+  } else if (request.has_shell() || request.has_read_stacks()) {
+    return on_visit(peer, reader, request);
   } else if (request.has_read_output()) {
     if (reader.unanswered) return server_.close(peer, {"two reads at once"});
     on_read(peer, reader, request.read_output());
@@ -116,9 +130,55 @@ void StreamServer::on_input(Reader& reader, const pb::Input& input) {
     reader.missed_input = true;
     return;
   }
+  if (reader.input_sender != input.sender()) replace_senders(attempt, input.sender());
+  reader.input_sender = input.sender();
   pb::ToKeeper message;
   *message.mutable_input() = input;
   handlers_.to_keeper(attempt, std::move(message));
+}
+
+// The keeper counts the input of only one sender, so the newest takes over.
+void StreamServer::replace_senders(AttemptId attempt, std::uint64_t newest) {
+  pb::StreamReply reply;
+  reply.set_input_replaced(true);
+  for (const auto& [peer, other] : readers_) {
+    if (other.attempt() == attempt && other.input_sender != 0 && other.input_sender != newest)
+      server_.send(peer, reply);
+  }
+}
+
+void StreamServer::on_resize(const Reader& reader, const pb::StreamRequest::Resize& resize) const {
+  const AttemptId attempt{resize.attempt_id()};
+  if (active_state(reader, attempt) == nullptr) return;
+  pb::ToKeeper message;
+  *message.mutable_window() = resize.window();
+  handlers_.to_keeper(attempt, std::move(message));
+}
+
+Result<KeeperDoor> StreamServer::find_door(const Reader& reader, AttemptId attempt) const {
+  const StreamState* state = active_state(reader, attempt);
+  if (state == nullptr || state->keeper == 0) return fail("the job does not run there now");
+  if (state->door.empty()) return fail("an earlier version of Scorewatch started the job there");
+  return KeeperDoor{state->door, state->keeper};
+}
+
+void StreamServer::on_visit(PeerId peer, Reader& reader, const pb::StreamRequest& request) {
+  reader.inspects = true;
+  const AttemptId attempt{request.has_shell() ? request.shell().start().attempt_id()
+                                              : request.read_stacks().attempt_id()};
+  if (request.shell().has_start()) {
+    const auto door = find_door(reader, attempt);
+    if (door)
+      log(Level::kInfo, "{} opens a shell beside rank {} of attempt {:x}",
+          printable(reader.user.value_or("a key holder")), request.shell().start().rank(), raw(attempt));
+    visits_.open_shell(peer, door, request.shell().start());
+  } else if (request.has_shell()) {
+    visits_.on_shell_request(peer, request.shell());
+  } else if (request.read_stacks().saved()) {
+    visits_.read_saved_stacks(peer, AttemptFiles(state_folder_, attempt), reader.user);
+  } else {
+    visits_.take_stacks(peer, find_door(reader, attempt));
+  }
 }
 
 void StreamServer::on_read(PeerId peer, Reader& reader, const pb::StreamRequest::ReadOutput& request) {
@@ -186,7 +246,9 @@ bool StreamServer::has_job_reader(AttemptId attempt) const {
 }
 
 void StreamServer::confirm_input(PeerId peer, Reader& reader, const StreamState& state) {
-  if (!reader.input_confirmed || state.input_taken <= *reader.input_confirmed) return;
+  if (!reader.input_confirmed || reader.input_sender != state.input_sender ||
+      state.input_taken <= *reader.input_confirmed)
+    return;
   reader.input_confirmed = state.input_taken;
   pb::StreamReply reply;
   reply.set_input_taken(state.input_taken);

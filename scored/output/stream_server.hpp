@@ -1,6 +1,6 @@
 // Serves the ranks' output to `score`, and takes its standard input. A reader has only one request open at a
 // time, so nothing piles up for a slow one. Requests for copies come to the same port, and go to CopyServer.
-// All of this runs on StreamService's thread.
+// Those for shells and stacks go to Visits. All of this runs on StreamService's thread.
 #pragma once
 
 #include "libcomm/channel/server.hpp"
@@ -10,6 +10,7 @@
 #include "scored/copies/copy_server.hpp"
 #include "scored/core/live_output.hpp"
 #include "scored/output/output_intake.hpp"
+#include "scored/output/visits.hpp"
 
 namespace sc {
 
@@ -19,6 +20,9 @@ struct StreamState {
   std::string owner;
   std::uint64_t output_written = 0;
   std::uint64_t input_taken = 0;
+  std::uint64_t input_sender = 0;
+  std::string door;
+  pid_t keeper = 0;
 };
 
 class StreamServer {
@@ -47,6 +51,7 @@ class StreamServer {
 
   struct Reader {
     std::optional<std::string> user;  // Absent for a holder of the cluster key.
+    bool only_views = false;  // It has the ticket of a dashboard's link, and must not reach a running job.
     pb::StreamRequest::ReadOutput request;
     std::uint64_t answers = 0;
     bool unanswered = false;
@@ -56,6 +61,7 @@ class StreamServer {
     bool inspects = false;      // It is no reader of output, so nobody waits for it to finish.
     bool missed_input = false;  // Its input arrived before the attempt did.
     std::optional<std::uint64_t> input_confirmed;  // Set once it has sent input.
+    std::uint64_t input_sender = 0;
 
     AttemptId attempt() const { return AttemptId{request.attempt_id()}; }
     // Returns whether this reader may see an attempt of `owner`. One that it may not see is treated as absent.
@@ -67,6 +73,10 @@ class StreamServer {
   void on_request(PeerId peer, std::string_view bytes);
   void on_store_request(PeerId peer, pb::StoreRequest request);
   void on_input(Reader& reader, const pb::Input& input);
+  void replace_senders(AttemptId attempt, std::uint64_t newest);
+  void on_resize(const Reader& reader, const pb::StreamRequest::Resize& resize) const;
+  void on_visit(PeerId peer, Reader& reader, const pb::StreamRequest& request);
+  Result<KeeperDoor> find_door(const Reader& reader, AttemptId attempt) const;
   void on_read(PeerId peer, Reader& reader, const pb::StreamRequest::ReadOutput& request);
   void on_piece(const pb::OutputPiece& piece);
   void step_live_output();
@@ -91,6 +101,7 @@ class StreamServer {
   Server server_;
   OutputIntake intake_;
   CopyServer copies_;
+  Visits visits_;
   LiveOutput live_;
   Timer live_timer_;
   Worker disk_;

@@ -125,6 +125,7 @@ void Keepers::spawn_keeper(pb::KeeperStart start) {
 void Keepers::link(AttemptId attempt, Fd socket) {
   const auto on_message = [this, attempt](const pb::FromKeeper& message) {
     if (message.has_exchange()) handlers_.on_contribution(message.exchange());
+    if (message.has_last_records()) handlers_.on_last_records(attempt, message.last_records());
     if (!message.has_status()) return;
     core_.on_status(attempt, message.status(), boot_now());
     step();

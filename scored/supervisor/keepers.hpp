@@ -28,6 +28,7 @@ class Keepers {
     std::function<void(const pb::AttemptReport&)> on_finished;
     std::function<void(const pb::Exchange&)> on_contribution;
     std::function<void(AttemptId)> on_frozen;
+    std::function<void(AttemptId, const pb::LastRecords&)> on_last_records;
   };
 
   Keepers(EventLoop& loop, KeeperSettings settings, Handlers handlers);

@@ -25,3 +25,7 @@ target_link_libraries(takeover_bench PRIVATE sc_harness)
 
 add_executable(folders_bench folders_bench.cpp)
 target_link_libraries(folders_bench PRIVATE sc_harness)
+
+add_executable(stack_bench stack_bench.cpp)
+target_link_libraries(stack_bench PRIVATE sc_harness)
+target_compile_definitions(stack_bench PRIVATE SCOREWATCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

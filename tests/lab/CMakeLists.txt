@@ -10,6 +10,7 @@ target_link_libraries(lab_ring PRIVATE sc_lab_harness)
 add_executable(lab_tests ../cluster/fixture.cpp)
 add_sources(lab_tests *.cpp)
 target_link_libraries(lab_tests PRIVATE sc_lab_harness GTest::gmock ${yaml_target})
+target_compile_definitions(lab_tests PRIVATE SCOREWATCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # CTest sees them as one test, so that the ring boots only once. It runs alone, since three emulated guests take all the
 # CPU.

@@ -18,7 +18,11 @@ target_link_libraries(pmix_only PRIVATE PkgConfig::pmix)
 # pmix_only is built without sanitizers, because it does not free its memory before it exits.
 target_compile_options(pmix_only PRIVATE -fno-sanitize=all)
 target_link_options(pmix_only PRIVATE -fno-sanitize=all)
-set(programs enter_host fill_queue pmix_only read_output run_spans scribe idle_nodes)
+# stay_put keeps all its frames and their lines, and runs in a container that has no libraries.
+add_executable(stay_put stay_put.cpp)
+target_compile_options(stay_put PRIVATE -O0 -g -fno-sanitize=all)
+target_link_options(stay_put PRIVATE -static -fno-sanitize=all)
+set(programs enter_host fill_queue pmix_only read_output run_spans scribe stay_put idle_nodes)
 set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${test_programs_dir})
 
 # Without NVIDIA's header, which scripts/nvml-header fetches, the tests of GPUs say so.
@@ -31,7 +35,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/build/nvml/nvml.h)
 endif()
 
 foreach(script gate serve_once_there.py torch_checkpoints.py torch_crash.py torch_deadlock.py
-  torch_elastic.py torch_loop.py torch_serve.py torch_sum.py torch_train.py)
+  torch_elastic.py torch_loop.py torch_serve.py torch_stuck.py torch_sum.py torch_train.py)
   configure_file(${script} ${test_programs_dir}/${script} COPYONLY)
 endforeach()
 
@@ -42,7 +46,8 @@ if(MPICH_COMPILER)
   add_custom_command(OUTPUT ${mpi_ring}
     COMMAND ${MPICH_COMPILER} -Wall -Wextra -o ${mpi_ring} ${CMAKE_CURRENT_SOURCE_DIR}/mpi_ring.c
     COMMAND ${MPICH_COMPILER} -Wall -Wextra -o mpi_sum ${CMAKE_CURRENT_SOURCE_DIR}/mpi_sum.c
-    WORKING_DIRECTORY ${test_programs_dir} DEPENDS mpi_ring.c mpi_sum.c VERBATIM)
+    COMMAND ${MPICH_COMPILER} -Wall -Wextra -o mpi_stuck ${CMAKE_CURRENT_SOURCE_DIR}/mpi_stuck.c
+    WORKING_DIRECTORY ${test_programs_dir} DEPENDS mpi_ring.c mpi_stuck.c mpi_sum.c VERBATIM)
 endif()
 
 find_program(OPEN_MPI_COMPILER mpicc.openmpi)
@@ -52,9 +57,10 @@ if(OPEN_MPI_COMPILER)
   add_custom_command(OUTPUT ${open_mpi_ring}
     COMMAND ${OPEN_MPI_COMPILER} -Wall -Wextra -o open_mpi_ring ${CMAKE_CURRENT_SOURCE_DIR}/mpi_ring.c
     COMMAND ${OPEN_MPI_COMPILER} -Wall -Wextra -o open_mpi_sum ${CMAKE_CURRENT_SOURCE_DIR}/mpi_sum.c
+    COMMAND ${OPEN_MPI_COMPILER} -Wall -Wextra -g -o open_mpi_stuck ${CMAKE_CURRENT_SOURCE_DIR}/mpi_stuck.c
     COMMAND ${OPEN_MPI_COMPILER} -shared -fPIC -o libring.so ${CMAKE_CURRENT_SOURCE_DIR}/mpi_ring.c
     COMMAND ${CMAKE_CXX_COMPILER} -o ring_in_library -L. -lring -Wl,-rpath,$ORIGIN
-    WORKING_DIRECTORY ${test_programs_dir} DEPENDS mpi_ring.c mpi_sum.c VERBATIM)
+    WORKING_DIRECTORY ${test_programs_dir} DEPENDS mpi_ring.c mpi_stuck.c mpi_sum.c VERBATIM)
 endif()
 
 add_custom_target(test_programs DEPENDS ${programs} ${mpi_ring} ${open_mpi_ring})

@@ -1,10 +1,11 @@
 // Draws the panel of jobs: those under way with trouble first, the queue by priority, those that have failed, and
 // the others that have ended.
 import { h } from './dom.js';
+import { evidenceView } from './evidence.js';
 import { clock, dotted, duration, hostList, spaced, whole } from './format.js';
 import { jobHealth, worstFirst } from './health.js';
 import { isInHostList, search } from './lists.js';
-import { badge, note, openableRow, prose, shortList, table } from './parts.js';
+import { badge, isOpen, note, openableRow, prose, shortList, table } from './parts.js';
 import { hasFailed, taskBar, timeline } from './timeline.js';
 
 /** @typedef {import('./types.js').Job} Job */
@@ -43,6 +44,8 @@ export function jobsPanel(status, events, query) {
 
 /** @type {(jobs: Job[], query: string) => Job[]} */
 function findJobs(jobs, query) {
+  const [, id] = /^job (\d+)$/i.exec(query) ?? [];
+  if (id) return jobs.filter((job) => job.id === Number(id));
   const byWords = new Set(search(jobs, query, (job) => `job ${job.id} ${job.name} ${job.user} ${job.state} ${job.reason ?? ''}`));
   return jobs.filter((job) => byWords.has(job) || job.nodes.some((node) => isInHostList(query, node)));
 }
@@ -71,7 +74,7 @@ function jobRow(job, events, now) {
       table(['Attempt', 'Started', 'Nodes', 'End', 'Recovery'], job.history.map(attemptCells)),
       job.folders?.awaits_fetch && h('p', {}, 'For its kept folders: ', h('code', {}, `score fetch ${job.id}`)),
       job.array && h('p', {}, 'For each task: ', h('code', {}, `score list ${job.id}`)),
-      (failure || !!job.array?.failed) && h('p', {}, 'For the evidence: ', h('code', {}, `score why ${job.id}`)),
+      (failure || !!job.array?.failed) && isOpen('job', job.id) && evidenceView(job),
     ],
   });
 }

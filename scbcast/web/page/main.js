@@ -3,6 +3,7 @@ import { cablesPanel } from './cables.js';
 import { Delays } from './delays.js';
 import { patch } from './dom.js';
 import { eventsPanel } from './events.js';
+import { chooseAttempt, startEvidence, takeLink } from './evidence.js';
 import { Feed } from './feed.js';
 import { heartbeatsPanel } from './heartbeats.js';
 import { jobsPanel } from './jobs.js';
@@ -21,6 +22,8 @@ const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (ele
 const delays = new Delays();
 const feed = new Feed(drawSoon);
 let isDrawDue = false;
+/** @type {?string} The job that a link has named, until its row has been opened. */
+let linkedJob = null;
 
 function drawSoon() {
   if (!isDrawDue) setTimeout(draw, GATHER_MS);
@@ -49,17 +52,34 @@ function draw() {
   patch(element('cables'), cablesPanel(status.nodes, cables));
   patch(element('heartbeats'), isSmall ? [] : heartbeatsPanel(delays));
   patch(element('jobs'), jobsPanel(status, feed.events, input('job-filter').value.trim()));
+  openLinkedJob();
   const filter = { query: input('event-filter').value, troubleOnly: input('trouble-only').checked };
   patch(element('events'), eventsPanel(feed, filter));
 }
 
+function followLink() {
+  linkedJob = takeLink();
+  // The search brings the job's row into a list that would be too short to show it.
+  if (linkedJob) input('job-filter').value = `job ${linkedJob}`;
+  drawSoon();
+}
+
+function openLinkedJob() {
+  const row = linkedJob && document.querySelector(`[data-row="job ${linkedJob}"]`);
+  if (!(row instanceof HTMLDetailsElement)) return;
+  linkedJob = null;
+  row.open = true;
+  row.scrollIntoView();
+}
+
 /** @param {MouseEvent} click */
 function onClick({ target }) {
-  const control = target instanceof Element && target.closest('[data-more], [data-fewer], [data-node]');
+  const control = target instanceof Element && target.closest('[data-more], [data-fewer], [data-node], [data-attempt]');
   if (!(control instanceof HTMLElement)) return;
-  const { more, fewer, node } = control.dataset;
+  const { more, fewer, node, job, attempt } = control.dataset;
   if (more) showMore(more);
   if (fewer) showFewer(fewer);
+  if (attempt) chooseAttempt(Number(job), Number(attempt));
   if (node) {
     input('node-filter').value = input('node-filter').value === node ? '' : node;
     input('node-filter').scrollIntoView({ block: 'nearest' });
@@ -69,4 +89,9 @@ function onClick({ target }) {
 
 document.addEventListener('click', onClick);
 document.addEventListener('input', drawSoon);
+// This event does not bubble, so it is caught on its way down.
+document.addEventListener('toggle', drawSoon, true);
+window.addEventListener('hashchange', followLink);
+startEvidence(drawSoon);
+followLink();
 feed.run();

@@ -22,6 +22,9 @@ export function noteOpenRows() {
   openRows = new Set([...document.querySelectorAll('details[open]')].map((row) => row.getAttribute('data-row')));
 }
 
+/** @type {(kind: string, key: string | number) => boolean} */
+export const isOpen = (kind, key) => openRows.has(`${kind} ${key}`);
+
 /** @type {(tone: Tone) => View} */
 export const icon = (tone) =>
   h('svg', { class: `icon ${tone}`, 'aria-hidden': 'true' }, h('use', { href: `#shape-${tone}` }));

@@ -115,6 +115,21 @@
  * @property {string} message
  */
 
+/**
+ * What `score why --json` prints, as far as the page shows it.
+ * @typedef {object} Evidence
+ * @property {?number} task
+ * @property {?number} attempt
+ * @property {?{message: string, certain: boolean}} cause
+ * @property {{message: string}[]} effects
+ * @property {?{rank: number, role: ?string, node: string, lines: string[], traceback: string[], error: ?string}} output
+ * @property {?{summary: string, groups: (Stack & {odd: boolean, odd_threads: Stack[]})[], remarks: string[]}} stacks
+ * @property {?string} advice
+ */
+
+/** @typedef {{title: string, trouble: ?string, frames: Frame[]}} Stack */
+/** @typedef {{function: ?string, file: ?string, line: ?number, own: boolean}} Frame */
+
 /** @typedef {'good' | 'bad' | 'warn' | 'busy' | 'held' | 'quiet'} Tone A colour, and the shape that goes with it. */
 
 export {};

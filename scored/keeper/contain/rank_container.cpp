@@ -1,14 +1,14 @@
 #include "scored/keeper/contain/rank_container.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <csignal>
-#include <cstring>
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/abstract_socket.hpp"
+#include "libbase/os/fd_passing.hpp"
+#include "libbase/os/memory_file.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/os/random.hpp"
 #include "libcomm/job/job_spec.hpp"
@@ -33,13 +33,6 @@ std::uint64_t callers_limit(const pb::JobSpec& spec, int resource) {
   return 0;
 }
 
-ucred peer_of(const Fd& socket) {
-  ucred peer{0, static_cast<uid_t>(-1), 0};
-  socklen_t size = sizeof peer;
-  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer;
-}
-
 // Returns whether the peer's pid still belongs to the peer's user. The kernel remembers who connected even
 // after that process has gone and another user's process has taken its pid.
 bool still_has_its_user(const ucred& peer) {
@@ -47,25 +40,10 @@ bool still_has_its_user(const ucred& peer) {
   return stat(fmt::format("/proc/{}", peer.pid).c_str(), &process) == 0 && process.st_uid == peer.uid;
 }
 
-Result<Fd> store_variables(const Words& entries) {
-  Fd file(memfd_create("variables", MFD_CLOEXEC));
-  const std::string_view end("\0", 1);
-  if (!file || !write_all(file.get(), join(entries, end).append(end)) || lseek(file.get(), 0, SEEK_SET) != 0)
-    return fail_errno("cannot store the job's variables");
-  return file;
-}
-
-Result<> send_handover(const Fd& socket, Handover handover, const std::vector<int>& descriptors) {
-  const std::size_t bytes = descriptors.size() * sizeof(int);
-  iovec part{&handover, sizeof handover};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(kMaxHandedDescriptors * sizeof(int))> control{};
-  const msghdr message{
-      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = CMSG_SPACE(bytes)};
-  const cmsghdr header{.cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  std::memcpy(control.data(), &header, sizeof header);
-  std::memcpy(control.data() + CMSG_LEN(0), descriptors.data(), bytes);
-  if (sendmsg(socket.get(), &message, MSG_NOSIGNAL) < 0) return fail_errno("cannot hand the rank over");
-  return {};
+Result<Fd> store_words(const Words& words) {
+  std::string bytes;
+  for (const std::string& word : words) bytes.append(word).push_back('\0');
+  return memory_file("words", bytes);
 }
 
 }  // namespace
@@ -129,7 +107,7 @@ void RankContainer::watch(PollSet& ready) {
 
 void RankContainer::accept_caller() {
   Fd accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-  const uid_t user = peer_of(accepted).uid;
+  const uid_t user = peer_of(accepted.get()).uid;
   if (user == launcher_.uid() || user == 0) caller_ = std::move(accepted);
 }
 
@@ -137,7 +115,7 @@ void RankContainer::check_caller() {
   Fd caller = std::move(caller_);
   std::array<char, 64> shown{};
   if (recv(caller.get(), shown.data(), shown.size() - 1, 0) <= 0 || token_ != shown.data()) return;
-  const ucred peer = peer_of(caller);
+  const ucred peer = peer_of(caller.get());
   const pid_t pid = peer.pid;
   // The pidfd is opened before the checks, so that they are about the very process that it watches.
   Fd pidfd = open_pidfd(pid);
@@ -155,26 +133,32 @@ void RankContainer::check_caller() {
   handlers_.on_change();
 }
 
-Result<> RankContainer::hand_over() {
-  const auto variables = store_variables(variables_);
-  if (!variables) return fail(variables.error());
-  // The user must own the pipes, or opening /dev/stdout would be refused.
-  for (const Fd* pipe : {&streams_.input, &streams_.output, &streams_.errors}) {
-    if (*pipe && fchown(pipe->get(), launcher_.uid(), static_cast<gid_t>(-1)) != 0)
-      return fail_errno("cannot give the rank its streams");
+// The user must own the streams, or opening /dev/stdout would be refused.
+Result<> RankContainer::give_to_user(const RankStreams& streams) const {
+  for (const Fd* stream : {&streams.input, &streams.output, &streams.errors}) {
+    if (*stream && fchown(stream->get(), launcher_.uid(), static_cast<gid_t>(-1)) != 0)
+      return fail_errno("cannot give the user the streams");
   }
+  return {};
+}
+
+Result<> RankContainer::hand_over() {
+  const auto variables = store_words(variables_);
+  if (!variables) return fail(variables.error());
+  if (auto given = give_to_user(streams_); !given) return given;
   if (!streams_.input) streams_.input.reset(open("/dev/null", O_RDONLY | O_CLOEXEC));
   std::vector<int> descriptors{variables->get(), streams_.input.get(), streams_.output.get(),
                                streams_.errors.get()};
   if (streams_.pmi) descriptors.push_back(streams_.pmi.get());
   const pb::JobSpec& spec = launch_.spec();
-  const Handover handover{spec.umask(),
-                          kRankPmiFd,
-                          proof_,
-                          callers_limit(spec, RLIMIT_NOFILE),
-                          std::max(callers_limit(spec, RLIMIT_STACK), kLeastStackBytes),
-                          cpus_};
-  if (auto sent = send_handover(entry_, handover, descriptors); !sent) return sent;
+  Handover handover{spec.umask(),
+                    kRankPmiFd,
+                    proof_,
+                    callers_limit(spec, RLIMIT_NOFILE),
+                    std::max(callers_limit(spec, RLIMIT_STACK), kLeastStackBytes),
+                    cpus_};
+  if (!send_with_fds(entry_.get(), bytes_of(handover), descriptors))
+    return fail_errno("cannot hand the rank over");
   streams_ = {};
   state_ = State::kRunning;
   for (const char signal : waiting_signals_) signal_rank(signal);
@@ -185,6 +169,27 @@ void RankContainer::signal_rank(int signal) {
   const auto number = static_cast<char>(signal);
   if (state_ == State::kRunning) send(entry_.get(), &number, 1, MSG_NOSIGNAL);
   if (state_ == State::kStarting && waiting_signals_.size() < kMaxWaitingSignals) waiting_signals_ += number;
+}
+
+void RankContainer::start_tracer(const Fd& socket) {
+  Errand errand = Errand::kTrace;
+  send_with_fds(entry_.get(), bytes_of(errand), {socket.get()});
+}
+
+Result<> RankContainer::start_shell(const Words& command, const Words& environment,
+                                    const RankStreams& streams) {
+  const auto& extra_arguments = launch_.spec().container_arguments();
+  const auto variables =
+      store_words(container_variables(environment, {extra_arguments.begin(), extra_arguments.end()}));
+  const auto words = store_words(command);
+  if (!variables || !words) return fail("there is no memory for its variables");
+  if (auto given = give_to_user(streams); !given) return given;
+  Errand errand = Errand::kShell;
+  const std::vector files{variables->get(),     streams.input.get(), streams.output.get(),
+                          streams.errors.get(), streams.pmi.get(),   words->get()};
+  if (!send_with_fds(entry_.get(), bytes_of(errand), files))
+    return fail_errno("cannot reach the rank's container");
+  return {};
 }
 
 void RankContainer::read_report() {

@@ -31,6 +31,10 @@ class RankContainer {
   // Cancels the start of a rank that is not running yet.
   void call_off();
   void signal_rank(int signal);
+  // These two need a rank that runs. A shell has the visitor's connection in place of a PMI socket.
+  void start_tracer(const Fd& socket);
+  Result<> start_shell(const Words& command, const Words& environment, const RankStreams& streams);
+  bool runs() const { return state_ == State::kRunning; }
 
   // Returns the pid of the container's first process as the host sees it, or 0 if that is not alive.
   pid_t pid() const { return pid_; }
@@ -43,6 +47,7 @@ class RankContainer {
   Result<> listen_for_entry(Words& client_environment);
   void accept_caller();
   void check_caller();
+  Result<> give_to_user(const RankStreams& streams) const;
   Result<> hand_over();
   void read_report();
   void on_gone();

@@ -13,6 +13,7 @@
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/attempt/cgroup_support.hpp"
 #include "scored/attempt/job_account.hpp"
+#include "scored/inside/shell_guard.hpp"
 
 namespace sc {
 namespace {
@@ -27,6 +28,14 @@ bool place(const Fd& from, int to) {
 }
 
 }  // namespace
+
+cpu_set_t cpus_of(const pb::Launch& launch, std::uint32_t rank_in_seat) {
+  cpu_set_t cpus{};
+  if (launch.seats().empty() || launch.seats(0).masks().empty()) return cpus;
+  for (const std::uint32_t cpu : launch.seats(0).masks(static_cast<int>(rank_in_seat)).cpus())
+    CPU_SET(cpu, &cpus);
+  return cpus;
+}
 
 RankLauncher::RankLauncher(const pb::KeeperStart& start, std::string oom_score, Fd cgroup, Pipe error_pipe)
     : start_(&start),
@@ -68,6 +77,12 @@ Result<pid_t> RankLauncher::start_helper(const Words& argv, const Words& environ
   return fork_child(argv, environment, streams, nullptr);
 }
 
+Result<pid_t> RankLauncher::start_guest(const Words& argv, const Words& environment, const cpu_set_t& cpus,
+                                        const RankStreams& streams) const {
+  const RankSettings guest{{}, cpus};
+  return fork_child(argv, environment, streams, &guest);
+}
+
 Result<pid_t> RankLauncher::fork_child(const Words& argv, const Words& environment, const RankStreams& streams,
                                        const RankSettings* rank) const {
   auto arguments = c_array(argv);
@@ -86,8 +101,8 @@ void RankLauncher::become_rank(char** argv, char** environment, const RankStream
                                const RankSettings* rank) const {
   const auto check = [this, rank](bool succeeded, Step step) {
     if (succeeded) return;
-    if (rank == nullptr) _exit(kExitRuntime);
-    const StartError failed{step, errno, rank->role};
+    if (rank == nullptr || !rank->role) _exit(kExitRuntime);
+    const StartError failed{step, errno, *rank->role};
     [[maybe_unused]] const ssize_t ignored = write(error_pipe_.write_end.get(), &failed, sizeof failed);
     _exit(kExitRuntime);
   };
@@ -103,6 +118,7 @@ void RankLauncher::become_rank(char** argv, char** environment, const RankStream
   // hide the keeper's death.
   for (const int fd : {kKeeperLockFd, kKeeperListenerFd, kKeeperConnectionFd}) close(fd);
 
+  if (rank != nullptr && rank->role) take_terminal();
   const bool is_helper = rank == nullptr;
   apply_limits(is_helper ? helper_limits_ : rank_limits_);
   check(is_helper || CPU_COUNT(&rank->cpus) == 0 || sched_setaffinity(0, sizeof rank->cpus, &rank->cpus) == 0,

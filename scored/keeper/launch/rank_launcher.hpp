@@ -21,6 +21,9 @@ struct RankStreams {
   Fd input, output, errors, pmi;
 };
 
+// Returns the CPUs that a rank is bound to, which are none if it is not bound. `launch` is that of its role.
+cpu_set_t cpus_of(const pb::Launch& launch, std::uint32_t rank_in_seat);
+
 class RankLauncher {
  public:
   // Makes a launcher, and the cgroup if `start` names one. Ranks get `oom_score` in place of the keeper's own.
@@ -35,6 +38,9 @@ class RankLauncher {
                       const RankStreams& streams) const;
   // Starts a helper process with the ranks' user, cgroup and directory. Only its exit status shows a failure.
   Result<pid_t> start_helper(const Words& argv, const Words& environment, const RankStreams& streams) const;
+  // Starts a helper that also has the ranks' limits, and these CPUs.
+  Result<pid_t> start_guest(const Words& argv, const Words& environment, const cpu_set_t& cpus,
+                            const RankStreams& streams) const;
   // Returns the user that the ranks run as.
   uid_t uid() const { return account_ ? account_->uid : geteuid(); }
   // Returns nothing if the ranks run as the keeper's user.
@@ -50,9 +56,9 @@ class RankLauncher {
     RoleIndex role = 0;
   };
 
-  // What only a rank has, and no helper.
+  // What only a rank or a guest has, and no other helper.
   struct RankSettings {
-    RoleIndex role;
+    std::optional<RoleIndex> role;  // A guest has none.
     cpu_set_t cpus;
   };
 

@@ -47,11 +47,19 @@ void DaemonLink::accept_daemon() {
   socket_ = MessageSocket(connection_.get());
   connected_ = true;
   published_.clear();
+  are_last_records_due_ = last_records_.has_last_records();
   for (const auto& contribution : last_contributions_) send(contribution);
+}
+
+void DaemonLink::offer(pb::LastRecords records) {
+  *last_records_.mutable_last_records() = std::move(records);
+  are_last_records_due_ = true;
 }
 
 void DaemonLink::publish(const pb::KeeperStatus& status) {
   if (!connected_ || socket_.has_unsent()) return;
+  if (are_last_records_due_) socket_.send(last_records_);
+  are_last_records_due_ = false;
   // The control came from scored, so a change in that alone, such as a renewed lease, is not worth sending.
   pb::KeeperStatus own_part = status;
   own_part.clear_control();

@@ -24,6 +24,8 @@ class DaemonLink {
 
   // Sends the status if it has changed and the socket has room, so a stopped scored costs no memory.
   void publish(const pb::KeeperStatus& status);
+  // The next publish() sends these along, in place of any that still wait.
+  void offer(pb::LastRecords records);
   // Sends this node's part of a round of the all-gather, and keeps it for the next scored.
   void contribute(const pb::Exchange& exchange);
 
@@ -38,6 +40,8 @@ class DaemonLink {
   bool connected_ = true;
   std::vector<pb::ToKeeper> inbox_;
   std::string published_;
+  pb::FromKeeper last_records_;
+  bool are_last_records_due_ = false;
   std::deque<pb::Exchange> last_contributions_;
 };
 

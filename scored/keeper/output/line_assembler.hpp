@@ -10,7 +10,8 @@ namespace sc {
 
 class LineAssembler {
  public:
-  LineAssembler(std::uint32_t rank, bool is_error) : rank_(rank), is_error_(is_error) {}
+  LineAssembler(std::uint32_t rank, bool is_error, bool is_terminal = false)
+      : rank_(rank), is_error_(is_error), is_terminal_(is_terminal) {}
 
   // Appends to `records` what is now complete. A line ends at \n, or at the \r of a progress bar.
   void feed(std::string_view bytes, TimePoint now, WallTime wall, std::string& records) {
@@ -23,8 +24,8 @@ class LineAssembler {
     }
     held_ += bytes.substr(whole);
     if (held_.size() >= kMaxLineBytes) flush(records);
-    if (!held_.empty())
-      flush_at_ = std::min(flush_at_, now + (bytes.size() >= kStdioBuffer ? kBulkWait : kWait));
+    const Duration pipe_wait = bytes.size() >= kStdioBuffer ? kBulkWait : kWait;
+    if (!held_.empty()) flush_at_ = std::min(flush_at_, now + (is_terminal_ ? kEchoWait : pipe_wait));
   }
 
   // Appends the unfinished line to `records`, without waiting any longer for its end.
@@ -49,9 +50,12 @@ class LineAssembler {
   // A large write that ends in mid-line was cut by a stdio buffer and is no prompt, so it gets a longer wait.
   static constexpr std::size_t kStdioBuffer = 4096;
   static constexpr Duration kBulkWait = 2s;
+  // Someone who types must see each letter at once.
+  static constexpr Duration kEchoWait = 2ms;
 
   std::uint32_t rank_;
   bool is_error_;
+  bool is_terminal_;
   std::string held_;
   WallTime read_at_;
   TimePoint flush_at_ = kNever;

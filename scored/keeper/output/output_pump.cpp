@@ -25,6 +25,7 @@ OutputPump::OutputPump(std::vector<Source> sources, const Path& state_folder, co
       read_(has_reader_ ? 0 : kNoReader),
       held_from_(read_.load()),
       has_ready_line_(own_ranks(launch).count),
+      last_(row_count(launch)),
       feed_(state_folder, launch),
       spool_(
           {AttemptFiles(state_folder, AttemptId{launch.attempt_id()}).output_folder(), launch.output_limit()},
@@ -44,6 +45,19 @@ void OutputPump::on_read(std::uint64_t offset) {
   if (offset <= read_) return;
   read_ = std::min(offset, kNoReader);
   wake_.ring();
+}
+
+std::optional<pb::LastRecords> OutputPump::take_last_records() {
+  const std::scoped_lock lock(last_mutex_);
+  return std::exchange(last_records_, std::nullopt);
+}
+
+void OutputPump::hand_over_last_records() {
+  auto last = last_.take(boot_now());
+  if (!last) return;
+  const std::scoped_lock lock(last_mutex_);
+  last_records_ = std::move(last);
+  progress_.ring();
 }
 
 void OutputPump::run() {
@@ -66,6 +80,7 @@ void OutputPump::run_once() {
     progress_.ring();
   }
   feed_.step(now);
+  hand_over_last_records();
   if (spool_.is_full() && now >= disk_given_up_at()) spool_.skip_queued();
   const bool waits_for_disk = spool_.is_full();
   const bool must_wait = waits_for_disk || end_ >= read_ + kReaderWindow;
@@ -77,7 +92,7 @@ void OutputPump::run_once() {
   PollSet ready;
   ready.add(wake_.fd(), POLLIN, [this] { wake_.clear(); });
   feed_.watch(ready);
-  TimePoint deadline = feed_.next_deadline();
+  TimePoint deadline = std::min(feed_.next_deadline(), last_.due_at());
   if (must_wait) {
     // The write that is going to stall may not have begun yet, so the wait is bounded in any case.
     if (waits_for_disk) deadline = std::min({deadline, disk_given_up_at(), now + kStalledWrite});
@@ -111,7 +126,8 @@ void OutputPump::finish() {
 
 std::size_t OutputPump::pump(Source& source) {
   const ssize_t count = source.pipe ? read(source.pipe.get(), buffer_.data(), buffer_.size()) : 0;
-  if (count == 0) {
+  // A terminal ends with this error, where a pipe has an end of file.
+  if (count == 0 || (count < 0 && errno == EIO)) {
     source.pipe.reset();
     source.lines.flush(records_);
   }
@@ -135,6 +151,7 @@ void OutputPump::pass_on() {
   if (records_.empty()) return;
   if (has_reader_) feed_.append(records_);
   spool_.append(records_, read_);
+  last_.append(records_, boot_now());
   end_ += records_.size();
   records_.clear();
 }

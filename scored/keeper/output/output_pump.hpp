@@ -3,12 +3,14 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <thread>
 #include <vector>
 
 #include "libbase/text/line_pattern.hpp"
 #include "libcomm/job/roles.hpp"
 #include "scored/keeper/output/line_assembler.hpp"
+#include "scored/keeper/output/output_end.hpp"
 #include "scored/keeper/output/output_feed.hpp"
 #include "scored/keeper/output/spool_thread.hpp"
 
@@ -41,6 +43,8 @@ class OutputPump {
   bool has_ready_line(std::uint32_t local_rank) const { return has_ready_line_[local_rank]; }
   // Returns whether the pipes are left unread until the reader or the disk catches up.
   bool holds_ranks_up() const { return holds_ranks_up_; }
+  // Returns the end of the output, each time that it should go to the watchers.
+  std::optional<pb::LastRecords> take_last_records();
   // Returns a doorbell that rings when one of the values above has changed.
   const Doorbell& progress() const { return progress_; }
 
@@ -53,6 +57,7 @@ class OutputPump {
   // Reads once from the source, passes on the finished lines, and returns the number of bytes read.
   std::size_t pump(Source& source);
   void pass_on();
+  void hand_over_last_records();
 
   std::vector<Source> sources_;
   bool has_reader_;
@@ -68,6 +73,9 @@ class OutputPump {
   std::vector<std::atomic<bool>> has_ready_line_;
   std::atomic<bool> holds_ranks_up_ = false;
   std::atomic<bool> finishing_ = false;
+  OutputEnd last_;
+  std::mutex last_mutex_;  // Guards the next member.
+  std::optional<pb::LastRecords> last_records_;
   OutputFeed feed_;
   SpoolThread spool_;
   std::thread thread_;

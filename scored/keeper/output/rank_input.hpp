@@ -1,64 +1,42 @@
-// Writes the job's standard input to rank 0, and counts how much of it the rank has read. Pieces carry their
+// Writes the job's standard input to a rank, and counts how much of it the rank has read. Pieces carry their
 // offset, so a repeat after a reconnect is harmless.
 #pragma once
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/ioctl.h>
-
 #include "libbase/os/fd.hpp"
-#include "libbase/text/units.hpp"
+#include "libbase/time/time.hpp"
 #include "libcomm/proto/job.pb.h"
 
 namespace sc {
 
 class RankInput {
  public:
-  RankInput() = default;
-  explicit RankInput(Fd pipe) : pipe_(std::move(pipe)) {
-    set_nonblocking(pipe_.get());
-    // A pipe of one page polls as writable only when it is empty, which tells us that the rank has read.
-    fcntl(pipe_.get(), F_SETPIPE_SZ, 1);
-  }
+  void use_pipe(Fd pipe);
+  // Directs the input to a terminal, which the caller keeps open.
+  void use_terminal(int master) { terminal_ = master; }
+  // Makes the pipe read as empty from `when` on, unless a sender has come by then. A later one opens it again.
+  void close_if_unused_at(TimePoint when) { unused_at_ = sender_ == 0 ? when : kNever; }
 
-  void on_input(const pb::Input& input) {
-    const std::uint64_t received = written_ + waiting_.size();
-    // The sender keeps far below this bound, and sends again whatever is not taken.
-    if (!pipe_ || input.offset() > received || waiting_.size() > kMiB) return;
-    if (received - input.offset() < input.data().size())
-      waiting_.append(input.data(), received - input.offset());
-    ended_ = ended_ || input.end();
-    write_some();
-  }
-
-  void write_some() {
-    pollfd state{pipe_.get(), POLLOUT, 0};
-    if (poll(&state, 1, 0) != 1) return;
-    const bool closed_by_rank = (state.revents & POLLERR) != 0;
-    if (!closed_by_rank && !waiting_.empty()) {
-      const ssize_t count = std::max<ssize_t>(write(pipe_.get(), waiting_.data(), waiting_.size()), 0);
-      written_ += static_cast<std::uint64_t>(count);
-      waiting_.erase(0, static_cast<std::size_t>(count));
-      return;
-    }
-    // The count moves only when the rank has read all that came, or will read no more. That saves a report for
-    // every page.
-    taken_ = written_ - unread();
-    if (closed_by_rank || ended_) pipe_.reset();
-  }
+  void on_input(const pb::Input& input);
+  void write_some();
+  void step(TimePoint now);
+  TimePoint next_deadline() const { return unused_at_; }
 
   // Returns the descriptor that the caller must poll for room, or -1.
-  int blocked_fd() const { return taken_ < written_ ? pipe_.get() : -1; }
+  int blocked_fd() const;
+  std::uint64_t sender() const { return sender_; }
   std::uint64_t taken() const { return taken_; }
 
  private:
-  std::uint64_t unread() const {
-    int bytes = 0;
-    ioctl(pipe_.get(), FIONREAD, &bytes);
-    return static_cast<std::uint64_t>(bytes);
-  }
+  void change_sender(const pb::Input& first);
+  // Writes as much as the descriptor takes.
+  void write_to(int fd);
+  void write_to_pipe();
 
   Fd pipe_;
+  Fd closed_pipe_;  // It names the pipe without being an end of it.
+  int terminal_ = -1;
+  TimePoint unused_at_ = kNever;
+  std::uint64_t sender_ = 0;
   std::string waiting_;
   std::uint64_t written_ = 0;
   std::uint64_t taken_ = 0;

@@ -66,6 +66,7 @@ void NodeLists::put(const pb::JobRecord& job, const pb::Attempt& attempt, std::s
   assignment.set_wanted(wanted_for(job));
   if (job.view().is_out_of_turn()) assignment.set_freeze_request(job.turn_version());
   assignment.set_take_lease(job.lease_asked());
+  assignment.set_save_stacks(job.has_hang());
   *assignment.mutable_signals() = job.signals();
   *assignment.mutable_roles() = attempt.roles();
   *assignment.mutable_images() = job.images();

@@ -59,6 +59,20 @@ bool AttemptWatch::take_turn_to_show_progress(Duration pause) {
   return true;
 }
 
+bool AttemptWatch::take_turn_to_compare_paces(Duration delay) {
+  if (new_pace_since_ == kNever) return false;
+  agenda_.wake_at(new_pace_since_ + delay);
+  if (agenda_.now().time < new_pace_since_ + delay) return false;
+  new_pace_since_ = kNever;
+  return true;
+}
+
+bool AttemptWatch::note_stragglers(const std::vector<std::uint32_t>& ranks) {
+  const std::size_t before = stragglers_.size();
+  stragglers_.insert(ranks.begin(), ranks.end());
+  return stragglers_.size() > before;
+}
+
 void AttemptWatch::take_report(int index, const pb::AttemptReport* report, bool knows_of_stop,
                                Duration run_time) {
   RowStatus& status = edit_row(index);
@@ -85,6 +99,11 @@ void AttemptWatch::take_report(int index, const pb::AttemptReport* report, bool 
   take_list(status.progress, report->progress());
   take_list(status.images, report->images());
   agenda_.update(status.awaits_images, report->awaits_images());
+  agenda_.update(status.has_saved_stacks, report->has_saved_stacks());
+  if (report->has_pace() && !same_message(status.pace, report->pace())) {
+    status.pace = report->pace();
+    agenda_.update(new_pace_since_, std::min(new_pace_since_, agenda_.now().time));
+  }
   if (report->has_copies()) {
     const bool has_changed = !same_message(status.copies, report->copies());
     status.is_restoring = has_changed && !status.copies.is_restored();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "libcomm/job/roles.hpp"
@@ -20,6 +21,8 @@ struct RowStatus {
   bool stuck = false;        // Some of its processes have outlived SIGKILL.
   bool cleaning_up = false;  // Its ranks are over, and what remains has a deadline of its own.
   bool has_ended = false;
+  bool has_saved_stacks = false;
+  pb::Pace pace;
   // These two are by world. The first is how many rounds the row joined in all, and is set once it has ended.
   std::vector<std::uint32_t> rounds_joined;
   std::map<std::uint32_t, std::uint32_t> slow_rounds;  // Those in which it has been waiting for a while.
@@ -83,6 +86,15 @@ class AttemptWatch {
   TimePoint turn_began() const { return turn_began_; }
   // Returns whether the job's record may take the progress of a copy again, and if so starts the next pause.
   bool take_turn_to_show_progress(Duration pause);
+  // Returns true once for all the reports of the ranks' pace that come within `delay` of the first.
+  bool take_turn_to_compare_paces(Duration delay);
+  // Returns whether any of these ranks is named for the first time.
+  bool note_stragglers(const std::vector<std::uint32_t>& ranks);
+  // Returns when this watcher began to wait for the stacks of a hang, which is now if it had not.
+  TimePoint await_stacks() {
+    set_timer(stacks_awaited_since_, true);
+    return stacks_awaited_since_;
+  }
 
  private:
   RowStatus& edit_row(int index) { return rows_.at(static_cast<std::size_t>(index)); }
@@ -99,6 +111,9 @@ class AttemptWatch {
   TimePoint mended_since_ = kNever;
   TimePoint news_since_ = kNever;
   TimePoint turn_began_ = kNever;
+  TimePoint stacks_awaited_since_ = kNever;
+  TimePoint new_pace_since_ = kNever;
+  std::set<std::uint32_t> stragglers_;
   bool is_pulling_ = false;
   TimePoint show_progress_at_;
   std::size_t mended_pairs_ = 0;

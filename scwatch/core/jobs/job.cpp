@@ -195,7 +195,9 @@ void Job::forget_trouble_spots(const std::function<bool(const pb::TroubleSpot&)>
 void Job::advance_row(int row, bool started, bool gone) {
   const pb::PlanRow& before = attempt().plan(row);
   if ((!started || before.started()) && (!gone || before.gone())) return;
-  pb::Attempt& open = latest_attempt(edit_lazily());
+  // Whoever sits at a rank's terminal must hear at once that the keyboard is now that rank's.
+  const bool wakes_client = spec_.has_terminal() && started && !before.started();
+  pb::Attempt& open = latest_attempt(wakes_client ? edit() : edit_lazily());
   if (started) open.mutable_plan(row)->set_started(true);
   if (gone) {
     open.mutable_plan(row)->set_gone(true);

@@ -125,6 +125,9 @@ class Job {
 
   // Stopping. If the job is stopping already, stop() does nothing, so the first cause stands.
   void stop(pb::Stop stop);
+  // A job that has hung is stopped in two steps. The first has its nodes save the ranks' stacks.
+  void prepare_stop_for_hang(pb::Stop stop) { *edit().mutable_hang() = std::move(stop); }
+  void stop_for_hang();
   // Stops the job for a failure that a node reports, or adds the failure to the account of a stop under way.
   void on_failure(const std::string& node, const pb::Failure& failure, TimePoint when);
   // Replaces the cause of a stop that is under way.

@@ -38,6 +38,13 @@ void Job::stop(pb::Stop stop) {
   *edit().mutable_stop() = std::move(stop);
 }
 
+void Job::stop_for_hang() {
+  pb::Attempt& attempt = latest_attempt(edit());
+  attempt.set_has_saved_stacks(true);
+  for (pb::PlanRow& row : *attempt.mutable_plan()) row.set_ended_before_stop(row.gone());
+  stop(record_.hang());
+}
+
 void Job::restate_cause(pb::Stop cause) {
   assert(state() == pb::STOPPING);
   context_.log(Level::kWarning, {}, fmt::format("job {} is now stopping because {}", id(), cause.text()));
@@ -167,6 +174,7 @@ void Job::close_attempt() {
   record.clear_signals();
   record.clear_network();
   record.clear_lease_asked();
+  record.clear_hang();
   record.mutable_view()->clear_is_out_of_turn();
   for (pb::PlanRow& row : *latest_attempt(record).mutable_plan()) {
     for (pb::Seat& seat : *row.mutable_seats()) {

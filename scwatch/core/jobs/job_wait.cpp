@@ -26,6 +26,8 @@ pb::JobView first_view(JobId id, const pb::JobSpec& spec, std::int64_t submitted
   view.set_priority(spec.priority());
   view.set_preemptible(spec.preemptible());
   view.set_share(spec.share());
+  view.set_has_terminals(spec.has_terminal());
+  view.set_takes_input(spec.detached() && takes_input(spec));
   if (is_task(id)) return view;
   *view.mutable_after() = spec.after();
   if (spec.has_array()) *view.mutable_array()->mutable_spec() = spec.array();

@@ -17,6 +17,7 @@ pb::Launch launch_settings(const Config& config, const pb::JobSpec& spec, const 
   launch.set_kill_timeout(config.watch.kill_timeout.count());
   launch.set_min_free_memory(min_free_memory_of(config, spec));
   launch.set_output_limit(config.output_limit);
+  launch.set_straggler_after(config.watch.straggler_after.count());
   return launch;
 }
 

@@ -9,6 +9,9 @@
 namespace sc {
 namespace {
 
+// A keeper gives up on the stacks after 5 s. This is for one that is older than that feature, or stuck.
+constexpr Duration kStacksPatience = 6s;
+
 // The progress of a role on all its rows together. It is overdue only if each row that still runs is.
 struct JobProgress {
   bool seen = false;
@@ -63,7 +66,7 @@ void stop_for_hang(const Context& context, Job& job, RoleIndex role, Duration si
   fault = fault_at(context, context.now() - silence, node);
   fault.set_unix_ms(std::max(fault.unix_ms(), job.attempt().started_unix_ms()));
   if (has_roles(job.spec())) fault.set_role(role);
-  job.stop(std::move(stop));
+  job.prepare_stop_for_hang(std::move(stop));
 }
 
 void stop_if_role_hangs(Context& context, Job& job, RoleIndex role) {
@@ -93,10 +96,24 @@ void stop_if_role_hangs(Context& context, Job& job, RoleIndex role) {
                             describe_missing_progress(job, role)));
 }
 
+// No node may stop its ranks before all have their stacks, or the peers of those ranks would move on to an
+// error.
+void stop_once_stacks_are_saved(Context& context, Job& job) {
+  const TimePoint deadline = job.watch().await_stacks() + kStacksPatience;
+  for (int row = 0; row < job.attempt().plan_size() && context.now() < deadline; ++row) {
+    const RowStatus& status = job.watch().row(row);
+    if (!status.has_saved_stacks && !status.has_ended && !job.attempt().plan(row).gone())
+      return context.agenda.wake_at(deadline);
+  }
+  job.stop_for_hang();
+}
+
 }  // namespace
 
 void stop_if_hung(Context& context, Job& job) {
-  for (RoleIndex role = 0; role < role_count(job.spec()); ++role) stop_if_role_hangs(context, job, role);
+  for (RoleIndex role = 0; role < role_count(job.spec()) && !job.record().has_hang(); ++role)
+    stop_if_role_hangs(context, job, role);
+  if (job.record().has_hang()) stop_once_stacks_are_saved(context, job);
 }
 
 }  // namespace sc

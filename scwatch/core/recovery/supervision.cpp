@@ -10,6 +10,7 @@
 #include "scwatch/core/recovery/cuts.hpp"
 #include "scwatch/core/recovery/gpu_faults.hpp"
 #include "scwatch/core/recovery/hangs.hpp"
+#include "scwatch/core/recovery/slow_ranks.hpp"
 
 namespace sc {
 namespace {
@@ -191,6 +192,7 @@ void supervise(Context& context, Jobs& jobs, const Capacity& capacity, Job& job)
     return job.pause(
         fmt::format("{} asked; `score resume {}` ends it", paused->record().paused_by(), paused->id()));
   if (job.state() == pb::PAUSED) return job.resume();
+  report_slow_ranks(context, job);
   watch_for_cuts(context, capacity, job);
   if (job.state() == pb::RUNNING) stop_if_hung(context, job);
 }

@@ -2,6 +2,7 @@
 
 #include "libcomm/auth/identity.hpp"
 #include "libcomm/auth/user_identity.hpp"
+#include "libcomm/auth/viewer_identity.hpp"
 
 namespace sc {
 namespace {
@@ -30,6 +31,13 @@ Result<> check_user(const Jobs& jobs, const pb::Request& request, const std::str
       "permission denied: only those who can read the cluster key may do that; ask an admin, or use sudo");
 }
 
+Result<> check_viewer(const Jobs& jobs, const pb::Request& request, const ViewerIdentity& viewer) {
+  if (request.has_get_status() || request.has_get_events()) return {};
+  if (!request.has_get_job() || request.get_job().as_owner())
+    return fail("permission denied: a dashboard's link allows only reading");
+  return viewer.owner() ? check_owner(jobs, request.get_job().job(), viewer.name) : Result<>();
+}
+
 }  // namespace
 
 Result<pb::Request> authorize(const Jobs& jobs, const Peer& asker, pb::Request request) {
@@ -37,6 +45,8 @@ Result<pb::Request> authorize(const Jobs& jobs, const Peer& asker, pb::Request r
     if (request.submit().has_user()) request.mutable_submit()->mutable_user()->set_holds_key(true);
     return request;
   }
+  if (const auto viewer = viewer_named_by(asker.identity))
+    return check_viewer(jobs, request, *viewer).map([&] { return request; });
   const auto user = user_named_by(asker.identity);
   const bool only_looks = request.has_get_status() || request.has_get_events();
   if (only_looks && (user || asker.identity == kObserverIdentity)) return request;

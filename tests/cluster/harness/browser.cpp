@@ -11,14 +11,16 @@ namespace {
 
 using Json = nlohmann::json;
 
-// This script starts Chromium. Chromium aborts its page loads when the host gains an address, as a new host
-// does when its IPv6 link-local address becomes ready. So the script first removes those addresses, which may
-// fail harmlessly on a kernel without IPv6. Chromium reads commands from descriptor 3 and replies on descriptor
-// 4. Its own sandbox is off, because that refuses to run as root.
-constexpr const char* kStartScript = R"(for device in $(ls /sys/class/net); do
+// Chromium aborts its page loads when the host gains an address, as a new host does when its IPv6 link-local
+// address becomes ready. This script removes those addresses, which may fail harmlessly on a kernel without
+// IPv6.
+constexpr const char* kSettleScript = R"(for device in $(ls /sys/class/net); do
   ip link set "$device" addrgenmode none; ip -6 address flush dev "$device" scope link
 done
-exec chromium --headless --no-sandbox --disable-gpu --no-first-run \
+)";
+// Chromium reads commands from descriptor 3 and replies on descriptor 4. Its own sandbox is off, because that
+// refuses to run as root.
+constexpr const char* kStartScript = R"(exec chromium --headless --no-sandbox --disable-gpu --no-first-run \
   --disable-background-networking --disable-component-update --no-proxy-server --user-data-dir="$HOME/chromium" \
   --remote-debugging-pipe 3<&0 4>&1 </dev/null >&2)";
 
@@ -38,8 +40,12 @@ bool is_failed_load(const Json& message) {
 bool Browser::is_installed() { return run({"sh", "-c", "command -v chromium"}).code == 0; }
 
 Browser::Browser(const Host& host, std::string_view url)
-    : process_(host.command({"sh", "-c", kStartScript}),
-               {.in = commands_.read_end.get(), .out = replies_.write_end.get(), .log = "chromium"}) {
+    : Browser(host.command({"sh", "-c", std::string(kSettleScript) + kStartScript}), url) {}
+
+Browser::Browser(std::string_view url) : Browser(Words{"sh", "-c", kStartScript}, url) {}
+
+Browser::Browser(const Words& command, std::string_view url)
+    : process_(command, {.in = commands_.read_end.get(), .out = replies_.write_end.get(), .log = "chromium"}) {
   set_nonblocking(replies_.read_end.get());
   const Json page = Json::parse(call("Target.createTarget", R"({"url": "about:blank"})"));
   const Json attachment = {{"targetId", page.at("targetId")}, {"flatten", true}};
@@ -57,6 +63,13 @@ std::string Browser::evaluate(std::string_view expression) {
     throw std::runtime_error(fmt::format("{}: {}", expression, reply.dump()));
   const Json value = reply.at("result").value("value", Json());
   return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+bool Browser::fits_a_phone() {
+  resize(360, 740);
+  return evaluate(
+             "[...document.querySelectorAll('html, section, details[open] .details')].every(e => e.scrollWidth "
+             "<= e.clientWidth)") == "true";
 }
 
 std::string Browser::text(std::string_view selector) {

@@ -11,6 +11,9 @@ class Browser {
 
   // Starts Chromium on `host`, which has no route to the outside, and returns once the page has begun to load.
   Browser(const Host& host, std::string_view url);
+  // Starts it in the test's own network.
+  explicit Browser(std::string_view url);
+  void close() { process_.kill(); }
 
   // Returns the value of a JavaScript expression. A string is returned as it is, and anything else as JSON.
   std::string evaluate(std::string_view expression);
@@ -25,11 +28,14 @@ class Browser {
   void type(std::string_view text);
   void press_enter();
   void resize(int width, int height);
+  // Makes the window as narrow as a phone, and returns whether nothing then scrolls sideways.
+  bool fits_a_phone();
 
   // Returns the page's uncaught exceptions, and whatever its Content-Security-Policy refused.
   const Words& errors() const { return errors_; }
 
  private:
+  Browser(const Words& command, std::string_view url);
   // Calls a DevTools method. `parameters` and the result are JSON.
   std::string call(std::string_view method, std::string_view parameters);
   std::string receive();

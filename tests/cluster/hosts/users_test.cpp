@@ -70,6 +70,34 @@ class Users : public ClusterTest {
   std::optional<Cluster> cluster_;
 };
 
+TEST_F(Users, OnlyTheOwnerOrAnAdminLooksIntoAJob) {
+  must_run(words("install -m 4755 /bin/sleep setuid-sleep"));
+  ASSERT_THAT(run_as("alice", "--detach -N 1", "./setuid-sleep 1000 & exec stay_put napping"), exits(0));
+  await("the stacks", [&] { return contains(score_as("alice", "stack 1").out, "is in `napping`"); });
+  // The keeper is root, and must not lend her its right to read a setuid program.
+  await("the setuid program",
+        [&] { return contains(score_as("alice", "stack 1 --all").out, "it is another user's"); });
+  EXPECT_THAT(score_as("alice", "shell 1 -- id -un"), prints("alice\n"));
+  EXPECT_THAT(cluster().score("shell 1 -- id -un"), prints("alice\n"));
+  for (const char* command : {"stack 1", "shell 1 -- id", "attach 1"})
+    EXPECT_THAT(score_as("bob", command), exits(Not(0), HasSubstr("permission denied")));
+}
+
+TEST_F(Users, ADashboardsLinkOpensOnlyItsOwnersJobs) {
+  ASSERT_THAT(run_as("alice", "-N 1", "echo her secret; exit 3"), exits(3));
+  cluster().start_broadcast();
+  const auto ask_with_link = [&](const Outcome& printed) {
+    const std::string token(trim(printed.out.substr(printed.out.find('=') + 1)));
+    return must_run(cluster().host("head").command(
+        {"curl", "-si", "--noproxy", "*", "--retry", "5", "--retry-connrefused", "-H",
+         "Authorization: Bearer " + token, "127.0.0.1:9905/api/why?job=1"}));
+  };
+  EXPECT_THAT(ask_with_link(score_as("alice", "dashboard")), HasSubstr("her secret"));
+  EXPECT_THAT(ask_with_link(cluster().score("dashboard")), HasSubstr("her secret"));
+  EXPECT_THAT(ask_with_link(score_as("bob", "dashboard")), AllOf(HasSubstr("403"), Not(HasSubstr("secret"))));
+  EXPECT_THAT(ask_with_link({}), AllOf(HasSubstr("401"), Not(HasSubstr("secret"))));
+}
+
 TEST_F(Users, FoldersAreCopiedAsTheirUserAndForNobodyElse) {
   must_run(words("install -d -m 700 -o 61001 -g 61001 project"));
   must_run(words("chmod 755 state"));

@@ -6,6 +6,8 @@
 #include "libbase/time/clock.hpp"
 #include "tests/cluster/fixture.hpp"
 #include "tests/cluster/harness/docker.hpp"
+#include "tests/cluster/harness/keyboard.hpp"
+#include "tests/cluster/inside/inside.hpp"
 
 namespace sc::test {
 namespace {
@@ -65,6 +67,34 @@ class Container : public ClusterTest {
   std::map<std::string, Docker> engines_;
   Journal journal_;
 };
+
+TEST_F(Container, ItsOwnerGetsStacksAShellAndATerminal) {
+  start({.nodes = 1, .plain_user = true});
+  std::filesystem::copy(sandbox().scratch / "programs/stay_put", "stay_put");
+  const int id =
+      cluster().submit("-n 2 --container box", "cp stay_put /dev/shm/inside; /dev/shm/inside napping; true");
+  EXPECT_THAT(await_stacks(cluster(), id, "all 2 ranks are in `napping`"), HasSubstr("stay_put.cpp:"));
+  EXPECT_THAT(cluster().score("shell 1 --rank 1 -- ps"), prints(ContainsRegex(" 1 .*scentry.*inside napping")));
+
+  Keyboard user(cluster().host("head"), words("score shell 1 --rank 1"));
+  await("the terminal to be the shell's", [&] { return user.is_raw(); });
+  user.type("echo rank$RANK $(stty size </dev/tty)\r");
+  user.await_screen("rank1 30 100");
+  ASSERT_THAT(cluster().score("pause {}", id), exits(0));
+  await_stacks(cluster(), id, "stopped:");
+  ASSERT_THAT(cluster().score("cancel {}", id), exits(0));
+  EXPECT_EQ(user.process().wait().code, 125);
+
+  Keyboard owner(cluster().host("head"), words("score run -N 1 --pty --container box -- sh"));
+  owner.await_screen("$ ");
+  owner.type("./stay_put napping\r");
+  owner.await_screen("there");
+  owner.type("\x03");
+  owner.await_screen("$ ");
+  owner.type("exit 5\r");
+  EXPECT_EQ(owner.process().wait().code, 5);
+  await_no_container("n1");
+}
 
 TEST_F(Container, AMissingImageIsPulledOutsideTheClocksAndEveryNodeRunsOneDigest) {
   const Path program = SCOREWATCH_SOURCE_DIR "/build/registry/docker-registry";

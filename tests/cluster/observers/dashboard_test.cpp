@@ -8,7 +8,6 @@ namespace sc::test {
 namespace {
 
 constexpr std::string_view kMarkup = R"(<img/src=x/onerror=alert(1)><script>alert(2)</script>"'&amp;<h1>)";
-constexpr int kPhoneWidth = 360;
 
 class Dashboard : public ClusterTest {
  protected:
@@ -18,11 +17,12 @@ class Dashboard : public ClusterTest {
   }
 };
 
-Browser open_dashboard(Cluster& cluster) {
+Browser open_dashboard(Cluster& cluster,
+                       const std::string& url = fmt::format("http://127.0.0.1:{}/", kHttpPort)) {
   cluster.start_broadcast();
   const Host& head = cluster.host("head");
   await("scbcast to serve HTTP", [&] { return static_cast<bool>(head.connect(head, kHttpPort)); });
-  Browser page(head, fmt::format("http://127.0.0.1:{}/", kHttpPort));
+  Browser page(head, url);
   page.await_text("#connection", "Live");
   return page;
 }
@@ -34,13 +34,6 @@ void start_ring(Cluster& cluster) {
   cluster.start_all();
 }
 
-bool fits_a_phone(Browser& page) {
-  page.resize(kPhoneWidth, 740);
-  return page.evaluate(
-             "[...document.querySelectorAll('html, section, details[open] .details')].every(e => e.scrollWidth "
-             "<= e.clientWidth)") == "true";
-}
-
 TEST_F(Dashboard, ShowsTheAgeOfTheLastSafeGeneration) {
   Cluster cluster({.nodes = 2});
   cluster.submit("-N 1 --keep out", "gate save; echo 1 > out/model; gate finish");
@@ -49,7 +42,7 @@ TEST_F(Dashboard, ShowsTheAgeOfTheLastSafeGeneration) {
   touch("save");
   page.await_text("#jobs summary", "generation 1 is safe");
   EXPECT_THAT(page.text("#jobs summary"), ContainsRegex("is safe, [0-9.]+ m?s old"));
-  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_TRUE(page.fits_a_phone());
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
@@ -64,7 +57,7 @@ TEST_F(Dashboard, ShowsTheQueueInItsOrderAndHowFarAnArrayHasCome) {
   EXPECT_THAT(page.text("#jobs"), ContainsRegex("sweep 0 of 4 tasks done, 1 failed .0., 2 running, 1 waiting.*"
                                                 "urgent.*job 1 holds them.*priority 3 · starts by.*"
                                                 "server.*priority -1 · preemptible"));
-  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_TRUE(page.fits_a_phone());
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
@@ -80,7 +73,7 @@ TEST_F(Dashboard, AFailedJobStaysInSightAndCanBeFound) {
   cluster.score("resume {}", id);
   touch("go");
   page.await_text("#jobs details[open]", "failed doomed");
-  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_TRUE(page.fits_a_phone());
 
   page.evaluate("document.querySelector('#trouble-only').click() ?? 0");
   page.await_text("#events .bad", "job.");
@@ -102,6 +95,39 @@ TEST_F(Dashboard, AFailedJobStaysInSightAndCanBeFound) {
     page.await_text("#jobs", "doomed");
     EXPECT_EQ(page.count("#jobs .row"), 1);
   }
+  EXPECT_THAT(page.errors(), IsEmpty());
+}
+
+TEST_F(Dashboard, TheOwnersLinkShowsWhyEachAttemptFailed) {
+  Cluster cluster({.nodes = 2});
+  write_file("words", fmt::format("{} {}\n", kMarkup, std::string(300, 'w')));
+  ASSERT_THAT(cluster.run("-n 3 --restart 1 --hang-timeout 1s --startup-timeout 1m", R"(
+      case $SCORE_RESTART_COUNT/$RANK in 0/2) cat words; exit 3;; 1/2) exec stay_put forking;; esac
+      exec stay_put napping)"),
+              exits(124));
+  for (int count = 0; count < 10; ++count) cluster.run("-N 1", "false");
+  const std::string link(trim(cluster.score("dashboard 1").out));
+  Browser page = open_dashboard(cluster, link);
+  page.await_text("#jobs .evidence", "Why attempt 2 failed it hung");
+  EXPECT_EQ(page.count("#jobs .timeline .failure"), 2);
+  EXPECT_THAT(page.text(".evidence"), ContainsRegex("the other 2 are in napping differs rank 2 on n2 .*"
+                                                    "ranks 0-1 on n1 .*napping stay_put.cpp:[0-9]+ main"));
+  EXPECT_THAT(page.evaluate("location.href"), Not(HasSubstr("token")));
+  EXPECT_TRUE(page.fits_a_phone());
+
+  page.focus(".evidence [data-attempt='1']");
+  page.press_enter();
+  page.await_text(".evidence", "rank 2 on n2 exited with status 3");
+  EXPECT_THAT(page.text(".evidence .output"), HasSubstr(kMarkup));
+  EXPECT_EQ(page.count("main :is(img, script, h1)"), 0);
+  EXPECT_TRUE(page.fits_a_phone());
+
+  page.evaluate(fmt::format("location.hash = '{}00&job=1'",
+                            link.substr(link.find('#'), link.find('&') - link.find('#'))));
+  page.await_text(".evidence", "open a fresh link from score dashboard");
+  page.evaluate("sessionStorage.clear() ?? 0");
+  page.await_text("#jobs details[open]", "Its output and stacks are private");
+  EXPECT_THAT(page.text("#jobs"), Not(HasSubstr("www")));
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
@@ -134,7 +160,7 @@ TEST_F(Dashboard, ShowsRolesAndGpus) {
   page.evaluate("document.querySelectorAll('details').forEach(row => row.open = true)");
   page.await_text("#nodes", "0 · NVIDIA H100 · job 1 90% 0.0 GiB of 80 GiB 88 °C heat");
   page.await_text("#jobs", "client waiting 1 n2");
-  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_TRUE(page.fits_a_phone());
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
@@ -176,7 +202,7 @@ TEST_F(Dashboard, FollowsARingThroughItsFailures) {
   page.type("NODE.lost n2");
   await("the filter to leave one event", [&] { return page.count("#events .row") == 1; });
   EXPECT_THAT(page.text("#events"), HasSubstr("n2 was lost"));
-  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_TRUE(page.fits_a_phone());
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 
@@ -233,7 +259,7 @@ TEST_F(Dashboard, CarriesOnThroughATakeover) {
   page.await_text("#warnings", "one more failure would be too many");
   EXPECT_THAT(page.text("#summary"), HasSubstr("Watchers 1 lost"));
   EXPECT_THAT(page.evaluate("document.title"), HasSubstr("watchers at risk"));
-  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_TRUE(page.fits_a_phone());
 
   cluster.boot(leader);
   page.await_text("#watchers", "standby " + leader);
@@ -263,7 +289,7 @@ TEST_F(Dashboard, FoldsAThousandNodes) {
   page.await_text("#nodes .row", "absent rack500");
   page.type(",rack[098-100],n[2-4]");
   await("a row for each node of the list", [&] { return page.count("#nodes .row") == 5; });
-  EXPECT_TRUE(fits_a_phone(page));
+  EXPECT_TRUE(page.fits_a_phone());
   EXPECT_THAT(page.errors(), IsEmpty());
 }
 

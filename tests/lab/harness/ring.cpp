@@ -60,7 +60,7 @@ done
 // Copies the programs for the guests. A guest caches what it reads, so a program that was rebuilt in place
 // would be half old and half new.
 void copy_programs(const Path& target) {
-  for (const char* name : {"score", "scored", "scwatch", "scbcast", "sckeeper", "scfabric"}) {
+  for (const char* name : {"score", "scored", "scwatch", "scbcast", "sckeeper", "scfabric", "scstack"}) {
     if (const Path built = sandbox().scratch / "bin" / name; fs::exists(built))
       fs::copy_file(built, target / name);
   }

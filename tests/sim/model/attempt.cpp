@@ -78,6 +78,7 @@ TimePoint Attempt::step() {
   const bool has_processes = ranks_ == Ranks::kRunning || ranks_ == Ranks::kFrozen || is_stuck();
   if (core.seat(0).awaits_last_process() && !has_processes) core.on_seat_empty(0, now);
   while (const auto action = core.next_action(now)) carry_out(*action);
+  if (core.awaits_saved_stacks()) core.on_stacks_saved();
   progress_.set_running(core.ranks_run(), now);
   if (core.needs_cleanup() && cleanup_ends_ == kNever) {
     cleanup_ends_ = launch.spec().cleanup().empty() ? now : now + world_.up_to(300ms);

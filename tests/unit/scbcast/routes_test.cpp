@@ -14,6 +14,9 @@ std::string outcome(const std::string& head, const std::string& own_host = "127.
   const Overloaded describe{
       [](const HttpResponse& response) { return std::to_string(static_cast<int>(response.status)); },
       [](Report) { return std::string("report"); },
+      [](const EvidenceRequest& wanted) {
+        return fmt::format("why {} {} {}", wanted.job, wanted.attempt, wanted.token);
+      },
       [](const Subscription& wanted) {
         return wanted.after ? fmt::format("after {}", *wanted.after) : "events";
       }};
@@ -38,6 +41,12 @@ TEST(Routes, LastEventIdOutranksTheQuery) {
   EXPECT_EQ(outcome(get("/api/events?afterwards=1&after=0")), "after 0");
   EXPECT_EQ(outcome(get("/api/events?after=3", "last-event-id: 7\r\n")), "after 7");
   EXPECT_EQ(outcome(get("/api/events?after=-1")), "400");
+}
+
+TEST(Routes, EvidenceTakesItsTokenOnlyFromTheHeader) {
+  EXPECT_EQ(outcome(get("/api/why?job=12.3&attempt=2", "authorization: Bearer ab.cd\r\n")), "why 12.3 2 ab.cd");
+  EXPECT_EQ(outcome(get("/api/why?job=12&token=ab.cd")), "why 12 0 ");
+  EXPECT_EQ(outcome(get("/api/why?job=--help")), "400");
 }
 
 TEST(Routes, IsReadOnlyAndTakesNoBody) {

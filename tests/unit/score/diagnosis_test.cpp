@@ -96,7 +96,7 @@ TEST_F(Why, TheReportFitsAScreenAndCannotSteerTheTerminal) {
   job_.set_name("\x1b[2J");
   attempt().mutable_cause()->set_text("\x1b[2J");
   for (int flaps = 0; flaps < 100; ++flaps) link(flaps % 2 == 0 ? "link.down" : "link.up", 1000 - flaps);
-  const std::string text = why_text(diagnose(), {.lines = Words(100, "\x1b]0;title\a")});
+  const std::string text = why_text(diagnose(), {.output = {.lines = Words(100, "\x1b]0;title\a")}});
   EXPECT_EQ(text.find('\x1b'), std::string::npos);
   EXPECT_LE(std::ranges::count(text, '\n'), 40);
 }
@@ -106,7 +106,7 @@ TEST(Advice, NamesTheNcclThatARingNeeds) {
   for (const char* line :
        {"NCCL WARN Call to ibv_modify_qp failed with 110 Connection timed out, on dev rocep1s0f0:1",
         "Call to ibv_modify_qp failed with error Connection timed out errno 110"})
-    EXPECT_THAT(why_text(found, {.lines = {"Last error:", line}}), testing::HasSubstr("2.30.7"));
+    EXPECT_THAT(why_text(found, {.output = {.lines = {"Last error:", line}}}), testing::HasSubstr("2.30.7"));
 }
 
 TEST(Advice, IsSilentOnOtherFailures) {

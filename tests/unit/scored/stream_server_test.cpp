@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "libcomm/auth/viewer_identity.hpp"
 #include "scored/attempt/attempt_files.hpp"
 #include "tests/unit/libcomm/channel_fixture.hpp"
 #include "tests/unit/scratch_folder.hpp"
@@ -73,6 +74,27 @@ TEST_F(StreamServerTest, AnAttemptThatBeginsDuringAReadOfTheDiskIsNotTakenForCom
   streams_.on_state(AttemptId{2}, {.is_active = true, .output_written = 4});
   await([&] { return !replies.empty(); });
   EXPECT_EQ(replies.front().output().data(), "news");
+}
+
+TEST_F(StreamServerTest, ADashboardsLinkCannotReachARunningJob) {
+  streams_.on_state(AttemptId{1}, {.is_active = true, .owner = "alice"});
+  const Credentials viewer = credentials(ViewerIdentity{"alice", wall_now() + 1h}.text());
+  std::vector<pb::StreamRequest> requests(5);
+  requests[0].mutable_shell()->mutable_start()->set_attempt_id(1);
+  requests[1].mutable_input()->set_attempt_id(1);
+  requests[2].mutable_read_stacks()->set_attempt_id(1);
+  requests[3].mutable_read_output()->set_as_owner(true);
+  requests[4].mutable_store();
+  for (const pb::StreamRequest& request : requests) {
+    bool is_closed = false;
+    Dialer caller(loop_, viewer, targets_for({{"127.0.0.1", streams_.port()}}, Transport::kTcp),
+                  node_.identity(), policy_,
+                  {[] {}, [](std::string_view) { ADD_FAILURE() << "it was served"; },
+                   [&](const Error&) { is_closed = true; }});
+    await([&] { return caller.is_open(); });
+    caller.send(request);
+    await([&] { return is_closed; });
+  }
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "libcomm/auth/user_identity.hpp"
+#include "libcomm/auth/viewer_identity.hpp"
 
 namespace sc {
 namespace {
@@ -25,6 +25,22 @@ TEST_F(Permissions, AUsersClaimsAboutThemselvesAreReplaced) {
   EXPECT_EQ(allowed->who(), "bob at 10.0.0.2:4711");
   EXPECT_EQ(allowed->submit().user().name(), "bob");
   EXPECT_FALSE(allowed->submit().user().holds_key());
+}
+
+TEST_F(Permissions, ADashboardsLinkOnlyLooks) {
+  for (const char* name : {"bob", ""}) {
+    const Peer viewer{ViewerIdentity{name, {}}.text()};
+    std::vector<pb::Request> requests(6);
+    requests[0].mutable_get_job();
+    requests[1].mutable_get_job()->set_as_owner(true);
+    requests[2].mutable_submit();
+    requests[3].mutable_control_job();
+    requests[4].mutable_find_copies();
+    requests[5].mutable_get_view_ticket();
+    for (const pb::Request& request : requests)
+      EXPECT_EQ(authorize(jobs_, viewer, request).has_value(), &request == requests.data())
+          << request.body_case();
+  }
 }
 
 TEST_F(Permissions, OnlyUsersAndKeyHoldersMaySubmit) {
