@@ -26,7 +26,9 @@ bool is_worth_a_note(const pb::Event& event) {
 
 std::optional<std::string> final_note(const pb::JobView& job) {
   if (job.state() == pb::DONE) return {};
-  return with_reason(job, name_of(job.state()));
+  const bool has_hung = !job.attempts().empty() && job.attempts().rbegin()->has_saved_stacks();
+  return with_reason(job, name_of(job.state())) +
+         (has_hung ? fmt::format("; `score why {}` says where its ranks were", JobId{job.id()}) : "");
 }
 
 void WaitingNotes::on_job(const pb::JobView& job, TimePoint now) {

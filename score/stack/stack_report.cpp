@@ -27,8 +27,10 @@ std::string title_of(const JobStacks& stacks, const ThreadGroup& group, bool is_
   std::string title = name_ranks(stacks.job, stacks.attempt, group.ranks);
   if (group.pid == 0) return title;
   if (!is_main) {
-    title += fmt::format(", {} such as \"{}\"{}", count_of(group.threads, "other thread"),
-                         printable(group.thread.name()), group.is_in_child ? " in another process" : "");
+    const std::string how_many =
+        group.threads == 1 ? "the thread" : fmt::format("{} threads such as", group.threads);
+    title += fmt::format(R"(, {} "{}"{})", how_many, printable(group.thread.name()),
+                         group.is_in_child ? " in another process" : "");
   }
   const std::string process = group.ranks.size() == 1 ? fmt::format(", pid {}", group.pid) : "";
   // Of several that poll, some run and some sleep.

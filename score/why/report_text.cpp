@@ -213,7 +213,7 @@ std::string why_text(const Diagnosis& found, const Evidence& evidence) {
     states.push_back(event.node() +
                      event.message().substr(std::min(event.message().find(": "), event.message().size())));
   if (evidence.stacks) text += where_ranks_were(found, evidence.folded);
-  text += section("What the ranks were doing:", states, kStatesShown);
+  if (evidence.folded.roles.empty()) text += section("What the ranks were doing:", states, kStatesShown);
   if (found.output_rank) text += last_output(found, output);
   if (const auto advice = advice_for(output.lines)) text += "\nThe likely cause:\n" + paragraph(*advice, "  ");
   text += found.links.empty()

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <map>
 #include <thread>
 
 #include "libbase/os/files.hpp"
@@ -36,10 +37,9 @@ Fd intercept_memory_reads() {
 }
 
 // Carries out a call that has one buffer on each side. Returns the number of bytes, or 0 for a failure.
-std::size_t copy_for(const seccomp_notif& call, const TracedProcess& process) {
+std::size_t copy_for(const seccomp_notif& call, const Fd& caller, const TracedProcess& process) {
   const auto [pid, local_list, local_count, remote_list, remote_count, flags] = call.data.args;
   if (std::cmp_not_equal(pid, process.pid()) || local_count != 1 || remote_count != 1) return 0;
-  const Fd caller = open_file(fmt::format("/proc/{}/mem", call.pid), O_RDWR).value_or(Fd());
   iovec local{};
   iovec remote{};
   if (pread(caller.get(), &local, sizeof local, static_cast<off_t>(local_list)) != sizeof local ||
@@ -55,10 +55,13 @@ std::size_t copy_for(const seccomp_notif& call, const TracedProcess& process) {
 void answer_until_exit(const Fd& calls, pid_t child, const TracedProcess& process) {
   const Fd exit = open_pidfd(child);
   std::array<pollfd, 2> ready{{{calls.get(), POLLIN, 0}, {exit.get(), POLLIN, 0}}};
+  std::map<std::uint32_t, Fd> callers;  // The memory of each thread that has called.
   while (exit && poll(ready.data(), ready.size(), -1) > 0 && ready[1].revents == 0) {
     seccomp_notif call{};
     if (ioctl(calls.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
-    const std::size_t count = copy_for(call, process);
+    Fd& caller = callers[call.pid];
+    if (!caller) caller = open_file(fmt::format("/proc/{}/mem", call.pid), O_RDWR).value_or(Fd());
+    const std::size_t count = copy_for(call, caller, process);
     seccomp_notif_resp answer{
         .id = call.id, .val = static_cast<__s64>(count), .error = count == 0 ? -EFAULT : 0};
     ioctl(calls.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);

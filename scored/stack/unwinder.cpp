@@ -55,17 +55,23 @@ std::string readable_name(std::string_view symbol) {
 // The ranks mostly have the same frames, so each answer is kept.
 std::string function_at(Dwfl_Module* module, Dwarf_Addr address, const std::string& file, Dwarf_Addr start) {
   static std::mutex mutex;
-  static std::map<std::pair<std::string, Dwarf_Addr>, std::string> known;
+  struct Answer {
+    std::once_flag is_sought;
+    std::string name;
+  };
+  static std::map<std::pair<std::string, Dwarf_Addr>, Answer> known;
   const unsigned char* build_id = nullptr;
   GElf_Addr ignored = 0;
   const int id_bytes = std::max(dwfl_module_build_id(module, &build_id, &ignored), 0);
   const std::pair key(file + std::string(build_id, build_id + id_bytes), address - start);
   std::unique_lock lock(mutex);
-  if (known.contains(key)) return known.at(key);
+  Answer& answer = known[key];
   lock.unlock();
-  const char* symbol = dwfl_module_addrname(module, address);
-  lock.lock();
-  return known[key] = symbol != nullptr ? readable_name(symbol) : "";
+  std::call_once(answer.is_sought, [&] {
+    const char* symbol = dwfl_module_addrname(module, address);
+    if (symbol != nullptr) answer.name = readable_name(symbol);
+  });
+  return answer.name;
 }
 
 std::vector<Dwarf_Word> in_dwarf_order(const user_regs_struct& all) {

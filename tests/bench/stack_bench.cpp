@@ -30,7 +30,7 @@ def ticking():
     print("there", flush=True)
     longest, last = 0, own_time()
     while not os.path.exists("go"):
-        time.sleep(0.01)
+        time.sleep(0.02)
         now = own_time()
         longest, last = max(longest, now - last), now
     print(longest // 1000)

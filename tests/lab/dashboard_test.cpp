@@ -27,7 +27,8 @@ TEST_F(RingDashboard, ShowsRdmaPortsSeveralPathsAndAPulledCable) {
 
   Browser page(banner.substr(url, banner.find(')', url) - url));
   page.await_text("#summary", "Nodes 3 up Cables 6 up");
-  EXPECT_EQ(page.count(".diagram .wire.good"), 6);
+  // Twins share a cable, and so one line of the diagram.
+  EXPECT_EQ(page.count(".diagram .wire.good"), 3);
   page.evaluate("document.querySelectorAll('details').forEach(row => row.open = true)");
   page.await_text("#nodes [data-key=spark2]", "Path to the watcher");
   for (const Interface& own : interfaces_towards("spark2", "spark1")) {
@@ -40,7 +41,7 @@ TEST_F(RingDashboard, ShowsRdmaPortsSeveralPathsAndAPulledCable) {
   page.await_text("#summary", "2 down");
   for (const Interface& own : interfaces_towards("spark2", "spark3"))
     EXPECT_THAT(page.text("#cables"), HasSubstr("down " + own.label() + " – " + far_end_of(own).label()));
-  EXPECT_EQ(page.count(".diagram .wire.bad"), 2);
+  EXPECT_EQ(page.count(".diagram .wire.bad"), 1);
 
   // One of the two paths to the watcher fails, and the node stays up on the other.
   const Interface twin = interfaces_towards("spark2", "spark1").front();

@@ -19,7 +19,7 @@ TEST_F(Stack, EqualStacksAreFoldedAndTheOddOneComesFirst) {
                                   "ranks 0-1,3-5 on n.1-3. .stay_put., sleeping in .*"
                                   "\n  napping +stay_put.cpp:[0-9]+\n  main +stay_put.cpp:[0-9]+\n"));
   EXPECT_THAT(text, Not(HasSubstr("(cat")));
-  EXPECT_THAT(cluster.score("stack {} --all", id), prints(HasSubstr("5 other threads such as \"cat\"")));
+  EXPECT_THAT(cluster.score("stack {} --all", id), prints(HasSubstr("5 threads such as \"cat\"")));
   EXPECT_THAT(cluster.score("stack {} --json", id), prints(HasSubstr(R"("ranks":[2],"state":"D")")));
 }
 
