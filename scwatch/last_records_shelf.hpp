@@ -7,6 +7,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "libbase/os/files.hpp"
 #include "libcomm/loop/worker.hpp"
@@ -21,27 +22,27 @@ class LastRecordsShelf {
 
   // Returns false if the bytes are some other message of the node's.
   bool take(const std::string& node, std::string_view bytes);
+  void on_connected(const std::string& node);
   void on_disconnected(const std::string& node);
   // Adds what the nodes that a reply's job has lost last wrote. The job's owner is the only one who gets such a
   // reply.
   void add_to(pb::Reply& reply);
 
  private:
-  struct Entry {
-    pb::LastRecords records;
-    bool is_stranded = false;  // Its node has gone since.
-  };
-  using Entries = std::list<Entry>;
+  using Entries = std::list<pb::LastRecords>;
 
-  void put(pb::LastRecords records, bool is_stranded);
-  void add_lost_nodes(const pb::Attempt& attempt, pb::Reply& reply);
-  void strand(Entry& entry);
+  void put(pb::LastRecords records);
+  void add_lost_nodes(const pb::Attempt& attempt, bool only_causes, pb::Reply& reply);
+  void save_soon(const std::string& node);
   void save();
 
   Path file_;
   Entries entries_;  // The one that changed last comes first.
   std::map<std::pair<std::uint64_t, std::string>, Entries::iterator> index_;
   std::size_t bytes_ = 0;
+  std::map<std::string, int> connections_;  // By node.
+  // The nodes that have had no connection, or have been lost by a job, since they last connected.
+  std::set<std::string> gone_;
   bool is_saving_ = false;
   Timer save_timer_;
   Worker disk_;

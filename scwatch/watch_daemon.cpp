@@ -57,7 +57,10 @@ WatchDaemon::WatchDaemon(EventLoop& loop, const Config& config, const WatcherCon
 Server::Handlers WatchDaemon::server_handlers() {
   return {.on_open =
               [this](PeerId peer, const Channel& channel) {
-                if (const auto node = node_named_by(channel.peer_identity())) node_peers_[peer] = *node;
+                if (const auto node = node_named_by(channel.peer_identity())) {
+                  node_peers_[peer] = *node;
+                  last_records_.on_connected(*node);
+                }
                 core_->on_connected(peer, channel.peer_identity(), channel.stream().peer_address(),
                                     std::string(channel.stream().transport()));
               },

@@ -25,8 +25,8 @@ int follow_with_input(Session& session, const pb::Reply& first, const OutputChoi
   const pb::JobView& job = first.job();
   Console& console = session.console();
   OutputTail tail(last_lines);
-  if (const auto read = read_tail(session, {job}, {.choice = choice, .tail = &tail}); !read)
-    return report(read.error(), kExitRuntime);
+  const auto has_whole_tail = read_tail(session, {job}, {.choice = choice, .tail = &tail});
+  if (!has_whole_tail) return report(has_whole_tail.error(), kExitRuntime);
 
   std::optional<int> left_with;
   const SignalWatch signals(session.loop(), {SIGINT, SIGTERM, SIGHUP},
@@ -52,9 +52,10 @@ int follow_with_input(Session& session, const pb::Reply& first, const OutputChoi
   int code = left_with.value_or(kExitRuntime);
   if (!followed) {
     console.note(fmt::format("lost track of job {}: {}", JobId{job.id()}, followed.error().message));
-  } else if (follower.ended()) {
+  } else if (!left_with) {
     code = follower.conclude();
-  } else {
+    if (code == 0 && (!*has_whole_tail || !output.whole() || console.lost_errors())) code = kExitRuntime;
+  } else if (!follower.ended()) {
     console.note(fmt::format("job {} goes on", JobId{job.id()}));
   }
   session.flush(kFlushLimit);

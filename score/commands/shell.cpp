@@ -12,6 +12,8 @@ namespace sc {
 namespace {
 
 constexpr std::size_t kShellInputBytes = 64 * kKiB;
+// One Ctrl-] has its uses in an editor, so it takes three to leave a shell that no longer answers.
+constexpr std::string_view kLeaveKeys = "\x1d\x1d\x1d";
 // A node's shell asks for input, or is refused, at once.
 constexpr Duration kShellStartLimit = 10s;
 
@@ -96,16 +98,24 @@ class RankShell {
 
   void read_input() {
     const auto read = [input = input_] {
-      std::string data = input->peek(kShellInputBytes).value_or("");
-      input->consume(data.size());
+      auto data = input->peek(kShellInputBytes);
+      if (data) input->consume(data->size());
       return data;
     };
-    reader_.run(read, [this](std::string data) {
-      pb::ShellRequest step;
-      step.set_input_ends(data.empty());
-      step.set_input(std::move(data));
-      send(std::move(step));
-    });
+    reader_.run(read, [this](const Result<std::string>& data) { on_input(data); });
+  }
+
+  void on_input(const Result<std::string>& data) {
+    // EBADF is how nohup says that there is no input.
+    if (!data && data.error().code != EBADF)
+      console_.note(data.error().message + "; the shell's input ends here");
+    pb::ShellRequest step;
+    step.set_input(data.value_or(""));
+    step.set_input_ends(step.input().empty());
+    last_keys_ += step.input();
+    if (terminal_ && last_keys_.find(kLeaveKeys) != std::string::npos) return on_signal(SIGHUP);
+    last_keys_.erase(0, last_keys_.size() - std::min(last_keys_.size(), kLeaveKeys.size()));
+    send(std::move(step));
   }
 
   Console& console_;
@@ -114,6 +124,7 @@ class RankShell {
   std::optional<RawTerminal> terminal_;
   std::optional<Result<int>> outcome_;
   Error trouble_{"the node does not answer"};
+  std::string last_keys_;
   bool has_begun_ = false;
   bool was_signalled_ = false;
   bool owes_request_ = false;
@@ -164,6 +175,7 @@ int open_shell(const Path& config, JobId job, const LogsOptions& options, const 
     if (const int code = check_reply(reply, kExitRuntime); code != 0) return code;
     const auto code = run_beside_rank(session, reply->job(), *choice, command);
     if (const auto& failure = session.console().failure()) return report_write_failure(*failure);
+    if (code == 0 && session.console().lost_errors()) return kExitRuntime;
     return code ? *code : report(code.error(), kExitRuntime);
   });
 }

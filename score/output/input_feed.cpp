@@ -1,5 +1,6 @@
 #include "score/output/input_feed.hpp"
 
+#include "libbase/os/pty.hpp"
 #include "libbase/time/clock.hpp"
 
 namespace sc {
@@ -83,6 +84,9 @@ void InputFeed::on_read(Result<std::string> data) {
     return retry_.after(kForegroundPoll, [this] { read_more(); });
   // EBADF is how nohup says that there is no input.
   if (!data && data.error().code != EBADF) console_.note(data.error().message + "; the job's input ends here");
+  // Ctrl-D, typed while the job waited, is only a key for a rank's terminal. A terminal that has gone is no
+  // keyboard.
+  if (data && data->empty() && options_.has_terminal && is_keyboard) data = std::string(1, kEndOfInputKey);
   if (!data || data->empty()) {
     // Attaching from a script or from cron must not end the input of a job that waits for a person.
     if (options_.sender != 0 && !has_read_any_ && !is_keyboard) {
@@ -94,7 +98,8 @@ void InputFeed::on_read(Result<std::string> data) {
     options_.on_escape();
   } else {
     has_read_any_ = true;
-    if (options_.has_terminal && data->find(kInterruptKey) != std::string::npos) interrupted_at_ = boot_now();
+    if (options_.has_terminal && is_keyboard && data->find(kInterruptKey) != std::string::npos)
+      interrupted_at_ = boot_now();
     window_.add(*data);
   }
   on_input_();

@@ -32,6 +32,7 @@ class InputFeed {
   void give_terminal_back();
   // Stops reading for good, because someone else has attached.
   void on_replaced();
+  bool is_replaced() const { return is_replaced_; }
   // Returns whether Ctrl-C was typed to this attempt a short while ago.
   bool has_interrupted(AttemptId attempt) const;
 

@@ -111,6 +111,7 @@ void JobOutput::update_stream(const pb::JobView& job, NodeStream& stream) const 
   const bool last_chance =
       !listed || has_ended(job.state()) || (options_.choice.attempt && attempt->closed_unix_ms() != 0);
   RowState state = stream.row();
+  state.paused = job.state() == pb::PAUSED;
   state.closed = last_chance || attempt->closed_unix_ms() != 0;
   if (listed) {
     const pb::PlanRow& row = attempt->plan(source.position);

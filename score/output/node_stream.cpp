@@ -69,7 +69,7 @@ void NodeStream::carry_input(InputFeed* input, std::optional<std::uint32_t> rank
 
 void NodeStream::steer_terminal() {
   if (input_ == nullptr) return;
-  if (row_.closed) {
+  if (row_.closed || row_.paused) {
     input_->give_terminal_back();
   } else if (row_.started || offset_ > 0) {
     input_->lend_terminal();
@@ -77,7 +77,8 @@ void NodeStream::steer_terminal() {
 }
 
 void NodeStream::send_window() {
-  const auto size = source_.sets_window ? window_size() : std::nullopt;
+  const bool is_replaced = input_ != nullptr && input_->is_replaced();
+  const auto size = source_.sets_window && !is_replaced ? window_size() : std::nullopt;
   if (!size) return;
   pb::StreamRequest request;
   request.mutable_resize()->set_attempt_id(raw(source_.attempt));
@@ -136,8 +137,9 @@ bool NodeStream::print_last_records() {
 
 void NodeStream::on_silence() {
   if (print_last_records()) {
-    const bool has_enough = session_.last_records(source_.attempt, source_.node)->is_all() ||
-                            (window_ && window_->lines.has_dropped_any());
+    // Of an attempt that ended before its node went, only the node itself can tell how the output ends.
+    const bool has_enough = row_.lost && (session_.last_records(source_.attempt, source_.node)->is_all() ||
+                                          (window_ && window_->lines.has_dropped_any()));
     return end(has_enough,
                has_enough ? kLostRemark
                           : "is only its last lines: the node was lost, and keeps the rest until it is back");

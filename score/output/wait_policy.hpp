@@ -12,6 +12,7 @@ struct RowState {
   bool started = false;
   bool closed = false;  // The attempt is over.
   bool lost = false;    // The attempt is over, and the node never confirmed that.
+  bool paused = false;
 };
 
 struct WaitPolicy {

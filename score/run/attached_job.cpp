@@ -94,7 +94,8 @@ void AttachedJob::send_stop() {
 // Ctrl-C on a rank's terminal ends only that rank. Whoever typed it wants no restart.
 void AttachedJob::on_change(const pb::JobView& job) {
   const auto was_interrupted = [this](const pb::Attempt& attempt) {
-    return attempt.closed_unix_ms() != 0 && input_.has_interrupted(AttemptId{attempt.id()});
+    return attempt.closed_unix_ms() != 0 && attempt.ending() == "rank_failed" &&
+           input_.has_interrupted(AttemptId{attempt.id()});
   };
   if (!cancelled_ && !follower_.ended() && std::ranges::any_of(job.attempts(), was_interrupted))
     control(Control::CANCEL);

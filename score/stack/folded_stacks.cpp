@@ -142,11 +142,6 @@ RoleStacks fold_role(const JobStacks& stacks, const std::string& name, const Ran
 
 }  // namespace
 
-std::optional<std::uint32_t> RoleStacks::odd_rank() const {
-  if (groups.empty() || !groups.front().is_odd) return {};
-  return groups.front().main.ranks.front();
-}
-
 FoldedStacks fold_stacks(const JobStacks& stacks) {
   std::map<std::string, RankList> by_role;
   std::map<std::string, Words> nodes_by_remark;

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "libbase/text/text.hpp"
 #include "libcomm/job/rank_names.hpp"
 
 namespace sc {

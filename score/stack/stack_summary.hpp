@@ -1,7 +1,8 @@
 // Puts folded stacks into words.
 #pragma once
 
-#include "score/stack/folded_stacks.hpp"
+#include "score/stack/job_stacks.hpp"
+#include "score/stack/stack_groups.hpp"
 
 namespace sc {
 

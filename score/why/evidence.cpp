@@ -143,7 +143,10 @@ std::optional<LastOutput> last_output_of_lost_node(const Session& session, const
   if (lines.empty()) return {};
   const auto& [rank, last] =
       *std::ranges::max_element(lines, {}, [](const auto& entry) { return entry.second.lines().back().time; });
-  return last_output_of({cause.node(), rank}, last);
+  LastOutput output = last_output_of({cause.node(), rank}, last);
+  // The rank had not crashed, so any traceback is of an error that it had caught.
+  output.traceback = {};
+  return output;
 }
 
 void blame_odd_rank(Diagnosis& found, const FoldedStacks& folded) {

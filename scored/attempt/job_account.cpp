@@ -37,7 +37,8 @@ bool become(const Account& account) {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     struct stat info{};
     const bool is_ours = fstat(fd, &info) == 0 && (S_ISFIFO(info.st_mode) || isatty(fd) != 0);
-    if (is_ours && fchown(fd, account.uid, account.gid) != 0) return false;
+    // The group stays, because its members may write to a terminal.
+    if (is_ours && fchown(fd, account.uid, static_cast<gid_t>(-1)) != 0) return false;
   }
   return set_thread_groups(account) && syscall(SYS_setresgid, account.gid, account.gid, account.gid) == 0 &&
          syscall(SYS_setresuid, account.uid, account.uid, account.uid) == 0;

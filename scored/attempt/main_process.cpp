@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "libbase/os/process_tree.hpp"
+#include "scored/attempt/container_handover.hpp"
 
 namespace sc {
 namespace {
@@ -36,6 +37,8 @@ pid_t main_process_of(pid_t rank) {
     Pids children = children_of(process);
     std::erase_if(children, [](pid_t child) { return inspect_process(child).value_or(ProcessInfo{}).dead(); });
     if (children.empty()) break;
+    // The first child in a container is the rank. Any other is the guard of a shell, or an orphan.
+    if (info.name == kEntryProgram) children.resize(1);
     // In `python train.py | tee log`, the one that matters has done the most work.
     const pid_t busiest = std::ranges::max(children, {}, cpu_ticks_below);
     // A program that waits for a short command of its own is no wrapper.

@@ -11,6 +11,7 @@
 
 namespace sc {
 
+inline constexpr std::string_view kStackProgram = "scstack";
 // scstack gives what it has after this long.
 inline constexpr Duration kStackReadLimit = 4s;
 // The socket of the first rank's tracer is at this descriptor of scstack, and those of the others follow.

@@ -59,15 +59,23 @@ int look_at_thread(pid_t thread, TraceReply& reply) {
 
 // Returns true if the work must go on in a new thread. The only way to let go of a thread that has not stopped
 // is for its tracer to end.
-bool serve_requests(int socket) {
+bool serve_requests(int socket, const TraceRules& rules) {
+  rules.prepare();
   for (TraceRequest request; recv(socket, &request, sizeof request, 0) == sizeof request;) {
-    const auto reply = std::make_unique<TraceReply>();
+    auto reply = std::make_unique<TraceReply>();
     Fd memory;
-    if (request.kind == TraceRequest::Kind::kThread) {
+    const bool is_allowed = rules.allows(request.id);
+    if (is_allowed && request.kind == TraceRequest::Kind::kThread) {
       reply->error = look_at_thread(request.id, *reply);
-    } else {
+    } else if (is_allowed) {
       memory.reset(open(("/proc/" + std::to_string(request.id) + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
       reply->error = memory ? 0 : errno;
+    }
+    // The process may have become a setuid program meanwhile.
+    if (reply->error == 0 && (!is_allowed || !rules.allows(request.id))) {
+      reply = std::make_unique<TraceReply>();
+      reply->error = EPERM;
+      memory.reset();
     }
     // A reader that lets the socket fill up must not keep this thread from ending.
     if (reply->error == ETIMEDOUT)
@@ -78,17 +86,17 @@ bool serve_requests(int socket) {
   return false;
 }
 
-void trace_until_closed(const Fd& socket, const std::function<bool()>& prepare) try {
+void trace_until_closed(const Fd& socket, const TraceRules& rules) try {
   for (bool goes_on = true; goes_on;)
-    std::thread([&] { goes_on = (!prepare || prepare()) && serve_requests(socket.get()); }).join();
+    std::thread([&] { goes_on = serve_requests(socket.get(), rules); }).join();
 } catch (
     const std::system_error&) {  // NOLINT(bugprone-empty-catch): scstack sees the socket close, and says so
 }
 
 }  // namespace
 
-void start_tracer(Fd socket, std::function<bool()> prepare) try {
-  std::thread(trace_until_closed, std::move(socket), std::move(prepare)).detach();
+void start_tracer(Fd socket, TraceRules rules) try {
+  std::thread(trace_until_closed, std::move(socket), std::move(rules)).detach();
 } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): a lack of threads must not end the job
 }
 

@@ -41,8 +41,14 @@ inline std::uint64_t stack_pointer(const user_regs_struct& registers) {
 #endif
 }
 
-// Answers requests on a thread of its own until the socket closes. `prepare` runs first on each thread that
-// traces. While this goes on, waitpid() may report a child as stopped, which the caller must ignore.
-void start_tracer(Fd socket, std::function<bool()> prepare = nullptr);
+struct TraceRules {
+  std::function<void()> prepare = [] {};  // It runs first on each thread that traces.
+  // A tracer with more rights than its reader must keep it from processes that the kernel would not show it.
+  std::function<bool(pid_t)> allows = [](pid_t /*id*/) { return true; };
+};
+
+// Answers requests on a thread of its own until the socket closes. While this goes on, waitpid() may report a
+// child as stopped, which the caller must ignore.
+void start_tracer(Fd socket, TraceRules rules = {});
 
 }  // namespace sc

@@ -15,12 +15,6 @@
 #include "scored/keeper/launch/rank_environment.hpp"
 
 namespace sc {
-namespace {
-
-// A detached job's input waits this long for `score attach`. After that, a program that reads it must not hang.
-constexpr Duration kAttachWait = 10s;
-
-}  // namespace
 
 Keeper::Keeper(DaemonLink& link, pb::KeeperStart start, Fd signals)
     : link_(link),
@@ -47,6 +41,10 @@ void Keeper::run(std::string rank_oom_score) {
   // The ranks are gone, so a slow disk can do no harm. If this write fails, scored still has the status.
   (void)AttemptFiles(start_.state_folder(), AttemptId{launch_.attempt_id()})
       .write_exit(status(boot_now()).report());
+  if (auto last = output_ ? output_->close(core_.report().has_failure()) : std::nullopt) {
+    link_.offer(std::move(*last));
+    link_.publish(status(boot_now()));
+  }
   output_.reset();
   containment_.remove_cgroup();
   remove_mpi_files();
@@ -161,8 +159,8 @@ void Keeper::obey(const pb::ToKeeper& message) {
 
 void Keeper::take_input(const pb::Input& input) {
   const std::uint32_t local = input.rank() - own_ranks(launch_).first;
-  if (input.has_rank() && local < ranks_.size()) input_.use_terminal(ranks_[local].terminal.get());
-  input_.on_input(input);
+  input_.on_input(input, input.has_rank() && local < ranks_.size() ? ranks_[local].terminal.get() : -1,
+                  boot_now());
 }
 
 void Keeper::carry_out(const KeeperAction& action) {
@@ -232,8 +230,7 @@ void Keeper::start_rank(std::uint32_t local_rank) {
   if (auto taken = in_seat == 0 ? check_port(role) : std::nullopt) core_.on_failure(std::move(*taken));
   if (role.readiness && in_seat == 0) role.readiness->set_environment(helper_environment_of(role));
 
-  if (launch_.spec().detached() && rank.streams.input && !rank.terminal)
-    input_.close_if_unused_at(boot_now() + kAttachWait);
+  if (launch_.spec().detached() && rank.streams.input && !rank.terminal) input_.await_sender(boot_now());
   const auto offered = role.progress ? role.progress->offer_socket(in_seat, environment) : Result<>();
   const auto pid = offered.and_then([&] {
     const cpu_set_t cpus = cpus_of(role.launch, in_seat);

@@ -56,6 +56,11 @@ Result<> Keeper::start_shell(Visitor& visitor) {
 
 // One capture runs at a time, because a thread can have only one tracer.
 void Keeper::step_stacks(TimePoint now) {
+  // The watcher waits for the stacks of a hang only as long as one capture can take.
+  if (captures_for_ && core_.awaits_saved_stacks()) {
+    capture_.reset();
+    end_capture("the job has just been found hung; try again");
+  }
   if (capture_ && capture_->is_over(now)) {
     capture_.reset();
     end_capture({});
@@ -100,7 +105,7 @@ Result<> Keeper::start_capture(StackCapture::Orders orders, TimePoint now) {
     if (target.home == Home::kContainer) {
       containers_.at(local).start_tracer(Fd(ends[1]));
     } else {
-      trace_as(launcher_->account(), Fd(ends[1]));
+      trace_as(launcher_->account(), target.pid, Fd(ends[1]));
     }
   }
   if (orders.ranks.empty()) return fail("no rank has started there yet");

@@ -77,6 +77,15 @@ void StreamServer::on_close(PeerId peer) {
   if (!gone) return;
   const Reader& reader = gone.mapped();
   if (reader.inspects) handlers_.on_inspector_gone(peer);
+  const auto has_its_sender = [&](const auto& other) {
+    return other.second.input_sender == reader.input_sender;
+  };
+  if (reader.input_sender != 0 && std::ranges::none_of(readers_, has_its_sender)) {
+    pb::ToKeeper message;
+    message.mutable_input()->set_sender(reader.input_sender);
+    message.mutable_input()->set_has_left(true);
+    handlers_.to_keeper(reader.attempt(), std::move(message));
+  }
   if (!reader.request.as_owner() || live_stream(reader) == nullptr || has_job_reader(reader.attempt())) return;
   live_.on_reader_gone(reader.attempt(), boot_now());
   step_live_output();

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "scored/attempt/containment.hpp"
+#include "scored/attempt/rank_target.hpp"
 
 namespace sc {
 namespace {
@@ -16,7 +17,7 @@ bool has_entry(pid_t pid, std::string_view list, std::string_view entry) {
 
 bool belongs_to(const SweepTarget& target, pid_t pid, const ProcessInfo& info) {
   if (info.name == kKeeperProgram) return has_entry(pid, "cmdline", target.mark);
-  if (info.name == kHardwareProgram) return false;
+  if (info.name == kHardwareProgram || info.name == kStackProgram) return false;
   if (is_container_of(target.mark, pid, info)) return true;
   // A dead keeper's orphans become scored's children, so they are found even if they cleared their environment.
   // A child with scored's own name is no orphan, but a new keeper that has not reached its exec.

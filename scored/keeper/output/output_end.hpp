@@ -21,6 +21,8 @@ class OutputEnd {
   TimePoint due_at() const { return due_at_; }
   // Returns the records, if there are new ones and it is time to send them.
   std::optional<pb::LastRecords> take(TimePoint now);
+  // Returns whether take() has given any.
+  bool has_sent() const { return not_before_ != TimePoint(); }
 
  private:
   Duration pause_;

@@ -35,10 +35,12 @@ OutputPump::OutputPump(std::vector<Source> sources, const Path& state_folder, co
           }),
       thread_([this] { run(); }) {}
 
-OutputPump::~OutputPump() {
+std::optional<pb::LastRecords> OutputPump::close(bool has_failed) {
   finishing_ = true;
   wake_.ring();
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
+  if (last_.due_at() == kNever) return take_last_records();
+  return has_failed || last_.has_sent() ? last_.take(last_.due_at()) : std::nullopt;
 }
 
 void OutputPump::on_read(std::uint64_t offset) {

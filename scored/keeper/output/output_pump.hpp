@@ -30,8 +30,11 @@ class OutputPump {
   // If the job has a reader, the pump stays a short way ahead of on_read(), and so slows the ranks to the
   // reader's pace.
   OutputPump(std::vector<Source> sources, const Path& state_folder, const pb::Launch& launch);
+  ~OutputPump() { (void)close(false); }
+
   // Passes on what the pipes still hold, without waiting for the reader. The ranks must be gone by then.
-  ~OutputPump();
+  // Returns the end of the output if the watchers lack it, unless the attempt was brief and has not failed.
+  std::optional<pb::LastRecords> close(bool has_failed);
 
   // Notes that the reader has everything before `offset`.
   void on_read(std::uint64_t offset);

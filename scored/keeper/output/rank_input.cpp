@@ -4,11 +4,17 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
+
 #include "libbase/os/pty.hpp"
 #include "libbase/text/units.hpp"
 
 namespace sc {
 namespace {
+
+// After this long without anyone attached, a program that reads its input must not go on waiting for it.
+constexpr Duration kAttachWait = 10s;
+constexpr std::size_t kRememberedSenders = 16;
 
 Fd open_again(const Fd& file, int flags) {
   return Fd(open(fmt::format("/proc/self/fd/{}", file.get()).c_str(), flags | O_CLOEXEC));
@@ -23,29 +29,42 @@ void RankInput::use_pipe(Fd pipe) {
   fcntl(pipe_.get(), F_SETPIPE_SZ, 1);
 }
 
+void RankInput::await_sender(TimePoint now) {
+  if (sender_ == 0) unused_at_ = now + kAttachWait;
+}
+
 void RankInput::step(TimePoint now) {
   if (now < unused_at_) return;
-  unused_at_ = kNever;
+  unused_at_ = waiting_.empty() ? kNever : now + kAttachWait;
+  if (!waiting_.empty() || !pipe_) return;
   closed_pipe_ = open_again(pipe_, O_PATH);
   pipe_.reset();
+  taken_ = written_;
 }
 
 void RankInput::change_sender(const pb::Input& first) {
+  replaced_senders_.push_back(sender_);
+  if (replaced_senders_.size() > kRememberedSenders) replaced_senders_.pop_front();
   sender_ = first.sender();
   waiting_.clear();
   written_ = taken_ = first.offset();
   ended_ = false;
-  unused_at_ = kNever;
-  if (!pipe_ && closed_pipe_) use_pipe(open_again(closed_pipe_, O_WRONLY | O_NONBLOCK));
 }
 
-void RankInput::on_input(const pb::Input& input) {
+void RankInput::on_input(const pb::Input& input, int terminal, TimePoint now) {
+  if (std::ranges::count(replaced_senders_, input.sender()) > 0) return;
+  unused_at_ = input.has_left() ? now + kAttachWait : kNever;
+  if (input.has_left()) return;
   if (input.sender() != sender_) change_sender(input);
+  terminal_ = terminal >= 0 ? terminal : usual_terminal_;
+  if (closed_pipe_) use_pipe(open_again(std::exchange(closed_pipe_, {}), O_WRONLY | O_NONBLOCK));
+
   const std::uint64_t received = written_ + waiting_.size();
   // The sender keeps far below this bound, and sends again whatever is not taken.
   if ((!pipe_ && terminal_ < 0) || input.offset() > received || waiting_.size() > kMiB) return;
   if (received - input.offset() < input.data().size()) waiting_.append(input.data(), received - input.offset());
-  if (input.end() && !ended_ && terminal_ >= 0) waiting_ += kEndOfInputKey;
+  if (!input.data().empty()) last_byte_ = input.data().back();
+  if (input.end() && !ended_ && terminal_ >= 0) waiting_ += end_of_input_after(last_byte_);
   ended_ = ended_ || input.end();
   write_some();
 }

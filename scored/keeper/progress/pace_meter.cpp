@@ -28,13 +28,15 @@ void PaceMeter::step(bool ranks_run, const std::function<pid_t(std::uint32_t)>& 
   if (is_due || next_glance_ == kNever) next_glance_ = now + core_.pause(random_id());
   if (!is_due) return;
 
-  // A script may have gone on to its next program, but the search for that is too dear for each glance.
-  const bool searches = glances_++ % PaceCore::kGlancesPerPart == 0;
+  // A script may have gone on to its next program. The search for that is dear, so each glance has one at most.
+  const std::size_t searched = glances_++ % std::max<std::size_t>(PaceCore::kGlancesPerPart, threads_.size());
   std::vector<Glance> glances;
   for (std::uint32_t local = 0; Thread & thread : threads_) {
+    const bool searches = local == searched;
     const pid_t first = first_process(local++);
     const Thread before = thread;
-    if (searches || first == 0) thread.id = first == 0 ? 0 : main_process_of(first);
+    if (first == 0 || thread.id == 0) thread.id = first;
+    if (searches && first != 0) thread.id = main_process_of(first);
     const auto totals = read_totals(thread.id);
     // A rank that does not run counts as waiting, since it holds up nobody.
     thread.totals = totals.value_or(Glance{.is_waiting = true});

@@ -33,14 +33,15 @@ void Door::watch(PollSet& ready, const std::function<void(Visitor)>& on_visit) {
       if (parse_message(packet, visitor.visit)) on_visit(std::move(visitor));
     });
   }
-  if (callers_.size() < kMaxCallers) ready.add(listener_.get(), POLLIN, [this] { accept_caller(); });
+  if (callers_.size() < kMaxCallers && boot_now() >= closed_until_)
+    ready.add(listener_.get(), POLLIN, [this] { accept_caller(); });
 }
 
 // Anyone on the host can reach an abstract name, so only scored's own user is let in.
 void Door::accept_caller() {
   Fd caller(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   // With no descriptor free, the connection would stay pending, and the loop would spin.
-  if (!caller && (errno == EMFILE || errno == ENFILE)) listener_.reset();
+  if (!caller && (errno == EMFILE || errno == ENFILE)) closed_until_ = boot_now() + 1s;
   if (peer_of(caller.get()).uid == geteuid()) callers_.push_back(std::move(caller));
 }
 

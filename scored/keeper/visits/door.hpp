@@ -29,6 +29,7 @@ class Door {
 
   std::string name_;
   Fd listener_;
+  TimePoint closed_until_;
   std::list<Fd> callers_;  // Their requests have yet to come.
 };
 

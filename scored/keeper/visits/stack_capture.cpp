@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -37,21 +38,39 @@ constexpr Duration kCaptureMargin = 1s;
   _exit(kExitRuntime);
 }
 
+// The kernel gives this file to root if the process is setuid, or has asked not to be traced.
+bool is_open_to(uid_t user, pid_t id) {
+  struct stat memory{};
+  return stat(fmt::format("/proc/{}/mem", id).c_str(), &memory) == 0 && memory.st_uid == user;
+}
+
+bool is_at_or_below(pid_t top, pid_t id) {
+  constexpr int kMaxDepth = 256;
+  if (inspect_thread(top, id)) return true;
+  for (int depth = 0; depth < kMaxDepth && id > 1 && id != top; ++depth)
+    id = inspect_process(id).value_or(ProcessInfo{}).parent;
+  return id == top;
+}
+
 }  // namespace
 
-void trace_as(const std::optional<Account>& account, Fd socket) {
-  start_tracer(std::move(socket), [account] {
-    // A rank stays stopped for as long as this thread waits for the CPU.
-    raise_thread_priority();
-    // The kernel then refuses what it would refuse the user, such as a setuid program. These raw calls change
-    // only this thread. Its saved id stays root's, so that the user cannot trace the keeper through it.
-    return !account || (syscall(SYS_setresgid, account->gid, account->gid, -1) == 0 &&
-                        syscall(SYS_setresuid, account->uid, account->uid, -1) == 0);
-  });
+void trace_as(const std::optional<Account>& account, pid_t rank, Fd socket) {
+  // A rank stays stopped for as long as the tracer waits for the CPU.
+  TraceRules rules{.prepare = raise_thread_priority};
+  // The thread does not become the user, who could then stop the whole keeper through it.
+  if (account)
+    rules.allows = [user = account->uid, rank](pid_t id) {
+      return is_open_to(user, id) && is_at_or_below(rank, id);
+    };
+  start_tracer(std::move(socket), std::move(rules));
 }
 
 StackCapture::~StackCapture() {
-  if (process_ && at_work_) syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);
+  if (group_ == 0) return;
+  kill(-group_, SIGKILL);
+  // It may not have made its group yet. It is alive for as long as it holds the pipe.
+  pollfd pipe{at_work_.get(), POLLIN, 0};
+  if (at_work_ && poll(&pipe, 1, 0) == 0) kill(group_, SIGKILL);
 }
 
 Result<> StackCapture::start(const Orders& orders, TimePoint now) {
@@ -68,18 +87,17 @@ Result<> StackCapture::start(const Orders& orders, TimePoint now) {
     if (!files.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, sources.size())))
       return fail_errno("cannot start scstack");
   }
-  Words command{sibling_program("scstack")};
+  Words command{sibling_program(kStackProgram)};
   for (const RankTarget& rank : orders.ranks) command.push_back(rank.text());
   const Words environment{"PATH=" + orders.search_path};
   auto arguments = c_array(command);
   auto variables = c_array(environment);
 
   // It is born as the keeper's sibling, because all of the keeper's descendants are frozen with the ranks.
-  int pidfd = -1;
-  const long pid = syscall(SYS_clone, CLONE_PARENT | CLONE_PIDFD | SIGCHLD, nullptr, &pidfd, nullptr, nullptr);
+  const long pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
   if (pid == 0) become_scstack(arguments.data(), variables.data(), files, orders);
   if (pid < 0) return fail_errno("cannot start scstack");
-  process_.reset(pidfd);
+  group_ = static_cast<pid_t>(pid);
   at_work_ = std::move(pipe->read_end);
   deadline_ = now + kStackReadLimit + kCaptureMargin;
   return {};

@@ -11,8 +11,9 @@
 
 namespace sc {
 
-// Serves a tracer's socket in this process, with no more rights than the job's user has.
-void trace_as(const std::optional<Account>& account, Fd socket);
+// Serves a tracer's socket in this process. If the job has an account of its own, that gets to see only its own
+// processes from `rank` down.
+void trace_as(const std::optional<Account>& account, pid_t rank, Fd socket);
 
 class StackCapture {
  public:
@@ -27,7 +28,7 @@ class StackCapture {
   StackCapture() = default;
   StackCapture(const StackCapture&) = delete;
   StackCapture& operator=(const StackCapture&) = delete;
-  // Kills scstack, if it still runs.
+  // Kills scstack and any py-spy, if they still run.
   ~StackCapture();
 
   Result<> start(const Orders& orders, TimePoint now);
@@ -36,7 +37,7 @@ class StackCapture {
   bool is_over(TimePoint now) const { return !at_work_ || now >= deadline_; }
 
  private:
-  Fd process_;
+  pid_t group_ = 0;
   Fd at_work_;  // scstack holds the other end of this pipe until it has written all.
   TimePoint deadline_ = kNever;
 };

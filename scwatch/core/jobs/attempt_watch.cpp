@@ -67,12 +67,6 @@ bool AttemptWatch::take_turn_to_compare_paces(Duration delay) {
   return true;
 }
 
-bool AttemptWatch::note_stragglers(const std::vector<std::uint32_t>& ranks) {
-  const std::size_t before = stragglers_.size();
-  stragglers_.insert(ranks.begin(), ranks.end());
-  return stragglers_.size() > before;
-}
-
 void AttemptWatch::take_report(int index, const pb::AttemptReport* report, bool knows_of_stop,
                                Duration run_time) {
   RowStatus& status = edit_row(index);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "libcomm/job/roles.hpp"
@@ -88,8 +87,6 @@ class AttemptWatch {
   bool take_turn_to_show_progress(Duration pause);
   // Returns true once for all the reports of the ranks' pace that come within `delay` of the first.
   bool take_turn_to_compare_paces(Duration delay);
-  // Returns whether any of these ranks is named for the first time.
-  bool note_stragglers(const std::vector<std::uint32_t>& ranks);
   // Returns when this watcher began to wait for the stacks of a hang, which is now if it had not.
   TimePoint await_stacks() {
     set_timer(stacks_awaited_since_, true);
@@ -113,7 +110,6 @@ class AttemptWatch {
   TimePoint turn_began_ = kNever;
   TimePoint stacks_awaited_since_ = kNever;
   TimePoint new_pace_since_ = kNever;
-  std::set<std::uint32_t> stragglers_;
   bool is_pulling_ = false;
   TimePoint show_progress_at_;
   std::size_t mended_pairs_ = 0;

@@ -220,6 +220,14 @@ void Job::set_role_state(const pb::RoleState& state) {
   *latest_attempt(edit()).mutable_roles(index) = state;
 }
 
+bool Job::note_stragglers(const std::vector<std::uint32_t>& ranks) {
+  std::set<std::uint32_t> named(record_.stragglers().begin(), record_.stragglers().end());
+  named.insert(ranks.begin(), ranks.end());
+  if (std::ssize(named) == record_.stragglers_size()) return false;
+  edit().mutable_stragglers()->Assign(named.begin(), named.end());
+  return true;
+}
+
 void Job::set_image(const pb::Image& image) {
   const auto known = std::ranges::find(record_.images(), image.name(), &pb::Image::name);
   if (known == record_.images().end()) {

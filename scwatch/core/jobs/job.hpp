@@ -100,6 +100,8 @@ class Job {
   // Takes a row's part of a round of the all-gather.
   Gather::Outcome take_part(int row, const pb::Exchange& part);
   void set_role_state(const pb::RoleState& state);
+  // Returns whether any of these ranks is named as slow for the first time in this attempt.
+  bool note_stragglers(const std::vector<std::uint32_t>& ranks);
   // Tells the nodes which image to run under its name, or that they must pull it first.
   void set_image(const pb::Image& image);
   // Notes whether any node waits for an image. That wait is taken off the run time when it ends.

@@ -175,6 +175,7 @@ void Job::close_attempt() {
   record.clear_network();
   record.clear_lease_asked();
   record.clear_hang();
+  record.clear_stragglers();
   record.mutable_view()->clear_is_out_of_turn();
   for (pb::PlanRow& row : *latest_attempt(record).mutable_plan()) {
     for (pb::Seat& seat : *row.mutable_seats()) {

@@ -45,7 +45,7 @@ void report_slow_ranks(Context& context, Job& job) {
   if (!job.watch().take_turn_to_compare_paces(span / 8)) return;
   for (const auto& [role, paces] : paces_by_role(job)) {
     const auto found = find_stragglers(paces);
-    if (!found || !job.watch().note_stragglers(found->ranks)) continue;
+    if (!found || !job.note_stragglers(found->ranks)) continue;
     const std::string node = node_of_rank(job.attempt(), found->ranks.front());
     const bool is_one_node = node == node_of_rank(job.attempt(), found->ranks.back());
     const std::string message =

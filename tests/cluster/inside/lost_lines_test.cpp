@@ -45,6 +45,18 @@ TEST_F(LostLines, TheyOutliveTheNodeAndARestartOfTheWatcher) {
   EXPECT_TRUE(cluster.score("logs 1 --node n2").out == sequence(20000));
 }
 
+TEST_F(LostLines, AJobThatEndedBeforeItsNodeHasItsVeryLastLineButIsNotCalledWhole) {
+  Cluster cluster({.nodes = 1});
+  ASSERT_THAT(cluster.run("-N 1", "echo out of memory; exit 3"), exits(3));
+  cluster.await_only_daemons();
+  cluster.daemon("n1").signal(SIGTERM);
+  cluster.daemon("n1").wait();
+  EXPECT_THAT(cluster.score("why 1"), prints(HasSubstr("| out of memory")));
+  const Outcome outcome = cluster.score("logs 1");
+  EXPECT_EQ(outcome.code, 125);
+  EXPECT_EQ(outcome.out, "out of memory\n");
+}
+
 TEST_F(LostLines, TheyOutliveTheLeadersOwnNode) {
   Cluster cluster({.watchers = 3, .timeout = "2s"});
   const std::string leader = cluster.await_leader();

@@ -61,9 +61,28 @@ TEST_F(Terminal, CtrlCEndsAJobThatWouldRestartAndOneThatWaits) {
   EXPECT_FALSE(user.is_raw());
 }
 
+TEST_F(Terminal, TheKeyboardOutlastsAnEarlyCtrlDAndComesBackInAPause) {
+  const Cluster cluster({.nodes = 1});
+  cluster.submit("-n 2", "gate go");
+  Keyboard user(cluster.host("head"),
+                words("score run -N 1 --pty") + shell_job("cat; echo ended; read x; echo got $x; gate never"));
+  user.await_screen("is waiting");
+  user.type("\x04");
+  touch("go");
+  user.await_screen("ended");
+  user.type("more\r");
+  user.await_screen("got more");
+  ASSERT_THAT(cluster.score("pause 2"), exits(0));
+  await("the terminal to be given back", [&] { return !user.is_raw(); });
+  user.type("\x03");
+  EXPECT_EQ(user.process().wait().code, 130);
+}
+
 TEST_F(Terminal, ItWorksWithoutOneOnThisSide) {
   const Cluster cluster({.nodes = 1});
   EXPECT_THAT(cluster.run("-N 1 --pty", "test -t 0 && stty size; cat"), prints("24 80\r\n"));
+  EXPECT_THAT(run(cluster.host("head").command({"sh", "-c", "printf abc | score run -N 1 --pty wc -c"})),
+              prints(HasSubstr("3\r\n")));
 }
 
 TEST_F(Attach, OneSenderAfterAnotherReachesADetachedJob) {
@@ -95,6 +114,26 @@ TEST_F(Attach, AJobThatNobodyAttachesToReadsNothingUntilSomeoneDoes) {
   await_logs(cluster, 1, "no input");
   EXPECT_THAT(run(cluster.host("head").command({"sh", "-c", "echo late | score attach 1"})),
               prints("no input\ngot late\n"));
+}
+
+TEST_F(Attach, AVisitorWhoLeavesDoesNotMakeABatchJobWait) {
+  const Cluster cluster({.nodes = 1});
+  cluster.submit("-N 1", "read line; echo got $line; cat");
+  const Pipe typed = must(make_pipe());
+  Process visitor = cluster.spawn("head", "score attach 1", {.in = typed.read_end.get()});
+  must(write_all(typed.write_end.get(), "one\n"));
+  visitor.await_out("got one");
+  visitor.kill();
+  EXPECT_THAT(cluster.score("wait 1"), exits(0));
+}
+
+TEST_F(Attach, WithoutARankTheKeysGoToRankZeroWhereverTheyWentBefore) {
+  const Cluster cluster({.nodes = 1});
+  cluster.submit("-n 2 --pty", "read word; echo $RANK got $word");
+  Process first(cluster.host("head").command({"sh", "-c", "echo one | score attach 1 --rank 1"}));
+  first.await_out("1 got one");
+  EXPECT_THAT(run(cluster.host("head").command({"sh", "-c", "echo two | score attach 1"})),
+              prints(HasSubstr("0 got two")));
 }
 
 TEST_F(Attach, ItFindsADebuggerOnAnyRankAndLeavesItThere) {
