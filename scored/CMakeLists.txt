@@ -64,6 +64,8 @@ target_link_libraries(sckeeper PRIVATE sc_keeper)
 
 add_library(sc_keeper STATIC)
 add_sources(sc_keeper keeper/*.cpp keeper/*/*.cpp)
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+embed_files(sc_keeper scored/keeper/warm/warm_link.hpp warm_hook_files ${CMAKE_CURRENT_SOURCE_DIR}/keeper/warm/warm_hook.py)
 target_link_libraries(sc_keeper PUBLIC sc_attempt sc_container sc_inside sc_keeper_core sc_pattern sc_pmix_proto)
 target_link_libraries(sc_keeper PRIVATE PkgConfig::libelf)
 set_source_files_properties(keeper/launch/open_mpi_settings.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -142,6 +142,9 @@ void NodeDaemon::on_watcher_message(pb::ToNode message) {
     core_.on_answer(message.answer(), boot_now());
     hardware_.on_answer(message.answer());
     step_soon();
+  } else if (message.launch().has_standby()) {
+    if (core_.wants_standby(AttemptId{message.launch().attempt_id()}))
+      keepers_.stand_by(with_own_settings(std::move(*message.mutable_launch())));
   } else if (message.has_launch()) {
     core_.on_launch(std::move(*message.mutable_launch()), boot_now());
     step_soon();
@@ -165,14 +168,18 @@ void NodeDaemon::send_last_records(const pb::FromNode& message) {
   for (WatcherPaths& paths : watchers_) paths.send_if_idle(message);
 }
 
-void NodeDaemon::start_keeper(pb::Launch launch) {
+pb::Launch NodeDaemon::with_own_settings(pb::Launch launch) const {
   if (launch.spec().has_folders()) {
     launch.mutable_copies()->set_ticket_key(
         credentials_.issue(copies_identity(launch.spec().user().name())).key);
     launch.mutable_copies()->set_copy_dir(config_.copy_dir.native());
   }
+  return launch;
+}
+
+void NodeDaemon::start_keeper(pb::Launch launch) {
   hardware_.on_attempt_started();
-  keepers_.start(std::move(launch));
+  keepers_.start(with_own_settings(std::move(launch)));
 }
 
 void NodeDaemon::on_signal(int signal) {
@@ -247,6 +254,7 @@ void NodeDaemon::step() {
                },
                effect);
   }
+  keepers_.drop_standbys([this](AttemptId attempt) { return !core_.wants_standby(attempt); });
   timer_.at(core_.next_deadline(), [this] { step(); });
 }
 

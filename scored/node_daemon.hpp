@@ -34,6 +34,7 @@ class NodeDaemon {
   void on_signal(int signal);
   void tell_watchers(const pb::FromNode& message);
   void send_last_records(const pb::FromNode& message);
+  pb::Launch with_own_settings(pb::Launch launch) const;
   void start_keeper(pb::Launch launch);
   void reload();
   // Schedules a step. Events that arrive together share one step, and so one heartbeat.

@@ -33,7 +33,7 @@ if [[ ${CI:-} == true ]] || ! command -v srun >/dev/null; then
 fi
 # Not every distribution has these. Without one, its tests skip.
 OPTIONAL_TEST_PACKAGES=(chromium python3-torch)
-LINT_PACKAGES=(clang-format-19 "$CLANG_TIDY" shellcheck pyflakes3 eslint node-typescript git)
+LINT_PACKAGES=(clang-format-19 "$CLANG_TIDY" shellcheck pyflakes3 mypy eslint node-typescript git)
 # llvm-19 has the symbolizer, which puts names in a stack trace.
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 # These find the libraries that the .deb depends on.

@@ -25,6 +25,7 @@ inline constexpr auto kWatcherEventTypes = std::to_array<std::string_view>({"nod
                                                                             "job.stopping",
                                                                             "job.restarted",
                                                                             "job.hung",
+                                                                            "job.straggler",
                                                                             "job.partitioned",
                                                                             "job.cleanup_failed",
                                                                             "job.keep_failed",

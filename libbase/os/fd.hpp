@@ -40,6 +40,15 @@ struct Pipe {
 
 // Makes a pipe whose ends both block, and close on exec.
 Result<Pipe> make_pipe();
+struct SocketPair {
+  Fd ours;
+  Fd theirs;
+};
+
+// Makes two connected Unix sockets of a type such as SOCK_STREAM. They block, and close on exec.
+Result<SocketPair> make_socket_pair(int type);
+// Returns a copy that closes on exec. That of a closed descriptor is closed.
+Fd duplicate(const Fd& fd);
 void set_nonblocking(int fd);
 // Blocks until all is written, even if the descriptor is non-blocking. An event loop must not call it.
 Result<> write_all(int fd, std::string_view bytes);

@@ -23,6 +23,7 @@
 #include "score/run/job_from_file.hpp"
 #include "score/run/launch_target.hpp"
 #include "score/run/output_file.hpp"
+#include "score/run/warm_check.hpp"
 #include "score/shell/remote_shell.hpp"
 #include "score/terminal/raw_terminal.hpp"
 
@@ -224,6 +225,10 @@ int run_job(const Path& typed_config, const OptionValues& given, const Words& co
   }
   if (spec.has_terminal()) *spec.mutable_terminal() = window_size_or_usual();
   if (spec.no_input()) dup2(open_file("/dev/null", O_RDONLY).value_or(Fd()).get(), STDIN_FILENO);
+  if (const auto why = spec.warm() ? why_always_cold(spec) : std::nullopt) {
+    print_note("--warm has no effect, because " + *why);
+    spec.clear_warm();
+  }
   warn_of_own_containers(spec);
   const auto target = choose_launch_target(config, *options);
   if (!target) return report(target.error(), kExitUsage);

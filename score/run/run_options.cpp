@@ -272,6 +272,8 @@ const std::vector<RunOption>& run_option_table() {
       {"--share", "", "Take turns with other such jobs on the same slots", job_flag(&Job::set_share)},
       {"--restart", "N|N/DURATION|always",
        "How often to restart after a failure, such as 5 or 5/1h (default: 0)", set_restarts},
+      {"--warm", "", "Keep a Python that has done the imports ready for each rank's restart",
+       job_flag(&Job::set_warm)},
       {"--patience", "DURATION", "How long to wait for a lost node to return",
        job_field(&Job::set_patience, parse_nanoseconds)},
       {"--stop-signal", "SIGNAL", "What asks the ranks to stop (default: TERM)",

@@ -19,6 +19,10 @@ namespace sc {
 inline constexpr int kKeeperLockFd = 3;
 inline constexpr int kKeeperListenerFd = 4;
 inline constexpr int kKeeperConnectionFd = 5;
+// A keeper that waits for its attempt has only this socket of packets. It answers with lines for scored's log.
+inline constexpr int kKeeperWaitingFd = 6;
+inline constexpr std::string_view kStandBy = "stand by";   // A file with a KeeperStart comes with it.
+inline constexpr std::string_view kTakeAttempt = "start";  // The three descriptors above come with it.
 
 // Every rank inherits the attempt's mark in this variable. scored finds a dead keeper's processes by it.
 inline constexpr std::string_view kMarkVariable = "SCORE_ATTEMPT";

@@ -42,10 +42,10 @@ enum class Errand : std::uint8_t {
 };
 
 // With it come a file of NAME=value entries that each end in a zero byte, the rank's three standard streams,
-// and its PMI socket if it has one.
+// and a socket for each of `socket_numbers` that is not 0.
 struct Handover {
   std::uint32_t umask = 0;
-  int pmi_number = 0;  // The descriptor number at which the rank expects its PMI socket.
+  std::array<int, 2> socket_numbers{};  // The descriptor numbers at which the rank expects its sockets.
   std::uint64_t proof = 0;
   // The rank's soft limits are raised to at least these values.
   std::uint64_t open_files = 0;

@@ -70,12 +70,15 @@ void settle_in(const Handover& handover, const std::vector<Fd>& files) {
   if (CPU_COUNT(&handover.cpus) > 0 && sched_setaffinity(0, sizeof handover.cpus, &handover.cpus) != 0)
     quit("the container may not use the rank's CPUs; drop --cpuset-cpus, or --cpus-per-rank");
   umask(handover.umask);
-  const std::array targets{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, handover.pmi_number};
+  const std::array targets{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, handover.socket_numbers[0],
+                           handover.socket_numbers[1]};
   for (std::size_t at = 1; at < files.size() && at <= targets.size(); ++at)
     dup2(files[at].get(), targets[at - 1]);
 }
 
-[[noreturn]] void become_guard(const Handover& handover, const std::vector<Fd>& files) {
+[[noreturn]] void become_guard(Handover handover, const std::vector<Fd>& files) {
+  constexpr int kVisitorFd = 63;
+  handover.socket_numbers = {kVisitorFd, kVisitorFd - 1};
   std::vector<char*> command;
   FILE* words = fdopen(files.back().get(), "r");
   std::size_t size = 0;
@@ -84,8 +87,8 @@ void settle_in(const Handover& handover, const std::vector<Fd>& files) {
   command.push_back(nullptr);
   settle_in(handover, files);
   // The guard does not exec, and would otherwise hold the streams, the tracers' sockets and the keeper's.
-  close_range(STDERR_FILENO + 1, static_cast<unsigned>(handover.pmi_number) - 1, 0);
-  guard_shell(command.data(), handover.pmi_number);
+  close_range(STDERR_FILENO + 1, kVisitorFd - 1, 0);
+  guard_shell(command.data(), kVisitorFd);
 }
 
 [[noreturn]] void become_rank(char** command, const Handover& handover, const std::vector<Fd>& files,

@@ -111,6 +111,8 @@ void NodeCore::apply_list(const pb::Answer& answer, TimePoint now) {
   applied_version_ = answer.version();
   for (auto& attempt : attempts_ | std::views::values) attempt.listed = false;
   announced_.clear();
+  foretold_.clear();
+  for (const std::uint64_t id : answer.standbys()) foretold_.push_back(AttemptId{id});
   // Rule 20: a scored that has just started cannot tell a replaced leader, whose list lacks its successor's
   // attempts. Grants that end this late rest on a proof from after the start, which such a leader cannot have.
   if (answer.term() == 0 || from_stamp(answer.echo() + answer.lease()) - settings_.timeout >= started_)
@@ -386,6 +388,11 @@ std::map<AttemptId, std::vector<pb::Neighbor>> NodeCore::neighbors() const {
     if (attempt.is_live() && attempt.listed && !attempt.neighbors.empty()) found[id] = attempt.neighbors;
   }
   return found;
+}
+
+bool NodeCore::wants_standby(AttemptId attempt) const {
+  if (attempts_.contains(attempt)) return attempts_.at(attempt).unstarted.has_value();
+  return !is_stopping() && (announced_.contains(attempt) || std::ranges::count(foretold_, attempt) > 0);
 }
 
 TimePoint NodeCore::next_deadline() const {

@@ -90,6 +90,9 @@ class NodeCore {
   TimePoint next_deadline() const;
   // Returns the nodes to probe for each attempt whose ranks run.
   std::map<AttemptId, std::vector<pb::Neighbor>> neighbors() const;
+  // Returns whether this attempt is foretold, or is about to start, so that its standby interpreters are of
+  // use.
+  bool wants_standby(AttemptId attempt) const;
   Duration timeout() const { return settings_.timeout; }
   bool is_stopping() const { return presence_ != pb::Heartbeat::STAYING; }
 
@@ -137,6 +140,7 @@ class NodeCore {
   NodeSettings settings_;
   std::map<AttemptId, Attempt> attempts_;
   std::map<AttemptId, Announcement> announced_;
+  std::vector<AttemptId> foretold_;
   std::map<AttemptId, std::deque<pb::Exchange>> contributions_;
   std::vector<pb::Port> ports_;
   bool ports_unread_ = false;

@@ -16,8 +16,9 @@
 
 namespace sc {
 
-Keeper::Keeper(DaemonLink& link, pb::KeeperStart start, Fd signals)
+Keeper::Keeper(DaemonLink& link, pb::KeeperStart start, Fd signals, Standbys& standbys)
     : link_(link),
+      standbys_(standbys),
       start_(std::move(start)),
       launch_(start_.launch()),
       mark_(attempt_mark(AttemptId{launch_.attempt_id()}, launch_.node())),
@@ -76,6 +77,8 @@ TimePoint Keeper::step() {
   measure_pace(now);
   step_stacks(now);
   input_.step(now);
+  imports_.step(now);
+  if (core_.ranks_are_over()) standbys_.drop_all();
   if (core_.ended()) memory_.retire();
   if (core_.needs_cleanup()) step_cleanup(now);
   if (auto last = output_ ? output_->take_last_records() : std::nullopt) link_.offer(std::move(*last));
@@ -86,7 +89,8 @@ TimePoint Keeper::step() {
 TimePoint Keeper::next_deadline(TimePoint now) const {
   TimePoint next = capture_ ? capture_->deadline() : kNever;
   if (cleanup_) return std::min(next, cleanup_->next_deadline());
-  next = std::min({next, core_.next_deadline(now), memory_.next_deadline(), input_.next_deadline()});
+  next = std::min({next, core_.next_deadline(now), memory_.next_deadline(), input_.next_deadline(),
+                   imports_.next_deadline()});
   if (pace_) next = std::min(next, pace_->next_deadline());
   for (const RoleRun& role : roles_) {
     if (role.progress) next = std::min(next, role.progress->core().next_deadline(now));
@@ -116,6 +120,7 @@ void Keeper::wait(TimePoint deadline) {
   ready.add(timer_.get(), POLLIN, [] {});
   for (std::uint32_t local = 0; local < ranks_.size(); ++local) {
     ready.add(ranks_[local].pmi.get(), POLLIN, [this, local] { read_pmi(local); });
+    ranks_[local].warm.watch(ready, [this](const WarmPacket& packet) { on_warm_packet(packet); });
   }
   ready.add(signals_.get(), POLLIN, [this] { on_signals(); });
   ready.add(input_.blocked_fd(), POLLOUT, [this] { input_.write_some(); });
@@ -230,12 +235,15 @@ void Keeper::start_rank(std::uint32_t local_rank) {
   if (auto taken = in_seat == 0 ? check_port(role) : std::nullopt) core_.on_failure(std::move(*taken));
   if (role.readiness && in_seat == 0) role.readiness->set_environment(helper_environment_of(role));
 
-  if (launch_.spec().detached() && rank.streams.input && !rank.terminal) input_.await_sender(boot_now());
+  if (launch_.spec().detached() && local_rank == role.first_local) input_.await_sender(boot_now());
   const auto offered = role.progress ? role.progress->offer_socket(in_seat, environment) : Result<>();
-  const auto pid = offered.and_then([&] {
+  const auto pid = offered.and_then([&]() -> Result<pid_t> {
     const cpu_set_t cpus = cpus_of(role.launch, in_seat);
-    if (!in_container) return launcher_->start(role.role, environment, cpus, rank.streams);
-    return start_container(role, local_rank, environment, cpus).map([] { return pid_t{0}; });
+    if (launch_.spec().warm() && start_warm(local_rank, environment, cpus)) return rank.pid;
+    Words command(role.launch.spec().argv().begin(), role.launch.spec().argv().end());
+    if (records_imports(local_rank)) add_recorder(rank, command, environment);
+    if (!in_container) return launcher_->start(role.role, command, environment, cpus, rank.streams);
+    return start_container(role, local_rank, command, environment, cpus).map([] { return pid_t{0}; });
   });
   rank.streams = {};
   rank.has_started = true;
@@ -280,6 +288,7 @@ void Keeper::reap() {
 }
 
 void Keeper::on_child_exit(pid_t pid, int wait_status) {
+  standbys_.on_child_exit(pid, wait_status);
   if (const auto warning = linger_.on_child_exit(pid, wait_status)) note(*warning);
   if (const auto how = copier_.on_child_exit(pid, wait_status)) core_.on_copier_exit(*how, boot_now());
   for (const WorldRun& world : worlds_ | std::views::values) {
@@ -339,6 +348,7 @@ pb::KeeperStatus Keeper::status(TimePoint now) const {
   if (launch_.spec().has_folders()) *status.mutable_report()->mutable_copies() = copy_report_;
   if (pace_ && !pace_->report().least_waiting().empty())
     *status.mutable_report()->mutable_pace() = pace_->report();
+  status.mutable_report()->mutable_imports()->Add(imports_.settled().begin(), imports_.settled().end());
   status.set_pid(getpid());
   status.set_cgroup(start_.cgroup());
   status.set_output_written(output_ ? output_->written() : 0);

@@ -1,5 +1,5 @@
 // The keeper's shell. It feeds KeeperCore with events and carries out what that decides, until no process of
-// the attempt is left. Its functions are in seven files, by topic.
+// the attempt is left. Its functions are in eight files, by topic.
 #pragma once
 
 #include <deque>
@@ -9,6 +9,7 @@
 
 #include "libbase/time/stopwatch.hpp"
 #include "scored/attempt/containment.hpp"
+#include "scored/core/import_list.hpp"
 #include "scored/core/keeper_core.hpp"
 #include "scored/keeper/contain/cleanup.hpp"
 #include "scored/keeper/contain/image_fetch.hpp"
@@ -25,13 +26,14 @@
 #include "scored/keeper/role_run.hpp"
 #include "scored/keeper/visits/door.hpp"
 #include "scored/keeper/visits/stack_capture.hpp"
+#include "scored/keeper/warm/standbys.hpp"
 
 namespace sc {
 
 class Keeper {
  public:
   // The caller must have blocked all signals. `signals` is a signalfd.
-  Keeper(DaemonLink& link, pb::KeeperStart start, Fd signals);
+  Keeper(DaemonLink& link, pb::KeeperStart start, Fd signals, Standbys& standbys);
 
   // Returns when the attempt has ended on this node. The ranks get `rank_oom_score` as their oom_score_adj.
   void run(std::string rank_oom_score);
@@ -44,6 +46,7 @@ class Keeper {
     Fd pmi;               // The keeper's end of the rank's PMI socket.
     Fd terminal;          // The keeper's end of its terminal, if it has one.
     bool has_started = false;
+    WarmLink warm;
   };
   using Waiter = WorldRun::Waiter;
 
@@ -52,8 +55,6 @@ class Keeper {
   void begin_scans();
   Result<> offer_master_ports();
   Result<> open_streams();
-  // Returns the ends from which the rank's output and, if that is apart, its errors are read.
-  Result<std::vector<Fd>> open_output_of(Rank& rank) const;
   Result<> open_streams_of(const RoleRun& role, std::vector<OutputPump::Source>& sources);
   void step_start(TimePoint now);
   void report_scan(RoleRun& role, TimePoint now);
@@ -117,12 +118,22 @@ class Keeper {
   // keeper_containers.cpp has --container and --cleanup.
   void find_images();
   void step_images();
-  Result<> start_container(const RoleRun& role, std::uint32_t local_rank, const Words& environment,
-                           const cpu_set_t& cpus);
+  RankContainer::Handlers container_handlers(std::uint32_t local_rank);
+  std::string image_of(const RoleRun& role) const;
+  Result<> start_container(const RoleRun& role, std::uint32_t local_rank, const Words& command,
+                           const Words& environment, const cpu_set_t& cpus);
   void on_containers_changed();
   void step_containers();
   void wake_late_containers() const;
   void step_cleanup(TimePoint now);
+
+  // keeper_warm.cpp has --warm.
+  // Gives the attempt to the rank's standby. Returns false if it has none that can take it.
+  bool start_warm(std::uint32_t local_rank, const Words& environment, const cpu_set_t& cpus);
+  bool records_imports(std::uint32_t local_rank) const;
+  void add_recorder(Rank& rank, Words& command, Words& environment);
+  void on_warm_packet(const WarmPacket& packet);
+  void note_cold_start(std::string_view why);
 
   // keeper_visits.cpp has shells and stacks.
   void on_visit(Visitor visitor);
@@ -132,6 +143,7 @@ class Keeper {
   void end_capture(std::string_view failure);
 
   DaemonLink& link_;
+  Standbys& standbys_;
   pb::KeeperStart start_;
   const pb::Launch& launch_;
   std::string mark_;
@@ -165,6 +177,8 @@ class Keeper {
   Fd notes_;
   RankInput input_;
   std::optional<PaceMeter> pace_;
+  ImportList imports_;
+  bool has_noted_cold_start_ = false;
   Door door_;
   std::deque<Visitor> stack_visitors_;
   std::optional<StackCapture> capture_;

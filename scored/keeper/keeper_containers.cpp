@@ -36,16 +36,23 @@ void Keeper::step_images() {
   }
 }
 
-Result<> Keeper::start_container(const RoleRun& role, std::uint32_t local_rank, const Words& environment,
-                                 const cpu_set_t& cpus) {
-  RankContainer::Handlers handlers{
-      .on_failure = [this](pb::Failure failure) { core_.on_failure(std::move(failure)); },
-      .on_rank_exit = [this, local_rank](int wait_status) { on_rank_exit(local_rank, wait_status); },
-      .on_change = [this] { on_containers_changed(); }};
+RankContainer::Handlers Keeper::container_handlers(std::uint32_t local_rank) {
+  return {.on_failure = [this](pb::Failure failure) { core_.on_failure(std::move(failure)); },
+          .on_rank_exit = [this, local_rank](int wait_status) { on_rank_exit(local_rank, wait_status); },
+          .on_change = [this] { on_containers_changed(); }};
+}
+
+// Returns the id that the nodes have agreed on, or nothing for a role that runs on the host.
+std::string Keeper::image_of(const RoleRun& role) const {
+  const std::string& name = role.launch.spec().container_image();
+  return name.empty() ? "" : images_.at(name).steps().outcome().value().value();
+}
+
+Result<> Keeper::start_container(const RoleRun& role, std::uint32_t local_rank, const Words& command,
+                                 const Words& environment, const cpu_set_t& cpus) {
   const std::uint32_t rank = own_ranks(role.launch).first + local_rank - role.first_local;
-  const std::string& image = images_.at(role.launch.spec().container_image()).steps().outcome().value().value();
-  return containers_.try_emplace(local_rank, role.launch, rank, *launcher_, std::move(handlers))
-      .first->second.start(image, environment, cpus, std::move(ranks_[local_rank].streams));
+  return containers_.try_emplace(local_rank, role.launch, rank, *launcher_, container_handlers(local_rank))
+      .first->second.start(image_of(role), command, environment, cpus, std::move(ranks_[local_rank].streams));
 }
 
 void Keeper::on_containers_changed() {

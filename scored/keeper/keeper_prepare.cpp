@@ -1,12 +1,8 @@
 // The keeper's work before any rank starts: the account, the streams, the scans of the programs, and the ports.
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <array>
-
 #include "libbase/exit_codes.hpp"
-#include "libbase/os/pty.hpp"
 #include "libbase/os/random.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/plan.hpp"
@@ -59,6 +55,7 @@ Result<> Keeper::prepare(std::string rank_oom_score) {
   if (!launcher) return fail(launcher.error());
   launcher_ = std::make_unique<RankLauncher>(std::move(*launcher));
   make_roles();
+  standbys_.on_attempt(launch_);
   if (start_.has_inherited_failure()) {
     core_.replace_dead_keeper(start_.inherited_failure(), boot_now());
     return {};
@@ -102,63 +99,35 @@ Result<> Keeper::offer_master_ports() {
   return {};
 }
 
-Result<std::vector<Fd>> Keeper::open_output_of(Rank& rank) const {
-  std::vector<Fd> ends;
-  if (launch_.spec().has_terminal()) {
-    auto pty = open_pty(launch_.spec().terminal().rows(), launch_.spec().terminal().columns());
-    if (!pty) return fail(pty.error());
-    const auto copy = [](const Fd& file) { return Fd(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)); };
-    rank.streams = {copy(pty->slave), copy(pty->slave), copy(pty->slave)};
-    rank.terminal = std::move(pty->master);
-    set_nonblocking(rank.terminal.get());
-    if (!rank.streams.errors || !ends.emplace_back(copy(rank.terminal)))
-      return fail_errno("cannot make a terminal");
-    return ends;
-  }
-  for (Fd* stream : {&rank.streams.output, &rank.streams.errors}) {
-    auto pipe = make_pipe();
-    if (!pipe) return fail(pipe.error());
-    *stream = std::move(pipe->write_end);
-    ends.push_back(std::move(pipe->read_end));
-  }
-  return ends;
-}
-
 Result<> Keeper::open_streams_of(const RoleRun& role, std::vector<OutputPump::Source>& sources) {
   const auto progress_pattern = compile_if_given(role.launch.spec().progress_regex());
   if (!progress_pattern) return fail("finds that --progress-regex {}", progress_pattern.error().message);
   const auto ready_pattern = compile_if_given(role_at(launch_.spec(), role.role).readiness().line());
   if (!ready_pattern) return fail("finds that ready_line {}", ready_pattern.error().message);
 
+  const bool has_input =
+      takes_input(launch_.spec()) && role.role == input_role(launch_.spec()) && role.launch.position() == 0;
   for (std::uint32_t local = role.first_local; local < role.first_local + own_ranks(role.launch).count;
        ++local) {
-    Rank& rank = ranks_[local];
-    auto outputs = open_output_of(rank);
-    if (!outputs) return fail(outputs.error());
-    for (Fd& end : *outputs) {
-      const bool is_error = &end != &outputs->front();
+    const bool gets_input = has_input && local == role.first_local;
+    // A standby has its streams from the start, so the rank has the same, whether it starts warm or not.
+    auto made = standbys_.take_channels(local);
+    auto channels =
+        made ? std::move(*made) : open_channels(launch_.spec(), gets_input, offers_pmi(role.launch));
+    if (!channels) return fail(channels.error());
+    for (Fd& end : channels->outputs) {
+      const bool is_error = &end != &channels->outputs.front();
       sources.push_back({std::move(end),
                          LineAssembler(core_.rank_of(local), is_error, launch_.spec().has_terminal()),
                          *progress_pattern, *ready_pattern, role.seat, local});
     }
-    if (!offers_pmi(role.launch)) continue;
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-      return fail_errno("cannot make a socket");
-    rank.pmi.reset(ends[0]);
-    rank.streams.pmi.reset(ends[1]);
+    Rank& rank = ranks_[local];
+    rank.streams = std::move(channels->ranks_ends);
+    rank.pmi = std::move(channels->pmi);
+    rank.terminal = std::move(channels->terminal);
+    if (gets_input && rank.terminal) input_.use_terminal(rank.terminal.get());
+    if (gets_input && channels->input) input_.use_pipe(std::move(channels->input));
   }
-
-  if (!takes_input(launch_.spec()) || role.role != input_role(launch_.spec()) || role.launch.position() != 0)
-    return {};
-  if (launch_.spec().has_terminal()) {
-    input_.use_terminal(ranks_[role.first_local].terminal.get());
-    return {};
-  }
-  auto pipe = make_pipe();
-  if (!pipe) return fail(pipe.error());
-  ranks_[role.first_local].streams.input = std::move(pipe->read_end);
-  input_.use_pipe(std::move(pipe->write_end));
   return {};
 }
 

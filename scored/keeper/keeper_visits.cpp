@@ -1,5 +1,5 @@
 // The keeper's part in `score shell` and `score stack`, and in saving the stacks of an attempt that has hung.
-#include <fcntl.h>
+#include <sys/socket.h>
 
 #include "libbase/os/process.hpp"
 #include "libcomm/job/plan.hpp"
@@ -47,8 +47,7 @@ Result<> Keeper::start_shell(Visitor& visitor) {
   Words command(shell.argv().begin(), shell.argv().end());
   // The connection stays open here too, for the refusal that may yet follow.
   const RankStreams streams{std::move(visitor.files[0]), std::move(visitor.files[1]),
-                            std::move(visitor.files[2]),
-                            Fd(fcntl(visitor.connection.get(), F_DUPFD_CLOEXEC, 0))};
+                            std::move(visitor.files[2]), duplicate(visitor.connection)};
   if (containers_.contains(local)) return containers_.at(local).start_shell(command, environment, streams);
   command.insert(command.begin(), {sibling_program(kEntryProgram), kGuardOption, std::to_string(kRankPmiFd)});
   return launcher_->start_guest(command, environment, cpus_of(role.launch, in_seat), streams).map([](pid_t) {});
@@ -68,6 +67,8 @@ void Keeper::step_stacks(TimePoint now) {
   while (!capture_ && (core_.awaits_saved_stacks() || !stack_visitors_.empty())) {
     StackCapture::Orders orders;
     if (core_.awaits_saved_stacks()) {
+      // The kernel no longer says what a sleep is for, once a tracer has interrupted it.
+      record_rank_states();
       orders.output = AttemptFiles(start_.state_folder(), AttemptId{launch_.attempt_id()}).stacks_file();
     } else {
       orders.output = std::move(stack_visitors_.front().files.front());
@@ -98,14 +99,13 @@ Result<> Keeper::start_capture(StackCapture::Orders orders, TimePoint now) {
     RankTarget& target = orders.ranks.emplace_back(RankTarget{core_.rank_of(local), first_process_of(local)});
     if (in_container) target.home = core_.is_frozen() ? Home::kFrozenContainer : Home::kContainer;
 
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-      return fail_errno("cannot make a socket");
-    orders.tracers.emplace_back(ends[0]);
+    auto sockets = make_socket_pair(SOCK_SEQPACKET);
+    if (!sockets) return fail(sockets.error());
+    orders.tracers.push_back(std::move(sockets->theirs));
     if (target.home == Home::kContainer) {
-      containers_.at(local).start_tracer(Fd(ends[1]));
+      containers_.at(local).start_tracer(sockets->ours);
     } else {
-      trace_as(launcher_->account(), target.pid, Fd(ends[1]));
+      trace_as(launcher_->account(), target.pid, std::move(sockets->ours));
     }
   }
   if (orders.ranks.empty()) return fail("no rank has started there yet");

@@ -11,6 +11,7 @@
 #include "libbase/os/process.hpp"
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/keeper/keeper.hpp"
+#include "scored/keeper/warm/waiting_room.hpp"
 
 namespace sc {
 namespace {
@@ -38,13 +39,18 @@ std::string escape_oom_killer() {
 }
 
 int keep() {
+  // This is asked before any file is opened, which could get that number.
+  const bool is_ahead_of_attempt = fcntl(kKeeperWaitingFd, F_GETFD) >= 0;
   Fd signals = take_signals();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   raise_thread_priority();
+  const std::string rank_oom_score = escape_oom_killer();
+  Standbys standbys(rank_oom_score);
+  if (is_ahead_of_attempt && !await_attempt(standbys, signals)) return 0;
   DaemonLink link{Fd(kKeeperListenerFd), Fd(kKeeperConnectionFd)};
   auto start = link.await_start();
   if (!start) return kExitFailure;
-  Keeper(link, std::move(*start), std::move(signals)).run(escape_oom_killer());
+  Keeper(link, std::move(*start), std::move(signals), standbys).run(rank_oom_score);
   return 0;
 }
 

@@ -1,7 +1,5 @@
 #include "scored/output/shell_relay.hpp"
 
-#include <fcntl.h>
-
 #include "libbase/os/pty.hpp"
 #include "libbase/text/signals.hpp"
 #include "libbase/text/units.hpp"
@@ -19,9 +17,9 @@ constexpr std::size_t kMaxBytesAfterEnd = 2 * kMiB;
 Result<std::vector<Fd>> ShellRelay::open_streams(const pb::ShellRequest::Start& request) {
   std::vector<Fd> theirs;
   const auto add = [&](Stream& stream, const Fd& our_end, const Fd& their_end) {
-    Fd ours(fcntl(our_end.get(), F_DUPFD_CLOEXEC, 0));
+    Fd ours = duplicate(our_end);
     if (ours) stream.watch = std::make_unique<FdWatch>(loop_, std::move(ours));
-    return theirs.emplace_back(fcntl(their_end.get(), F_DUPFD_CLOEXEC, 0)) && stream.watch;
+    return theirs.emplace_back(duplicate(their_end)) && stream.watch;
   };
   if (has_terminal_) {
     auto pty = open_pty(request.terminal().rows(), request.terminal().columns());

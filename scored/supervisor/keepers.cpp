@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "libbase/os/fd_passing.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/overloaded.hpp"
 #include "libbase/time/clock.hpp"
@@ -14,16 +15,20 @@
 namespace sc {
 namespace {
 
-// Notes the start in the state folder, and forks a keeper that inherits the attempt's lock and socket.
-Result<pid_t> claim_and_fork(const AttemptFiles& files, const pb::KeeperStart& start, const Fd& socket) {
+// Notes the start in the state folder, and forks a keeper that inherits the attempt's lock and socket. If one
+// is `waiting`, it is given those instead.
+Result<> claim_and_fork(const AttemptFiles& files, const pb::KeeperStart& start, const Fd& socket,
+                        const Fd& waiting) {
   const std::string mark = attempt_mark(AttemptId{start.launch().attempt_id()}, start.launch().node());
   const auto claim = start.has_inherited_failure()
                          ? files.claim_again()
                          : files.claim(start.cgroup(), start.launch().spec().user().name());
   if (!claim) return fail(claim.error());
   if (is_task(JobId{start.launch().job_id()})) files.mark_as_task();
-  return spawn({sibling_program(kKeeperProgram), mark},
-               {-1, -1, -1, claim->lock.get(), claim->listener.get(), socket.get()});
+  const std::vector handed{claim->lock.get(), claim->listener.get(), socket.get()};
+  if (waiting && send_with_fds(waiting.get(), kTakeAttempt, handed)) return {};
+  return spawn({sibling_program(kKeeperProgram), mark}, {-1, -1, -1, handed[0], handed[1], handed[2]})
+      .map([](pid_t) {});
 }
 
 }  // namespace
@@ -33,6 +38,7 @@ Keepers::Keepers(EventLoop& loop, KeeperSettings settings, Handlers handlers)
       settings_(std::move(settings)),
       handlers_(std::move(handlers)),
       core_(settings_.node, settings_.kill_timeout),
+      waiting_(loop),
       bystanders_(children_of(getpid())),
       timer_(loop),
       prune_timer_(loop),
@@ -50,7 +56,7 @@ void Keepers::adopt(Callback done) {
   step();
 }
 
-void Keepers::start(pb::Launch launch) {
+pb::KeeperStart Keepers::make_start(pb::Launch launch) const {
   const AttemptId attempt{launch.attempt_id()};
   pb::KeeperStart start;
   *start.mutable_launch() = std::move(launch);
@@ -59,6 +65,13 @@ void Keepers::start(pb::Launch launch) {
     start.set_cgroup(settings_.cgroups.folder / ("score-" + mark(attempt)));
   start.set_can_fork_into_cgroup(settings_.cgroups.can_fork_into);
   start.set_open_file_limit(settings_.open_file_limit);
+  return start;
+}
+
+void Keepers::start(pb::Launch launch) {
+  const AttemptId attempt{launch.attempt_id()};
+  pb::KeeperStart start = make_start(std::move(launch));
+  if (const auto cgroup = waiting_.cgroup_of(attempt)) start.set_cgroup(*cgroup);
   core_.start(std::move(start));
   if (on_start_) on_start_(attempt);
   step();
@@ -111,15 +124,18 @@ void Keepers::spawn_keeper(pb::KeeperStart start) {
   // The keeper's end stays open until the result is in, or a failed start would look like a dead keeper.
   const auto theirs = std::make_shared<Fd>(ends[1]);
   ++starting_;
-  starter_.run([place = files(attempt), message = std::move(message),
-                theirs] { return claim_and_fork(place, message.start(), *theirs); },
-               [this, attempt, theirs](const Result<pid_t>& pid) {
-                 --starting_;
-                 *theirs = Fd();
-                 if (pid) return;
-                 core_.on_spawn_failed(attempt, pid.error().message, boot_now());
-                 step();
-               });
+  starter_.run(
+      [place = files(attempt), message = std::move(message), theirs,
+       waiting = std::make_shared<Fd>(waiting_.take(attempt))] {
+        return claim_and_fork(place, message.start(), *theirs, *waiting);
+      },
+      [this, attempt, theirs](const Result<>& started) {
+        --starting_;
+        *theirs = Fd();
+        if (started) return;
+        core_.on_spawn_failed(attempt, started.error().message, boot_now());
+        step();
+      });
 }
 
 void Keepers::link(AttemptId attempt, Fd socket) {

@@ -9,6 +9,7 @@
 #include "scored/core/supervisor_core.hpp"
 #include "scored/supervisor/keeper_link.hpp"
 #include "scored/supervisor/sweep.hpp"
+#include "scored/supervisor/waiting_keepers.hpp"
 
 namespace sc {
 
@@ -37,6 +38,9 @@ class Keepers {
   // so it must be called before the first heartbeat.
   void adopt(Callback done);
   void start(pb::Launch launch);
+  // Has a keeper hold standby interpreters for an attempt that is foretold, or tells it of more to import.
+  void stand_by(pb::Launch launch) { waiting_.order(make_start(std::move(launch))); }
+  void drop_standbys(const std::function<bool(AttemptId)>& is_useless) { waiting_.drop(is_useless); }
   // Sets a callback that hears of each start before the attempt has any file.
   void on_start(std::function<void(AttemptId)> callback) { on_start_ = std::move(callback); }
   // These two do nothing if the attempt's keeper is gone.
@@ -58,6 +62,7 @@ class Keepers {
  private:
   AttemptFiles files(AttemptId attempt) const { return {settings_.state_folder, attempt}; }
   std::string mark(AttemptId attempt) const { return attempt_mark(attempt, settings_.node); }
+  pb::KeeperStart make_start(pb::Launch launch) const;
   void on_deadline();
   void step();
   void carry_out(SupervisorEffect& effect);
@@ -70,6 +75,7 @@ class Keepers {
   KeeperSettings settings_;
   Handlers handlers_;
   SupervisorCore core_;
+  WaitingKeepers waiting_;
   Pids bystanders_;
   std::map<AttemptId, KeeperLink> links_;
   std::size_t starting_ = 0;

@@ -2,6 +2,7 @@
 add_executable(peers_bench)
 add_sources(peers_bench peers_bench.cpp peers/*.cpp)
 target_link_libraries(peers_bench PRIVATE sc_harness)
+target_compile_definitions(peers_bench PRIVATE SCOREWATCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_executable(limits_bench limits_bench.cpp)
 target_link_libraries(limits_bench PRIVATE sc_harness)

@@ -17,11 +17,16 @@ struct Work {
 };
 
 int run_works(const Words& arguments) {
-  const std::vector<Work> works{
-      {"launch", compare_launch, {4, 16, 64}}, {"mpi", compare_mpi_start, {16}},
-      {"array", compare_array, {4}},           {"kill", compare_killed_rank, {4}},
-      {"cut", compare_cut_node, {4, 64}},      {"output", compare_output, {4}},
-      {"idle", compare_idle_node, {1}},        {"watcher", measure_watcher, {500, 1000, 2000}}};
+  const std::vector<Work> works{{"launch", compare_launch, {4, 16, 64}},
+                                {"mpi", compare_mpi_start, {16}},
+                                {"array", compare_array, {4}},
+                                {"kill", compare_killed_rank, {4}},
+                                {"cut", compare_cut_node, {4, 64}},
+                                {"output", compare_output, {4}},
+                                {"ddp-kill", compare_training_after_kill, {2}},
+                                {"ddp-cut", compare_training_after_loss, {2}},
+                                {"idle", compare_idle_node, {1}},
+                                {"watcher", measure_watcher, {500, 1000, 2000}}};
   const int size = arguments.size() == 2 ? parse_number<int>(arguments[1]).value_or(0) : 0;
   std::vector<std::function<int()>> parts{[] {
     print_versions();

@@ -35,7 +35,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/build/nvml/nvml.h)
 endif()
 
 foreach(script gate serve_once_there.py torch_checkpoints.py torch_crash.py torch_deadlock.py
-  torch_elastic.py torch_loop.py torch_serve.py torch_stuck.py torch_sum.py torch_train.py)
+  torch_elastic.py torch_loop.py torch_serve.py torch_steps.py torch_stuck.py torch_sum.py torch_train.py)
   configure_file(${script} ${test_programs_dir}/${script} COPYONLY)
 endforeach()
 

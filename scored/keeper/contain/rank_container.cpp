@@ -48,14 +48,14 @@ Result<Fd> store_words(const Words& words) {
 
 }  // namespace
 
-Result<> RankContainer::start(const std::string& image, const Words& environment, const cpu_set_t& cpus,
-                              RankStreams streams) {
+Result<> RankContainer::start(const std::string& image, const Words& command, const Words& environment,
+                              const cpu_set_t& cpus, RankStreams streams) {
   cpus_ = cpus;
   const pb::JobSpec& spec = launch_.spec();
   const Words extra_arguments(spec.container_arguments().begin(), spec.container_arguments().end());
   Words argv{sibling_program(kDockerProgram), "run", image, std::to_string(extra_arguments.size())};
   argv.insert(argv.end(), extra_arguments.begin(), extra_arguments.end());
-  argv.insert(argv.end(), spec.argv().begin(), spec.argv().end());
+  argv.insert(argv.end(), command.begin(), command.end());
   Words client_environment = environment;
   const Words kept(spec.folders().kept().begin(), spec.folders().kept().end());
   if (!kept.empty()) client_environment.push_back(fmt::format("{}={}", kKeptFoldersVariable, shell_join(kept)));
@@ -149,10 +149,12 @@ Result<> RankContainer::hand_over() {
   if (!streams_.input) streams_.input.reset(open("/dev/null", O_RDONLY | O_CLOEXEC));
   std::vector<int> descriptors{variables->get(), streams_.input.get(), streams_.output.get(),
                                streams_.errors.get()};
-  if (streams_.pmi) descriptors.push_back(streams_.pmi.get());
+  for (const Fd* socket : {&streams_.pmi, &streams_.warm}) {
+    if (*socket) descriptors.push_back(socket->get());
+  }
   const pb::JobSpec& spec = launch_.spec();
   Handover handover{spec.umask(),
-                    kRankPmiFd,
+                    {streams_.pmi ? kRankPmiFd : kRankWarmFd, kRankWarmFd},
                     proof_,
                     callers_limit(spec, RLIMIT_NOFILE),
                     std::max(callers_limit(spec, RLIMIT_STACK), kLeastStackBytes),

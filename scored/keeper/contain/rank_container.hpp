@@ -20,8 +20,9 @@ class RankContainer {
       : launch_(launch), rank_(rank), launcher_(launcher), handlers_(std::move(handlers)) {}
 
   // `image` is the id of the image that the nodes have agreed on.
-  Result<> start(const std::string& image, const Words& environment, const cpu_set_t& cpus,
-                 RankStreams streams);
+  Result<> start(const std::string& image, const Words& command, const Words& environment,
+                 const cpu_set_t& cpus, RankStreams streams);
+  void set_handlers(Handlers handlers) { handlers_ = std::move(handlers); }
   bool is_starting() const { return state_ == State::kStarting; }
   // Lets the rank start if the container is ready and `may_run` is set, and enforces the deadline for starting.
   void step(bool may_run, TimePoint now);

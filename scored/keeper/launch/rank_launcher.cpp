@@ -49,7 +49,8 @@ Result<RankLauncher> RankLauncher::make(const pb::KeeperStart& start, std::strin
                                         std::optional<Account> account) {
   Fd cgroup;
   if (!start.cgroup().empty()) {
-    if (mkdir(start.cgroup().c_str(), 0755) == 0)
+    // It is there already if the attempt has standbys.
+    if (mkdir(start.cgroup().c_str(), 0755) == 0 || errno == EEXIST)
       cgroup.reset(open(start.cgroup().c_str(), O_RDONLY | O_CLOEXEC));
     if (!cgroup) return fail_errno("cannot make the cgroup {}", start.cgroup());
   }
@@ -65,11 +66,10 @@ Result<RankLauncher> RankLauncher::make(const pb::KeeperStart& start, std::strin
   return launcher;
 }
 
-Result<pid_t> RankLauncher::start(RoleIndex role, const Words& environment, const cpu_set_t& cpus,
-                                  const RankStreams& streams) const {
-  const auto& argv = options_of(start_->launch().spec(), role).argv();
+Result<pid_t> RankLauncher::start(RoleIndex role, const Words& argv, const Words& environment,
+                                  const cpu_set_t& cpus, const RankStreams& streams) const {
   const RankSettings rank{role, cpus};
-  return fork_child({argv.begin(), argv.end()}, environment, streams, &rank);
+  return fork_child(argv, environment, streams, &rank);
 }
 
 Result<pid_t> RankLauncher::start_helper(const Words& argv, const Words& environment,
@@ -112,7 +112,8 @@ void RankLauncher::become_rank(char** argv, char** environment, const RankStream
   check(!join_cgroup || write_at(cgroup_.get(), "cgroup.procs", "0"), Step::kCgroup);
   write_at(AT_FDCWD, "/proc/self/oom_score_adj", oom_score_);
   check(place(streams.input, STDIN_FILENO) && place(streams.output, STDOUT_FILENO) &&
-            place(streams.errors, STDERR_FILENO) && place(streams.pmi, kRankPmiFd),
+            place(streams.errors, STDERR_FILENO) && place(streams.pmi, kRankPmiFd) &&
+            place(streams.warm, kRankWarmFd),
         Step::kStreams);
   // These are closed before anything can block, because a child that held the keeper's lock or socket would
   // hide the keeper's death.

@@ -15,10 +15,12 @@ namespace sc {
 
 // A rank finds its PMI socket at this descriptor. It is high because shell scripts use 3 to 9 as they please.
 inline constexpr int kRankPmiFd = 63;
+// With --warm, the hook in a rank's Python finds its keeper here.
+inline constexpr int kRankWarmFd = 62;
 
-// These are the rank's ends of its pipes and socket. `input` and `pmi` may be closed.
+// These are the rank's ends of its pipes and socket. All but `output` and `errors` may be closed.
 struct RankStreams {
-  Fd input, output, errors, pmi;
+  Fd input, output, errors, pmi, warm;
 };
 
 // Returns the CPUs that a rank is bound to, which are none if it is not bound. `launch` is that of its role.
@@ -33,8 +35,8 @@ class RankLauncher {
   // Returns a failure if the job's user cannot enter its directory. The keeper asks before any node starts a
   // rank, so that such a job runs nowhere.
   std::optional<pb::Failure> check_directory(TimePoint now) const;
-  // Starts a rank with the role's command. Empty `cpus` leave it unbound.
-  Result<pid_t> start(RoleIndex role, const Words& environment, const cpu_set_t& cpus,
+  // Starts a rank of the role. Empty `cpus` leave it unbound.
+  Result<pid_t> start(RoleIndex role, const Words& argv, const Words& environment, const cpu_set_t& cpus,
                       const RankStreams& streams) const;
   // Starts a helper process with the ranks' user, cgroup and directory. Only its exit status shows a failure.
   Result<pid_t> start_helper(const Words& argv, const Words& environment, const RankStreams& streams) const;

@@ -30,7 +30,7 @@ void RankInput::use_pipe(Fd pipe) {
 }
 
 void RankInput::await_sender(TimePoint now) {
-  if (sender_ == 0) unused_at_ = now + kAttachWait;
+  if (sender_ == 0 && pipe_) unused_at_ = now + kAttachWait;
 }
 
 void RankInput::step(TimePoint now) {

@@ -23,6 +23,9 @@ class MemoryWatch {
   // Returns a reading if one is due.
   std::optional<MemoryReading> step(const Containment& job, TimePoint now);
   TimePoint next_deadline() const { return std::min(next_reading_, next_count_); }
+  bool is_short() const { return size_lock_ != 0; }
+  // Returns whether any job on the host is below its own minimum.
+  bool is_any_job_short() const { return is_locked_from(1); }
   // Releases the locks, so that the next largest job can be judged. Call it once the job's processes are gone.
   void retire();
 

@@ -37,8 +37,10 @@ void Answers::send(const Node& node, PeerId peer) {
     assignment = entry.assignment;
     assignment.set_granted(leases_.grant(attempt, entry.row));
   }
+  for (const auto& [job, entry] : lists_.standbys_of(node)) answer.add_standbys(raw(entry.attempt));
   context_.effects.add(watch_effect::SendToNodes{{peer}, std::move(message)});
   send_launches(node, peer);
+  if (!lists_.standbys_of(node).empty()) send_standby_launches(node, peer);
 }
 
 void Answers::send_on_all_paths(const Node& node) {
@@ -57,7 +59,7 @@ void Answers::send_launches(const Node& node, PeerId peer) {
     Job& job = jobs_.at(entry.job());
     const pb::PlanRow& row = job.attempt().plan(entry.row);
     if (row.started() || row.gone() || job.state() == pb::STOPPING) continue;
-    if (peers_.at(peer).backlog + context_.effects.launch_bytes(peer) >= kLaunchBacklog) return;
+    if (!has_room_for_launch(peer)) return;
     // Release 0.1.0 stored no network with an attempt. It is planned once a node has reported its ports.
     if (job.record().network().members_size() != job.attempt().plan_size())
       job.set_network(plan_job_network(ports_, job.plan_nodes()).plan);
@@ -69,6 +71,38 @@ void Answers::send_launches(const Node& node, PeerId peer) {
       *launch.head.mutable_launch()->mutable_copies() = plan_copies(context_.config, ports_, job, entry.row);
     context_.effects.add(std::move(launch));
     launched.insert(attempt);
+  }
+}
+
+bool Answers::has_room_for_launch(PeerId peer) const {
+  return peers_.at(peer).backlog + context_.effects.launch_bytes(peer) < kLaunchBacklog;
+}
+
+// The next attempt is foretold to be like the one that runs. The node finds out later whether it is.
+void Answers::send_standby_launches(const Node& node, PeerId peer) {
+  std::map<JobId, StandbyEntry>& foretold = foretold_[peer];
+  std::erase_if(foretold, [&](const auto& sent) { return !lists_.standbys_of(node).contains(sent.first); });
+  for (const auto& [id, entry] : lists_.standbys_of(node)) {
+    Job* job = jobs_.find(id);
+    if (foretold[id] == entry || job == nullptr || job->state() != pb::RUNNING || !has_room_for_launch(peer))
+      continue;
+    // The job may have moved on since its list was committed, or its nodes may not have agreed on an image yet.
+    const pb::JobRecord& record = job->record();
+    const std::string image = record.images().empty() ? "" : record.images(0).id();
+    if (AttemptId{record.next_attempt_id()} != entry.attempt || (has_containers(job->spec()) && image.empty()))
+      continue;
+
+    watch_effect::SendLaunch order{peer, {}, job->wire_spec()};
+    pb::Launch& launch = *order.head.mutable_launch() = make_launch(context_.config, *job, entry.row);
+    launch.set_node(node.name());
+    launch.set_attempt_id(raw(entry.attempt));
+    launch.set_earlier_attempts(launch.earlier_attempts() + 1);
+    add_addresses(ports_, {job->spec(), job->attempt(), record.network(), job->plan_nodes()}, entry.row,
+                  launch);
+    *launch.mutable_standby()->mutable_imports() = record.imports();
+    launch.mutable_standby()->set_image(image);
+    context_.effects.add(std::move(order));
+    foretold[id] = entry;
   }
 }
 

@@ -25,10 +25,15 @@ class Answers {
   void send_on_all_paths(const Node& node);
   // Tells a daemon why the watcher does not accept it.
   void refuse(PeerId peer, const pb::Heartbeat& heartbeat, const std::string& why);
-  void on_disconnected(PeerId peer) { launched_.erase(peer); }
+  void on_disconnected(PeerId peer) {
+    launched_.erase(peer);
+    foretold_.erase(peer);
+  }
 
  private:
   void send_launches(const Node& node, PeerId peer);
+  void send_standby_launches(const Node& node, PeerId peer);
+  bool has_room_for_launch(PeerId peer) const;
 
   Context& context_;
   const Peers& peers_;
@@ -38,6 +43,7 @@ class Answers {
   const NodeLists& lists_;
   const ClusterStopper& stopper_;
   std::map<PeerId, std::set<AttemptId>> launched_;  // A launch is sent only once on each connection.
+  std::map<PeerId, std::map<JobId, StandbyEntry>> foretold_;
 };
 
 }  // namespace sc

@@ -8,6 +8,9 @@
 namespace sc {
 namespace {
 
+// Each standby takes the memory of an interpreter, and few failures need more than one spare.
+constexpr std::size_t kMaxWarmSpares = 2;
+
 pb::Wanted wanted_for(const pb::JobRecord& job) {
   if (job.view().state() == pb::STOPPING) return job.stop().without_grace() ? pb::WANT_KILL : pb::WANT_STOP;
   return job.view().state() == pb::PAUSED || job.view().is_out_of_turn() ? pb::WANT_PAUSE : pb::WANT_RUN;
@@ -35,7 +38,8 @@ void list_neighbors(const pb::JobRecord& job, const std::string& node, int row, 
 
 }  // namespace
 
-NodeLists::NodeLists(const Nodes& nodes, const pb::Batch& stored) : nodes_(nodes), lists_(nodes.size()) {
+NodeLists::NodeLists(const Nodes& nodes, const pb::Batch& stored)
+    : nodes_(nodes), lists_(nodes.size()), standbys_(nodes.size()) {
   update(stored);
 }
 
@@ -48,9 +52,49 @@ std::set<const Node*> NodeLists::update(const pb::Batch& batch) {
     } else {
       put(job, *view.attempts().rbegin(), changed);
     }
+    set_standbys(JobId{view.id()}, plan_standbys(job), changed);
   }
-  for (const auto job : batch.dropped_jobs()) remove(JobId{job}, changed);
+  for (const auto job : batch.dropped_jobs()) {
+    remove(JobId{job}, changed);
+    set_standbys(JobId{job}, {}, changed);
+  }
   return changed;
+}
+
+// The standbys stay while the job waits to restart, unless it has made room for another.
+std::map<const Node*, StandbyEntry> NodeLists::plan_standbys(const pb::JobRecord& job) const {
+  std::map<const Node*, StandbyEntry> wanted;
+  if (job.next_attempt_id() == 0 || job.imports().empty() || has_ended(job.view().state())) return wanted;
+  const pb::Attempt& attempt = *job.view().attempts().rbegin();
+  if (attempt.ending() == "preempted") return wanted;
+  StandbyEntry entry{AttemptId{job.next_attempt_id()}, -1,
+                     std::hash<std::string>()(join({job.imports().begin(), job.imports().end()}, " "))};
+  for (const Node* node : nodes_.in_plan_of(attempt)) {
+    ++entry.row;
+    wanted[node] = entry;
+  }
+  const std::size_t most = wanted.size() + kMaxWarmSpares;
+  for (const Node& node : nodes_) {
+    if (node.config().spare && wanted.size() < most) wanted.emplace(&node, entry);
+  }
+  return wanted;
+}
+
+void NodeLists::set_standbys(JobId job, const std::map<const Node*, StandbyEntry>& wanted,
+                             std::set<const Node*>& changed) {
+  if (const auto before = standby_nodes_.extract(job)) {
+    for (const Node* node : before.mapped()) {
+      if (wanted.contains(node)) continue;
+      standbys_[node->index()].erase(job);
+      changed.insert(node);
+    }
+  }
+  for (const auto& [node, entry] : wanted) {
+    standby_nodes_[job].push_back(node);
+    StandbyEntry& known = standbys_[node->index()][job];
+    if (known != entry) changed.insert(node);
+    known = entry;
+  }
 }
 
 void NodeLists::put(const pb::JobRecord& job, const pb::Attempt& attempt, std::set<const Node*>& changed) {

@@ -80,6 +80,7 @@ void Reports::take_report(const ListEntry& entry, const pb::Heartbeat& heartbeat
     job.on_failure(node.name(), report->failure(), context_.now() - age);
   }
   if (!report->rank_states().empty()) take_rank_states(job, row, report->rank_states());
+  if (!report->imports().empty()) job.set_imports(report->imports());
   if (job.watch().row(row).stuck) leases_.withhold(job.attempt_id(), row);
   job.advance_row(row, report->phase() != pb::AttemptReport::STARTING,
                   report->phase() == pb::AttemptReport::ENDED && report->survivors().empty());

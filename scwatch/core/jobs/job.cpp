@@ -102,7 +102,8 @@ void Job::start(pb::Attempt planned) {
   edit().set_orphan_limit(orphan_limit_of(context_.config, spec_).count());
   const std::string ranks =
       count_of(planned.plan().rbegin()->first_rank() + planned.plan().rbegin()->ranks(), "rank");
-  planned.set_id(context_.random() | 1U);
+  planned.set_id(record_.next_attempt_id() != 0 ? record_.next_attempt_id() : context_.random() | 1U);
+  if (spec_.warm()) edit().set_next_attempt_id(context_.random() | 1U);
   planned.set_number(has_run() ? attempt().number() + 1 : 1);
   planned.set_started_unix_ms(context_.unix_ms());
   planned.set_nodes(fold_hostlist(nodes_of(planned)));
@@ -226,6 +227,10 @@ bool Job::note_stragglers(const std::vector<std::uint32_t>& ranks) {
   if (std::ssize(named) == record_.stragglers_size()) return false;
   edit().mutable_stragglers()->Assign(named.begin(), named.end());
   return true;
+}
+
+void Job::set_imports(const google::protobuf::RepeatedPtrField<std::string>& imports) {
+  if (!std::ranges::equal(imports, record_.imports())) *edit().mutable_imports() = imports;
 }
 
 void Job::set_image(const pb::Image& image) {

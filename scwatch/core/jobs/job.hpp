@@ -102,6 +102,8 @@ class Job {
   void set_role_state(const pb::RoleState& state);
   // Returns whether any of these ranks is named as slow for the first time in this attempt.
   bool note_stragglers(const std::vector<std::uint32_t>& ranks);
+  // Takes what the standbys of the next attempt should import.
+  void set_imports(const google::protobuf::RepeatedPtrField<std::string>& imports);
   // Tells the nodes which image to run under its name, or that they must pull it first.
   void set_image(const pb::Image& image);
   // Notes whether any node waits for an image. That wait is taken off the run time when it ends.

@@ -6,23 +6,12 @@
 #include "libbase/os/random.hpp"
 #include "scored/attempt/host_memory.hpp"
 #include "tests/cluster/fixture.hpp"
+#include "tests/cluster/harness/meminfo.hpp"
 
 namespace sc::test {
 namespace {
 
 using Fitness = ClusterTest;
-
-// Rewrites the fake meminfo file. It writes in place, because a mount would not follow a replaced file.
-void set_available_memory(int gibibytes) {
-  must(write_all(must(open_file("meminfo", O_WRONLY)).get(),
-                 fmt::format("MemTotal: 134217728 kB\nMemAvailable: {:9} kB\n", gibibytes << 20)));
-}
-
-void mount_meminfo(Cluster& cluster, const std::string& node) {
-  touch("meminfo");
-  set_available_memory(100);
-  must_run(cluster.host(node).command(words("mount --bind meminfo /proc/meminfo")));
-}
 
 // Makes a memory cgroup for the test, below the one that the test runs in.
 class MemoryLimit {

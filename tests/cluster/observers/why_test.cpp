@@ -128,7 +128,7 @@ TEST_F(Why, AHangAJobThatDidNotFailAndSubjectsThatDoNotExist) {
               exits(124));
   ASSERT_THAT(cluster.run("", "true"), exits(0));
   EXPECT_THAT(cluster.score("why last"),
-              prints(AllOf(HasSubstr("it hung"), HasSubstr("(sleep, state S"), HasSubstr("| step 7"))));
+              prints(AllOf(HasSubstr("it hung"), HasSubstr("rank 0 on n1 is in `"), HasSubstr("| step 7"))));
   EXPECT_THAT(cluster.score("why 2"), prints(HasSubstr("Nothing has failed")));
   EXPECT_THAT(cluster.score("why 3"), exits(1, HasSubstr("there is no job 3")));
   EXPECT_THAT(cluster.score("why 1 --attempt 2"), exits(1, HasSubstr("attempt 2")));

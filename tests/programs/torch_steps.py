@@ -1,0 +1,27 @@
+"""Trains a small model with DistributedDataParallel, and adds a stamp to `journal` after its first step."""
+
+import os
+import time
+
+import torch
+import torch.distributed as dist
+
+dist.init_process_group("gloo")
+model = torch.nn.parallel.DistributedDataParallel(
+    torch.nn.Sequential(torch.nn.Linear(64, 256), torch.nn.ReLU(), torch.nn.Linear(256, 1)))
+optimizer = torch.optim.AdamW(model.parameters())
+
+
+def step():
+    optimizer.zero_grad()
+    model(torch.randn(32, 64)).square().mean().backward()
+    optimizer.step()
+
+
+step()
+with open("journal", "a") as journal:
+    print(0, dist.get_rank(), os.getpid(), 0, time.clock_gettime_ns(time.CLOCK_BOOTTIME), file=journal)
+while True:
+    step()
+    # This stands for the time in which a real rank waits for its GPU.
+    time.sleep(0.1)
