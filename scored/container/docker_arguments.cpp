@@ -181,6 +181,12 @@ bool describes_the_host(std::string_view name) {
 
 }  // namespace
 
+Words entrypoint_to_run(const ContainerPlan& plan) {
+  const Words chosen = values_of(plan.extra_arguments, "--entrypoint");
+  if (chosen.empty()) return plan.image_entrypoint;
+  return chosen.back().empty() ? Words() : Words{chosen.back()};
+}
+
 Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host) {
   // --ipc=host brings the host's /dev/shm along, and with it the PMIx server's folder.
   Words words{"run", "--rm", "--pull=never", "--ipc=host",
@@ -206,13 +212,9 @@ Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host)
   const std::string our_entrypoint = fmt::format("--entrypoint={}", kEntryInside);
   words.push_back(our_entrypoint);
   append(words, host.nvidia ? without_all_gpus(plan.extra_arguments) : plan.extra_arguments);
-  Words entrypoint = plan.image_entrypoint;
-  if (const Words chosen = values_of(plan.extra_arguments, "--entrypoint"); !chosen.empty()) {
-    entrypoint = chosen.back().empty() ? Words() : Words{chosen.back()};
-    words.push_back(our_entrypoint);
-  }
+  if (!values_of(plan.extra_arguments, "--entrypoint").empty()) words.push_back(our_entrypoint);
   append(words, {"--", plan.image, plan.mark});
-  append(words, entrypoint);
+  append(words, entrypoint_to_run(plan));
   append(words, plan.command);
   return words;
 }

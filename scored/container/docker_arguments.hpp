@@ -34,6 +34,8 @@ struct ContainerPlan {
   Words kept_elsewhere;  // The kept folders that `directory` does not hold.
 };
 
+// Returns the entry point that the user has chosen, or else the image's.
+Words entrypoint_to_run(const ContainerPlan& plan);
 // Returns the words that follow `docker` or `podman` on the command line.
 Words docker_run_arguments(const ContainerPlan& plan, const ContainerHost& host);
 // Returns the variables for a rank in a container. It leaves out those that describe the host's software or

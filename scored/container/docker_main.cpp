@@ -75,6 +75,9 @@ Result<> run_container(ContainerPlan plan) {
   auto entrypoint = entrypoint_of(plan.image);
   if (!entrypoint) return fail(entrypoint.error());
   plan.image_entrypoint = std::move(*entrypoint);
+  // An entry point may do anything, so it must not run beside the attempt that is alive.
+  if (environment_value("SCORE_WARM_ROLE") == "stand by" && !entrypoint_to_run(plan).empty())
+    return fail("a standby may not run an ENTRYPOINT; drop it with --container-arg --entrypoint=");
   plan.mark = own_mark();
   plan.entry_program = entry_program;
   plan.directory = working_directory();

@@ -235,7 +235,7 @@ void Keeper::start_rank(std::uint32_t local_rank) {
   if (auto taken = in_seat == 0 ? check_port(role) : std::nullopt) core_.on_failure(std::move(*taken));
   if (role.readiness && in_seat == 0) role.readiness->set_environment(helper_environment_of(role));
 
-  if (launch_.spec().detached() && local_rank == role.first_local) input_.await_sender(boot_now());
+  if (launch_.spec().detached() && rank.gets_input) input_.await_sender(boot_now());
   const auto offered = role.progress ? role.progress->offer_socket(in_seat, environment) : Result<>();
   const auto pid = offered.and_then([&]() -> Result<pid_t> {
     const cpu_set_t cpus = cpus_of(role.launch, in_seat);

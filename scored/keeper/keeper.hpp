@@ -46,6 +46,7 @@ class Keeper {
     Fd pmi;               // The keeper's end of the rank's PMI socket.
     Fd terminal;          // The keeper's end of its terminal, if it has one.
     bool has_started = false;
+    bool gets_input = false;
     WarmLink warm;
   };
   using Waiter = WorldRun::Waiter;

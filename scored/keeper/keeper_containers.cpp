@@ -78,8 +78,11 @@ void Keeper::step_containers() {
 
 // Thaws the containers that the keeper does not know yet. scored may have frozen one before it could call.
 void Keeper::wake_late_containers() const {
-  if (std::ranges::all_of(containers_ | std::views::values, &RankContainer::pid)) return;
-  signal_processes(find_containers(mark_), SIGCONT);
+  const bool knows_all = std::ranges::all_of(containers_ | std::views::values, &RankContainer::pid);
+  if (knows_all && !standbys_.holds_containers()) return;
+  const Pids first_processes = find_containers(mark_);
+  signal_processes(first_processes, SIGCONT);
+  signal_processes(descendants_of(first_processes), SIGCONT);
 }
 
 void Keeper::step_cleanup(TimePoint now) {
@@ -87,7 +90,7 @@ void Keeper::step_cleanup(TimePoint now) {
   if (!launcher_) return core_.on_cleaned_up({});
   if (!cleanup_) {
     const bool may_have_left_any =
-        start_.has_inherited_failure() ||
+        start_.has_inherited_failure() || standbys_.has_started_any() ||
         std::ranges::any_of(containers_ | std::views::values, &RankContainer::may_be_listed);
     std::optional<Words> docker_environment;
     std::vector<Cleanup::Command> commands;

@@ -2,6 +2,8 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <csignal>
+
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/random.hpp"
 #include "libcomm/job/job_spec.hpp"
@@ -56,6 +58,11 @@ Result<> Keeper::prepare(std::string rank_oom_score) {
   launcher_ = std::make_unique<RankLauncher>(std::move(*launcher));
   make_roles();
   standbys_.on_attempt(launch_);
+  // The attempt is over only when the standbys are gone too, which they may be already.
+  if (standbys_.has_started_any()) {
+    core_.on_helper_started();
+    kill(getpid(), SIGCHLD);
+  }
   if (start_.has_inherited_failure()) {
     core_.replace_dead_keeper(start_.inherited_failure(), boot_now());
     return {};
@@ -122,7 +129,9 @@ Result<> Keeper::open_streams_of(const RoleRun& role, std::vector<OutputPump::So
                          *progress_pattern, *ready_pattern, role.seat, local});
     }
     Rank& rank = ranks_[local];
+    rank.gets_input = gets_input;
     rank.streams = std::move(channels->ranks_ends);
+    if (!gets_input && !channels->terminal) rank.streams.input.reset();
     rank.pmi = std::move(channels->pmi);
     rank.terminal = std::move(channels->terminal);
     if (gets_input && rank.terminal) input_.use_terminal(rank.terminal.get());

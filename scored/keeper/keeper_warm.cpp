@@ -11,8 +11,8 @@ bool Keeper::records_imports(std::uint32_t local_rank) const {
 }
 
 bool Keeper::start_warm(std::uint32_t local_rank, const Words& environment, const cpu_set_t& cpus) {
-  auto standby = standbys_.promote(
-      local_rank, {environment, cpus, image_of(role_of(local_rank)), records_imports(local_rank)});
+  auto standby = standbys_.promote(local_rank, {environment, cpus, image_of(role_of(local_rank)),
+                                                records_imports(local_rank), ranks_[local_rank].gets_input});
   if (!standby) {
     if (launch_.earlier_attempts() > 0) note_cold_start(standby.error().message);
     return false;

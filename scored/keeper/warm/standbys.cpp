@@ -99,6 +99,7 @@ Result<> Standbys::start(std::uint32_t local_rank) {
   // Any first rank on a node may turn out to be the one that gets the input.
   auto channels = open_channels(launch().spec(), local_rank == 0, offers_pmi(launch()));
   if (!channels) return fail(channels.error());
+  has_started_any_ = true;
   Standby& standby = standbys_[local_rank];
   standby.environment = to_entries(rank_variables(launch(), local_rank, ""));
   RankStreams streams = copy_of(channels->ranks_ends);
@@ -145,8 +146,7 @@ void Standbys::on_packet(std::uint32_t local_rank, const WarmPacket& packet) {
   --standby.unfinished_lists;
   const auto is_ready = [](const auto& entry) { return entry.second.unfinished_lists == 0; };
   if (standbys_.size() < own_ranks(launch()).count || !std::ranges::all_of(standbys_, is_ready)) return;
-  news_.push_back(fmt::format("the standbys for attempt {} are ready, with {}", launch().earlier_attempts() + 1,
-                              count_of(static_cast<std::size_t>(launch().standby().imports_size()), "import")));
+  news_.push_back(fmt::format("the standbys for attempt {} are ready", launch().earlier_attempts() + 1));
 }
 
 void Standbys::on_child_exit(pid_t pid, int wait_status) {
@@ -156,9 +156,9 @@ void Standbys::on_child_exit(pid_t pid, int wait_status) {
   }
 }
 
-// A container ends when its keeper's socket closes.
+// A container ends when its keeper's socket closes. One that is starting ends as soon as it has started, and
+// Docker then removes it, which it would not do if its client were killed halfway.
 void Standbys::drop(std::uint32_t local_rank) {
-  if (containers_.contains(local_rank)) containers_.at(local_rank).call_off();
   containers_.erase(local_rank);
   const auto standby = standbys_.extract(local_rank);
   if (!standby || standby.mapped().pid == 0) return;
@@ -208,9 +208,9 @@ Result<Standbys::Promoted> Standbys::promote(std::uint32_t local_rank, const Ran
     return refuse("its standby's container had not started");
   Standby& standby = standbys_.at(local_rank);
   const bool is_alive = standby.pid != 0 || containers_.contains(local_rank);
-  if (!is_alive ||
-      !standby.link.send_attempt(as_seen_by_rank(launch().spec(), standby.environment),
-                                 as_seen_by_rank(launch().spec(), facts.environment), facts.records_if_cold)) {
+  if (!is_alive || !standby.link.send_attempt(as_seen_by_rank(launch().spec(), standby.environment),
+                                              as_seen_by_rank(launch().spec(), facts.environment),
+                                              facts.records_if_cold, facts.gets_input)) {
     return refuse("its standby has ended");
   }
   Promoted promoted{standby.pid, containers_.extract(local_rank), std::move(standby.link)};

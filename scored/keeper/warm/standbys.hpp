@@ -28,6 +28,7 @@ class Standbys {
     cpu_set_t cpus{};
     std::string image;
     bool records_if_cold = false;
+    bool gets_input = false;
   };
 
   explicit Standbys(std::string rank_oom_score) : rank_oom_score_(std::move(rank_oom_score)) {}
@@ -46,6 +47,9 @@ class Standbys {
 
   void on_child_exit(pid_t pid, int wait_status);
   void drop_all();
+  bool holds_containers() const { return !containers_.empty(); }
+  // A standby that was dropped may still be dying, and Docker may still list its container.
+  bool has_started_any() const { return has_started_any_; }
 
   // Once the attempt is there. This drops the standbys that it has no use for.
   void on_attempt(const pb::Launch& launch);
@@ -80,6 +84,7 @@ class Standbys {
   std::string trouble_;
   std::string why_none_ = "the attempt before it ended before its standby was ready";
   Words news_;
+  bool has_started_any_ = false;
 };
 
 }  // namespace sc

@@ -19,6 +19,8 @@ enum class Turn : std::uint8_t { kWait, kStart, kLeave };
 Turn take_order(const Fd& scored, Standbys& standbys) {
   std::array<char, 16> bytes{};
   const ReceivedPacket packet = receive_with_fds(scored.get(), bytes);
+  // This means only that scored left some news unread, and the attempt may still follow.
+  if (packet.bytes < 0 && errno == ECONNRESET) return Turn::kWait;
   if (packet.fds.empty()) return Turn::kLeave;
   if (bytes.data() == kTakeAttempt && packet.fds.size() == 3) {
     for (int number = kKeeperLockFd; const Fd& file : packet.fds) dup2(file.get(), number++);

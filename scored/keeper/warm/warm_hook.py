@@ -89,6 +89,8 @@ class Recorder:
         self.process, self.link = os.getpid(), os.fstat(LINK)
         self.is_on = True
         self.changed: "str | None" = None
+        self.known_folders = set(sys.path)
+        self.last_folder = sys.path[-1]
         os.set_blocking(LINK, False)
         os.set_inheritable(LINK, False)
         recorder = self
@@ -117,11 +119,23 @@ class Recorder:
         if self.changed is None and not is_within_installed_import():
             self.changed = name
 
+    def report_new_folders(self) -> None:
+        """A module in a folder that was put ahead of the installed ones may hide one of those."""
+        for folder in sys.path:
+            if folder == self.last_folder:
+                return
+            if isinstance(folder, str) and folder not in self.known_folders:
+                self.known_folders.add(folder)
+                tell("I", os.path.abspath(folder))
+
     def find_spec(self, name: str, path: "list[str] | None" = None, target: object = None) -> None:
         if not self.is_on or not is_real_import() or is_within_installed_import():
             return
         self.is_on = name != JOINS_THE_JOB and self.has_link()
-        file = find_file(name, path, self) if self.is_on else None
+        if not self.is_on:
+            return
+        self.report_new_folders()
+        file = find_file(name, path, self)
         if file is None or not is_installed(file):
             return
         if self.changed is None:
@@ -136,6 +150,8 @@ class Standby:
 
     def __init__(self) -> None:
         self.wanted: "list[str]" = []
+        self.folders_ahead: "set[str]" = set()
+        self.unanswered_lists = 0
         self.order: "list[str] | None" = None
         self.read_by: "dict[str, str]" = {}
         self.importing = ""
@@ -175,9 +191,14 @@ class Standby:
             return
         kind, *fields = os.fsdecode(os.read(LINK, 1 << 20)).split("\0")
         if kind == "I":
-            self.wanted += fields
-        elif kind in ("go", "go and record"):
+            self.wanted += [field for field in fields if not field.startswith("/")]
+            self.folders_ahead |= {field for field in fields if field.startswith("/")}
+            self.unanswered_lists += 1
+        elif kind.startswith("go"):
             self.order = [kind, *fields]
+            if "no-input" in kind:
+                with open(os.devnull) as nothing:
+                    os.dup2(nothing.fileno(), 0)
         else:
             os._exit(1)
 
@@ -236,10 +257,11 @@ class Standby:
             return f"{self.folder} has been replaced"
         own_folder = "." if sys.argv[0] == "-m" else os.path.dirname(os.path.realpath(sys.argv[0]))
         imported = set(sys.modules) - self.modules_before
-        for entry in os.listdir(own_folder) if os.path.isdir(own_folder) else []:
-            is_module = entry.endswith((".py", ".so")) or os.path.exists(f"{own_folder}/{entry}/__init__.py")
-            if is_module and entry.partition(".")[0] in imported:
-                return f"{entry} now hides an installed module"
+        for folder in filter(os.path.isdir, {own_folder, *self.folders_ahead}):
+            for entry in os.listdir(folder):
+                is_module = entry.endswith((".py", ".so")) or os.path.exists(f"{folder}/{entry}/__init__.py")
+                if is_module and entry.partition(".")[0] in imported:
+                    return f"{folder}/{entry} hides an installed module"
         return None
 
     def start_cold(self, why: str) -> None:
@@ -250,7 +272,7 @@ class Standby:
         self.swap_oom_score(self.oom_score)
         variables = {name: value for name, value in {**first_variables(), **self.changes()}.items() if value is not None}
         variables[ROLE] = "record"
-        if self.order[0] == "go":
+        if "record" not in self.order[0]:
             remove_hook(variables)
             os.close(LINK)
             os.close(ARCHIVE)
@@ -272,7 +294,9 @@ class Standby:
         while self.order is None:
             self.receive(None)
             self.import_wanted()
-            tell("R")
+            for _ in range(self.unanswered_lists):
+                tell("R")
+            self.unanswered_lists = 0
         sys.meta_path.remove(self)
         os.environ.__class__ = usual
 
@@ -305,6 +329,9 @@ def run_as_hook(role: str) -> "Exception | None":
     remove_hook(os.environ)
     sys.path.remove(f"/proc/self/fd/{ARCHIVE}")
     del sys.modules["sitecustomize"]
+    its_file = find_file("sitecustomize", None, None)
+    if role == "stand by" and its_file is not None and not is_installed(its_file):
+        Standby().start_cold(f"Python runs {its_file}, which is not part of an installed package")
     its_error = None
     try:
         __import__("sitecustomize")

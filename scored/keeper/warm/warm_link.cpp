@@ -1,8 +1,11 @@
 #include "scored/keeper/warm/warm_link.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <array>
+
+#include "scored/keeper/launch/rank_launcher.hpp"
 
 namespace sc {
 namespace {
@@ -28,11 +31,14 @@ std::string marked_value(const Variables& variables, const std::string& name) {
 Result<Fd> WarmLink::open(Role role, Words& command, Words& environment) {
   auto sockets = make_socket_pair(SOCK_SEQPACKET);
   if (!sockets) return fail(sockets.error());
+  // The rank's PMI socket is put in its place first, and must not overwrite this one.
+  Fd theirs(fcntl(sockets->theirs.get(), F_DUPFD_CLOEXEC, kRankPmiFd + 1));
+  if (!theirs) return fail_errno("cannot make a socket");
   socket_ = std::move(sockets->ours);
   command.insert(command.begin() + 1, {"-c", std::string(kLoader)});
   environment.push_back(fmt::format("SCORE_WARM_CODE={}", warm_hook_files().front().bytes));
   environment.push_back(fmt::format("SCORE_WARM_ROLE={}", role == Role::kRecord ? "record" : "stand by"));
-  return std::move(sockets->theirs);
+  return theirs;
 }
 
 void WarmLink::watch(PollSet& ready, const std::function<void(const WarmPacket&)>& on_packet) {
@@ -57,8 +63,9 @@ void WarmLink::send_imports(const Words& modules) const {
   send_fields(fields);
 }
 
-bool WarmLink::send_attempt(const Variables& before, const Variables& after, bool records_if_cold) const {
-  Words fields{records_if_cold ? "go and record" : "go"};
+bool WarmLink::send_attempt(const Variables& before, const Variables& after, bool records_if_cold,
+                            bool gets_input) const {
+  Words fields{fmt::format("go{}{}", records_if_cold ? " record" : "", gets_input ? "" : " no-input")};
   Variables both = before;
   both.insert(after.begin(), after.end());
   for (const auto& [name, value] : both) {

@@ -1,13 +1,13 @@
 // The keeper's end of its socket to warm_hook.py. Each packet from there is a letter and a text:
 //
-//   I  The script has imported this module.
+//   I  The script has imported this module, or has put this folder ahead of the installed packages.
 //   V  The script has changed a variable and then imported more, as the text says. No more is reported.
-//   R  The standby has imported all that it was told to.
+//   R  The standby has imported one list.
 //   C  The start is cold, for this reason.
 //
 // The keeper sends a standby fields with zero bytes between them. They are "I" and the modules to import, and
-// at last "go" or "go and record", with the name, the old and the new value of each variable that differs. A
-// value that is set begins with "=".
+// at last "go", with the name, the old and the new value of each variable that differs. A value that is set
+// begins with "=". The words "record" and "no-input" may follow "go" in its field.
 #pragma once
 
 #include <span>
@@ -33,7 +33,8 @@ class WarmLink {
 
   void send_imports(const Words& modules) const;
   // Returns false if the standby has gone.
-  bool send_attempt(const Variables& before, const Variables& after, bool records_if_cold) const;
+  bool send_attempt(const Variables& before, const Variables& after, bool records_if_cold,
+                    bool gets_input) const;
 
  private:
   bool send_fields(const Words& fields) const;

@@ -47,6 +47,10 @@ Job::Job(Context& context, const Nodes& nodes, Leases& leases, pb::JobRecord rec
       run_clock_(context, record_),
       demand_(demand_of(id(), spec_)) {
   if (has_run()) plan_nodes_ = nodes.in_plan_of(attempt());
+  // A store that was restored from a backup may hold an id that has been used since. A leader that takes over
+  // keeps the id, so that the loss of a leading box is followed by a warm start too.
+  if (record_.next_attempt_id() != 0 && !context.config.elects_leader())
+    edit().set_next_attempt_id(context.random() | 1U);
   if (!is_placed()) return;
   watch_.emplace(context.agenda, spec_, attempt());
   leases.inherit(attempt());

@@ -36,7 +36,7 @@ class Training {
     if (is_warm) await_rest();
     const Duration time = recover();
     if (cluster_.job(job).restarts != 1) throw std::runtime_error("the job did not restart exactly once");
-    cluster_.host("n2").reconnect();
+    if (loses_node_) cluster_.host("n2").reconnect();
     cluster_.score("cancel {}", job);
     cluster_.await_only_daemons();
     return time;
@@ -62,13 +62,13 @@ class Training {
     for (Process& process : agents) {
       if (process.running()) process.kill();
     }
-    cluster_.host("n2").reconnect();
+    if (loses_node_) cluster_.host("n2").reconnect();
     return time;
   }
 
  private:
   static std::string script() { return sandbox().scratch / "programs/torch_steps.py"; }
-  static void await_rest() { std::this_thread::sleep_for(15s); }
+  static void await_rest() { std::this_thread::sleep_for(12s); }
 
   ClusterPlan plan() const {
     ClusterPlan plan = default_plan(nodes_);
@@ -104,6 +104,8 @@ class Training {
 
 void compare_training(std::string_view fault, int nodes, bool loses_node) {
   setenv("OMP_NUM_THREADS", "1", 1);
+  // With the store that it shares by default, torchrun waits in vain for an agent that has joined late.
+  setenv("TORCH_DISABLE_SHARE_RDZV_TCP_STORE", "1", 1);
   Training training(nodes, loses_node);
   hold_contest(fmt::format("{}, until all {} ranks of a DDP job have made a step again", fault, nodes),
                {{"Scorewatch --warm", [&] { return training.under_score(true); }, kTrainingRounds},

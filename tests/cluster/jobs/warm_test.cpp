@@ -163,6 +163,29 @@ TEST_F(Warm, AStandbyRunsNoneOfTheUsersCode) {
   EXPECT_THAT(cluster.score("wait {}", id), exits(0));
 }
 
+TEST_F(Warm, AFolderThatTheScriptPutsFirstStillHidesAPackage) {
+  const Cluster cluster({.nodes = 1});
+  std::filesystem::create_directories("other/site-packages");
+  write_file("other/site-packages/heavy.py", "VALUE = 'other'\n");
+  write_file("train.py", std::string("import sys\nsys.path.insert(0, 'other/site-packages')\n") + kScript);
+  const Outcome outcome = restart_after(cluster, [] { await_standbys("n1", 1); });
+  EXPECT_THAT(start_of(1, 0), HasSubstr("cold other"));
+  EXPECT_THAT(outcome, exits(0, HasSubstr("site-packages/heavy.py hides an installed module")));
+}
+
+TEST_F(Warm, ManyRanksAllHaveStandbysAndOnlyTheFirstHasInput) {
+  const Cluster cluster({.nodes = 2, .slots = 10, .timeout = "10s"});
+  write_file("train.py", std::string("import os\nif os.environ['RANK'] != '0':\n"
+                                     "    assert os.readlink('/proc/self/fd/0') == '/dev/null'\n") +
+                             kScript);
+  const int id = submit(cluster, "-n 20");
+  for (const char* node : {"n1", "n2"}) await_standbys(node, 1);
+  touch("fail0");
+  for (int rank = 0; rank < 20; ++rank) EXPECT_THAT(start_of(1, rank), HasSubstr("warm"));
+  touch("go");
+  EXPECT_THAT(cluster.score("wait {}", id), exits(0));
+}
+
 TEST_F(Warm, NothingIsImportedAheadOfAVariableThatTheScriptSets) {
   const Cluster cluster({.nodes = 1});
   install("import os\nVALUE = os.getenv('THREADS')");
@@ -227,6 +250,13 @@ TEST_F(Warm, AContainerWaitsWithItsPythonInside) {
   touch("go");
   EXPECT_THAT(cluster.score("wait {}", id), exits(0));
   await("the containers to go", [&] { return docker.containers().empty(); });
+
+  std::filesystem::remove("go");
+  std::filesystem::remove("fail0");
+  submit(cluster, options + " --container-arg=--entrypoint=env");
+  await_text("logs/n1", "a standby may not run an ENTRYPOINT");
+  touch("go");
+  EXPECT_THAT(cluster.score("wait {}", id + 1), exits(0));
 }
 
 }  // namespace
