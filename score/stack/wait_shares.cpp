@@ -1,6 +1,7 @@
 #include "score/stack/wait_shares.hpp"
 
 #include "libbase/ids.hpp"
+#include "libbase/text/text.hpp"
 #include "libcomm/job/rank_names.hpp"
 #include "libcomm/job/seats.hpp"
 #include "libcomm/job/stragglers.hpp"

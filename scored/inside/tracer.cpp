@@ -89,8 +89,7 @@ bool serve_requests(int socket, const TraceRules& rules) {
 void trace_until_closed(const Fd& socket, const TraceRules& rules) try {
   for (bool goes_on = true; goes_on;)
     std::thread([&] { goes_on = serve_requests(socket.get(), rules); }).join();
-} catch (
-    const std::system_error&) {  // NOLINT(bugprone-empty-catch): scstack sees the socket close, and says so
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): scstack sees the socket close
 }
 
 }  // namespace

@@ -132,7 +132,7 @@ class Keeper {
   // Gives the attempt to the rank's standby. Returns false if it has none that can take it.
   bool start_warm(std::uint32_t local_rank, const Words& environment, const cpu_set_t& cpus);
   bool records_imports(std::uint32_t local_rank) const;
-  void add_recorder(Rank& rank, Words& command, Words& environment);
+  static void add_recorder(Rank& rank, Words& command, Words& environment);
   void on_warm_packet(const WarmPacket& packet);
   void note_cold_start(std::string_view why);
 

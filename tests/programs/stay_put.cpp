@@ -31,10 +31,10 @@ int spinning() {
 }
 
 int forking() {
-  // NOLINTBEGIN(*vfork*,*Vfork*): its parent's uninterruptible wait is the point
+  // NOLINTBEGIN(*vfork*,*Vfork*,bugprone-unsafe-functions): its parent's uninterruptible wait is the point
   if (vfork() != 0) return 0;
   while (!may_go()) usleep(10'000);
-  // NOLINTEND(*vfork*,*Vfork*)
+  // NOLINTEND(*vfork*,*Vfork*,bugprone-unsafe-functions)
   _exit(0);
 }
 

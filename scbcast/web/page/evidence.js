@@ -49,9 +49,10 @@ export function chooseAttempt(job, attempt) {
 
 /** @type {(url: string, token: string) => Promise<Answer>} */
 async function fetchEvidence(url, token) {
+  const request = new AbortController();
+  setTimeout(() => request.abort(), ANSWER_LIMIT_MS);
   try {
-    const options = { headers: { Authorization: `Bearer ${token}` }, signal: AbortSignal.timeout(ANSWER_LIMIT_MS) };
-    const response = await fetch(url, options);
+    const response = await fetch(url, { headers: { Authorization: `Bearer ${token}` }, signal: request.signal });
     return response.ok ? { evidence: await response.json() } : { problem: await response.text() };
   } catch {
     return { problem: 'scbcast does not answer' };

@@ -52,7 +52,7 @@ class Standbys {
   bool has_started_any() const { return has_started_any_; }
 
   // Once the attempt is there. This drops the standbys that it has no use for.
-  void on_attempt(const pb::Launch& launch);
+  void on_attempt(const pb::Launch& attempt);
   std::optional<RankChannels> take_channels(std::uint32_t local_rank);
   // The error says why the rank must start cold.
   Result<Promoted> promote(std::uint32_t local_rank, const RankFacts& facts);

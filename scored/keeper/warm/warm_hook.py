@@ -11,6 +11,11 @@ shadowed by one of the user's.
 import os
 import sys
 
+# Importing typing would cost every start some milliseconds. Type checkers know this name.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import MutableMapping, Sequence
+
 LINK = 62
 CODE, ROLE, USERS_PATH = "SCORE_WARM_CODE", "SCORE_WARM_ROLE", "SCORE_WARM_PYTHONPATH"
 PROBE_ANSWER = 77
@@ -39,7 +44,7 @@ def first_variables() -> "dict[str, str]":
     return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
 
 
-def remove_hook(variables: "dict[str, str] | os._Environ[str]") -> None:
+def remove_hook(variables: "MutableMapping[str, str]") -> None:
     del variables[ROLE], variables["PYTHONPATH"]
     if USERS_PATH in variables:
         variables["PYTHONPATH"] = variables.pop(USERS_PATH)
@@ -64,7 +69,7 @@ def is_within_installed_import() -> bool:
     return False
 
 
-def find_file(name: str, path: "list[str] | None", asker: object) -> "str | None":
+def find_file(name: str, path: "Sequence[str] | None", asker: object) -> "str | None":
     """Returns where the other finders would load a module from, or None if it has no file."""
     for finder in sys.meta_path:
         spec = finder.find_spec(name, path) if finder is not asker and hasattr(finder, "find_spec") else None
@@ -128,7 +133,7 @@ class Recorder:
                 self.known_folders.add(folder)
                 tell("I", os.path.abspath(folder))
 
-    def find_spec(self, name: str, path: "list[str] | None" = None, target: object = None) -> None:
+    def find_spec(self, name: str, path: "Sequence[str] | None" = None, target: object = None) -> None:
         if not self.is_on or not is_real_import() or is_within_installed_import():
             return
         self.is_on = name != JOINS_THE_JOB and self.has_link()
@@ -182,7 +187,8 @@ class Standby:
     @staticmethod
     def open_devices() -> "set[str]":
         links = ["/proc/self/fd/" + number for number in os.listdir("/proc/self/fd")]
-        return {target for target in map(os.readlink, filter(os.path.islink, links)) if target.startswith(DEVICES)}
+        targets = [os.readlink(link) for link in links if os.path.islink(link)]
+        return {target for target in targets if target.startswith(DEVICES)}
 
     def receive(self, wait: "float | None") -> None:
         import select
@@ -209,7 +215,7 @@ class Standby:
             self.receive(19 * ran if delayed > ran / 4 else 0)
             self.cpu_times = self.read_cpu_times()
 
-    def find_spec(self, name: str, path: "list[str] | None" = None, target: object = None) -> None:
+    def find_spec(self, name: str, path: "Sequence[str] | None" = None, target: object = None) -> None:
         if not is_real_import() or name == "select":
             return
         self.give_way()
@@ -244,6 +250,13 @@ class Standby:
                 changes[name] = after[1:] if after else None
         return changes
 
+    def apply_changes(self, variables: "MutableMapping[str, str]") -> None:
+        for name, value in self.changes().items():
+            if value is None:
+                variables.pop(name, None)
+            else:
+                variables[name] = value
+
     def find_obstacle(self) -> "str | None":
         for name in self.changes():
             if name in self.read_by:
@@ -270,7 +283,8 @@ class Standby:
         while self.order is None:
             self.receive(None)
         self.swap_oom_score(self.oom_score)
-        variables = {name: value for name, value in {**first_variables(), **self.changes()}.items() if value is not None}
+        variables = first_variables()
+        self.apply_changes(variables)
         variables[ROLE] = "record"
         if "record" not in self.order[0]:
             remove_hook(variables)
@@ -303,11 +317,7 @@ class Standby:
         obstacle = self.find_obstacle()
         if obstacle is not None:
             self.start_cold(obstacle)
-        for name, value in self.changes().items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        self.apply_changes(os.environ)
         self.swap_oom_score(self.oom_score)
         # The finders remember what each folder held while the standby was importing.
         sys.path_importer_cache.clear()

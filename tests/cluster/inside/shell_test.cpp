@@ -16,7 +16,7 @@ class Shell : public ClusterTest {
     return id;
   }
   static Process beside(const Cluster& cluster, std::string_view arguments, std::string_view script,
-                        Streams streams = {}) {
+                        const Streams& streams = {}) {
     return Process(cluster.host("head").command(words("score shell") + words(arguments) + shell_job(script)),
                    streams);
   }

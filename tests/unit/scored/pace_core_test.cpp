@@ -24,6 +24,7 @@ std::optional<Stragglers> judge_span(
   }
   std::vector<RankPace> paces;
   const pb::Pace& pace = core.report();
+  paces.reserve(static_cast<std::size_t>(pace.least_waiting_size()));
   for (int at = 0; at < pace.least_waiting_size(); ++at) {
     paces.push_back({static_cast<std::uint32_t>(at), pace.least_waiting(at), pace.most_waiting(at),
                      pace.least_delayed(at), pace.most_delayed(at)});
