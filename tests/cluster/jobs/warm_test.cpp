@@ -129,6 +129,26 @@ TEST_F(Warm, EveryRestartIsWarmAlsoOnASpare) {
   cluster.await_only_daemons();
 }
 
+TEST_F(Warm, AnElasticJobWithItsOwnFoldersShrinksWarmWhenTheLeadingBoxDies) {
+  if (!require(std::filesystem::exists(SCOREWATCH_BUILD_DIR "/bin/scetcd"), "etcd (scripts/etcd)")) return;
+  Cluster cluster({.watchers = 3, .timeout = "3s"});
+  const Path here = std::filesystem::current_path();
+  std::filesystem::create_directory("project");
+  write_file("project/train.py", fmt::format("import os\nos.chdir('{}')\n{}", here.native(), kScript));
+  ASSERT_THAT(
+      cluster
+          .spawn("head", fmt::format("env -C project score run --detach --warm -N 2:3 --restart 5 --send "
+                                     "--keep out -- {}/env/bin/python train.py",
+                                     here.native()))
+          .wait(),
+      exits(0));
+  for (const std::string& node : cluster.nodes()) await_standbys(node, 1);
+  cluster.host(cluster.await_leader()).power_off();
+  for (int rank = 0; rank < 2; ++rank) EXPECT_THAT(start_of(1, rank), HasSubstr("warm first 2"));
+  touch("go");
+  EXPECT_THAT(cluster.score("wait 1"), exits(0));
+}
+
 TEST_F(Warm, APackageThatHasChangedIsImportedAgain) {
   const Cluster cluster({.nodes = 1});
   const Outcome outcome = restart_after(cluster, [&] {
