@@ -137,9 +137,12 @@ bool NodeStream::print_last_records() {
 
 void NodeStream::on_silence() {
   if (print_last_records()) {
-    // Of an attempt that ended before its node went, only the node itself can tell how the output ends.
-    const bool has_enough = row_.lost && (session_.last_records(source_.attempt, source_.node)->is_all() ||
-                                          (window_ && window_->lines.has_dropped_any()));
+    // The node may hold later lines, so a reader of everything cannot be told that it has it all. Of an attempt
+    // that ended before its node went, only the node itself can tell how the output ends.
+    const bool is_all = session_.last_records(source_.attempt, source_.node)->is_all();
+    const bool has_tail = window_ && (is_all || window_->lines.has_dropped_any());
+    const bool has_followed = is_all && (followed_live_ || source_.as_owner);
+    const bool has_enough = row_.lost && (has_tail || has_followed);
     return end(has_enough,
                has_enough ? kLostRemark
                           : "is only its last lines: the node was lost, and keeps the rest until it is back");

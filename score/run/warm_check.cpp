@@ -36,7 +36,8 @@ std::optional<std::string> why_always_cold(const pb::JobSpec& spec) {
   if (has_roles(spec) || spec.has_array()) return "the job has roles, or is an array";
   if (!may_restart(spec)) return "the job never restarts; add --restart";
   if (command.empty() || !is_python(command.front()) || !runs_script_or_module(command))
-    return "the command is not a plain `python SCRIPT` or `python -m MODULE`";
+    return "the command is not a plain `python SCRIPT` or `python -m MODULE`; in a job file, write it as a "
+           "list";
   if (spec.has_terminal()) return "the ranks have terminals, which a package may look at while it is imported";
   if (has_containers(spec) && !spec.folders().kept().empty() && !spec.folders().has_sent())
     return "a container that waits could miss the restore of a kept folder; add --send";

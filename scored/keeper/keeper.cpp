@@ -80,6 +80,7 @@ TimePoint Keeper::step() {
   imports_.step(now);
   if (core_.ranks_are_over()) standbys_.drop_all();
   if (core_.ended()) memory_.retire();
+  if (core_.ended() && output_) output_->on_ranks_gone(wall_now());
   if (core_.needs_cleanup()) step_cleanup(now);
   if (auto last = output_ ? output_->take_last_records() : std::nullopt) link_.offer(std::move(*last));
   link_.publish(status(now));

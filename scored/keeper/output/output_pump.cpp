@@ -135,7 +135,8 @@ std::size_t OutputPump::pump(Source& source) {
   }
   if (count <= 0) return 0;
   const std::string_view bytes(buffer_.data(), static_cast<std::size_t>(count));
-  source.lines.feed(bytes, boot_now(), wall_now(), records_);
+  const WallTime read_at = wall_now();
+  source.lines.feed(bytes, boot_now(), std::min(read_at, latest_time_.load()), records_);
   if (!source.progress_pattern || source.progress_pattern->feed(bytes)) {
     ++progress_counts_[source.seat];
     progress_.ring();

@@ -2,6 +2,7 @@
 // thread, so that no amount of output keeps the keeper from enforcing its lease.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <thread>
@@ -36,6 +37,9 @@ class OutputPump {
   // Returns the end of the output if the watchers lack it, unless the attempt was brief and has not failed.
   std::optional<pb::LastRecords> close(bool has_failed);
 
+  // The next attempt or task may begin before this thread has had a CPU. What it reads from now on is dated
+  // now, so that it still comes before their lines.
+  void on_ranks_gone(WallTime now) { latest_time_ = std::min(latest_time_.load(), now); }
   // Notes that the reader has everything before `offset`.
   void on_read(std::uint64_t offset);
   // Returns the offset before which scored finds the output in the spool or nowhere. Later output is still on
@@ -76,6 +80,7 @@ class OutputPump {
   std::vector<std::atomic<bool>> has_ready_line_;
   std::atomic<bool> holds_ranks_up_ = false;
   std::atomic<bool> finishing_ = false;
+  std::atomic<WallTime> latest_time_ = WallTime::max();
   OutputEnd last_;
   std::mutex last_mutex_;  // Guards the next member.
   std::optional<pb::LastRecords> last_records_;

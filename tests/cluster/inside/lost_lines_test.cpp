@@ -45,6 +45,20 @@ TEST_F(LostLines, TheyOutliveTheNodeAndARestartOfTheWatcher) {
   EXPECT_TRUE(cluster.score("logs 1 --node n2").out == sequence(20000));
 }
 
+TEST_F(LostLines, AShortOutputIsNotCalledWholeSinceItsNodeMayHoldMore) {
+  Cluster cluster({.nodes = 2});
+  cluster.submit("-w n2 --patience 0s", "echo only line; gate never");
+  await_logs(cluster, 1, "only line");
+  // The node sends the line within 250 ms, and takes longer than that to find that this job hangs.
+  EXPECT_THAT(cluster.run("-w n2 --hang-timeout 1s --startup-timeout 1m", "exec stay_put napping"), exits(124));
+  cluster.host("n2").power_off();
+  cluster.await_job(1, "failed");
+  const Outcome all = cluster.score("logs 1");
+  EXPECT_THAT(all, exits(125, HasSubstr("is only its last lines")));
+  EXPECT_EQ(all.out, "only line\n");
+  EXPECT_THAT(cluster.score("logs 1 --tail 5"), prints("only line\n"));
+}
+
 TEST_F(LostLines, AJobThatEndedBeforeItsNodeHasItsVeryLastLineButIsNotCalledWhole) {
   Cluster cluster({.nodes = 1});
   ASSERT_THAT(cluster.run("-N 1", "echo out of memory; exit 3"), exits(3));

@@ -209,7 +209,8 @@ TEST_F(Output, LogsFailsForOutputThatIsGoneOrOutOfReach) {
   await("the watcher to hear of the start", [&] { return contains(cluster.score("logs 2").out, "stranded"); });
   cluster.host("n2").power_off();
   cluster.await_job(job, "failed");
-  EXPECT_THAT(cluster.score("logs 2"), exits(125, HasSubstr("on n2 is missing: the node was lost")));
+  // The watcher may or may not have been sent the line as one of the node's last.
+  EXPECT_THAT(cluster.score("logs 2"), exits(125, ContainsRegex("on n2 is .*: the node was lost")));
 }
 
 TEST_F(Output, ANodeThatComesBackWithoutItsFilesCostsAFollowerOnlyANote) {
