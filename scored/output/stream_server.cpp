@@ -342,7 +342,8 @@ std::optional<Output> StreamServer::explain_piece(const Reader& reader,
   if (!before && reader.stale) return {};
   if (!before && !piece) return make_output(Output::UNKNOWN_ATTEMPT, asked);
   if (before && before->output_written <= asked) {
-    if (reader.request.wait()) return {};
+    // A reader who has seen the job end must get its last lines too.
+    if (reader.request.wait() || before->is_draining) return {};
     return make_output(Output::CAUGHT_UP, asked);
   }
   // The spool will never have the requested bytes, so the output goes on at the next offset that has any.

@@ -23,6 +23,7 @@ struct StreamState {
   std::uint64_t input_sender = 0;
   std::string door;
   pid_t keeper = 0;
+  bool is_draining = false;  // The attempt has ended, and its keeper is writing what the pipes still hold.
 };
 
 class StreamServer {

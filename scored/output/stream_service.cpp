@@ -50,9 +50,14 @@ void StreamService::on_progress(AttemptId attempt) {
   if (!is_active) ++changes_;
   const std::scoped_lock lock(pending_mutex_);
   if (pending_.empty()) server_loop_.post([this] { deliver_states(); });
-  pending_[attempt] = {
-      is_active,     status.owner(), status.output_written(), status.input_taken(), status.input_sender(),
-      status.door(), status.pid()};
+  pending_[attempt] = {is_active,
+                       status.owner(),
+                       status.output_written(),
+                       status.input_taken(),
+                       status.input_sender(),
+                       status.door(),
+                       status.pid(),
+                       status.report().phase() == pb::AttemptReport::ENDED};
 }
 
 void StreamService::deliver_states() {

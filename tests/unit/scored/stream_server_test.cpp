@@ -26,7 +26,7 @@ class StreamServerTest : public ChannelTest {
   }
 
   // Follows an attempt, and returns once the server has the request.
-  std::unique_ptr<Dialer> follow(AttemptId attempt, std::vector<pb::StreamReply>& replies) {
+  std::unique_ptr<Dialer> follow(AttemptId attempt, std::vector<pb::StreamReply>& replies, bool waits = true) {
     const auto keep = [&replies](std::string_view bytes) { parse_message(bytes, replies.emplace_back()); };
     auto reader = std::make_unique<Dialer>(
         loop_, admin_, targets_for({{"127.0.0.1", streams_.port()}}, Transport::kTcp), node_.identity(),
@@ -34,7 +34,7 @@ class StreamServerTest : public ChannelTest {
     await([&] { return reader->is_open(); });
     pb::StreamRequest request;
     request.mutable_read_output()->set_attempt_id(raw(attempt));
-    request.mutable_read_output()->set_wait(true);
+    request.mutable_read_output()->set_wait(waits);
     reader->send(request);
     // Requests are handled in order, and this one reaches a handler of ours.
     request.mutable_inspect();
@@ -74,6 +74,22 @@ TEST_F(StreamServerTest, AnAttemptThatBeginsDuringAReadOfTheDiskIsNotTakenForCom
   streams_.on_state(AttemptId{2}, {.is_active = true, .output_written = 4});
   await([&] { return !replies.empty(); });
   EXPECT_EQ(replies.front().output().data(), "news");
+}
+
+TEST_F(StreamServerTest, AReaderWhoDoesNotFollowGetsTheLastLinesOfAnAttemptThatHasJustEnded) {
+  const Path folder = make_output_folder(AttemptId{1});
+  streams_.on_state(AttemptId{1}, {.is_active = true, .is_draining = true});
+  std::vector<pb::StreamReply> replies;
+  std::vector<pb::StreamReply> others;
+  const auto reader = follow(AttemptId{1}, replies, false);
+  // The disk is read in order, so this answer shows that the first read has found nothing.
+  const auto later = follow(AttemptId{2}, others);
+  await([&] { return !others.empty(); });
+
+  must(replace_file(folder / "0", "last"));
+  streams_.on_state(AttemptId{1}, {});
+  await([&] { return !replies.empty(); });
+  EXPECT_EQ(replies.front().output().data(), "last");
 }
 
 TEST_F(StreamServerTest, ADashboardsLinkCannotReachARunningJob) {
