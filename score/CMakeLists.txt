@@ -7,9 +7,10 @@ target_link_libraries(scignore PRIVATE sc_base PkgConfig::libgit2)
 
 add_executable(score main.cpp command_line.cpp fabric/command_line.cpp)
 target_link_libraries(score PRIVATE sc_score CLI11::CLI11)
-# Parsing a command line is not worth the time that optimizing CLI11 takes.
+# CLI11 is slow to compile at -O2. At -O0 it delays every job, since the linker then picks these files'
+# unoptimized copies of the standard library's inline functions.
 set_source_files_properties(command_line.cpp fabric/command_line.cpp PROPERTIES
-  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 # The unit tests link this library too.
 add_library(sc_score STATIC)

@@ -159,7 +159,8 @@ class CommandLine {
                                 [this](JobId job) { return show_logs(config_, job, logs_); });
     logs.add_flag("-f,--follow", logs_.follow, "Keep printing until the job ends");
     logs.add_flag("--label", logs_.label, "Start each line with its rank");
-    logs.add_flag("-t,--timestamps", logs_.timestamps, "Start each line with the time at which it was written");
+    logs.add_flag("-t,--timestamps", logs_.timestamps,
+                  "Start each line with the time at which its node read it");
     option(logs, "--rank", "RANK", logs_.rank, "Print only this rank");
     option(logs, "--node", "NODES", logs_.nodes, "Print only the ranks on these nodes, such as n[1-4]");
     option(logs, "--role", "NAME", logs_.role, "Print only this role of a job file");

@@ -5,16 +5,14 @@
 #include <exception>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/text/units.hpp"
+#include "libbase/os/process.hpp"
 #include "score/client/report.hpp"
 #include "score/command_line.hpp"
 
 int main(int argc, char** argv) {
   sc::ensure_standard_streams();
   (void)std::signal(SIGPIPE, SIG_IGN);
-  // Each piece of output passes through large buffers, which would otherwise be mapped and faulted in afresh.
-  mallopt(M_MMAP_THRESHOLD, static_cast<int>(4 * sc::kMiB));
-  mallopt(M_TRIM_THRESHOLD, static_cast<int>(16 * sc::kMiB));
+  sc::reuse_large_buffers();
   // Each node's name is looked up on a thread of its own, and a heap for each would cost more than the lookup.
   mallopt(M_ARENA_MAX, 1);
   // _exit() skips the destructors of statics, because a thread may be stuck on standard input or output.

@@ -61,6 +61,8 @@ target_link_libraries(scready PRIVATE sc_base PkgConfig::libcurl)
 
 add_executable(sckeeper keeper/main.cpp)
 target_link_libraries(sckeeper PRIVATE sc_keeper)
+# A spare keeper then binds its symbols while it waits, and not while a job starts.
+target_link_options(sckeeper PRIVATE -Wl,-z,now)
 
 add_library(sc_keeper STATIC)
 add_sources(sc_keeper keeper/*.cpp keeper/*/*.cpp)

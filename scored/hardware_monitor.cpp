@@ -55,13 +55,12 @@ void HardwareMonitor::ask() {
 }
 
 void HardwareMonitor::start_helper() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return watch_.on_helper_gone(fail_errno("cannot make a socket").value().message, boot_now());
-  link_ = std::make_unique<FdWatch>(loop_, Fd(ends[0]));
+  auto sockets = make_socket_pair(SOCK_STREAM);
+  if (!sockets) return watch_.on_helper_gone(sockets.error().message, boot_now());
+  link_ = std::make_unique<FdWatch>(loop_, std::move(sockets->ours));
   socket_ = MessageSocket(link_->fd());
 
-  const auto theirs = std::make_shared<Fd>(ends[1]);
+  const auto theirs = std::make_shared<Fd>(std::move(sockets->theirs));
   spawner_.run([command = command_, theirs] { return spawn(command, {-1, -1, -1, theirs->get()}); },
                [this, theirs](const Result<pid_t>& pid) {
                  *theirs = Fd();

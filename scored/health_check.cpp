@@ -4,6 +4,7 @@
 
 #include "libbase/log/log.hpp"
 #include "libbase/os/write_probe.hpp"
+#include "libbase/time/clock.hpp"
 #include "scored/attempt/host_memory.hpp"
 #include "scored/attempt/old_output.hpp"
 
@@ -11,6 +12,9 @@ namespace sc {
 namespace {
 
 constexpr Duration kProbeInterval = 1s;
+// An idle node has no job that could fill the disk or lose output, so a healthy disk is left in peace for
+// longer.
+constexpr Duration kIdleProbeInterval = 5s;
 
 bool is_full(const Error& error) { return error.code == ENOSPC || error.code == EDQUOT; }
 
@@ -59,15 +63,25 @@ void HealthCheck::run_command() {
 }
 
 void HealthCheck::probe_folder() {
+  is_probing_ = true;
   probe_timer_.after(kWriteStall, [this] {
     set_folder_trouble(fmt::format("its state folder is stalled: a write in {} has taken over {}",
                                    folder_.native(), format_duration(kWriteStall)));
   });
   disk_.run([folder = folder_] { return probe_or_make_room(folder); },
             [this](const Result<>& written) {
+              is_probing_ = false;
+              probed_at_ = boot_now();
               set_folder_trouble(written ? "" : describe_write_error(written.error()));
-              probe_timer_.after(kProbeInterval, [this] { probe_folder(); });
+              probe_timer_.after(is_idle_ && written ? kIdleProbeInterval : kProbeInterval,
+                                 [this] { probe_folder(); });
             });
+}
+
+void HealthCheck::set_idle(bool is_idle) {
+  const bool was_idle = std::exchange(is_idle_, is_idle);
+  if (was_idle && !is_idle && !is_probing_)
+    probe_timer_.at(probed_at_ + kProbeInterval, [this] { probe_folder(); });
 }
 
 void HealthCheck::set_folder_trouble(std::string trouble) {

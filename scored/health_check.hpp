@@ -17,6 +17,7 @@ class HealthCheck {
 
   // Adds the latest verdict, and the host's load and memory as they are now.
   void describe(pb::Heartbeat& heartbeat) const;
+  void set_idle(bool is_idle);
 
  private:
   void run_command();
@@ -33,6 +34,9 @@ class HealthCheck {
   Path folder_;
   Worker disk_;
   Timer probe_timer_;
+  TimePoint probed_at_;
+  bool is_probing_ = false;
+  bool is_idle_ = false;
   std::string folder_trouble_;
 };
 

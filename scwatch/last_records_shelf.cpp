@@ -1,5 +1,6 @@
 #include "scwatch/last_records_shelf.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "libbase/log/log.hpp"
@@ -13,6 +14,7 @@ constexpr std::size_t kMaxShelfBytes = 32 * kMiB;
 constexpr std::size_t kMaxSavedBytes = 4 * kMiB;
 constexpr std::size_t kMaxEntryBytes = 64 * kKiB;
 constexpr int kMaxInReply = 32;
+constexpr std::size_t kMaxWholeBytesInReply = 256 * kKiB;
 // Nodes that are lost together share one write.
 constexpr Duration kSaveDelay = 100ms;
 // This is the first byte of a FromNode that holds last records. Looking at it saves parsing each heartbeat
@@ -52,7 +54,7 @@ void LastRecordsShelf::put(pb::LastRecords records) {
   const std::pair key(records.attempt_id(), records.node());
   if (const auto known = index_.find(key); known != index_.end()) {
     // A slower path may bring an older copy.
-    if (known->second->end() > records.end()) return;
+    if (known->second->end() > records.end() || known->second->is_whole()) return;
     remove(known->second);
   }
   bytes_ += charge_for(records);
@@ -78,6 +80,23 @@ void LastRecordsShelf::add_to(pb::Reply& reply) {
     for (const pb::JobView& task : reply.tasks()) {
       for (const pb::Attempt& attempt : task.attempts()) add_lost_nodes(attempt, only_causes, reply);
     }
+  }
+}
+
+void LastRecordsShelf::add_whole_output(pb::Reply& reply) {
+  const auto latest_first = std::views::reverse(reply.job().attempts());
+  const auto closed =
+      std::ranges::find_if(latest_first, [](const pb::Attempt& one) { return one.closed_unix_ms() != 0; });
+  if (closed == latest_first.end()) return;
+  const pb::Attempt& last = *closed;
+  for (std::size_t bytes = 0; const pb::PlanRow& row : last.plan()) {
+    const auto entry = index_.find({last.id(), row.node()});
+    if (entry == index_.end() || !entry->second->is_whole()) continue;
+    bytes += entry->second->ByteSizeLong();
+    if (bytes > kMaxWholeBytesInReply) return;
+    *reply.add_last_records() = *entry->second;
+    // A job that succeeded needs no evidence, so its lines are the first to make room.
+    if (reply.job().state() == pb::DONE) entries_.splice(entries_.end(), entries_, entry->second);
   }
 }
 

@@ -27,6 +27,8 @@ class LastRecordsShelf {
   // Adds what the nodes that a reply's job has lost last wrote. The job's owner is the only one who gets such a
   // reply.
   void add_to(pb::Reply& reply);
+  // Adds the short output of the job's last closed attempt, so that its reader need call no node.
+  void add_whole_output(pb::Reply& reply);
 
  private:
   using Entries = std::list<pb::LastRecords>;

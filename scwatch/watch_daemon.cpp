@@ -165,6 +165,7 @@ void WatchDaemon::step() {
                    },
                    [&](SendReply& send) {
                      last_records_.add_to(send.reply);
+                     if (send.is_for_attached_reader) last_records_.add_whole_output(send.reply);
                      replies_.send(std::move(send));
                    },
                    [&](const Probe& order) { probe(order.peer); },
@@ -216,8 +217,8 @@ void WatchDaemon::probe(PeerId peer) {
       });
 }
 
-// Reads the counter that scored's loop advances, twice. The reads are three heartbeats apart, and the second is
-// back before the node's timeout ends.
+// Reads the counter that scored's loop advances, twice. The reads are more than a heartbeat apart, even on an
+// idle node, and the second is back before the node's timeout ends.
 bool WatchDaemon::probe_pulse(PeerId peer, ByteStream& stream) {
   second_reads_.erase(peer);
   const TimePoint again = boot_now() + config_.watch.timeout * 3 / 8;

@@ -187,6 +187,8 @@ void read_watch(ConfigTable table, bool lists_watchers, Config& config) {
   table.duration("timeout", 100ms, watch.timeout);
   watch.heartbeat = watch.timeout / 8;
   table.duration("heartbeat", 1ms, watch.heartbeat);
+  // An idle node has no lease to renew, so once a second is enough, if that is at most a third of the timeout.
+  if (!table.has("heartbeat") && watch.timeout >= 3s) watch.idle_heartbeat = 1s;
   if (watch.heartbeat > watch.timeout / 3) {
     table.reject("heartbeat",
                  fmt::format("is too slow to renew a lease; the most is {}, a third of the timeout",

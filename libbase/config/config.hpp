@@ -53,6 +53,7 @@ struct WatchConfig {
   EtcdConfig etcd;
   Duration timeout = 3s;
   Duration heartbeat = 375ms;
+  Duration idle_heartbeat{};  // A node that holds no attempt beats this seldom, if it is the longer of the two.
   Duration patience = 30s;
   Duration kill_timeout = 30s;
   Duration command_timeout = 30s;

@@ -21,7 +21,7 @@ Result<SocketPair> make_socket_pair(int type) {
   return SocketPair{Fd(ends[0]), Fd(ends[1])};
 }
 
-Fd duplicate(const Fd& fd) { return Fd(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
+Fd duplicate(int fd) { return Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0)); }
 
 void set_nonblocking(int fd) { fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK); }
 

@@ -48,7 +48,7 @@ struct SocketPair {
 // Makes two connected Unix sockets of a type such as SOCK_STREAM. They block, and close on exec.
 Result<SocketPair> make_socket_pair(int type);
 // Returns a copy that closes on exec. That of a closed descriptor is closed.
-Fd duplicate(const Fd& fd);
+Fd duplicate(int fd);
 void set_nonblocking(int fd);
 // Blocks until all is written, even if the descriptor is non-blocking. An event loop must not call it.
 Result<> write_all(int fd, std::string_view bytes);

@@ -1,6 +1,7 @@
 #include "libbase/os/process.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -9,6 +10,8 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+
+#include "libbase/text/units.hpp"
 
 namespace sc {
 
@@ -102,6 +105,11 @@ void raise_thread_priority() {
   if (getpriority(PRIO_PROCESS, 0) != 0 || sched_getscheduler(0) != SCHED_OTHER) return;
   const sched_param none{};
   if (sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &none) == 0) setpriority(PRIO_PROCESS, 0, -15);
+}
+
+void reuse_large_buffers() {
+  mallopt(M_MMAP_THRESHOLD, static_cast<int>(4 * kMiB));
+  mallopt(M_TRIM_THRESHOLD, static_cast<int>(8 * kMiB));
 }
 
 }  // namespace sc

@@ -32,5 +32,8 @@ std::string environment_value(const char* name);
 
 // Raises the calling thread's CPU priority, where that is allowed. New threads and children do not inherit it.
 void raise_thread_priority();
+// Makes the allocator keep a few MiB that were freed. Each piece of output passes through large buffers, which
+// would otherwise be mapped and faulted in afresh.
+void reuse_large_buffers();
 
 }  // namespace sc

@@ -88,11 +88,39 @@ void TlsSession::install_callbacks(SSL_CTX* context) {
       });
 }
 
+BIO* TlsSession::make_bio() {
+  static const BIO_METHOD* const method = [] {
+    BIO_METHOD* const made = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "buffers");
+    if (made == nullptr) throw std::bad_alloc();
+    BIO_meth_set_read_ex(made, [](BIO* bio, char* into, std::size_t room, std::size_t* count) {
+      std::string_view& unread = static_cast<TlsSession*>(BIO_get_data(bio))->from_peer_;
+      *count = unread.copy(into, room);
+      unread.remove_prefix(*count);
+      BIO_clear_retry_flags(bio);
+      if (*count == 0) BIO_set_retry_read(bio);
+      return *count > 0 ? 1 : 0;
+    });
+    BIO_meth_set_write_ex(made, [](BIO* bio, const char* bytes, std::size_t size, std::size_t* count) {
+      static_cast<TlsSession*>(BIO_get_data(bio))->for_peer_->append(bytes, size);
+      *count = size;
+      return 1;
+    });
+    BIO_meth_set_ctrl(made, [](BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1L : 0L; });
+    return made;
+  }();
+  BIO* const bio = BIO_new(method);
+  if (bio == nullptr) throw std::bad_alloc();
+  BIO_set_data(bio, this);
+  BIO_set_init(bio, 1);
+  return bio;
+}
+
 TlsSession::TlsSession(const Credentials& credentials, Side side)
     : credentials_(credentials), ssl_(SSL_new(credentials.context_.get())) {
   if (ssl_ == nullptr) throw std::bad_alloc();
   SSL_set_app_data(ssl_, this);
-  SSL_set_bio(ssl_, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+  BIO* const bio = make_bio();
+  SSL_set_bio(ssl_, bio, bio);
   if (side == Side::kCaller) {
     SSL_set_connect_state(ssl_);
   } else {
@@ -114,18 +142,10 @@ Result<> TlsSession::check(int result) {
   return fail("the other end is not a Scorewatch program (TLS: {})", openssl_reason(error));
 }
 
-Result<> TlsSession::receive(std::string_view ciphertext, std::string& plaintext) {
-  do {
-    // A memory BIO never shrinks, so it gets only one record's worth at a time.
-    const std::string_view piece = ciphertext.substr(0, kTlsRecordBytes);
-    ciphertext.remove_prefix(piece.size());
-    BIO_write(SSL_get_rbio(ssl_), piece.data(), static_cast<int>(piece.size()));
-    if (auto read = read_available(plaintext); !read) return read;
-  } while (!ciphertext.empty());
-  return {};
-}
-
-Result<> TlsSession::read_available(std::string& plaintext) {
+Result<> TlsSession::receive(std::string_view ciphertext, std::string& plaintext, std::string& for_peer) {
+  // OpenSSL is called until it wants more, by when it has taken all of these bytes.
+  from_peer_ = ciphertext;
+  for_peer_ = &for_peer;
   if (!established_) {
     if (const int result = SSL_do_handshake(ssl_); result != 1) return check(result);
     // A server with any certificate can finish a handshake. Only a resumed session proves that it has the key.
@@ -140,16 +160,10 @@ Result<> TlsSession::read_available(std::string& plaintext) {
   }
 }
 
-Result<> TlsSession::send(std::string_view plaintext) {
+Result<> TlsSession::send(std::string_view plaintext, std::string& for_peer) {
+  from_peer_ = {};
+  for_peer_ = &for_peer;
   return check(SSL_write(ssl_, plaintext.data(), static_cast<int>(plaintext.size())));
-}
-
-void TlsSession::take_output(std::string& out) {
-  BIO* const bio = SSL_get_wbio(ssl_);
-  const std::size_t pending = BIO_ctrl_pending(bio);
-  if (pending == 0) return;
-  out.resize(out.size() + pending);
-  BIO_read(bio, &out[out.size() - pending], static_cast<int>(pending));
 }
 
 }  // namespace sc

@@ -6,6 +6,7 @@
 
 #include "libcomm/auth/cluster_key.hpp"
 
+struct bio_st;
 struct ssl_ctx_st;
 struct ssl_st;
 
@@ -50,13 +51,12 @@ class TlsSession {
   TlsSession& operator=(const TlsSession&) = delete;
   ~TlsSession();
 
-  // Takes bytes from the peer, and appends what they decrypt to. The calling side starts the handshake by
-  // passing no bytes. Error::code is EKEYREJECTED if the two ends hold different keys.
-  Result<> receive(std::string_view ciphertext, std::string& plaintext);
-  // Encrypts bytes for take_output(). The session must be established.
-  Result<> send(std::string_view plaintext);
-  // Moves the bytes for the peer to the end of `out`.
-  void take_output(std::string& out);
+  // Takes bytes from the peer, and appends what they decrypt to. Whatever the peer must be told, even of a
+  // failure, is appended to `for_peer`. The calling side starts the handshake by passing no bytes. Error::code
+  // is EKEYREJECTED if the two ends hold different keys.
+  Result<> receive(std::string_view ciphertext, std::string& plaintext, std::string& for_peer);
+  // Encrypts bytes, and appends them to `for_peer`. The session must be established.
+  Result<> send(std::string_view plaintext, std::string& for_peer);
 
   bool established() const { return established_; }
   // Returns, on the callee, the identity that the caller claims. It is proven once the session is established.
@@ -65,11 +65,14 @@ class TlsSession {
  private:
   friend class Credentials;
   static void install_callbacks(ssl_ctx_st* context);
-  Result<> read_available(std::string& plaintext);
+  bio_st* make_bio();
   Result<> check(int result);
 
   const Credentials& credentials_;
   ssl_st* ssl_;
+  // OpenSSL reads from and writes to the caller's own buffers, which saves a copy each way.
+  std::string_view from_peer_;
+  std::string* for_peer_ = nullptr;
   std::string caller_identity_;
   bool established_ = false;
 };

@@ -104,12 +104,7 @@ void Channel::read() {
 }
 
 Result<> Channel::decrypt(std::string_view ciphertext) {
-  thread_local std::string plaintext;
-  plaintext.clear();
-  auto received = tls_.receive(ciphertext, plaintext);
-  decoder_.feed(plaintext);
-  // Send TLS's output even after a failure, because its alert tells the peer why.
-  tls_.take_output(ciphertext_);
+  auto received = tls_.receive(ciphertext, decoder_.input(), ciphertext_);
   if (received && state_ == State::kHandshake) {
     handshake_bytes_ += ciphertext.size();
     if (tls_.established()) {
@@ -124,6 +119,7 @@ Result<> Channel::decrypt(std::string_view ciphertext) {
       return fail("the other end sent {} without proving the key", format_size(handshake_bytes_));
     }
   }
+  // This is sent even after a failure, because its alert tells the peer why.
   if (!ciphertext_.empty()) write();
   return received;
 }
@@ -213,9 +209,8 @@ Result<> Channel::encrypt_more() {
   while (outbox_.size() > 0 && ciphertext_.size() < kBatchBytes) {
     const std::string_view record = outbox_.peek(kTlsRecordBytes, boot_now());
     if (record.empty()) break;
-    if (auto sent = tls_.send(record); !sent) return sent;
+    if (auto sent = tls_.send(record, ciphertext_); !sent) return sent;
     outbox_.consume(record.size());
-    tls_.take_output(ciphertext_);
   }
   return {};
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "libbase/text/units.hpp"
 #include "libbase/time/time.hpp"
 #include "libcomm/proto/frame.hpp"
 
@@ -19,13 +20,20 @@ struct OutputRecord {
 };
 
 inline constexpr std::uint32_t kRecordHasTime = 1U << 31U;
+// A node's output of up to this size, with the records' headers, reaches an attached reader with the job's end.
+inline constexpr std::size_t kMaxWholeOutputBytes = kKiB;
 
-inline void append_record(std::string& out, const OutputRecord& record) {
+// Appends all of a record but its text, of which the caller then appends `text_bytes`.
+inline void append_record_header(std::string& out, const OutputRecord& record, std::size_t text_bytes) {
   const auto unix_ms = static_cast<std::uint64_t>(to_unix_ms(record.time));
-  append_u32(out, static_cast<std::uint32_t>(12 + record.text.size()));
+  append_u32(out, static_cast<std::uint32_t>(12 + text_bytes));
   append_u32(out, kRecordHasTime + (record.rank * 2) + (record.is_error ? 1 : 0));
   append_u32(out, static_cast<std::uint32_t>(unix_ms >> 32U));
   append_u32(out, static_cast<std::uint32_t>(unix_ms));
+}
+
+inline void append_record(std::string& out, const OutputRecord& record) {
+  append_record_header(out, record, record.text.size());
   out += record.text;
 }
 

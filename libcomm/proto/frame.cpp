@@ -29,10 +29,10 @@ bool parse_message(std::string_view bytes, Message& message) {
   return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 
-void FrameDecoder::feed(std::string_view bytes) {
+std::string& FrameDecoder::input() {
   buffer_.erase(0, taken_);
   taken_ = 0;
-  buffer_.append(bytes);
+  return buffer_;
 }
 
 Result<std::optional<std::string_view>> FrameDecoder::next() {

@@ -31,7 +31,9 @@ class FrameDecoder {
  public:
   explicit FrameDecoder(std::size_t max_frame_bytes = kMaxFrameBytes) : max_frame_bytes_(max_frame_bytes) {}
 
-  void feed(std::string_view bytes);
+  void feed(std::string_view bytes) { input().append(bytes); }
+  // Returns the buffer, for a caller that saves a copy by appending to it directly.
+  std::string& input();
   // Returns the next whole frame, if there is one. It is valid until the next call. Take every frame before
   // feeding more: that, with the check of each frame's length, is what bounds the buffer.
   Result<std::optional<std::string_view>> next();

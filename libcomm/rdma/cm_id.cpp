@@ -1,5 +1,7 @@
 #include "libcomm/rdma/cm_id.hpp"
 
+#include <fcntl.h>
+
 #include "libcomm/rdma/rdma.hpp"
 #include "libcomm/rdma/removed_devices.hpp"
 

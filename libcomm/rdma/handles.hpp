@@ -1,7 +1,6 @@
 // Smart pointers for rdma-core's objects, and a way to wait for its descriptors.
 #pragma once
 
-#include <fcntl.h>
 #include <rdma/rdma_cma.h>
 
 #include <memory>
@@ -22,7 +21,7 @@ using IdHandle = Handle<rdma_cm_id, rdma_destroy_id>;
 
 // Watches a copy of `fd`, because the library closes the original itself. Both become non-blocking.
 inline Result<std::unique_ptr<FdWatch>> watch_copy(EventLoop& loop, int fd) {
-  Fd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  Fd copy = duplicate(fd);
   if (!copy) return fail_errno("cannot watch for RDMA events");
   return std::make_unique<FdWatch>(loop, std::move(copy));
 }

@@ -22,13 +22,13 @@ NodeQuery::NodeQuery(Session& session, const std::string& node)
 void NodeQuery::ask(const pb::StreamRequest& request, Duration limit) {
   request_ = request;
   answer_.reset();
-  dialer_.send(request_);
+  dialer_->send(request_);
   deadline_.after(limit, [this] { answer_ = fail("the node does not answer"); });
 }
 
 void NodeQuery::on_open() {
   contact_deadline_.cancel();
-  dialer_.send(request_);
+  dialer_->send(request_);
 }
 
 void NodeQuery::on_message(std::string_view bytes) {

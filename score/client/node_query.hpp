@@ -27,7 +27,7 @@ class NodeQuery {
   std::optional<Result<pb::StreamReply>> answer_;
   Timer deadline_;
   Timer contact_deadline_;
-  Dialer dialer_;
+  std::unique_ptr<Dialer> dialer_;
 };
 
 struct NodeToAsk {

@@ -136,7 +136,7 @@ std::vector<Address> Session::addresses_of(const std::string& node,
   return addresses;
 }
 
-Dialer Session::dial_node(const std::string& node, Channel::Handlers handlers) {
+std::unique_ptr<Dialer> Session::dial_node(const std::string& node, Channel::Handlers handlers) {
   std::vector<Address> addresses;
   if (const NodeConfig* configured = config_.find_node(node)) addresses = configured->addresses;
   if (const auto learned = node_addresses_.find(node); learned != node_addresses_.end()) {
@@ -146,8 +146,8 @@ Dialer Session::dial_node(const std::string& node, Channel::Handlers handlers) {
   }
   // As in the config, a node with no address goes by its name.
   if (addresses.empty()) addresses.push_back({node, kNodePort});
-  return {loop_, credentials_,       targets_for(addresses, config_.transport), node_identity(node),
-          {},    std::move(handlers)};
+  return std::make_unique<Dialer>(loop_, credentials_, targets_for(addresses, config_.transport),
+                                  node_identity(node), DialPolicy(), std::move(handlers));
 }
 
 Result<pb::Reply> Session::call(pb::Request request, std::optional<Duration> limit) {

@@ -33,7 +33,7 @@ class Session {
   std::vector<Address> addresses_of(const std::string& node,
                                     const google::protobuf::RepeatedPtrField<std::string>& given) const;
   // Connects to a node, at the addresses in this config and those that the watcher sent along with a job.
-  Dialer dial_node(const std::string& node, Channel::Handlers handlers);
+  std::unique_ptr<Dialer> dial_node(const std::string& node, Channel::Handlers handlers);
 
   // Returns what the watcher holds of an attempt's output on a node that it has lost, or null.
   const pb::LastRecords* last_records(AttemptId attempt, const std::string& node) const;

@@ -24,4 +24,8 @@ Result<JobWithTasks> get_with_tasks(Session& session, JobId id) {
   }
 }
 
+Error describe_array_refusal(JobId array) {
+  return {fmt::format("job {0} is an array; name one of its tasks, as `score list {0}` shows them", array)};
+}
+
 }  // namespace sc

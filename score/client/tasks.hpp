@@ -12,5 +12,7 @@ struct JobWithTasks {
 
 // Works for any job. One that is no array has no tasks.
 Result<JobWithTasks> get_with_tasks(Session& session, JobId id);
+// Returns the error of a command that needs one job or task, and was given an array.
+Error describe_array_refusal(JobId array);
 
 }  // namespace sc

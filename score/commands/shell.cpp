@@ -3,6 +3,7 @@
 #include "libcomm/proto/state_names.hpp"
 #include "score/client/node_query.hpp"
 #include "score/client/report.hpp"
+#include "score/client/tasks.hpp"
 #include "score/commands/commands.hpp"
 #include "score/output/output_choice.hpp"
 #include "score/output/standard_input.hpp"
@@ -46,7 +47,7 @@ class RankShell {
   void send(pb::ShellRequest step) {
     pb::StreamRequest request;
     *request.mutable_shell() = std::move(step);
-    dialer_.send(request);
+    dialer_->send(request);
   }
 
   void on_open() {
@@ -131,14 +132,13 @@ class RankShell {
   Worker reader_;
   Timer deadline_;
   SignalWatch signals_;
-  Dialer dialer_;
+  std::unique_ptr<Dialer> dialer_;
 };
 
 Result<int> run_beside_rank(Session& session, const pb::JobView& job, const OutputChoice& choice,
                             const Words& command) {
   const JobId id{job.id()};
-  if (job.has_array())
-    return fail("job {0} is an array; name one of its tasks, as `score list {0}` shows them", id);
+  if (job.has_array()) return fail(describe_array_refusal(id));
   if (job.attempts().empty() || job.attempts().rbegin()->closed_unix_ms() != 0)
     return fail("job {} is not running; its state is {}", id, name_of(job.state()));
   const pb::Attempt& attempt = *job.attempts().rbegin();

@@ -9,6 +9,7 @@
 #include "score/client/option_numbers.hpp"
 #include "score/client/report.hpp"
 #include "score/client/session.hpp"
+#include "score/client/tasks.hpp"
 #include "score/commands/commands.hpp"
 #include "score/stack/stack_report.hpp"
 #include "score/stack/wait_shares.hpp"
@@ -24,8 +25,7 @@ constexpr std::uint64_t kLongestSamplePauseMs = 200;
 // Returns the attempt that runs, or else the last that hung.
 Result<const pb::Attempt*> choose_stack_attempt(const pb::JobView& job, std::optional<std::uint32_t> number) {
   const JobId id{job.id()};
-  if (job.has_array())
-    return fail("job {0} is an array; name one of its tasks, as `score list {0}` shows them", id);
+  if (job.has_array()) return fail(describe_array_refusal(id));
   for (const pb::Attempt& attempt : std::views::reverse(job.attempts())) {
     const bool has_stacks = attempt.closed_unix_ms() == 0 || attempt.has_saved_stacks();
     if (has_stacks && number.value_or(attempt.number()) == attempt.number()) return &attempt;

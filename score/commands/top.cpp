@@ -35,7 +35,7 @@ class LiveTop {
       : session_(session),
         terminal_(terminal),
         data_(std::move(data)),
-        keys_(session.loop(), Fd(fcntl(terminal.input_fd(), F_DUPFD_CLOEXEC, 0))),
+        keys_(session.loop(), duplicate(terminal.input_fd())),
         tick_(session.loop()) {
     tick();
     await_keys();

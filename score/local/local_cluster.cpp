@@ -1,6 +1,5 @@
 #include "score/local/local_cluster.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -107,7 +106,7 @@ void LocalCluster::add_daemon(std::string_view program, const std::string& node,
 }
 
 int LocalCluster::serve(Session& session, const std::function<int()>& job) {
-  FdWatch link(session.loop(), Fd(fcntl(supervisor_.get(), F_DUPFD_CLOEXEC, 0)));
+  FdWatch link(session.loop(), duplicate(supervisor_.get()));
   watch_daemons(session, link);
   if (const auto ready = wait_for_nodes(session); !ready) {
     print_note(ready.error().message);

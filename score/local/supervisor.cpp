@@ -168,12 +168,10 @@ class Supervisor {
 }  // namespace
 
 Result<Fd> start_supervisor(const SupervisorConfig& config) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail_errno("cannot start the private cluster");
-  }
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto sockets = make_socket_pair(SOCK_SEQPACKET);
+  if (!sockets) return fail(sockets.error());
+  Fd ours = std::move(sockets->ours);
+  const Fd theirs = std::move(sockets->theirs);
   const pid_t pid = fork();
   if (pid < 0) return fail_errno("cannot start the private cluster");
   if (pid > 0) return ours;

@@ -12,6 +12,10 @@ namespace {
 // When following, no more tasks are taken on while this many that have ended are still being read.
 constexpr std::size_t kMaxCatchingUp = 16;
 
+// A connection to a node costs about as much as starting a rank there, and a brief job that prints little needs
+// none. So the reader that launches a job waits about as long as such a job takes, even on a busy host.
+Duration delay_of_calls(int nodes) { return std::min<Duration>(100ms + nodes * 5ms, 500ms); }
+
 // Returns whether the job is running on the node. If such a node has never answered us, it is behind a
 // firewall. A node that has failed is left to the watcher.
 bool runs_on(const pb::Status& status, JobId id, const std::string& node) {
@@ -143,6 +147,7 @@ void JobOutput::start_attempt(Reading& reading, const pb::Attempt& attempt) {
       reading.job.has_terminals() && (options_.choice.rank || !options_.choice.role.empty());
   const auto chosen = chooses_rank ? options_.choice.first_rank_in(reading.job, attempt) : std::nullopt;
   const int input_row = chosen ? chosen->row : static_cast<int>(attempt.input_row());
+  const bool may_wait = options_.as_owner && !reading.job.has_terminals() && !is_task(JobId{reading.job.id()});
   for (int position = 0; position < attempt.plan_size(); ++position) {
     const pb::PlanRow& row = attempt.plan(position);
     if (!options_.choice.takes(reading.job, row)) continue;
@@ -163,6 +168,7 @@ void JobOutput::start_attempt(Reading& reading, const pb::Attempt& attempt) {
                                                 .roles = std::move(roles),
                                                 .offset = offset,
                                                 .sets_window = resizes_.has_value()});
+    stream.call_within(may_wait ? delay_of_calls(attempt.plan_size()) : 0s);
     update_stream(reading.job, stream);
     if (position == input_row && !stream.row().closed && !is_task(stream.source().job))
       stream.carry_input(options_.input, chosen ? std::optional(chosen->rank) : std::nullopt);
@@ -179,10 +185,14 @@ NodeStream& JobOutput::start_stream(Reading& reading, const StreamSource& source
     advance(reading);
     read_put_off();
   };
+  // The ranks mostly run the same program, so the others will have long output too.
+  const auto on_long_output = [&reading] {
+    for (const auto& stream : reading.streams) stream->call_within(0s);
+  };
   ++streams_;
   *place =
       std::make_unique<NodeStream>(session_, source, StreamSink{&formatter_, &options_.choice, options_.tail},
-                                   NodeStream::Handlers{on_trouble, on_end});
+                                   NodeStream::Handlers{on_trouble, on_long_output, on_end});
   return **place;
 }
 

@@ -1,5 +1,8 @@
 #include "score/output/node_stream.hpp"
 
+#include "libbase/time/clock.hpp"
+#include "libcomm/job/output_record.hpp"
+
 namespace sc {
 namespace {
 
@@ -29,11 +32,33 @@ NodeStream::NodeStream(Session& session, StreamSource source, StreamSink sink, H
       retry_(session.loop()),
       silence_(session.loop()),
       unreachable_(session.loop()),
-      dialer_(
-          session.dial_node(source_.node, {.on_open = [this] { on_open(); },
-                                           .on_message = [this](std::string_view bytes) { on_message(bytes); },
-                                           .on_close = [this](const Error& error) { on_trouble(error); }})) {
+      call_(session.loop()) {
   if (sink_.tail != nullptr) window_ = Window{kFirstWindowBytes, LastLines(sink_.tail->most())};
+}
+
+void NodeStream::call_within(Duration delay) {
+  if (dialer_ || row_.closed || boot_now() + delay >= call_at_) return;
+  call_at_ = boot_now() + delay;
+  call_.at(call_at_, [this] { call_node(); });
+}
+
+void NodeStream::on_attempt_closed() {
+  const pb::LastRecords* last = session_.last_records(source_.attempt, source_.node);
+  // Only the node can say how much of the input its rank took.
+  if (source_.as_owner && input_ == nullptr && last != nullptr && last->is_whole() && offset_ <= last->end())
+    return end(print(std::string_view(last->records()).substr(offset_)).has_value());
+  if (!dialer_) call_node();
+}
+
+void NodeStream::call_node() {
+  dialer_ =
+      session_.dial_node(source_.node, {.on_open = [this] { on_open(); },
+                                        .on_message = [this](std::string_view bytes) { on_message(bytes); },
+                                        .on_close = [this](const Error& error) { on_trouble(error); }});
+}
+
+void NodeStream::send(const pb::StreamRequest& request) {
+  if (dialer_) dialer_->send(request);
 }
 
 void NodeStream::on_open() {
@@ -53,6 +78,7 @@ void NodeStream::update(const RowState& row, const WaitPolicy& policy) {
     policy_ = policy;
     watch_silence();
   }
+  if (row_.closed) call_.after(0s, [this] { on_attempt_closed(); });
   if (state_ == State::kAwaitingAttempt && row_.closed) ask_and_resend();
 }
 
@@ -62,6 +88,7 @@ void NodeStream::resume() {
 
 void NodeStream::carry_input(InputFeed* input, std::optional<std::uint32_t> rank) {
   input_ = input;
+  if (input_ != nullptr) call_within(0s);
   if (input_ != nullptr)
     input_->begin_attempt(source_.attempt, rank, lifetime_.guard([this] { send_input(); }));
   steer_terminal();
@@ -83,7 +110,7 @@ void NodeStream::send_window() {
   pb::StreamRequest request;
   request.mutable_resize()->set_attempt_id(raw(source_.attempt));
   *request.mutable_resize()->mutable_window() = *size;
-  dialer_.send(request);
+  send(request);
 }
 
 void NodeStream::ask() {
@@ -100,7 +127,7 @@ void NodeStream::ask() {
   if (window_ && !window_->start) read.set_tail(window_->bytes);
   read.set_wait(source_.follow);
   read.set_as_owner(source_.as_owner);
-  dialer_.send(request);
+  send(request);
 }
 
 void NodeStream::ask_and_resend() {
@@ -112,11 +139,11 @@ void NodeStream::ask_and_resend() {
 }
 
 void NodeStream::send_input() {
-  if (input_ == nullptr || !dialer_.is_open() || state_ == State::kAwaitingAttempt) return;
+  if (input_ == nullptr || !dialer_ || !dialer_->is_open() || state_ == State::kAwaitingAttempt) return;
   if (auto input = input_->take_unsent()) {
     pb::StreamRequest request;
     *request.mutable_input() = std::move(*input);
-    dialer_.send(request);
+    send(request);
   }
 }
 
@@ -137,11 +164,14 @@ bool NodeStream::print_last_records() {
 
 void NodeStream::on_silence() {
   if (print_last_records()) {
+    if (session_.last_records(source_.attempt, source_.node)->is_whole()) return end(true);
     // The node may hold later lines, so a reader of everything cannot be told that it has it all. Of an attempt
     // that ended before its node went, only the node itself can tell how the output ends.
     const bool is_all = session_.last_records(source_.attempt, source_.node)->is_all();
     const bool has_tail = window_ && (is_all || window_->lines.has_dropped_any());
-    const bool has_followed = is_all && (followed_live_ || source_.as_owner);
+    // An attached job's node sends each line at once only while its output is short.
+    const bool is_current = !source_.as_owner || has_had_contact_ || offset_ <= kMaxWholeOutputBytes;
+    const bool has_followed = is_all && is_current && (followed_live_ || source_.as_owner);
     const bool has_enough = row_.lost && (has_tail || has_followed);
     return end(has_enough,
                has_enough ? kLostRemark
@@ -180,7 +210,7 @@ void NodeStream::watch_absence() {
 
 void NodeStream::on_message(std::string_view bytes) {
   pb::StreamReply reply;
-  if (!parse_message(bytes, reply)) return dialer_.redial({"the node's reply is damaged"});
+  if (!parse_message(bytes, reply)) return dialer_->redial({"the node's reply is damaged"});
   if (reply.has_input_taken() && input_ != nullptr) input_->on_taken(reply.input_taken());
   if (reply.input_replaced() && input_ != nullptr) input_->on_replaced();
   if (reply.has_output() && state_ == State::kAsking) on_output(reply.output());
@@ -191,7 +221,9 @@ void NodeStream::on_output(const Output& output) {
   if (output.state() == Output::UNKNOWN_ATTEMPT) return on_unknown_attempt();
   if (window_ && !window_->start) window_->start = offset_ = decoded_to_ = output.offset();
   if (output.offset() > offset_) skip_to(output.offset());
+  const bool was_short = offset_ <= kMaxWholeOutputBytes;
   offset_ += output.data().size();
+  if (was_short && offset_ > kMaxWholeOutputBytes) handlers_.on_long_output();
   steer_terminal();
   if (const auto printed = print(output.data()); !printed) {
     return end(false, "is damaged: " + printed.error().message);
@@ -231,8 +263,10 @@ void NodeStream::on_read_through() {
 }
 
 void NodeStream::on_unknown_attempt() {
-  if (asked_after_close_ && print_last_records())
+  if (asked_after_close_ && print_last_records()) {
+    if (session_.last_records(source_.attempt, source_.node)->is_whole()) return end(true);
     return end(false, "is no longer kept, but for its last lines");
+  }
   if (asked_after_close_) return end_unanswered("is no longer kept");
   if (!source_.follow) return end(true);
   state_ = State::kAwaitingAttempt;

@@ -19,6 +19,7 @@ class NodeStream {
  public:
   struct Handlers {
     Callback on_unreachable;                 // It repeats every few seconds while the attempt runs.
+    Callback on_long_output;                 // The output has become too long to travel with the job's end.
     std::function<void(bool whole)> on_end;  // It comes last, and may destroy the stream.
   };
 
@@ -30,6 +31,9 @@ class NodeStream {
   bool has_had_contact() const { return has_had_contact_; }
   // Says why the node cannot be reached, and what to do about it.
   std::string describe_trouble() const;
+  // Calls the node after this delay, unless that was due sooner or the attempt closes first. If the watcher
+  // then brings all the output with the job's end, the node is never called.
+  void call_within(Duration delay);
   void update(const RowState& row, const WaitPolicy& policy);
   // Asks for more output, if the stream was waiting for room in the console and there is some.
   void resume();
@@ -47,6 +51,9 @@ class NodeStream {
     bool has_gap = false;                // The lines are those after a part that the node has dropped.
   };
 
+  void on_attempt_closed();
+  void call_node();
+  void send(const pb::StreamRequest& request);
   void on_open();
   void ask();
   void ask_and_resend();
@@ -92,7 +99,9 @@ class NodeStream {
   Timer retry_;
   Timer silence_;
   Timer unreachable_;
-  Dialer dialer_;
+  Timer call_;
+  TimePoint call_at_ = kNever;
+  std::unique_ptr<Dialer> dialer_;  // It is null until the node is called.
   Lifetime lifetime_;
 };
 

@@ -56,6 +56,15 @@ void AttemptFiles::mark_as_task() const {
   std::filesystem::create_symlink("task", output_ / kTaskMark, ignored);
 }
 
+bool AttemptFiles::note_spare_mark(const std::string& mark) const {
+  return symlink(mark.c_str(), (folder_ / "spare").c_str()) == 0;
+}
+
+std::string AttemptFiles::spare_mark() const {
+  std::error_code none;
+  return std::filesystem::read_symlink(folder_ / "spare", none);
+}
+
 Result<AttemptFiles::Claim> AttemptFiles::claim_again() const {
   auto lock = lock_file(folder_ / "lock", 0s);
   if (!lock) return fail(lock.error());

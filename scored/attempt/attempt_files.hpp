@@ -1,10 +1,11 @@
 // The files of one attempt in a node's state folder.
 //
-//   attempts/ID/   exists from before the keeper is forked until the watcher acknowledges the end, so that
-//                  scored never starts an attempt twice. It holds `lock`, `socket`, `cgroup` and, at the end,
-//                  `exit`.
+//   attempts/ID/   exists from before the keeper has the attempt until the watcher acknowledges the end, so
+//   that
+//                  scored never starts an attempt twice. It holds `lock`, `socket`, `cgroup`, `spare` and, at
+//                  the end, `exit`.
 //   output/ID/     holds the spool, which stays for `score logs`, and `owner`, the user who may read it. If the
-//   attempt hung, it also holds `stacks`.
+//                  attempt hung, it also holds `stacks`.
 #pragma once
 
 #include <optional>
@@ -51,6 +52,9 @@ class AttemptFiles {
   // Takes the lock and socket anew, for a keeper that cleans up after a dead one.
   Result<Claim> claim_again() const;
   void mark_as_task() const;
+  // A keeper that was the node's spare has another mark on its command line, by which a sweep must find it.
+  bool note_spare_mark(const std::string& mark) const;
+  std::string spare_mark() const;
   bool is_locked() const;
   Result<Fd> connect() const;
   Path cgroup() const;

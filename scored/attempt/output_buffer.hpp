@@ -36,6 +36,13 @@ class OutputBuffer {
       chunks_.pop_front();
   }
 
+  // Removes the first chunk, which must be there, and returns it.
+  std::string take_first_chunk() {
+    std::string bytes = std::move(chunks_.front().bytes);
+    chunks_.pop_front();
+    return bytes;
+  }
+
   // Returns the bytes from `offset` to the end of its chunk, or none if they are not held. The view is valid
   // until the buffer changes.
   std::string_view chunk_from(std::uint64_t offset) const {

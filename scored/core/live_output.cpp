@@ -1,6 +1,9 @@
 #include "scored/core/live_output.hpp"
 
+#include <algorithm>
 #include <ranges>
+
+#include "libcomm/job/output_record.hpp"
 
 namespace sc {
 namespace {
@@ -16,6 +19,7 @@ void LiveOutput::on_piece(const pb::OutputPiece& piece, bool has_reader, TimePoi
   const auto [entry, is_new] = streams_.try_emplace(AttemptId{piece.attempt_id()});
   Stream& stream = entry->second;
   if (is_new && !has_reader) stream.unattended_since = now;
+  stream.has_had_reader = stream.has_had_reader || has_reader;
   stream.owner = piece.owner();
   if (piece.offset() != stream.unread.end()) stream.unread.restart_at(piece.offset());
   stream.unread.append(piece.data());
@@ -28,6 +32,7 @@ void LiveOutput::on_read(AttemptId attempt, std::uint64_t offset) {
   found->second.unread.drop_before(offset);
   found->second.unattended_since = kNever;
   found->second.runs_free = false;
+  found->second.has_had_reader = true;
 }
 
 void LiveOutput::on_reader_gone(AttemptId attempt, TimePoint now) {
@@ -76,6 +81,12 @@ TimePoint LiveOutput::next_deadline() const {
     if (stream.unread.size() > 0) earliest = std::min(earliest, stream.unattended_since);
   }
   return earliest == kNever ? kNever : earliest + kReaderAbsence;
+}
+
+bool LiveOutput::awaits_first_reader() const {
+  return std::ranges::any_of(streams_ | std::views::values, [](const Stream& stream) {
+    return !stream.is_active && !stream.has_had_reader && stream.unread.size() > kMaxWholeOutputBytes;
+  });
 }
 
 const LiveOutput::Stream* LiveOutput::find(AttemptId attempt) const {

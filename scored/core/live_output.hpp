@@ -24,6 +24,7 @@ class LiveOutput {
     bool is_complete = false;  // The attempt's output ends at unread.end().
     bool is_active = true;     // The attempt's keeper still runs.
     bool runs_free = false;    // The reader has stayed away too long, so no output is held for it.
+    bool has_had_reader = false;
     TimePoint unattended_since = kNever;
   };
 
@@ -44,6 +45,9 @@ class LiveOutput {
   // Drops the output that no reader has come for in time, and returns what to tell the keepers.
   std::vector<Receipt> step(TimePoint now);
   TimePoint next_deadline() const;
+  // Returns whether an attempt has ended with output that no reader has come for yet, and that is too long to
+  // have gone through the watcher.
+  bool awaits_first_reader() const;
   // Returns null for an attempt of which no output is held.
   const Stream* find(AttemptId attempt) const;
 

@@ -57,6 +57,7 @@ void NodeCore::on_answer(const pb::Answer& answer, TimePoint now) {
   }
   if (!watchers_refusal_.empty()) return;
   settings_.heartbeat = Duration(answer.heartbeat());
+  idle_heartbeat_ = Duration(answer.idle_heartbeat());
   settings_.timeout = Duration(answer.timeout());
   if (answer.confirm()) report_due_ = true;
   if (!decide_to_obey(answer)) return;
@@ -345,7 +346,7 @@ std::vector<NodeEffect> NodeCore::step(TimePoint now) {
   const bool has_left = presence_ == pb::Heartbeat::LEAVING &&
                         std::ranges::none_of(attempts_ | std::views::values, &Attempt::has_keeper);
   if (has_left) presence_ = pb::Heartbeat::LEFT;
-  if (has_left || report_due_ || now >= stamps_.last() + settings_.heartbeat) {
+  if (has_left || report_due_ || now >= heartbeat_due()) {
     effects_.emplace_back(SendHeartbeat{make_heartbeat(now)});
   }
   // These must follow the heartbeat, because the watcher accepts a new connection by its first heartbeat.
@@ -379,7 +380,14 @@ pb::Heartbeat NodeCore::make_heartbeat(TimePoint now) {
     const TimePoint ran_until = std::min(attempt.ended_at, attempt.lease.end());
     if (ran_until <= now) (*heartbeat.mutable_ran_until())[raw(id)] = to_stamp(ran_until);
   }
+  last_beat_was_idle_ = heartbeat.attempts().empty();
   return heartbeat;
+}
+
+// The watchers expect the longer pause only after a heartbeat that reported no attempt.
+TimePoint NodeCore::heartbeat_due() const {
+  const bool is_idle = last_beat_was_idle_ && attempts_.empty() && announced_.empty();
+  return stamps_.last() + std::max(settings_.heartbeat, is_idle ? idle_heartbeat_ : 0s);
 }
 
 std::map<AttemptId, std::vector<pb::Neighbor>> NodeCore::neighbors() const {
@@ -396,7 +404,7 @@ bool NodeCore::wants_standby(AttemptId attempt) const {
 }
 
 TimePoint NodeCore::next_deadline() const {
-  TimePoint next = stamps_.last() + settings_.heartbeat;
+  TimePoint next = heartbeat_due();
   for (const auto& attempt : attempts_ | std::views::values) {
     if (attempt.needs_enforcing()) next = std::min({next, attempt.sweep_at, attempt.lease.next_deadline()});
   }

@@ -134,6 +134,7 @@ class NodeCore {
   void step_attempt(AttemptId id, Attempt& attempt, TimePoint now);
   bool may_forget(const Attempt& attempt) const;
   pb::Heartbeat make_heartbeat(TimePoint now);
+  TimePoint heartbeat_due() const;
   void repeat_contributions();
   void say(Level level, std::string message);
 
@@ -165,6 +166,8 @@ class NodeCore {
   pb::Heartbeat::Presence presence_ = pb::Heartbeat::STAYING;
   bool restart_ordered_ = false;
   bool report_due_ = true;
+  bool last_beat_was_idle_ = false;
+  Duration idle_heartbeat_{};
   bool repeat_due_ = false;
   HeartbeatStamps stamps_;
 };

@@ -42,13 +42,14 @@ void Keeper::run(std::string rank_oom_score) {
   // The ranks are gone, so a slow disk can do no harm. If this write fails, scored still has the status.
   (void)AttemptFiles(start_.state_folder(), AttemptId{launch_.attempt_id()})
       .write_exit(status(boot_now()).report());
+  // These come before the end of the output, with which `score run` returns.
+  containment_.remove_cgroup();
+  remove_mpi_files();
   if (auto last = output_ ? output_->close(core_.report().has_failure()) : std::nullopt) {
     link_.offer(std::move(*last));
     link_.publish(status(boot_now()));
   }
   output_.reset();
-  containment_.remove_cgroup();
-  remove_mpi_files();
 }
 
 // Does all that is due, and returns the time at which the core had nothing more to do.

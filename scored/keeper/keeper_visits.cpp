@@ -47,7 +47,7 @@ Result<> Keeper::start_shell(Visitor& visitor) {
   Words command(shell.argv().begin(), shell.argv().end());
   // The connection stays open here too, for the refusal that may yet follow.
   const RankStreams streams{std::move(visitor.files[0]), std::move(visitor.files[1]),
-                            std::move(visitor.files[2]), duplicate(visitor.connection)};
+                            std::move(visitor.files[2]), duplicate(visitor.connection.get())};
   if (containers_.contains(local)) return containers_.at(local).start_shell(command, environment, streams);
   command.insert(command.begin(), {sibling_program(kEntryProgram), kGuardOption, std::to_string(kRankPmiFd)});
   return launcher_->start_guest(command, environment, cpus_of(role.launch, in_seat), streams).map([](pid_t) {});

@@ -6,8 +6,10 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "libbase/exit_codes.hpp"
+#include "libbase/os/account.hpp"
 #include "libbase/os/process.hpp"
 #include "scored/attempt/attempt_files.hpp"
 #include "scored/keeper/keeper.hpp"
@@ -38,14 +40,25 @@ std::string escape_oom_killer() {
   return before;
 }
 
+// Does ahead what is slow only the first time. The C library keeps the stacks and heaps of threads that have
+// ended, and an attempt starts with two threads. It also loads its means of looking up users only once.
+void warm_up() {
+  const std::jthread first([] {
+    const std::jthread second([] { (void)user_name(geteuid()); });
+    (void)user_name(geteuid());
+  });
+}
+
 int keep() {
   // This is asked before any file is opened, which could get that number.
   const bool is_ahead_of_attempt = fcntl(kKeeperWaitingFd, F_GETFD) >= 0;
+  reuse_large_buffers();
   Fd signals = take_signals();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   raise_thread_priority();
   const std::string rank_oom_score = escape_oom_killer();
   Standbys standbys(rank_oom_score);
+  if (is_ahead_of_attempt) warm_up();
   if (is_ahead_of_attempt && !await_attempt(standbys, signals)) return 0;
   DaemonLink link{Fd(kKeeperListenerFd), Fd(kKeeperConnectionFd)};
   auto start = link.await_start();

@@ -1,6 +1,5 @@
 #include "scored/links/netlink_events.hpp"
 
-#include <fcntl.h>
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 
@@ -22,7 +21,7 @@ Result<> NetlinkEvents::start() {
   if (mnl_socket_bind(opened, RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR, MNL_SOCKET_AUTOPID) != 0) {
     return fail_errno("cannot subscribe to netlink");
   }
-  Fd copy(fcntl(mnl_socket_get_fd(opened), F_DUPFD_CLOEXEC, 0));
+  Fd copy = duplicate(mnl_socket_get_fd(opened));
   if (!copy) return fail_errno("cannot watch a netlink socket");
   watch_.emplace(loop_, std::move(copy)).when_readable([this] { drain(); });
   return {};

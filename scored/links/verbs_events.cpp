@@ -92,7 +92,7 @@ void VerbsEvents::on_opened(const std::string& name, Result<Context> context) {
   }
   device.context = std::move(*context);
   // The duplicate descriptor has the same flags, so the O_NONBLOCK that FdWatch sets applies to both.
-  Fd copy(fcntl(device.context->async_fd, F_DUPFD_CLOEXEC, 0));
+  Fd copy = duplicate(device.context->async_fd);
   if (!copy) return close(device);
   device.watch.emplace(loop_, std::move(copy));
   drain(device);

@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 
 #include "libbase/os/process.hpp"
 
@@ -40,11 +39,10 @@ Result<> Inspector::start(PeerId peer, const pb::StreamRequest::Inspect& request
   if (request.input().empty()) {
     running_[peer] = nullptr;
   } else {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-      return fail_errno("cannot talk to scfabric");
-    command.input = std::make_shared<Fd>(ends[0]);
-    running_[peer] = std::make_unique<FdWatch>(loop_, Fd(ends[1]));
+    auto sockets = make_socket_pair(SOCK_SEQPACKET);
+    if (!sockets) return fail(sockets.error());
+    command.input = std::make_shared<Fd>(std::move(sockets->theirs));
+    running_[peer] = std::make_unique<FdWatch>(loop_, std::move(sockets->ours));
     follow_results(peer);
   }
   commands_.run(std::move(command), lifetime_.guard([this, peer](CommandOutcome outcome) {

@@ -17,9 +17,9 @@ constexpr std::size_t kMaxBytesAfterEnd = 2 * kMiB;
 Result<std::vector<Fd>> ShellRelay::open_streams(const pb::ShellRequest::Start& request) {
   std::vector<Fd> theirs;
   const auto add = [&](Stream& stream, const Fd& our_end, const Fd& their_end) {
-    Fd ours = duplicate(our_end);
+    Fd ours = duplicate(our_end.get());
     if (ours) stream.watch = std::make_unique<FdWatch>(loop_, std::move(ours));
-    return theirs.emplace_back(duplicate(their_end)) && stream.watch;
+    return theirs.emplace_back(duplicate(their_end.get())) && stream.watch;
   };
   if (has_terminal_) {
     auto pty = open_pty(request.terminal().rows(), request.terminal().columns());

@@ -290,6 +290,8 @@ std::optional<Output> StreamServer::read_memory(const Reader& reader) const {
   if (offset == stream->unread.end() && stream->is_complete && !stream->is_active)
     return make_output(Output::COMPLETE, offset);
   std::string data;
+  if (offset < stream->unread.end())
+    data.reserve(std::min<std::uint64_t>(stream->unread.end() - offset, kMaxPieceBytes));
   while (data.size() < kMaxPieceBytes) {
     const std::string_view chunk = stream->unread.chunk_from(offset + data.size());
     if (chunk.empty()) break;
@@ -370,7 +372,8 @@ bool StreamServer::send_stable() const {
   const auto is_served = [this](const auto& entry) {
     return entry.second.has_end || entry.second.inspects || active_.contains(entry.second.attempt());
   };
-  return std::ranges::all_of(readers_, is_served) && server_.unstable_peers().empty();
+  return std::ranges::all_of(readers_, is_served) && !live_.awaits_first_reader() &&
+         server_.unstable_peers().empty();
 }
 
 }  // namespace sc

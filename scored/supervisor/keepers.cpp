@@ -2,8 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <array>
-
 #include "libbase/os/fd_passing.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/overloaded.hpp"
@@ -16,9 +14,9 @@ namespace sc {
 namespace {
 
 // Notes the start in the state folder, and forks a keeper that inherits the attempt's lock and socket. If one
-// is `waiting`, it is given those instead.
+// is `waiting`, it is given those instead. It has a mark of its own only if it is the spare.
 Result<> claim_and_fork(const AttemptFiles& files, const pb::KeeperStart& start, const Fd& socket,
-                        const Fd& waiting) {
+                        const SpareKeeper::Started& waiting) {
   const std::string mark = attempt_mark(AttemptId{start.launch().attempt_id()}, start.launch().node());
   const auto claim = start.has_inherited_failure()
                          ? files.claim_again()
@@ -26,7 +24,8 @@ Result<> claim_and_fork(const AttemptFiles& files, const pb::KeeperStart& start,
   if (!claim) return fail(claim.error());
   if (is_task(JobId{start.launch().job_id()})) files.mark_as_task();
   const std::vector handed{claim->lock.get(), claim->listener.get(), socket.get()};
-  if (waiting && send_with_fds(waiting.get(), kTakeAttempt, handed)) return {};
+  const bool can_be_swept = waiting.mark.empty() || files.note_spare_mark(waiting.mark);
+  if (waiting.socket && can_be_swept && send_with_fds(waiting.socket.get(), kTakeAttempt, handed)) return {};
   return spawn({sibling_program(kKeeperProgram), mark}, {-1, -1, -1, handed[0], handed[1], handed[2]})
       .map([](pid_t) {});
 }
@@ -44,7 +43,8 @@ Keepers::Keepers(EventLoop& loop, KeeperSettings settings, Handlers handlers)
       prune_timer_(loop),
       starter_(loop),
       freezer_(loop),
-      cleaner_(loop) {}
+      cleaner_(loop),
+      spare_(loop, starter_, settings_.node) {}
 
 void Keepers::adopt(Callback done) {
   on_adopted_ = std::move(done);
@@ -111,31 +111,29 @@ void Keepers::carry_out(SupervisorEffect& effect) {
 
 void Keepers::spawn_keeper(pb::KeeperStart start) {
   const AttemptId attempt{start.launch().attempt_id()};
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    const Error error = fail_errno("cannot make a socket").value();
-    return core_.on_spawn_failed(attempt, error.message, boot_now());
-  }
-  link(attempt, Fd(ends[0]));
+  auto sockets = make_socket_pair(SOCK_STREAM);
+  if (!sockets) return core_.on_spawn_failed(attempt, sockets.error().message, boot_now());
+  link(attempt, std::move(sockets->ours));
+  SpareKeeper::Started waiting{waiting_.take(attempt), ""};
+  if (!waiting.socket && !start.has_inherited_failure())
+    waiting = spare_.take().value_or(SpareKeeper::Started());
   pb::ToKeeper message;
   *message.mutable_start() = std::move(start);
   send(attempt, message);
 
   // The keeper's end stays open until the result is in, or a failed start would look like a dead keeper.
-  const auto theirs = std::make_shared<Fd>(ends[1]);
+  const auto theirs = std::make_shared<Fd>(std::move(sockets->theirs));
   ++starting_;
-  starter_.run(
-      [place = files(attempt), message = std::move(message), theirs,
-       waiting = std::make_shared<Fd>(waiting_.take(attempt))] {
-        return claim_and_fork(place, message.start(), *theirs, *waiting);
-      },
-      [this, attempt, theirs](const Result<>& started) {
-        --starting_;
-        *theirs = Fd();
-        if (started) return;
-        core_.on_spawn_failed(attempt, started.error().message, boot_now());
-        step();
-      });
+  starter_.run([place = files(attempt), message = std::move(message), theirs,
+                waiting = std::make_shared<SpareKeeper::Started>(
+                    std::move(waiting))] { return claim_and_fork(place, message.start(), *theirs, *waiting); },
+               [this, attempt, theirs](const Result<>& started) {
+                 --starting_;
+                 *theirs = Fd();
+                 if (started) return;
+                 core_.on_spawn_failed(attempt, started.error().message, boot_now());
+                 step();
+               });
 }
 
 void Keepers::link(AttemptId attempt, Fd socket) {

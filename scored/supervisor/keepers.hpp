@@ -8,6 +8,7 @@
 #include "scored/attempt/cgroup_support.hpp"
 #include "scored/core/supervisor_core.hpp"
 #include "scored/supervisor/keeper_link.hpp"
+#include "scored/supervisor/spare_keeper.hpp"
 #include "scored/supervisor/sweep.hpp"
 #include "scored/supervisor/waiting_keepers.hpp"
 
@@ -85,6 +86,7 @@ class Keepers {
   Timer prune_timer_;
   // There are three threads, so that a freeze never waits for a disk, nor a start for the removal of files.
   Worker starter_, freezer_, cleaner_;
+  SpareKeeper spare_;
   // Each sweep has a thread of its own, because reading the /proc files of a stuck process can hang.
   std::map<AttemptId, Worker> sweepers_;
 };

@@ -16,7 +16,11 @@ bool has_entry(pid_t pid, std::string_view list, std::string_view entry) {
 }
 
 bool belongs_to(const SweepTarget& target, pid_t pid, const ProcessInfo& info) {
-  if (info.name == kKeeperProgram) return has_entry(pid, "cmdline", target.mark);
+  if (info.name == kKeeperProgram) {
+    const std::string spare_mark = target.files.spare_mark();
+    return has_entry(pid, "cmdline", target.mark) ||
+           (!spare_mark.empty() && has_entry(pid, "cmdline", spare_mark));
+  }
   if (info.name == kHardwareProgram || info.name == kStackProgram) return false;
   if (is_container_of(target.mark, pid, info)) return true;
   // A dead keeper's orphans become scored's children, so they are found even if they cleared their environment.

@@ -1,7 +1,5 @@
 #include "scored/supervisor/waiting_keepers.hpp"
 
-#include <fcntl.h>
-
 #include <thread>
 
 #include "libbase/log/log.hpp"
@@ -28,6 +26,12 @@ void remove_when_empty(const Path& cgroup) {
 
 }  // namespace
 
+bool spawn_waiting_keeper(const std::string& mark, const Fd& socket) {
+  std::vector<int> fds(kKeeperWaitingFd, -1);
+  fds.push_back(socket.get());
+  return spawn({sibling_program(kKeeperProgram), mark}, fds).has_value();
+}
+
 void WaitingKeepers::order(pb::KeeperStart start) {
   const AttemptId attempt{start.launch().attempt_id()};
   auto sent = waiting_.contains(attempt) ? Result<>() : start_keeper(attempt, start);
@@ -52,7 +56,7 @@ Result<> WaitingKeepers::start_keeper(AttemptId attempt, const pb::KeeperStart& 
   follow_news(attempt);
   const auto fork_keeper = [mark = attempt_mark(attempt, start.launch().node()),
                             theirs = std::make_shared<Fd>(std::move(sockets->theirs))] {
-    return spawn({sibling_program(kKeeperProgram), mark}, {-1, -1, -1, -1, -1, -1, theirs->get()}).has_value();
+    return spawn_waiting_keeper(mark, *theirs);
   };
   starter_.run(fork_keeper, [this, attempt](bool is_started) {
     if (waiting_.contains(attempt)) waiting_.at(attempt).has_started = is_started;
@@ -69,7 +73,7 @@ void WaitingKeepers::follow_news(AttemptId attempt) {
     if (count > 0 || (count < 0 && errno == EAGAIN)) return follow_news(attempt);
     log(Level::kWarning, "job {}: the keeper of its standbys has died, so its next start here is cold",
         keeper.job);
-    starter_.run([cgroup = keeper.cgroup] { remove_when_empty(cgroup); });
+    cleaner_.run([cgroup = keeper.cgroup] { remove_when_empty(cgroup); });
     waiting_.erase(attempt);
   });
 }
@@ -87,7 +91,7 @@ std::optional<std::string> WaitingKeepers::cgroup_of(AttemptId attempt) const {
 Fd WaitingKeepers::take(AttemptId attempt) {
   const auto keeper = waiting_.extract(attempt);
   if (!keeper || !keeper.mapped().has_started) return {};
-  return Fd(fcntl(keeper.mapped().socket->fd(), F_DUPFD_CLOEXEC, 0));
+  return duplicate(keeper.mapped().socket->fd());
 }
 
 }  // namespace sc

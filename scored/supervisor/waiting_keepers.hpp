@@ -11,9 +11,12 @@
 
 namespace sc {
 
+// Starts a keeper that waits on `socket` for its attempt, and returns whether that worked. It can block.
+bool spawn_waiting_keeper(const std::string& mark, const Fd& socket);
+
 class WaitingKeepers {
  public:
-  explicit WaitingKeepers(EventLoop& loop) : loop_(loop), starter_(loop) {}
+  explicit WaitingKeepers(EventLoop& loop) : loop_(loop), starter_(loop), cleaner_(loop) {}
 
   // Starts the attempt's keeper if it has none yet, and passes the order on.
   void order(pb::KeeperStart start);
@@ -35,7 +38,7 @@ class WaitingKeepers {
   void follow_news(AttemptId attempt);
 
   EventLoop& loop_;
-  Worker starter_;
+  Worker starter_, cleaner_;
   std::map<AttemptId, Waiting> waiting_;
 };
 

@@ -147,11 +147,12 @@ void Watcher::Parts::commit_if_due() {
 // Tells the nodes and the users what has just become durable.
 void Watcher::Parts::finish_commit() {
   const std::set<const Node*> changed = lists.update(context.journal.finish_commit());
+  // A person waits for these, and there may be thousands of nodes to tell.
+  requests.send_committed();
   // The nodes are told in the config's order, not that of their pointers, so that a run can be repeated.
   for (const Node& node : nodes) {
     if (changed.contains(&node)) answers.send_on_all_paths(node);
   }
-  requests.send_committed();
   commands.run_committed();
 }
 

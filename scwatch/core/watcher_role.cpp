@@ -122,7 +122,10 @@ void WatcherRole::on_message(PeerId peer, std::string_view bytes, Now now, std::
   const auto node = node_named_by(identity);
   if (pb::FromNode message; node && parse_message(bytes, message)) {
     // A cable that fails one way goes on bringing heartbeats, but the grants no longer reach their node.
-    if (message.has_heartbeat() && !message.heartbeat().hears_no_answer()) nodes_heard_[*node] = now.time;
+    if (message.has_heartbeat() && !message.heartbeat().hears_no_answer()) {
+      const Duration idle_pause = message.heartbeat().attempts().empty() ? config_.watch.idle_heartbeat : 0s;
+      nodes_heard_[*node] = now.time + std::max(config_.watch.heartbeat, idle_pause);
+    }
     if (leader_) return leader_->on_node_message(peer, *node, message, now, backlog);
   }
   if (leader_) return leader_->on_message(peer, bytes, now, backlog);
@@ -191,10 +194,11 @@ void WatcherRole::resign(const std::string& why, Now now) {
 }
 
 void WatcherRole::count_nodes(TimePoint now) {
-  const TimePoint oldest = now - config_.watch.heartbeat - config_.watch.timeout / 8;
+  const Duration slack = config_.watch.timeout / 8;
   // A leader whose loop was blocked has yet to read the heartbeats, and must not look worse placed for that.
-  if (leader_ && now > next_count_ + config_.watch.timeout / 8) resumed_at_ = now;
-  if (resumed_at_ < oldest) std::erase_if(nodes_heard_, [&](const auto& node) { return node.second < oldest; });
+  if (leader_ && now > next_count_ + slack) resumed_at_ = now;
+  if (resumed_at_ < now - config_.watch.heartbeat - slack)
+    std::erase_if(nodes_heard_, [&](const auto& node) { return node.second + slack < now; });
   election_->set_nodes_heard(static_cast<std::uint32_t>(nodes_heard_.size()));
 }
 

@@ -74,7 +74,7 @@ class WatcherRole {
   std::uint64_t term_ = 0;           // The term that this watcher leads in, or loads the store for. Else 0.
   std::optional<pb::Batch> loaded_;  // It waits here until the election lets this watcher lead.
   TimePoint began_at_ = kNever;      // When the Watcher was made, until the election has been told of that.
-  std::map<std::string, TimePoint> nodes_heard_;
+  std::map<std::string, TimePoint> nodes_heard_;  // When the next heartbeat of each is due.
   std::set<std::string> closed_nodes_;  // Their hosts have closed a connection, and opened none since.
   TimePoint resumed_at_;                // When the leader's loop last ran again after a stall.
   TimePoint next_count_;

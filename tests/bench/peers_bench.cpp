@@ -25,8 +25,10 @@ int run_works(const Words& arguments) {
                                 {"output", compare_output, {4}},
                                 {"ddp-kill", compare_training_after_kill, {2}},
                                 {"ddp-cut", compare_training_after_loss, {2}},
+                                {"ddp-imports", compare_training_beside_imports, {2}},
                                 {"idle", compare_idle_node, {1}},
-                                {"watcher", measure_watcher, {500, 1000, 2000}}};
+                                {"watcher", [](int nodes) { measure_watcher(nodes, false); }, {500, 2000}},
+                                {"watcher-busy", [](int nodes) { measure_watcher(nodes, true); }, {500, 2000}}};
   const int size = arguments.size() == 2 ? parse_number<int>(arguments[1]).value_or(0) : 0;
   std::vector<std::function<int()>> parts{[] {
     print_versions();

@@ -46,7 +46,7 @@ Process start_file(const Cluster& cluster, std::string_view name, std::string_vi
 }
 
 void kill_named(const Host& host, std::string_view name) {
-  for (const pid_t pid : host.processes()) {
+  for (const pid_t pid : host.processes_but_spare()) {
     if (!inspect_process(pid).value_or(ProcessInfo{}).name.starts_with(name)) continue;
     kill(pid, SIGKILL);
     return;

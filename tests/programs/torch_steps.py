@@ -1,6 +1,10 @@
-"""Trains a small model with DistributedDataParallel, and adds a stamp to `journal` after its first step."""
+"""Trains a small model with DistributedDataParallel, and adds a stamp to `journal` after its first step.
+
+Given a number, it then makes that many steps without a pause, adds another stamp, and ends.
+"""
 
 import os
+import sys
 import time
 
 import torch
@@ -18,9 +22,19 @@ def step():
     optimizer.step()
 
 
+def stamp():
+    with open("journal", "a") as journal:
+        print(0, dist.get_rank(), os.getpid(), 0, time.clock_gettime_ns(time.CLOCK_BOOTTIME), file=journal)
+
+
 step()
-with open("journal", "a") as journal:
-    print(0, dist.get_rank(), os.getpid(), 0, time.clock_gettime_ns(time.CLOCK_BOOTTIME), file=journal)
+stamp()
+if len(sys.argv) > 1:
+    for _ in range(int(sys.argv[1])):
+        step()
+    stamp()
+    dist.destroy_process_group()
+    sys.exit()
 while True:
     step()
     # This stands for the time in which a real rank waits for its GPU.

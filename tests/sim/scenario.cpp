@@ -81,6 +81,7 @@ Config Scenario::draw_config(std::string_view store, std::uint32_t nodes) {
   if (store == "site" && world_.chance(50)) config.watchers.pop_back();
   config.watch.timeout = world_.chance(15) ? kLongestTimeout : 1s;
   config.watch.heartbeat = config.watch.timeout / (4 + world_.below(3));
+  if (config.watch.timeout == kLongestTimeout) config.watch.idle_heartbeat = config.watch.timeout / 3;
   config.watch.patience = world_.chance(30) ? 0s : world_.up_to(2s);
   config.watch.kill_timeout = 1s;
   config.watch.time_slice = 100ms + world_.up_to(1s);

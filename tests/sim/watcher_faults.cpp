@@ -32,6 +32,7 @@ void Scenario::retune_watcher(NodeHost& /*node*/) {
     watcher.crash();
     watcher.config.watch.timeout = world_.chance(70) ? kShortestTimeout : kLongestTimeout;
     watcher.config.watch.heartbeat = watcher.config.watch.timeout / 4;
+    watcher.config.watch.idle_heartbeat = watcher.config.watch.timeout / 3;
     watcher.start();
   };
   for_a_while("scwatch", watcher.name() + " restarts before and after, each time with a new timeout", restart,

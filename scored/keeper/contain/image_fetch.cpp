@@ -42,15 +42,14 @@ bool ImageFetch::step(const RankLauncher& launcher, bool may_run, TimePoint now)
 }
 
 Result<> ImageFetch::start(const RankLauncher& launcher, const ImageSteps::Task& task) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail_errno("cannot make a socket");
-  link_.reset(ends[0]);
+  auto sockets = make_socket_pair(SOCK_STREAM);
+  if (!sockets) return fail(sockets.error());
+  link_ = std::move(sockets->ours);
   socket_ = MessageSocket(link_.get());
   found_.Clear();
   const Words argv{sibling_program(kDockerProgram), task.may_pull ? "fetch" : "find", task.reference,
                    std::to_string(kRankPmiFd)};
-  return helper_.start(launcher, argv, environment_, Fd(ends[1]));
+  return helper_.start(launcher, argv, environment_, std::move(sockets->theirs));
 }
 
 void ImageFetch::watch(PollSet& ready) {

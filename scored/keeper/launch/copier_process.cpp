@@ -2,8 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <array>
-
 #include "libbase/os/process.hpp"
 #include "libcomm/job/job_spec.hpp"
 #include "libcomm/job/job_variables.hpp"
@@ -35,10 +33,9 @@ Result<Path> prepare_job_folder(const pb::Launch& launch, const std::optional<Ac
 Result<> CopierProcess::start(const RankLauncher& launcher, const pb::Launch& launch, const Path& job_folder) {
   const Path program = sibling_program("sccopy");
   if (!program.is_absolute()) return fail("finds no sccopy beside {}; copy it there", own_program().native());
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail_errno("cannot make a socket");
-  socket_.reset(ends[0]);
+  auto sockets = make_socket_pair(SOCK_STREAM);
+  if (!sockets) return fail(sockets.error());
+  socket_ = std::move(sockets->ours);
   link_.emplace(socket_.get());
 
   pb::ToCopier message;
@@ -50,7 +47,7 @@ Result<> CopierProcess::start(const RankLauncher& launcher, const pb::Launch& la
   const std::string mark = attempt_mark(AttemptId{launch.attempt_id()}, launch.node());
   const Words environment{fmt::format("{}={}", kMarkVariable, mark),
                           "LD_LIBRARY_PATH=" + environment_value("LD_LIBRARY_PATH")};
-  return process_.start(launcher, {program}, environment, {}, Fd(ends[1]));
+  return process_.start(launcher, {program}, environment, {}, std::move(sockets->theirs));
 }
 
 void CopierProcess::give_orders(const pb::CopyOrders& orders) {

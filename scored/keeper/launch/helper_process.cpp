@@ -1,7 +1,5 @@
 #include "scored/keeper/launch/helper_process.hpp"
 
-#include <fcntl.h>
-
 #include <array>
 #include <csignal>
 
@@ -20,7 +18,7 @@ Result<> HelperProcess::start(const RankLauncher& launcher, const Words& argv, c
                               Fd link, Fd input) {
   auto pipe = make_pipe();
   if (!pipe) return fail(pipe.error());
-  Fd errors(fcntl(pipe->write_end.get(), F_DUPFD_CLOEXEC, 0));
+  Fd errors = duplicate(pipe->write_end.get());
   const RankStreams streams{std::move(input), std::move(pipe->write_end), std::move(errors), std::move(link)};
   output_ = std::move(pipe->read_end);
   set_nonblocking(output_.get());

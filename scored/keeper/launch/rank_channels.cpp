@@ -10,10 +10,11 @@ namespace {
 Result<> open_terminal(const pb::WindowSize& size, RankChannels& channels) {
   auto pty = open_pty(size.rows(), size.columns());
   if (!pty) return fail(pty.error());
-  channels.ranks_ends = {duplicate(pty->slave), duplicate(pty->slave), duplicate(pty->slave)};
+  channels.ranks_ends = {duplicate(pty->slave.get()), duplicate(pty->slave.get()), duplicate(pty->slave.get())};
   channels.terminal = std::move(pty->master);
   set_nonblocking(channels.terminal.get());
-  if (!channels.outputs.emplace_back(duplicate(channels.terminal))) return fail_errno("cannot make a terminal");
+  if (!channels.outputs.emplace_back(duplicate(channels.terminal.get())))
+    return fail_errno("cannot make a terminal");
   return {};
 }
 
@@ -47,8 +48,8 @@ Result<RankChannels> open_channels(const pb::JobSpec& spec, bool has_input, bool
 }
 
 RankStreams copy_of(const RankStreams& streams) {
-  return {duplicate(streams.input), duplicate(streams.output), duplicate(streams.errors),
-          duplicate(streams.pmi), duplicate(streams.warm)};
+  return {duplicate(streams.input.get()), duplicate(streams.output.get()), duplicate(streams.errors.get()),
+          duplicate(streams.pmi.get()), duplicate(streams.warm.get())};
 }
 
 }  // namespace sc

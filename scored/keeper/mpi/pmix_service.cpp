@@ -1,11 +1,8 @@
 #include "scored/keeper/mpi/pmix_service.hpp"
 
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-
-#include <array>
 
 #include "libbase/exit_codes.hpp"
 #include "libbase/os/process.hpp"
@@ -79,11 +76,9 @@ Result<> PmixService::open_port() {
 Result<> PmixService::start_server() {
   if (auto described = describe_job(); !described) return described;
   server_started_ = true;
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail_errno("cannot make a socket");
-  link_.reset(ends[0]);
-  Fd theirs(ends[1]);
+  auto sockets = make_socket_pair(SOCK_STREAM);
+  if (!sockets) return fail(sockets.error());
+  link_ = std::move(sockets->ours);
   socket_ = MessageSocket(link_.get());
 
   pb::ToPmix order;
@@ -91,8 +86,7 @@ Result<> PmixService::start_server() {
   socket_.send(order);
   // The keeper's copy of the listener stays open. If the server dies, a rank then waits rather than runs alone.
   return server_.start(launcher_, {sibling_program("scpmix"), std::to_string(kRankPmiFd)},
-                       server_environment(launch_), std::move(theirs),
-                       Fd(fcntl(listener_.get(), F_DUPFD_CLOEXEC, 0)));
+                       server_environment(launch_), std::move(sockets->theirs), duplicate(listener_.get()));
 }
 
 void PmixService::stop_server_if_alone(std::size_t servers) const {

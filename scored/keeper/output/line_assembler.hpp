@@ -19,8 +19,10 @@ class LineAssembler {
     std::size_t whole = length_through_last('\n', bytes);
     whole += length_through_last('\r', bytes.substr(whole));
     if (whole > 0) {
-      held_ += bytes.substr(0, whole);
-      flush(records);
+      append_record_header(records, {rank_, is_error_, {}, read_at_}, held_.size() + whole);
+      records.append(held_).append(bytes.substr(0, whole));
+      held_.clear();
+      flush_at_ = kNever;
     }
     held_ += bytes.substr(whole);
     if (held_.size() >= kMaxLineBytes) flush(records);

@@ -17,6 +17,7 @@ std::string_view end_of_text(std::string_view text, std::size_t most) {
 }  // namespace
 
 void OutputEnd::append(std::string_view records, TimePoint now) {
+  if (is_attached_ && end_ <= kMaxWholeOutputBytes) due_at_ = std::min(due_at_, now);
   end_ += records.size();
   due_at_ = std::min(due_at_, std::max(now + kGatherTime, not_before_));
   while (!records.empty()) {
@@ -45,6 +46,14 @@ std::optional<pb::LastRecords> OutputEnd::take(TimePoint now) {
   last.set_end(end_);
   last.set_is_all(bytes_ == end_);
   return last;
+}
+
+std::optional<pb::LastRecords> OutputEnd::take_whole() {
+  if (!is_attached_ || end_ > kMaxWholeOutputBytes) return {};
+  due_at_ = TimePoint();
+  auto whole = take(due_at_);
+  if (whole) whole->set_is_whole(whole->is_all());
+  return whole;
 }
 
 }  // namespace sc

@@ -1,7 +1,10 @@
 #include "scored/keeper/output/output_pump.hpp"
 
+#include <fcntl.h>
+
 #include <limits>
 
+#include "libbase/ids.hpp"
 #include "libcomm/job/plan.hpp"
 #include "scored/attempt/attempt_files.hpp"
 
@@ -10,6 +13,9 @@ namespace {
 
 constexpr std::uint64_t kReaderWindow = 4 * kMiB;
 constexpr std::uint64_t kNoReader = std::numeric_limits<std::int64_t>::max();
+constexpr std::size_t kUsualPipe = 64 * kKiB;
+// A pipe that was found full grows to this, so that a rank that writes much wakes each thread less often.
+constexpr std::size_t kBusyPipe = 256 * kKiB;
 // A pipe holds at most this much. It bounds the last reads, in case an unkillable process writes on.
 constexpr std::size_t kLargestPipe = kMiB;
 // A write counts as stalled only after this long, because a busy disk can take seconds, and giving up on it
@@ -21,11 +27,11 @@ constexpr Duration kStalledWrite = 5s;
 OutputPump::OutputPump(std::vector<Source> sources, const Path& state_folder, const pb::Launch& launch)
     : sources_(std::move(sources)),
       has_reader_(!launch.spec().detached() || launch.spec().collected()),
-      buffer_(64 * kKiB),
+      buffer_(kUsualPipe),
       read_(has_reader_ ? 0 : kNoReader),
       held_from_(read_.load()),
       has_ready_line_(own_ranks(launch).count),
-      last_(row_count(launch)),
+      last_(row_count(launch), !launch.spec().detached() && !is_task(JobId{launch.job_id()})),
       feed_(state_folder, launch),
       spool_(
           {AttemptFiles(state_folder, AttemptId{launch.attempt_id()}).output_folder(), launch.output_limit()},
@@ -39,6 +45,7 @@ std::optional<pb::LastRecords> OutputPump::close(bool has_failed) {
   finishing_ = true;
   wake_.ring();
   if (thread_.joinable()) thread_.join();
+  if (auto whole = last_.take_whole()) return whole;
   if (last_.due_at() == kNever) return take_last_records();
   return has_failed || last_.has_sent() ? last_.take(last_.due_at()) : std::nullopt;
 }
@@ -147,6 +154,13 @@ std::size_t OutputPump::pump(Source& source) {
     progress_.ring();
   }
   pass_on();
+  if (bytes.size() >= kUsualPipe && !source.is_busy) {
+    source.is_busy = true;
+    buffer_.resize(kBusyPipe);
+    // A rank may have made its pipe larger itself, and the kernel may refuse. Either way it stays as it is.
+    if (std::cmp_less(fcntl(source.pipe.get(), F_GETPIPE_SZ), kBusyPipe))
+      fcntl(source.pipe.get(), F_SETPIPE_SZ, static_cast<int>(kBusyPipe));
+  }
   return static_cast<std::size_t>(count);
 }
 

@@ -26,6 +26,7 @@ class OutputPump {
     std::optional<LinePattern> ready_pattern;  // It is dropped once it has matched.
     std::uint32_t seat = 0;
     std::uint32_t local_rank = 0;
+    bool is_busy = false;
   };
 
   // If the job has a reader, the pump stays a short way ahead of on_read(), and so slows the ranks to the
@@ -34,7 +35,8 @@ class OutputPump {
   ~OutputPump() { (void)close(false); }
 
   // Passes on what the pipes still hold, without waiting for the reader. The ranks must be gone by then.
-  // Returns the end of the output if the watchers lack it, unless the attempt was brief and has not failed.
+  // Returns all of an attached job's output if it is short. Or else it returns the end of the output if the
+  // watchers lack it, unless the attempt was brief and has not failed.
   std::optional<pb::LastRecords> close(bool has_failed);
 
   // The next attempt or task may begin before this thread has had a CPU. What it reads from now on is dated

@@ -50,9 +50,8 @@ void SpoolThread::run() {
     if (queue_.end() == writer_.end()) break;
     // After skip_queued() there may be no records, and then the write only marks the gap.
     const std::uint64_t offset = queue_.start();
-    const std::string records(queue_.chunk_from(offset));
+    const std::string records = queue_.size() > 0 ? queue_.take_first_chunk() : "";
     const std::uint64_t keep_from = keep_from_;
-    queue_.drop_before(offset + records.size());
     lock.unlock();
     writing_since_ = boot_now();
     writer_.append(offset, records, keep_from);

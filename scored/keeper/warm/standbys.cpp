@@ -86,13 +86,14 @@ void Standbys::step(TimePoint now) {
   if (!trouble_.empty()) return give_up(std::exchange(trouble_, {}));
 
   // They start one after another, so that they never take more than one CPU.
-  const auto is_ready = [](const auto& entry) { return entry.second.unfinished_lists == 0; };
   if (now >= starts_at_) starts_at_ = kNever;
-  if (starts_at_ != kNever || standbys_.size() == own_ranks(launch()).count ||
-      !std::ranges::all_of(standbys_, is_ready))
-    return;
+  if (starts_at_ != kNever || standbys_.size() == own_ranks(launch()).count || !have_imported_all()) return;
   if (const auto started = start(static_cast<std::uint32_t>(standbys_.size())); !started)
     give_up(started.error().message);
+}
+
+bool Standbys::have_imported_all() const {
+  return std::ranges::all_of(standbys_, [](const auto& entry) { return entry.second.unfinished_lists == 0; });
 }
 
 Result<> Standbys::start(std::uint32_t local_rank) {
@@ -144,8 +145,7 @@ void Standbys::on_packet(std::uint32_t local_rank, const WarmPacket& packet) {
   }
   if (packet.kind != 'R' || standby.unfinished_lists == 0) return;
   --standby.unfinished_lists;
-  const auto is_ready = [](const auto& entry) { return entry.second.unfinished_lists == 0; };
-  if (standbys_.size() < own_ranks(launch()).count || !std::ranges::all_of(standbys_, is_ready)) return;
+  if (standbys_.size() < own_ranks(launch()).count || !have_imported_all()) return;
   news_.push_back(fmt::format("the standbys for attempt {} are ready", launch().earlier_attempts() + 1));
 }
 

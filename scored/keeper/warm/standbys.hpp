@@ -68,6 +68,7 @@ class Standbys {
 
   const pb::Launch& launch() const { return order_.launch(); }
   Result<> prepare();
+  bool have_imported_all() const;
   Result<> start(std::uint32_t local_rank);
   void on_packet(std::uint32_t local_rank, const WarmPacket& packet);
   void drop(std::uint32_t local_rank);

@@ -1,4 +1,4 @@
-// The loop of a keeper whose attempt is only foretold.
+// The loop of a keeper that has no attempt yet: the node's spare, or one whose attempt is only foretold.
 #pragma once
 
 #include "scored/keeper/warm/standbys.hpp"

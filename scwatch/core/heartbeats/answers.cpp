@@ -26,6 +26,8 @@ void Answers::send(const Node& node, PeerId peer) {
   answer.set_version(context_.journal.committed().version());
   answer.set_loaded_version(context_.journal.loaded_version());
   answer.set_heartbeat(context_.config.watch.heartbeat.count());
+  // A waiting job may need news from idle nodes, as of their links or their memory.
+  if (jobs_.has_none_waiting()) answer.set_idle_heartbeat(context_.config.watch.idle_heartbeat.count());
   answer.set_timeout(context_.timeout().count());
   // Such a node gets no work until it has closed a round trip, so it should not wait for its next heartbeat.
   const bool must_prove_itself = !node.health().is_steady() || node.may_be_switched_off();

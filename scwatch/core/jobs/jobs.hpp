@@ -22,6 +22,8 @@ class Jobs {
   auto active() const { return std::views::values(active_); }
   // Returns those that are placed, in a separate list, so that a loop over it may end its job.
   std::vector<Job*> placed() const;
+  // Returns whether every active job is placed. An array that is active counts as waiting.
+  bool has_none_waiting() const { return active_.size() == placed_.size(); }
   // Returns an array's active tasks, also in a separate list.
   std::vector<Job*> tasks_of(const Job& array);
   Queue& queue() { return queue_; }

@@ -101,6 +101,7 @@ std::optional<pb::Reply> Requests::describe_job(const pb::Request::GetJob& quest
 watch_effect::SendReply Requests::address(PeerId peer, const pb::Request& request, pb::Reply reply) {
   watch_effect::SendReply send{peer, std::move(reply)};
   send.reply.set_id(request.id());
+  send.is_for_attached_reader = request.get_job().as_owner();
   if (send.reply.has_status()) send.jobs = show_jobs(context_, jobs_, request.get_status().all_ended());
   return send;
 }

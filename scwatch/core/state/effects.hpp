@@ -36,6 +36,7 @@ struct SendReply {
   PeerId peer;
   pb::Reply reply;
   std::vector<ShownJob> jobs;
+  bool is_for_attached_reader = false;
 };
 // Find out within half the timeout whether the peer's host answers, and call on_probe_result() if it does.
 struct Probe {

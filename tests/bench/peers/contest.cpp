@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <thread>
 
 #include "libbase/os/process.hpp"
 #include "libbase/text/table.hpp"
@@ -33,7 +34,9 @@ void hold_contest(std::string_view work, const std::vector<Entrant>& entrants) {
   std::vector<std::vector<Duration>> samples(entrants.size());
   for (int round = 0; round < std::ranges::max(entrants, {}, &Entrant::rounds).rounds; ++round) {
     for (std::size_t i = 0; i < entrants.size(); ++i) {
-      if (round < entrants[i].rounds) samples[i].push_back(entrants[i].round());
+      if (round >= entrants[i].rounds) continue;
+      std::this_thread::sleep_for(entrants[i].rest);
+      samples[i].push_back(entrants[i].round());
     }
   }
   Rows rows{{"  ", "rounds", "median ms", "quartiles", "95th percentile", "our time / theirs"}};

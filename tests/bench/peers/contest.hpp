@@ -9,6 +9,7 @@ struct Entrant {
   std::string name;
   std::function<Duration()> round;
   int rounds = 0;
+  Duration rest{};  // A pause before each round, in which what the last entrant left to do gets done.
 };
 
 // Times each entrant's rounds, and prints a table that compares them with the first entrant, which is

@@ -29,14 +29,16 @@ void compare_idle_node(int nodes) {
   std::this_thread::sleep_for(kWatchedFor);
   fmt::print("\nAn idle node, over {}\n", format_duration(kWatchedFor));
   for (const auto& [pid, meter] : meters) {
-    fmt::print("  {}: {:.1f} MiB resident, {:.3f}% of a core\n",
+    fmt::print("  {}: {:.1f} MiB resident, of which {:.1f} MiB are its own; {:.3f}% of a core\n",
                inspect_process(pid).value_or(ProcessInfo{}).name, mebibytes(resident_memory(pid)),
-               meter.percent());
+               mebibytes(own_memory(pid)), meter.percent());
   }
 }
 
-void measure_watcher(int nodes) {
+void measure_watcher(int nodes, bool are_busy) {
   ClusterPlan plan = default_plan(1);
+  // A heartbeat that is set applies to idle nodes too. This is the default one of nodes that run a job.
+  if (are_busy) plan.watch = {R"(heartbeat = "375ms")"};
   plan.start = false;
   plan.node["n1"] = {"[[node]]", fmt::format(R"(name = "s[1-{}]")", nodes)};
   Cluster cluster(plan);
@@ -52,9 +54,10 @@ void measure_watcher(int nodes) {
   std::this_thread::sleep_for(kWatchedFor);
   const std::uint64_t memory = resident_memory(watcher);
   fmt::print(
-      "\nscwatch with {} nodes, over {}\n  {:.1f}% of a core, {:.1f} MiB resident in all, or {} KiB a node; {} "
+      "\nscwatch with {} nodes that beat as {} ones do, over {}\n  {:.1f}% of a core, {:.1f} MiB resident in "
+      "all, or {} KiB a node; {} "
       "lost\n",
-      nodes, format_duration(kWatchedFor), meter.percent(), mebibytes(memory),
+      nodes, are_busy ? "busy" : "idle", format_duration(kWatchedFor), meter.percent(), mebibytes(memory),
       memory / kKiB / static_cast<std::uint64_t>(nodes), count("was lost"));
 }
 

@@ -15,6 +15,8 @@ constexpr std::size_t kLinesPerRank = 320'000;
 constexpr std::size_t kLineBytes = 100;
 // This is longer than any launcher's label, and shorter than a line.
 constexpr std::size_t kMaxLabelBytes = 20;
+// Within this time each node starts its next spare keeper, and compresses the output of the last job.
+constexpr Duration kRest = 800ms;
 
 std::size_t count_whole_lines(std::string_view output, std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count_if(split(output, '\n'), [&](std::string_view line) {
@@ -31,10 +33,12 @@ void compare_launch(int nodes) {
   const auto launch = [&](const Words& launcher) {
     return [&, argv = launcher + Words{"true"}] { return time_command(cluster, argv).time; };
   };
-  hold_contest(fmt::format("Launch `true` on {} nodes", nodes), {{"Scorewatch", launch(score_on(nodes)), 31},
-                                                                 {"Hydra", launch(hydra_on(nodes)), 31},
-                                                                 {"srun", launch(srun_on(nodes)), 11},
-                                                                 {"mpirun", launch(mpirun_on(nodes)), 5}});
+  hold_contest(fmt::format("Launch `true` on {} nodes", nodes),
+               {{"Scorewatch", launch(score_on(nodes)), 21, kRest},
+                {"Scorewatch again at once", launch(score_on(nodes)), 21},
+                {"Hydra", launch(hydra_on(nodes)), 21, kRest},
+                {"srun", launch(srun_on(nodes)), 7, kRest},
+                {"mpirun", launch(mpirun_on(nodes)), 5, kRest}});
 }
 
 void compare_mpi_start(int nodes) {
@@ -58,11 +62,11 @@ void compare_mpi_start(int nodes) {
     };
   };
   hold_contest(fmt::format("MPICH through one allreduce on {} nodes", nodes),
-               {{"Scorewatch", start(score_on(nodes), "mpi_sum"), 21},
-                {"Hydra", start(hydra_on(nodes), "mpi_sum"), 21}});
+               {{"Scorewatch", start(score_on(nodes), "mpi_sum"), 21, kRest},
+                {"Hydra", start(hydra_on(nodes), "mpi_sum"), 21, kRest}});
   hold_contest(fmt::format("Open MPI through one allreduce on {} nodes", nodes),
-               {{"Scorewatch", start(score_on(nodes), "open_mpi_sum"), 11},
-                {"mpirun", start(mpirun_on(nodes), "open_mpi_sum"), 11}});
+               {{"Scorewatch", start(score_on(nodes), "open_mpi_sum"), 11, kRest},
+                {"mpirun", start(mpirun_on(nodes), "open_mpi_sum"), 11, kRest}});
 }
 
 void compare_array(int nodes) {
@@ -122,7 +126,7 @@ void compare_output(int nodes) {
       torn[name] = std::max(torn[name], total - count_whole_lines(timed.out, text));
       return timed.time;
     };
-    return Entrant{name, round, rounds};
+    return Entrant{name, round, rounds, kRest};
   };
   hold_contest(
       fmt::format("{} MB of labelled lines from {} ranks", total * kLineBytes / 1'000'000, nodes),

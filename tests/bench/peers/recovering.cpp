@@ -17,6 +17,8 @@ namespace sc::test {
 namespace {
 
 constexpr Duration kTimeout = 200ms;
+// After this long the job is as it would be after hours: its nodes have their next spare keepers.
+constexpr Duration kSettling = 1s;
 constexpr int kMostNodesForPeers = 4;
 constexpr int kMostSpoiledRounds = 40;
 constexpr Duration kPeerLimit = 2min;
@@ -33,7 +35,7 @@ class Round {
   std::optional<Duration> recover_from(const std::function<TimePoint(const Stamps&)>& fault,
                                        Duration period) const {
     const Stamps first = await_stamps(ranks_);
-    std::this_thread::sleep_for(kTimeout + Duration(random_id() % static_cast<std::uint64_t>(period.count())));
+    std::this_thread::sleep_for(kSettling + Duration(random_id() % static_cast<std::uint64_t>(period.count())));
     const TimePoint began = fault(first);
     const Stamps all = await_stamps(2 * ranks_);
     if (all[ranks_].time < began) return {};

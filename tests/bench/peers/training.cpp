@@ -18,6 +18,7 @@ namespace {
 constexpr const char* kPython = SCOREWATCH_SOURCE_DIR "/build/pytorch/bin/python";
 constexpr Duration kTrainingLimit = 2min;
 constexpr int kTrainingRounds = 3;
+constexpr int kBusySteps = 4000;
 
 // Holds the hosts of one contest. Its fault is the loss of n2 if there is a spare, and else a killed rank.
 class Training {
@@ -40,6 +41,16 @@ class Training {
     cluster_.score("cancel {}", job);
     cluster_.await_only_daemons();
     return time;
+  }
+
+  // Times a run of steps without pauses, at whose beginning the standbys start their imports.
+  Duration time_busy_steps(bool is_warm) {
+    write_file("journal", "");
+    cluster_.score("run --detach -N {} --restart 9 {} -- {} {} {}", nodes_, is_warm ? "--warm" : "", kPython,
+                   script(), kBusySteps);
+    const Stamps stamps = await_steps(2);
+    cluster_.await_only_daemons();
+    return std::ranges::max(stamps, {}, &Stamp::time).time - std::ranges::min(stamps, {}, &Stamp::time).time;
   }
 
   Duration under_torchrun() {
@@ -114,6 +125,14 @@ void compare_training(std::string_view fault, int nodes, bool loses_node) {
 }
 
 }  // namespace
+
+void compare_training_beside_imports(int nodes) {
+  setenv("OMP_NUM_THREADS", "1", 1);
+  Training training(nodes, false);
+  hold_contest(fmt::format("{} steps of a DDP job that keeps {} cores busy", kBusySteps, nodes),
+               {{"While standbys import", [&] { return training.time_busy_steps(true); }, 5},
+                {"Without --warm", [&] { return training.time_busy_steps(false); }, 5}});
+}
 
 void compare_training_after_kill(int nodes) { compare_training("A rank is killed", nodes, false); }
 void compare_training_after_loss(int nodes) { compare_training("A node is cut off", nodes, true); }

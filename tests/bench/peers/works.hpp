@@ -14,7 +14,8 @@ void compare_cut_node(int nodes);
 // These two run a real PyTorch 2 job, with --warm, without it, and under torchrun.
 void compare_training_after_kill(int nodes);
 void compare_training_after_loss(int nodes);
+void compare_training_beside_imports(int nodes);
 void compare_idle_node(int nodes);
-void measure_watcher(int nodes);
+void measure_watcher(int nodes, bool are_busy);
 
 }  // namespace sc::test

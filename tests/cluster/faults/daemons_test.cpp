@@ -37,7 +37,10 @@ TEST_F(Daemons, SigtermMakesScoredStopItsRanksAndSayGoodbye) {
 
   cluster.daemon("n2").signal(SIGTERM);
   EXPECT_THAT(cluster.daemon("n2").wait(), exits(0));
-  EXPECT_THAT(cluster.host("n2").processes(), IsEmpty());
+  // A spare keeper leaves when its scored has gone, and no other process may be there by then.
+  for (const pid_t pid : cluster.host("n2").processes())
+    EXPECT_EQ(inspect_process(pid).value_or(ProcessInfo{.name = "sckeeper"}).name, "sckeeper");
+  await("the spare keeper to leave too", [&] { return cluster.host("n2").processes().empty(); });
   // The job runs on for longer than the timeout, so n2 has had time to be declared lost by mistake.
   journal.await_progress(1, 6, 1500ms);
   EXPECT_EQ(cluster.node("n2").state, "absent");

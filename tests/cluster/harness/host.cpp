@@ -97,6 +97,12 @@ void Host::within(const std::function<void()>& body) const {
   outside.enter();
 }
 
+Pids Host::processes_but_spare() const {
+  Pids pids = processes();
+  std::erase_if(pids, is_waiting_spare);
+  return pids;
+}
+
 Pids Host::processes() const {
   const Path network = std::filesystem::read_symlink(descriptor_path(namespaces_.net));
   Pids pids = started_processes();

@@ -32,6 +32,7 @@ class Host {
   // Calls `body` in this host's namespaces, so that what it starts runs here with no program in between.
   void within(const std::function<void()>& body) const;
   Pids processes() const;
+  Pids processes_but_spare() const;
 
   // Gives the host its own `folder`, which starts empty and survives reboots as a disk does.
   void add_own_folder(const Path& folder) {

@@ -18,6 +18,10 @@ inline std::uint64_t memory_figure(pid_t pid, std::string_view field) {
 }
 
 inline std::uint64_t resident_memory(pid_t pid) { return memory_figure(pid, "VmRSS:"); }
+// Leaves out the pages of programs and libraries, which all processes share.
+inline std::uint64_t own_memory(pid_t pid) {
+  return memory_figure(pid, "RssAnon:") + memory_figure(pid, "RssShmem:");
+}
 // Returns the peak resident memory of a process.
 inline std::uint64_t peak_memory(pid_t pid) { return memory_figure(pid, "VmHWM:"); }
 

@@ -186,12 +186,23 @@ void kill_started_processes() {
   });
 }
 
+bool is_waiting_spare(pid_t pid) {
+  const auto info = inspect_process(pid);
+  std::error_code gone;
+  // A keeper that has an attempt holds that attempt's lock under this number.
+  return info && info->name == "sckeeper" &&
+         inspect_process(info->parent).value_or(ProcessInfo{}).name == "scored" &&
+         read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("").find("spare-") != std::string::npos &&
+         std::filesystem::read_symlink(fmt::format("/proc/{}/fd/3", pid), gone) == "/dev/null";
+}
+
 void await_no_processes_but(const Pids& expected) {
   Pids left;
   try {
     await("processes to end", [&] {
       left = started_processes();
-      std::erase_if(left, [&](pid_t pid) { return std::ranges::count(expected, pid) > 0; });
+      std::erase_if(left,
+                    [&](pid_t pid) { return std::ranges::count(expected, pid) > 0 || is_waiting_spare(pid); });
       return left.empty();
     });
   } catch (const std::runtime_error& error) {

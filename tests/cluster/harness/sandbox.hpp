@@ -29,7 +29,9 @@ int run_in_sandbox(const std::function<int()>& body, Scratch where = Scratch::kI
 // Returns the living processes that the test started, directly or indirectly.
 Pids started_processes();
 void kill_started_processes();
-// Waits for all processes but `expected` to end. If some stay, it throws and names them.
+// Returns whether the process is the spare keeper of a living scored, and has no attempt yet.
+bool is_waiting_spare(pid_t pid);
+// Waits for all processes but `expected` and waiting spares to end. If some stay, it throws and names them.
 void await_no_processes_but(const Pids& expected);
 // Removes the groups inside `group`, which must hold no process.
 void remove_subgroups(const Path& group);

@@ -61,14 +61,15 @@ TEST_F(LostLines, AShortOutputIsNotCalledWholeSinceItsNodeMayHoldMore) {
 
 TEST_F(LostLines, AJobThatEndedBeforeItsNodeHasItsVeryLastLineButIsNotCalledWhole) {
   Cluster cluster({.nodes = 1});
-  ASSERT_THAT(cluster.run("-N 1", "echo out of memory; exit 3"), exits(3));
+  // Shorter output would be known to be whole.
+  ASSERT_THAT(cluster.run("-N 1", "seq 500; echo out of memory; exit 3"), exits(3));
   cluster.await_only_daemons();
   cluster.daemon("n1").signal(SIGTERM);
   cluster.daemon("n1").wait();
   EXPECT_THAT(cluster.score("why 1"), prints(HasSubstr("| out of memory")));
   const Outcome outcome = cluster.score("logs 1");
   EXPECT_EQ(outcome.code, 125);
-  EXPECT_EQ(outcome.out, "out of memory\n");
+  EXPECT_EQ(outcome.out, sequence(500) + "out of memory\n");
 }
 
 TEST_F(LostLines, TheyOutliveTheLeadersOwnNode) {

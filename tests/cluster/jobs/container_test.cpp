@@ -1,78 +1,20 @@
-// Tests --container against a real dockerd on each node, with scored running as root and as an unprivileged
-// user.
+// Tests what a rank gets in a container, and how containers start.
 #include <algorithm>
 #include <cstdlib>
 
 #include "libbase/time/clock.hpp"
-#include "tests/cluster/fixture.hpp"
-#include "tests/cluster/harness/docker.hpp"
 #include "tests/cluster/harness/keyboard.hpp"
 #include "tests/cluster/inside/inside.hpp"
+#include "tests/cluster/jobs/container_fixture.hpp"
 
 namespace sc::test {
 namespace {
 
-// This script does what `scribe --daemonize` does, in an image that has only a shell. Pids repeat across
-// containers, so each writer invents one.
-constexpr const char* kWriter = R"sh(write() {
-  until [ -e finish ]; do
-    read -r up _ </proc/uptime
-    echo "$SCORE_RESTART_COUNT $RANK $((RANK * 2 + $1)) $1 ${up%.*}${up#*.}0000000" >>journal
-    usleep 10000
-  done
-}
-if [ "$1" ]; then trap '' TERM; write 1; else (setsid sh writer daemon &); write 0; fi)sh";
-
-Pids named(const Pids& pids, std::string_view name) {
-  Pids found = pids;
-  std::erase_if(found, [&](pid_t pid) { return inspect_process(pid).value_or(ProcessInfo{}).name != name; });
-  return found;
-}
-
-class Container : public ClusterTest {
- protected:
-  void SetUp() override {
-    ClusterTest::SetUp();
-    if (IsSkipped() || !require(has_docker_engine(), "a Docker engine; run scripts/container-engines")) return;
-    use_private_docker();
-    write_file("writer", kWriter);
-  }
-
-  void start(ClusterPlan plan) {
-    plan.timeout = "2s";
-    cluster_ = std::make_unique<Cluster>(std::move(plan));
-    for (const auto& node : cluster().nodes()) engines_.try_emplace(node, cluster().host(node));
-    for (const auto& [node, engine] : engines_) engine.await_ready();
-  }
-
-  Cluster& cluster() { return *cluster_; }
-  Docker& docker(const std::string& node) { return engines_.at(node); }
-  Pids on(const std::string& node, std::string_view name) {
-    return named(cluster().host(node).processes(), name);
-  }
-  Outcome run_with(const Words& arguments) {
-    return run(cluster().host("head").command(words("score run") + arguments));
-  }
-  int submit_writers(const std::string& options) {
-    return cluster().submit("--container box --stop-grace 100ms " + options, "exec sh writer");
-  }
-  void await_no_container(const std::string& node) {
-    await("the containers to go", [&] { return docker(node).containers().empty(); });
-  }
-
-  const Journal& journal() const { return journal_; }
-
- private:
-  std::unique_ptr<Cluster> cluster_;
-  std::map<std::string, Docker> engines_;
-  Journal journal_;
-};
-
 TEST_F(Container, ItsOwnerGetsStacksAShellAndATerminal) {
   start({.nodes = 1, .plain_user = true});
   std::filesystem::copy(sandbox().scratch / "programs/stay_put", "stay_put");
-  const int id =
-      cluster().submit("-n 2 --container box", "cp stay_put /dev/shm/inside; /dev/shm/inside napping; true");
+  const int id = cluster().submit("-n 2 --container box",
+                                  "cp stay_put /dev/shm/$RANK-inside; /dev/shm/$RANK-inside napping; true");
   EXPECT_THAT(await_stacks(cluster(), id, "all 2 ranks are in `napping`"), HasSubstr("stay_put.cpp:"));
   EXPECT_THAT(cluster().score("shell 1 --rank 1 -- ps"), prints(ContainsRegex(" 1 .*scentry.*inside napping")));
 
@@ -391,64 +333,6 @@ TEST_F(Container, PmiAndPmixReachIt) {
   // There is only one rank, because two would talk over TCP, where Debian's MPICH often hangs in MPI_Finalize.
   EXPECT_THAT(run_with(image + words("--mpi pmi ./mpi_ring")), prints(HasSubstr("rank 0 of 1")));
 }
-
-// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest asks for it
-class ContainerPromises : public Container, public testing::WithParamInterface<bool> {};
-
-TEST_P(ContainerPromises, ACutOffNodesContainerStopsBeforeTheNextAttemptAndACancelLeavesNone) {
-  start({.nodes = 1, .spares = 1, .plain_user = GetParam()});
-  const int job = submit_writers("-N 1 --restart 1");
-  journal().await_writers(0, 2);
-
-  docker("n1").daemon().signal(SIGSTOP);
-  cluster().host("n1").cut_off();
-  journal().await_progress(1, 2, 300ms);
-  EXPECT_THAT(on("n1", "scentry"), SizeIs(1));
-  docker("n1").daemon().signal(SIGCONT);
-  cluster().host("n1").reconnect();
-  await_no_container("n1");
-
-  EXPECT_THAT(cluster().score("pause {}", job), exits(0));
-  journal().await_silence(300ms);
-  EXPECT_THAT(cluster().score("resume {}", job), exits(0));
-  journal().await_progress(1, 2);
-  EXPECT_THAT(cluster().score("cancel {}", job), exits(0));
-  EXPECT_THAT(cluster().score("wait {}", job), exits(130));
-  EXPECT_THAT(on("n2", "scentry"), IsEmpty());
-  EXPECT_THAT(docker("n2").containers(), IsEmpty());
-  EXPECT_THAT(journal().overlaps(), IsEmpty());
-}
-
-TEST_P(ContainerPromises, HoldWithoutTheKeeperOrScored) {
-  start({.nodes = 1, .node = absent_spare(), .plain_user = GetParam()});
-  const int job = submit_writers("--restart 2");
-  journal().await_writers(0, 2);
-
-  // scored freezes the container for a keeper that is stuck, and kills it when that keeper dies.
-  const pid_t keeper = on("n1", "sckeeper").at(0);
-  kill(keeper, SIGSTOP);
-  cluster().daemon("scwatch").signal(SIGSTOP);
-  journal().await_silence();
-  cluster().daemon("scwatch").signal(SIGCONT);
-  kill(keeper, SIGKILL);
-  journal().await_progress(1, 2, 100ms);
-  EXPECT_THAT(docker("n1").containers(), SizeIs(1));
-
-  // With the keeper, scored and dockerd all gone, the container ends by itself.
-  docker("n1").daemon().kill();
-  cluster().daemon("n1").kill();
-  kill(on("n1", "sckeeper").at(0), SIGKILL);
-  await("the container to end", [&] { return on("n1", "scentry").empty(); });
-  journal().await_silence(100ms);
-  EXPECT_THAT(journal().overlaps(), IsEmpty());
-  EXPECT_THAT(cluster().score("cancel {}", job), exits(0));
-}
-
-std::string case_name(const testing::TestParamInfo<bool>& info) {
-  return info.param ? "AsAPlainUser" : "AsRoot";
-}
-
-INSTANTIATE_TEST_SUITE_P(, ContainerPromises, testing::Bool(), case_name);
 
 }  // namespace
 }  // namespace sc::test

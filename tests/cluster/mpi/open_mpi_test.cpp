@@ -37,7 +37,7 @@ class OpenMpi : public ClusterTest {
   }
 
   static pid_t find_process(const Host& host, std::string_view name) {
-    for (const pid_t pid : host.processes()) {
+    for (const pid_t pid : host.processes_but_spare()) {
       if (inspect_process(pid).value_or(ProcessInfo{}).name == name) return pid;
     }
     throw std::runtime_error(fmt::format("{} runs no {}", host.name(), name));

@@ -44,7 +44,7 @@ TEST_F(Why, ACrashedRankWithItsLastWordsAfterTheWatcherHasRestarted) {
   // first to be reported.
   cluster.daemon("n3").signal(SIGSTOP);
   fail_rank(2, sequence(50'000) + "CUDA error: \x1b[31mdevice-side\x1b[2J assert\n");
-  await("rank 2 to die", [&] { return cluster.host("n3").processes().size() == 1; });
+  await("rank 2 to die", [&] { return cluster.host("n3").processes_but_spare().size() == 1; });
   fail_rank(0, "connection reset by peer\n");
   cluster.await_job(1, "stopping");
   cluster.daemon("n3").signal(SIGCONT);

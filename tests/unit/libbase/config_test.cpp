@@ -119,6 +119,12 @@ TEST(Config, TheHeartbeatFollowsTheTimeout) {
   EXPECT_EQ(must(with("watch", R"(timeout = "200ms")")).watch.heartbeat, 25ms);
 }
 
+TEST(Config, IdleNodesSlowDownOnlyAtALongTimeoutAndADefaultHeartbeat) {
+  EXPECT_EQ(must(with("watch", R"(timeout = "3s")")).watch.idle_heartbeat, 1s);
+  EXPECT_EQ(must(with("watch", R"(timeout = "2s")")).watch.idle_heartbeat, 0s);
+  EXPECT_EQ(must(with("watch", R"(heartbeat = "375ms")")).watch.idle_heartbeat, 0s);
+}
+
 TEST(Config, AnErrorNamesFileLineAndKey) {
   EXPECT_TRUE(fails_with(with("watch", R"(timeout = "3")"),
                          R"(/etc/sc/cluster.toml:4: watch.timeout = "3" has no unit; write "3s" or "3ms")"));

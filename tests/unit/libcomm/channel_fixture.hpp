@@ -138,9 +138,8 @@ class ChannelTest : public testing::Test {
     await([&] {
       std::string ignored;
       std::string output;
-      must(tls.receive(socket.read(), ignored));
-      if (tls.established()) must(tls.send(plaintext));
-      tls.take_output(output);
+      must(tls.receive(socket.read(), ignored, output));
+      if (tls.established()) must(tls.send(plaintext, output));
       socket.write(output);
       return tls.established();
     });

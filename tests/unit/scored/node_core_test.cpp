@@ -62,6 +62,25 @@ TEST_F(NodeCoreTest, EnforcesTheLeaseAndTheStopOnAKeeperThatDoesNothing) {
   EXPECT_TRUE(does<Sweep>(1s));
 }
 
+TEST_F(NodeCoreTest, BeatsSeldomOnlyWhileItHoldsNoAttempt) {
+  pb::Answer answer;
+  answer.set_run(1);
+  answer.set_echo(to_stamp(now_));
+  answer.set_heartbeat(Duration(100ms).count());
+  answer.set_idle_heartbeat(Duration(1s).count());
+  core_.on_answer(answer, now_);
+  ASSERT_TRUE(does<SendHeartbeat>());
+  EXPECT_FALSE(does<SendHeartbeat>(900ms));
+  EXPECT_TRUE(does<SendHeartbeat>(100ms));
+  EXPECT_FALSE(does<SendHeartbeat>(500ms));
+
+  // The lease of a new attempt must not wait for the rest of the long pause.
+  answer.add_assignments()->set_attempt_id(10);
+  core_.on_answer(answer, now_);
+  EXPECT_TRUE(does<SendHeartbeat>());
+  EXPECT_EQ(core_.next_deadline(), now_ + 100ms);
+}
+
 TEST_F(NodeCoreTest, BlamesTheWatcherOnlyForAKillThatItsListCauses) {
   for (const auto phase : {pb::AttemptReport::KILLING, pb::AttemptReport::RUNNING}) {
     pb::KeeperStatus status;

@@ -33,6 +33,24 @@ TEST(OutputEnd, IsAlwaysTheUnbrokenEndOfTheOutput) {
   });
 }
 
+TEST(OutputEnd, OfAnAttachedJobIsSentAtOnceAndWholeWhileItIsShort) {
+  EXPECT_FALSE(OutputEnd(1, false).take_whole());
+  OutputEnd end(1, true);
+  EXPECT_TRUE(end.take_whole().value().is_whole());
+  std::string record;
+  append_record(record, {.text = std::string(kMaxWholeOutputBytes / 2, 'x')});
+  end.append(record, TimePoint());
+  EXPECT_FALSE(end.take(TimePoint()).value().is_whole());
+  const pb::LastRecords whole = end.take_whole().value();
+  EXPECT_TRUE(whole.is_whole());
+  EXPECT_EQ(whole.records(), record);
+  end.append(record, TimePoint());
+  EXPECT_FALSE(end.take_whole());
+  EXPECT_TRUE(end.take(TimePoint()));
+  end.append(record, TimePoint());
+  EXPECT_FALSE(end.take(TimePoint()));
+}
+
 TEST(OutputEnd, IsSentSoonAfterASilenceAndSeldomInAFlood) {
   OutputEnd end(400);
   std::string record;
