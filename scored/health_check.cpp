@@ -2,6 +2,8 @@
 
 #include <sys/sysinfo.h>
 
+#include <algorithm>
+
 #include "libbase/log/log.hpp"
 #include "libbase/os/write_probe.hpp"
 #include "libbase/time/clock.hpp"
@@ -15,6 +17,8 @@ constexpr Duration kProbeInterval = 1s;
 // An idle node has no job that could fill the disk or lose output, so a healthy disk is left in peace for
 // longer.
 constexpr Duration kIdleProbeInterval = 5s;
+// Reading the vitals is a fifth of the cost of a heartbeat, so those that follow quickly share one reading.
+constexpr Duration kVitalsLife = 250ms;
 
 bool is_full(const Error& error) { return error.code == ENOSPC || error.code == EDQUOT; }
 
@@ -95,15 +99,27 @@ void HealthCheck::set_folder_trouble(std::string trouble) {
   on_change_();
 }
 
-void HealthCheck::describe(pb::Heartbeat& heartbeat) const {
+void HealthCheck::describe(pb::Heartbeat& heartbeat) {
+  set_idle(heartbeat.attempts().empty());
   heartbeat.set_health_unchecked(unchecked_);
   heartbeat.set_ill_health(folder_trouble_.empty() ? failure_ : folder_trouble_);
+  // Whether a job can start again depends on the memory that its last attempt has freed.
+  const bool has_any_ended =
+      std::ranges::count(heartbeat.attempts(), pb::AttemptReport::ENDED, &pb::AttemptReport::phase) > 0;
+  if (has_any_ended || boot_now() >= vitals_due_) read_vitals();
+  if (vitals_) *heartbeat.mutable_vitals() = *vitals_;
+}
+
+void HealthCheck::read_vitals() {
+  vitals_due_ = boot_now() + kVitalsLife;
+  vitals_.reset();
   const auto memory = read_host_memory();
   struct sysinfo host{};
   if (!memory || sysinfo(&host) != 0) return;
-  heartbeat.mutable_vitals()->set_memory_available(memory->available);
-  heartbeat.mutable_vitals()->set_memory_total(memory->total);
-  heartbeat.mutable_vitals()->set_load(static_cast<float>(host.loads[0]) / (1U << SI_LOAD_SHIFT));
+  pb::Vitals& vitals = vitals_.emplace();
+  vitals.set_memory_available(memory->available);
+  vitals.set_memory_total(memory->total);
+  vitals.set_load(static_cast<float>(host.loads[0]) / (1U << SI_LOAD_SHIFT));
 }
 
 }  // namespace sc

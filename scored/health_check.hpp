@@ -15,11 +15,12 @@ class HealthCheck {
   HealthCheck(EventLoop& loop, CommandRunner& commands, const Config& config, const NodeConfig& node,
               Path state_folder, Callback on_change);
 
-  // Adds the latest verdict, and the host's load and memory as they are now.
-  void describe(pb::Heartbeat& heartbeat) const;
-  void set_idle(bool is_idle);
+  // Adds the latest verdict, and the host's load and memory. The heartbeat must have its attempts already.
+  void describe(pb::Heartbeat& heartbeat);
 
  private:
+  void set_idle(bool is_idle);
+  void read_vitals();
   void run_command();
   void probe_folder();
   void set_folder_trouble(std::string trouble);
@@ -37,6 +38,8 @@ class HealthCheck {
   TimePoint probed_at_;
   bool is_probing_ = false;
   bool is_idle_ = false;
+  std::optional<pb::Vitals> vitals_;
+  TimePoint vitals_due_;
   std::string folder_trouble_;
 };
 

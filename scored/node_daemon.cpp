@@ -230,7 +230,6 @@ void NodeDaemon::step() {
   for (auto& effect : core_.step(boot_now())) {
     std::visit(Overloaded{
                    [&](SendHeartbeat& send) {
-                     health_.set_idle(send.heartbeat.attempts().empty());
                      health_.describe(send.heartbeat);
                      hardware_.describe(send.heartbeat);
                      links_.describe(send.heartbeat);

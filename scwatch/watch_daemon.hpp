@@ -1,6 +1,8 @@
 // The shell of scwatch. It feeds the core with events, and carries out the effects that the core returns.
 #pragma once
 
+#include <unordered_map>
+
 #include "libcomm/auth/ticket_office.hpp"
 #include "libcomm/channel/server.hpp"
 #include "libcomm/loop/command_runner.hpp"
@@ -58,7 +60,7 @@ class WatchDaemon {
   Server server_;
   ReplySender replies_;
   LastRecordsShelf last_records_;
-  std::map<PeerId, std::string> node_peers_;
+  std::unordered_map<PeerId, std::string> node_peers_;
   TicketOffice tickets_;
   CommandRunner commands_;
   std::map<PeerId, StabilityWait> probes_;

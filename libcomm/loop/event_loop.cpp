@@ -19,6 +19,9 @@ using boost::system::error_code;
 
 namespace {
 
+// A deadline that is given twice differs by about this much, as each time two clocks are read.
+constexpr Duration kClockJitter = 20us;
+
 void post_to(asio::io_context& context, Callback callback, CallSite origin) {
   note_change(Gauge::kPostedHandlers, 1);
   asio::post(context, [callback = std::move(callback), origin] {
@@ -55,6 +58,11 @@ std::function<void(Callback)> EventLoop::remote(CallSite origin) const {
 
 struct Timer::Asio : asio::steady_timer {
   using asio::steady_timer::steady_timer;
+
+  time_point due;  // The wait that is under way may end sooner, and is then begun again.
+  TimePoint due_by_boot_clock;
+  Callback callback;
+  CallSite origin;
 };
 
 Timer::Timer(EventLoop& loop) : asio_(std::make_unique<Asio>(loop.context())) {}
@@ -66,15 +74,29 @@ void Timer::at(TimePoint when, Callback callback, CallSite origin) {
 }
 
 void Timer::after(Duration delay, Callback callback, CallSite origin) {
-  // Asio cannot cancel a wait that has expired but not yet run, so the old callback is disarmed instead.
+  const Duration left = std::max(delay, Duration::zero());
+  const auto now = Asio::clock_type::now();
+  asio_->due = now + std::min<Duration>(delay, Asio::time_point::max() - now);
+  asio_->due_by_boot_clock = boot_now() + left;
+  asio_->callback = std::move(callback);
+  asio_->origin = origin;
+  // A daemon puts its deadline off with nearly every message. Leaving the wait alone saves a system call each
+  // time.
+  if (!pending_ || asio_->due < asio_->expiry() - kClockJitter) wait();
+}
+
+void Timer::wait() {
+  // Asio cannot cancel a wait that has expired but not yet run, so the old handler is disarmed instead.
   wait_.renew();
   pending_ = true;
-  asio_->expires_after(delay);
-  const TimePoint due = boot_now() + std::max(delay, Duration::zero());
-  asio_->async_wait(wait_.guard([this, due, origin, callback = std::move(callback)](error_code /*error*/) {
+  asio_->expires_at(asio_->due);
+  asio_->async_wait(wait_.guard([this](error_code /*error*/) {
+    if (Asio::clock_type::now() < asio_->due) return wait();
     pending_ = false;
-    record_timer(due);
-    const Handling handling(origin);
+    record_timer(asio_->due_by_boot_clock);
+    const Handling handling(asio_->origin);
+    // The callback may set this timer again, or destroy it.
+    const Callback callback = std::exchange(asio_->callback, nullptr);
     callback();
   }));
 }
@@ -84,6 +106,7 @@ void Timer::cancel() {
   pending_ = false;
   wait_.renew();
   asio_->cancel();
+  asio_->callback = nullptr;
 }
 
 struct FdWatch::Asio : asio::posix::stream_descriptor {

@@ -83,6 +83,8 @@ class Timer {
 
  private:
   struct Asio;
+  void wait();
+
   std::unique_ptr<Asio> asio_;
   bool pending_ = false;
   Lifetime wait_;

@@ -2,6 +2,8 @@
 // has yet to start.
 #pragma once
 
+#include <unordered_map>
+
 #include "scwatch/core/heartbeats/node_lists.hpp"
 #include "scwatch/core/recovery/cluster_stop.hpp"
 #include "scwatch/core/state/peers.hpp"
@@ -42,7 +44,7 @@ class Answers {
   Jobs& jobs_;
   const NodeLists& lists_;
   const ClusterStopper& stopper_;
-  std::map<PeerId, std::set<AttemptId>> launched_;  // A launch is sent only once on each connection.
+  std::unordered_map<PeerId, std::set<AttemptId>> launched_;  // A launch is sent only once on each connection.
   std::map<PeerId, std::map<JobId, StandbyEntry>> foretold_;
 };
 

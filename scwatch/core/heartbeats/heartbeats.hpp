@@ -1,6 +1,8 @@
 // Handles the nodes' connections. on_heartbeat() is the whole way from a heartbeat to its answer.
 #pragma once
 
+#include <unordered_map>
+
 #include "scwatch/core/heartbeats/answers.hpp"
 #include "scwatch/core/heartbeats/reports.hpp"
 
@@ -42,7 +44,7 @@ class Heartbeats {
   ClusterStopper& stopper_;
   Reports& reports_;
   Answers& answers_;
-  std::map<PeerId, Claim> claims_;
+  std::unordered_map<PeerId, Claim> claims_;
 };
 
 }  // namespace sc

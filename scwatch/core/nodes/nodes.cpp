@@ -21,7 +21,8 @@ Nodes::Nodes(Context& context, const pb::Batch& stored) : context_(context) {
 }
 
 void Nodes::add(const NodeConfig& config, const pb::NodeRecord* stored) {
-  by_name_[config.name] = &nodes_.emplace_back(context_, nodes_.size(), config, stored);
+  Node& node = nodes_.emplace_back(context_, nodes_.size(), config, stored);
+  by_name_[node.name()] = &node;
 }
 
 Node* Nodes::find_configured(std::string_view name) const {

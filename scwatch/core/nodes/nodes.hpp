@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <unordered_map>
 
 #include "scwatch/core/nodes/node.hpp"
 
@@ -35,7 +36,7 @@ class Nodes {
 
   Context& context_;
   std::deque<Node> nodes_;
-  std::map<std::string, Node*, std::less<>> by_name_;
+  std::unordered_map<std::string_view, Node*> by_name_;  // Its keys point into the nodes.
 };
 
 }  // namespace sc
