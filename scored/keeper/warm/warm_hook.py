@@ -165,6 +165,7 @@ class Standby:
         self.files = {path: fingerprint(path) for path in (sys.executable, sys.argv[0]) if fingerprint(path)}
         self.folder = os.getcwd()
         self.cpu_times = self.read_cpu_times()
+        self.turns_to_rest = 0
         self.oom_score = self.swap_oom_score("1000")
 
     @staticmethod
@@ -212,7 +213,9 @@ class Standby:
         """Rests 19 parts in 20 while others want the CPU. A lower priority could not be raised again without root."""
         ran, delayed = (now - before for now, before in zip(self.read_cpu_times(), self.cpu_times))
         if self.order is None and ran > 0.01:
-            self.receive(19 * ran if delayed > ran / 4 else 0)
+            # A process that has just rested often gets a busy CPU at once, so one delay counts for several turns.
+            self.turns_to_rest = 10 if delayed > ran / 4 else max(self.turns_to_rest - 1, 0)
+            self.receive(19 * ran if self.turns_to_rest else 0)
             self.cpu_times = self.read_cpu_times()
 
     def find_spec(self, name: str, path: "Sequence[str] | None" = None, target: object = None) -> None:
