@@ -18,6 +18,8 @@ namespace {
 constexpr const char* kPython = SCOREWATCH_SOURCE_DIR "/build/pytorch/bin/python";
 constexpr Duration kTrainingLimit = 2min;
 constexpr int kTrainingRounds = 3;
+// Standbys that give way to the job take up to twenty times as long as a cold start.
+constexpr Duration kSlowestImports = 70s;
 constexpr int kBusySteps = 4000;
 
 // Holds the hosts of one contest. Its fault is the loss of n2 if there is a spare, and else a killed rank.
@@ -34,7 +36,7 @@ class Training {
                                   .out);
     await_steps(1);
     // A job that has run for a while has its standbys. Their lists may have grown until the first step.
-    if (is_warm) await_rest();
+    if (is_warm) std::this_thread::sleep_for(kSlowestImports);
     const Duration time = recover();
     if (cluster_.job(job).restarts != 1) throw std::runtime_error("the job did not restart exactly once");
     if (loses_node_) cluster_.host("n2").reconnect();
