@@ -17,7 +17,7 @@ constexpr Duration kProbeInterval = 1s;
 // An idle node has no job that could fill the disk or lose output, so a healthy disk is left in peace for
 // longer.
 constexpr Duration kIdleProbeInterval = 5s;
-// Reading the vitals is a fifth of the cost of a heartbeat, so those that follow quickly share one reading.
+// Reading the vitals is much of the cost of a heartbeat, so those that follow quickly share one reading.
 constexpr Duration kVitalsLife = 250ms;
 
 bool is_full(const Error& error) { return error.code == ENOSPC || error.code == EDQUOT; }

@@ -61,7 +61,8 @@ struct Timer::Asio : asio::steady_timer {
 
   time_point due;  // The wait that is under way may end sooner, and is then begun again.
   TimePoint due_by_boot_clock;
-  Callback callback;
+  // The wait's handler owns it. A callback may own its timer, and so must not be destroyed inside cancel().
+  std::weak_ptr<Callback> callback;
   CallSite origin;
 };
 
@@ -78,26 +79,28 @@ void Timer::after(Duration delay, Callback callback, CallSite origin) {
   const auto now = Asio::clock_type::now();
   asio_->due = now + std::min<Duration>(delay, Asio::time_point::max() - now);
   asio_->due_by_boot_clock = boot_now() + left;
-  asio_->callback = std::move(callback);
   asio_->origin = origin;
   // A daemon puts its deadline off with nearly every message. Leaving the wait alone saves a system call each
   // time.
-  if (!pending_ || asio_->due < asio_->expiry() - kClockJitter) wait();
+  if (pending_ && asio_->due >= asio_->expiry() - kClockJitter) {
+    asio_->callback.lock()->swap(callback);
+  } else {
+    wait(std::make_shared<Callback>(std::move(callback)));
+  }
 }
 
-void Timer::wait() {
+void Timer::wait(const std::shared_ptr<Callback>& callback) {
+  asio_->callback = callback;
   // Asio cannot cancel a wait that has expired but not yet run, so the old handler is disarmed instead.
   wait_.renew();
   pending_ = true;
   asio_->expires_at(asio_->due);
-  asio_->async_wait(wait_.guard([this](error_code /*error*/) {
-    if (Asio::clock_type::now() < asio_->due) return wait();
+  asio_->async_wait(wait_.guard([this, callback](error_code /*error*/) {
+    if (Asio::clock_type::now() < asio_->due) return wait(callback);
     pending_ = false;
     record_timer(asio_->due_by_boot_clock);
     const Handling handling(asio_->origin);
-    // The callback may set this timer again, or destroy it.
-    const Callback callback = std::exchange(asio_->callback, nullptr);
-    callback();
+    (*callback)();
   }));
 }
 
@@ -106,7 +109,6 @@ void Timer::cancel() {
   pending_ = false;
   wait_.renew();
   asio_->cancel();
-  asio_->callback = nullptr;
 }
 
 struct FdWatch::Asio : asio::posix::stream_descriptor {

@@ -83,7 +83,7 @@ class Timer {
 
  private:
   struct Asio;
-  void wait();
+  void wait(const std::shared_ptr<Callback>& callback);
 
   std::unique_ptr<Asio> asio_;
   bool pending_ = false;

@@ -21,14 +21,6 @@ std::vector<rlim_t> own_resource_limits() {
   return limits;
 }
 
-// A failure is not reported. The next attempt then forks its own keeper, and tells its user if that fails too.
-std::optional<SpareKeeper::Started> fork_spare(const std::string& node) {
-  auto sockets = make_socket_pair(SOCK_SEQPACKET);
-  const std::string mark = fmt::format("spare-{:x}@{}", random_id(), node);
-  if (!sockets || !spawn_waiting_keeper(mark, sockets->theirs)) return {};
-  return SpareKeeper::Started{std::move(sockets->ours), mark};
-}
-
 }  // namespace
 
 SpareKeeper::SpareKeeper(EventLoop& loop, Worker& starter, std::string node)
@@ -37,20 +29,24 @@ SpareKeeper::SpareKeeper(EventLoop& loop, Worker& starter, std::string node)
 }
 
 std::optional<SpareKeeper::Started> SpareKeeper::take() {
-  if (!is_on_its_way_) timer_.after(kReplacementDelay, [this] { start(); });
-  is_on_its_way_ = true;
+  if (!timer_.pending()) timer_.after(kReplacementDelay, [this] { start(); });
   // An admin who changes scored's limits with prlimit means them for the next job.
   if (its_limits_ != own_resource_limits()) waiting_.reset();
   return std::exchange(waiting_, std::nullopt);
 }
 
+// An attempt is handed over on the same thread, and so after the fork. If that has failed, the attempt finds
+// the socket closed, forks its own keeper, and tells its user if that fails too.
 void SpareKeeper::start() {
+  auto sockets = make_socket_pair(SOCK_SEQPACKET);
+  if (!sockets) return;
   its_limits_ = own_resource_limits();
-  starter_.run([node = node_] { return fork_spare(node); },
-               [this](std::optional<Started> started) {
-                 waiting_ = std::move(started);
-                 is_on_its_way_ = false;
-               });
+  const std::string mark = fmt::format("spare-{:x}@{}", random_id(), node_);
+  waiting_ = Started{std::move(sockets->ours), mark};
+  starter_.run([mark, theirs = std::make_shared<Fd>(std::move(sockets->theirs))] {
+    spawn_waiting_keeper(mark, *theirs);
+    theirs->reset();
+  });
 }
 
 }  // namespace sc

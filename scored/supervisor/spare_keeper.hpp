@@ -31,7 +31,6 @@ class SpareKeeper {
   std::string node_;
   std::optional<Started> waiting_;
   std::vector<rlim_t> its_limits_;
-  bool is_on_its_way_ = true;
   Timer timer_;
 };
 

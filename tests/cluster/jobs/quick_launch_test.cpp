@@ -8,7 +8,7 @@ namespace {
 
 class QuickLaunch : public ClusterTest {
  protected:
-  // Waits until n1 has a spare keeper that its scored knows of, and returns it.
+  // Waits until n1 has a spare keeper, and returns it.
   static pid_t await_spare(const Cluster& cluster) {
     pid_t spare = 0;
     await("a spare keeper", [&] {

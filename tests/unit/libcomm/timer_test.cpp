@@ -32,5 +32,19 @@ TEST(Timer, CanBeBroughtForwardAndSetAgainByItsCallback) {
   EXPECT_TRUE(has_fired_twice);
 }
 
+TEST(Timer, ThatItsOwnCallbackKeepsAliveOutlivesItsCancellation) {
+  EventLoop loop;
+  auto timer = std::make_shared<Timer>(loop);
+  const std::weak_ptr<Timer> alive = timer;
+  timer->after(1min, [] {});
+  timer->after(1h, [timer] {});
+  Timer* const plain = timer.get();
+  timer.reset();
+  plain->cancel();
+  EXPECT_FALSE(alive.expired());
+  for (const TimePoint limit = boot_now() + 1min; !alive.expired() && boot_now() < limit;) loop.run_one(1s);
+  EXPECT_TRUE(alive.expired());
+}
+
 }  // namespace
 }  // namespace sc
