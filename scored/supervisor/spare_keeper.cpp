@@ -45,7 +45,7 @@ void SpareKeeper::start() {
   waiting_ = Started{std::move(sockets->ours), mark};
   starter_.run([mark, theirs = std::make_shared<Fd>(std::move(sockets->theirs))] {
     spawn_waiting_keeper(mark, *theirs);
-    theirs->reset();
+    *theirs = Fd();
   });
 }
 
