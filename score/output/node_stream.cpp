@@ -88,9 +88,9 @@ void NodeStream::resume() {
 
 void NodeStream::carry_input(InputFeed* input, std::optional<std::uint32_t> rank) {
   input_ = input;
-  if (input_ != nullptr) call_within(0s);
-  if (input_ != nullptr)
-    input_->begin_attempt(source_.attempt, rank, lifetime_.guard([this] { send_input(); }));
+  if (input_ == nullptr) return;
+  call_within(0s);
+  input_->begin_attempt(source_.attempt, rank, lifetime_.guard([this] { send_input(); }));
   steer_terminal();
 }
 

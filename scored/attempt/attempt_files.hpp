@@ -1,9 +1,8 @@
 // The files of one attempt in a node's state folder.
 //
-//   attempts/ID/   exists from before the keeper has the attempt until the watcher acknowledges the end, so
-//   that
-//                  scored never starts an attempt twice. It holds `lock`, `socket`, `cgroup`, `spare` and, at
-//                  the end, `exit`.
+//   attempts/ID/   exists from before the keeper has the attempt until the watcher acknowledges the end,
+//                  so that scored never starts an attempt twice. It holds `lock`, `socket`, `cgroup`, `spare`
+//                  and, at the end, `exit`.
 //   output/ID/     holds the spool, which stays for `score logs`, and `owner`, the user who may read it. If the
 //                  attempt hung, it also holds `stacks`.
 #pragma once
