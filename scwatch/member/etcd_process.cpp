@@ -1,7 +1,6 @@
 #include "scwatch/member/etcd_process.hpp"
 
 #include <fcntl.h>
-#include <linux/ioprio.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -23,6 +22,9 @@ namespace {
 
 constexpr Duration kKillWait = 5s;
 constexpr off_t kMaxOutputBytes = 256 * kKiB;
+// These are spelled out, because some kernels' <linux/ioprio.h> is not valid C++.
+constexpr int kIoPriorityOfProcess = 1;
+constexpr int kHighestBestEffortIoPriority = 2 << 13;
 
 std::string url_of(const Address& address) { return "https://" + address.text(); }
 
@@ -92,7 +94,7 @@ Words settings_for(const EtcdLaunch& launch) {
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   // Jobs that use every core and saturate the disk must not starve it. Only root may raise the first.
   setpriority(PRIO_PROCESS, 0, -10);
-  syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_CLASS_BE << IOPRIO_CLASS_SHIFT);
+  syscall(SYS_ioprio_set, kIoPriorityOfProcess, 0, kHighestBestEffortIoPriority);
   for (int& fd : fds) fd = fcntl(fd, F_DUPFD, kCount);
   for (int target = 0; const int fd : fds) {
     dup2(fd, target);
