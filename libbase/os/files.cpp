@@ -67,6 +67,11 @@ Words list_folder(const Path& path) {
   return names;
 }
 
+Path link_target(const Path& link) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(link, ignored);
+}
+
 void remove_tree(const Path& path) {
   std::error_code ignored;
   std::filesystem::remove_all(path, ignored);

@@ -24,6 +24,8 @@ Result<> replace_file(const Path& path, std::string_view content);
 Result<> make_private_folder(const Path& path);
 // Returns the names in a folder, or none if it cannot be read.
 Words list_folder(const Path& path);
+// Returns what a symbolic link points to, or an empty path if there is no such link.
+Path link_target(const Path& link);
 void remove_tree(const Path& path);
 
 // Takes an exclusive lock, which lasts while any process holds the descriptor. Error::code is EWOULDBLOCK if

@@ -71,10 +71,7 @@ std::vector<char*> c_array(const Words& words) {
 Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 const Path& own_program() {
-  static const Path path = [] {
-    std::error_code ignored;
-    return std::filesystem::read_symlink("/proc/self/exe", ignored);
-  }();
+  static const Path path = link_target("/proc/self/exe");
   return path;
 }
 

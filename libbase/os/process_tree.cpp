@@ -47,10 +47,7 @@ std::string kernel_wait_of(pid_t thread) {
   return function == "0" ? "" : function;
 }
 
-std::string program_of(pid_t pid) {
-  std::error_code gone;
-  return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename();
-}
+std::string program_of(pid_t pid) { return link_target(fmt::format("/proc/{}/exe", pid)).filename(); }
 
 Pids parse_pids(std::string_view text) {
   Pids pids;

@@ -177,8 +177,7 @@ PcieLink read_pcie(const Path& function, const std::string& which) {
 
 std::string read_pci_address(const Path& function) {
   if (std::string address = read_uevent(function, "PCI_SLOT_NAME"); !address.empty()) return address;
-  std::error_code not_a_link;
-  const std::string name = std::filesystem::read_symlink(function, not_a_link).filename();
+  const std::string name = link_target(function).filename();
   return std::ranges::count(name, ':') == 2 ? name : "";
 }
 

@@ -154,20 +154,20 @@ void NodeStream::watch_silence(unsigned silent_checks) {
                  [this, silent_checks] { watch_silence(silent_checks + 1); });
 }
 
-bool NodeStream::print_last_records() {
+const pb::LastRecords* NodeStream::print_last_records() {
   const pb::LastRecords* last = session_.last_records(source_.attempt, source_.node);
-  if (last == nullptr || offset_ > 0) return false;
+  if (last == nullptr || offset_ > 0) return nullptr;
   const bool is_printed = print(last->records()).has_value();
   offset_ = decoded_to_ = last->end();
-  return is_printed;
+  return is_printed ? last : nullptr;
 }
 
 void NodeStream::on_silence() {
-  if (print_last_records()) {
-    if (session_.last_records(source_.attempt, source_.node)->is_whole()) return end(true);
+  if (const pb::LastRecords* last = print_last_records()) {
+    if (last->is_whole()) return end(true);
     // The node may hold later lines, so a reader of everything cannot be told that it has it all. Of an attempt
     // that ended before its node went, only the node itself can tell how the output ends.
-    const bool is_all = session_.last_records(source_.attempt, source_.node)->is_all();
+    const bool is_all = last->is_all();
     const bool has_tail = window_ && (is_all || window_->lines.has_dropped_any());
     // An attached job's node sends each line at once only while its output is short.
     const bool is_current = !source_.as_owner || has_had_contact_ || offset_ <= kMaxWholeOutputBytes;
@@ -263,11 +263,11 @@ void NodeStream::on_read_through() {
 }
 
 void NodeStream::on_unknown_attempt() {
-  if (asked_after_close_ && print_last_records()) {
-    if (session_.last_records(source_.attempt, source_.node)->is_whole()) return end(true);
-    return end(false, "is no longer kept, but for its last lines");
+  if (asked_after_close_) {
+    const pb::LastRecords* last = print_last_records();
+    if (last == nullptr) return end_unanswered("is no longer kept");
+    return last->is_whole() ? end(true) : end(false, "is no longer kept, but for its last lines");
   }
-  if (asked_after_close_) return end_unanswered("is no longer kept");
   if (!source_.follow) return end(true);
   state_ = State::kAwaitingAttempt;
   retry_.after(kAttemptBackoff.delay(retries_++), [this] { ask_and_resend(); });

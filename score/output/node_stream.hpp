@@ -59,9 +59,9 @@ class NodeStream {
   void ask_and_resend();
   void send_input();
   void steer_terminal();
-  // Prints what the watcher holds of the output, in place of a node that has given none. Returns whether there
-  // is any.
-  bool print_last_records();
+  // Prints what the watcher holds of the output, in place of a node that has given none. Returns it, or null if
+  // there is none.
+  const pb::LastRecords* print_last_records();
   void watch_silence(unsigned silent_checks = 0);
   void on_silence();
   // Ends a stream whose node will send no more. `remark` is printed if output is known to be missing.

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "libbase/os/files.hpp"
 #include "libbase/os/process.hpp"
 #include "libbase/time/clock.hpp"
 #include "score/client/process_settings.hpp"
@@ -97,9 +98,8 @@ Result<> dispatch(const Words& arguments) {
 
 // Containers have their host's boot id, but one with a network of its own counts as a host.
 std::string machine_identity() {
-  std::error_code ignored;
   return fmt::format("{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or(host_name())),
-                     std::filesystem::read_symlink("/proc/self/ns/net", ignored).native());
+                     link_target("/proc/self/ns/net").native());
 }
 
 Result<> check_agent_version(const std::string& version) {

@@ -60,10 +60,7 @@ bool AttemptFiles::note_spare_mark(const std::string& mark) const {
   return symlink(mark.c_str(), (folder_ / "spare").c_str()) == 0;
 }
 
-std::string AttemptFiles::spare_mark() const {
-  std::error_code none;
-  return std::filesystem::read_symlink(folder_ / "spare", none);
-}
+std::string AttemptFiles::spare_mark() const { return link_target(folder_ / "spare"); }
 
 Result<AttemptFiles::Claim> AttemptFiles::claim_again() const {
   auto lock = lock_file(folder_ / "lock", 0s);
@@ -80,15 +77,9 @@ bool AttemptFiles::is_locked() const {
 
 Result<Fd> AttemptFiles::connect() const { return connect_in(folder_, SOCK_STREAM); }
 
-Path AttemptFiles::cgroup() const {
-  std::error_code none;
-  return std::filesystem::read_symlink(folder_ / "cgroup", none);
-}
+Path AttemptFiles::cgroup() const { return link_target(folder_ / "cgroup"); }
 
-std::string AttemptFiles::owner() const {
-  std::error_code none;
-  return std::filesystem::read_symlink(output_ / "owner", none);
-}
+std::string AttemptFiles::owner() const { return link_target(output_ / "owner"); }
 
 Result<> AttemptFiles::write_exit(const pb::AttemptReport& report) const {
   return replace_file(folder_ / "exit", report.SerializeAsString());

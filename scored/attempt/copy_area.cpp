@@ -14,8 +14,7 @@ constexpr mode_t kPassable = 0711;
 Path claim_link(const Path& copy_dir) { return copy_dir / "copies" / ".node"; }
 
 Path area_of(const Path& copy_dir, const std::string& node) {
-  std::error_code none;
-  const bool holds_claim = std::filesystem::read_symlink(claim_link(copy_dir), none) == node;
+  const bool holds_claim = link_target(claim_link(copy_dir)) == node;
   return copy_dir / (holds_claim ? "copies" : "copies-" + node);
 }
 

@@ -58,8 +58,7 @@ bool hold_any_socket(const Pids& processes, const std::set<std::string>& sockets
   for (const pid_t pid : processes) {
     const Path folder = fmt::format("/proc/{}/fd", pid);
     for (const std::string& name : list_folder(folder)) {
-      std::error_code closed;
-      if (sockets.contains(std::filesystem::read_symlink(folder / name, closed).native())) return true;
+      if (sockets.contains(link_target(folder / name).native())) return true;
     }
   }
   return false;

@@ -37,13 +37,13 @@ Keepers::Keepers(EventLoop& loop, KeeperSettings settings, Handlers handlers)
       settings_(std::move(settings)),
       handlers_(std::move(handlers)),
       core_(settings_.node, settings_.kill_timeout),
-      waiting_(loop),
       bystanders_(children_of(getpid())),
       timer_(loop),
       prune_timer_(loop),
       starter_(loop),
       freezer_(loop),
       cleaner_(loop),
+      waiting_(loop, starter_),
       spare_(loop, starter_, settings_.node) {}
 
 void Keepers::adopt(Callback done) {

@@ -76,7 +76,6 @@ class Keepers {
   KeeperSettings settings_;
   Handlers handlers_;
   SupervisorCore core_;
-  WaitingKeepers waiting_;
   Pids bystanders_;
   std::map<AttemptId, KeeperLink> links_;
   std::size_t starting_ = 0;
@@ -86,6 +85,7 @@ class Keepers {
   Timer prune_timer_;
   // There are three threads, so that a freeze never waits for a disk, nor a start for the removal of files.
   Worker starter_, freezer_, cleaner_;
+  WaitingKeepers waiting_;
   SpareKeeper spare_;
   // Each sweep has a thread of its own, because reading the /proc files of a stuck process can hang.
   std::map<AttemptId, Worker> sweepers_;

@@ -1,7 +1,5 @@
 #include "scored/supervisor/spare_keeper.hpp"
 
-#include <sys/socket.h>
-
 #include "libbase/os/random.hpp"
 #include "scored/supervisor/waiting_keepers.hpp"
 
@@ -35,18 +33,11 @@ std::optional<SpareKeeper::Started> SpareKeeper::take() {
   return std::exchange(waiting_, std::nullopt);
 }
 
-// An attempt is handed over on the same thread, and so after the fork. If that has failed, the attempt finds
-// the socket closed, forks its own keeper, and tells its user if that fails too.
+// A failure needs no report here: the next attempt forks its own keeper, and tells its user if that fails too.
 void SpareKeeper::start() {
-  auto sockets = make_socket_pair(SOCK_SEQPACKET);
-  if (!sockets) return;
   its_limits_ = own_resource_limits();
   const std::string mark = fmt::format("spare-{:x}@{}", random_id(), node_);
-  waiting_ = Started{std::move(sockets->ours), mark};
-  starter_.run([mark, theirs = std::make_shared<Fd>(std::move(sockets->theirs))] {
-    spawn_waiting_keeper(mark, *theirs);
-    *theirs = Fd();
-  });
+  if (auto socket = start_waiting_keeper(starter_, mark)) waiting_ = Started{std::move(*socket), mark};
 }
 
 }  // namespace sc

@@ -26,10 +26,16 @@ void remove_when_empty(const Path& cgroup) {
 
 }  // namespace
 
-bool spawn_waiting_keeper(const std::string& mark, const Fd& socket) {
-  std::vector<int> fds(kKeeperWaitingFd, -1);
-  fds.push_back(socket.get());
-  return spawn({sibling_program(kKeeperProgram), mark}, fds).has_value();
+Result<Fd> start_waiting_keeper(Worker& starter, std::string mark) {
+  auto sockets = make_socket_pair(SOCK_SEQPACKET);
+  if (!sockets) return fail(sockets.error());
+  starter.run([mark = std::move(mark), theirs = std::make_shared<Fd>(std::move(sockets->theirs))] {
+    std::vector<int> fds(kKeeperWaitingFd, -1);
+    fds.push_back(theirs->get());
+    (void)spawn({sibling_program(kKeeperProgram), mark}, fds);
+    theirs->reset();
+  });
+  return std::move(sockets->ours);
 }
 
 void WaitingKeepers::order(pb::KeeperStart start) {
@@ -47,20 +53,13 @@ void WaitingKeepers::order(pb::KeeperStart start) {
 }
 
 Result<> WaitingKeepers::start_keeper(AttemptId attempt, const pb::KeeperStart& start) {
-  auto sockets = make_socket_pair(SOCK_SEQPACKET);
-  if (!sockets) return fail(sockets.error());
+  auto socket = start_waiting_keeper(starter_, attempt_mark(attempt, start.launch().node()));
+  if (!socket) return fail(socket.error());
   // The keeper that an earlier scored had for this attempt may still be removing its own cgroup.
   waiting_[attempt] = {JobId{start.launch().job_id()},
                        start.cgroup().empty() ? "" : fmt::format("{}-{:x}", start.cgroup(), random_id()),
-                       std::make_unique<FdWatch>(loop_, std::move(sockets->ours))};
+                       std::make_unique<FdWatch>(loop_, std::move(*socket))};
   follow_news(attempt);
-  const auto fork_keeper = [mark = attempt_mark(attempt, start.launch().node()),
-                            theirs = std::make_shared<Fd>(std::move(sockets->theirs))] {
-    return spawn_waiting_keeper(mark, *theirs);
-  };
-  starter_.run(fork_keeper, [this, attempt](bool is_started) {
-    if (waiting_.contains(attempt)) waiting_.at(attempt).has_started = is_started;
-  });
   return {};
 }
 
@@ -84,14 +83,12 @@ void WaitingKeepers::drop(const std::function<bool(AttemptId)>& is_useless) {
 
 std::optional<std::string> WaitingKeepers::cgroup_of(AttemptId attempt) const {
   const auto found = waiting_.find(attempt);
-  return found != waiting_.end() && found->second.has_started ? std::optional(found->second.cgroup)
-                                                              : std::nullopt;
+  return found != waiting_.end() ? std::optional(found->second.cgroup) : std::nullopt;
 }
 
 Fd WaitingKeepers::take(AttemptId attempt) {
   const auto keeper = waiting_.extract(attempt);
-  if (!keeper || !keeper.mapped().has_started) return {};
-  return duplicate(keeper.mapped().socket->fd());
+  return keeper ? duplicate(keeper.mapped().socket->fd()) : Fd();
 }
 
 }  // namespace sc

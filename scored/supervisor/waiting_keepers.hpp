@@ -11,12 +11,14 @@
 
 namespace sc {
 
-// Starts a keeper that waits on `socket` for its attempt, and returns whether that worked. It can block.
-bool spawn_waiting_keeper(const std::string& mark, const Fd& socket);
+// Has `starter` fork a keeper that waits for its attempt, and returns the socket on which it waits. An attempt
+// is handed over on the same thread, and so after the fork. If that has failed, it finds the socket closed.
+Result<Fd> start_waiting_keeper(Worker& starter, std::string mark);
 
 class WaitingKeepers {
  public:
-  explicit WaitingKeepers(EventLoop& loop) : loop_(loop), starter_(loop), cleaner_(loop) {}
+  // `starter` is the thread that forks keepers.
+  WaitingKeepers(EventLoop& loop, Worker& starter) : loop_(loop), starter_(starter), cleaner_(loop) {}
 
   // Starts the attempt's keeper if it has none yet, and passes the order on.
   void order(pb::KeeperStart start);
@@ -31,14 +33,14 @@ class WaitingKeepers {
     JobId job{};
     std::string cgroup;
     std::unique_ptr<FdWatch> socket;
-    bool has_started = false;
   };
 
   Result<> start_keeper(AttemptId attempt, const pb::KeeperStart& start);
   void follow_news(AttemptId attempt);
 
   EventLoop& loop_;
-  Worker starter_, cleaner_;
+  Worker& starter_;
+  Worker cleaner_;
   std::map<AttemptId, Waiting> waiting_;
 };
 

@@ -47,10 +47,9 @@ void MpichFiles::note_world(std::string_view name) {
 }
 
 void MpichFiles::note_open_files(const Pids& processes) {
-  std::error_code none;
   for (const pid_t pid : processes | std::views::take(kMaxProcesses)) {
     for (int fd = 0; fd < kMaxDescriptor; ++fd)
-      note_path(std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), none).native());
+      note_path(link_target(fmt::format("/proc/{}/fd/{}", pid, fd)).native());
   }
 }
 
