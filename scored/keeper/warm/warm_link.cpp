@@ -35,7 +35,8 @@ Result<Fd> WarmLink::open(Role role, Words& command, Words& environment) {
   Fd theirs(fcntl(sockets->theirs.get(), F_DUPFD_CLOEXEC, kRankPmiFd + 1));
   if (!theirs) return fail_errno("cannot make a socket");
   socket_ = std::move(sockets->ours);
-  command.insert(command.begin() + 1, {"-c", std::string(kLoader)});
+  // Without -S, the loader would run the user's sitecustomize before the hook could have a say.
+  command.insert(command.begin() + 1, {"-S", "-c", std::string(kLoader)});
   environment.push_back(fmt::format("SCORE_WARM_CODE={}", warm_hook_files().front().bytes));
   environment.push_back(fmt::format("SCORE_WARM_ROLE={}", role == Role::kRecord ? "record" : "stand by"));
   return theirs;

@@ -1,4 +1,5 @@
 // Tests --warm with a real Python in a virtual environment, whose one package stands for PyTorch.
+#include <algorithm>
 #include <cstdlib>
 
 #include "tests/cluster/fixture.hpp"
@@ -179,6 +180,39 @@ TEST_F(Warm, AStandbyRunsNoneOfTheUsersCode) {
   EXPECT_EQ(contents("runs"), "once\n");
   touch("fail0");
   EXPECT_THAT(start_of(1, 0), HasSubstr("cold own"));
+  touch("go");
+  EXPECT_THAT(cluster.score("wait {}", id), exits(0));
+}
+
+TEST_F(Warm, NorTheUsersSitecustomize) {
+  const Cluster cluster({.nodes = 1});
+  std::filesystem::create_directory("own");
+  write_file("own/sitecustomize.py", "open('runs', 'a').write('once\\n')\n");
+  setenv("PYTHONPATH", "own", 1);
+  const Outcome outcome = restart_after(cluster, [] {
+    await_text("logs/n1", "sitecustomize.py, which is not part of an installed package");
+    EXPECT_EQ(contents("runs"), "once\n");
+  });
+  EXPECT_THAT(outcome, exits(0));
+  EXPECT_THAT(start_of(1, 0), HasSubstr("cold first"));
+  EXPECT_EQ(contents("runs"), "once\nonce\n");
+}
+
+TEST_F(Warm, APackageThatTheScriptImportsLaterIsAddedToTheStandby) {
+  const Cluster cluster({.nodes = 1});
+  install("import os\nVALUE = 'late'\nopen(f'imported{os.getpid()}', 'w').close()");
+  write_file("train.py", std::string("import json, os, time\nwhile not os.path.exists('later'):\n"
+                                     "    time.sleep(0.02)\n") +
+                             kScript);
+  const int id = submit(cluster, "-N 1");
+  await_standbys("n1", 1);
+  touch("later");
+  await("the rank and its standby to import it", [] {
+    return std::ranges::count_if(list_folder("."),
+                                 [](const auto& name) { return name.starts_with("imported"); }) == 2;
+  });
+  touch("fail0");
+  EXPECT_THAT(start_of(1, 0), HasSubstr("warm late"));
   touch("go");
   EXPECT_THAT(cluster.score("wait {}", id), exits(0));
 }
