@@ -84,8 +84,10 @@ void HealthCheck::probe_folder() {
 
 void HealthCheck::set_idle(bool is_idle) {
   const bool was_idle = std::exchange(is_idle_, is_idle);
-  if (was_idle && !is_idle && !is_probing_)
-    probe_timer_.at(probed_at_ + kProbeInterval, [this] { probe_folder(); });
+  if (!was_idle || is_idle || is_probing_ || !folder_trouble_.empty()) return;
+  // The new attempt has just made its own files, so a probe now would only slow its launch.
+  probe_timer_.at(std::min(probed_at_ + kIdleProbeInterval, boot_now() + kProbeInterval),
+                  [this] { probe_folder(); });
 }
 
 void HealthCheck::set_folder_trouble(std::string trouble) {

@@ -119,6 +119,8 @@ void Containment::kill_all() const {
 }
 
 void Containment::remove_cgroup() const {
+  // Few ranks make cgroups of their own, so it is rarely necessary to search for them.
+  if (rmdir(cgroup_.c_str()) == 0) return;
   const auto groups = groups_from(cgroup_);
   for (const Path& group : std::views::reverse(groups)) rmdir(group.c_str());
 }

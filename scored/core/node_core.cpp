@@ -393,7 +393,9 @@ TimePoint NodeCore::heartbeat_due() const {
 std::map<AttemptId, std::vector<pb::Neighbor>> NodeCore::neighbors() const {
   std::map<AttemptId, std::vector<pb::Neighbor>> found;
   for (const auto& [id, attempt] : attempts_) {
-    if (attempt.is_live() && attempt.listed && !attempt.neighbors.empty()) found[id] = attempt.neighbors;
+    const bool has_started = attempt.report.phase() >= pb::AttemptReport::RUNNING;
+    if (has_started && attempt.is_live() && attempt.listed && !attempt.neighbors.empty())
+      found[id] = attempt.neighbors;
   }
   return found;
 }

@@ -13,6 +13,9 @@
 namespace sc {
 namespace {
 
+// An ended attempt's files are removed this late, so that the work does not slow the job's end or its restart.
+constexpr Duration kTidyDelay = 500ms;
+
 // Notes the start in the state folder, and forks a keeper that inherits the attempt's lock and socket. If one
 // is `waiting`, it is given those instead. It has a mark of its own only if it is the spare.
 Result<> claim_and_fork(const AttemptFiles& files, const pb::KeeperStart& start, const Fd& socket,
@@ -39,6 +42,7 @@ Keepers::Keepers(EventLoop& loop, KeeperSettings settings, Handlers handlers)
       core_(settings_.node, settings_.kill_timeout),
       bystanders_(children_of(getpid())),
       timer_(loop),
+      tidy_timer_(loop),
       prune_timer_(loop),
       starter_(loop),
       freezer_(loop),
@@ -190,13 +194,22 @@ void Keepers::kill_processes(AttemptId attempt) {
 
 void Keepers::forget(AttemptId attempt) {
   core_.forget(attempt);
-  sweepers_.erase(attempt);
-  cleaner_.run([place = files(attempt), its_mark = mark(attempt)] {
-    remove_mpi_folders(its_mark);
-    Containment(place.cgroup(), 0).remove_cgroup();
-    place.forget();
-    compress_spool(place.output_folder());
-  });
+  forgotten_.push_back(attempt);
+  // A keeper that was swept could not free its shared memory, so that is not put off.
+  if (sweepers_.erase(attempt) > 0) return tidy();
+  if (!tidy_timer_.pending()) tidy_timer_.after(kTidyDelay, [this] { tidy(); });
+}
+
+void Keepers::tidy() {
+  tidy_timer_.cancel();
+  for (const AttemptId attempt : std::exchange(forgotten_, {})) {
+    cleaner_.run([place = files(attempt), its_mark = mark(attempt)] {
+      remove_mpi_folders(its_mark);
+      Containment(place.cgroup(), 0).remove_cgroup();
+      place.forget();
+      compress_spool(place.output_folder());
+    });
+  }
   // Attempts that end close together share one look at all the old output.
   if (prune_timer_.pending()) return;
   prune_timer_.after(5s, [this] {

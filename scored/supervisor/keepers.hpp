@@ -71,6 +71,7 @@ class Keepers {
   void link(AttemptId attempt, Fd socket);
   void read_exit_record(AttemptId attempt);
   void kill_processes(AttemptId attempt);
+  void tidy();
 
   EventLoop& loop_;
   KeeperSettings settings_;
@@ -82,6 +83,8 @@ class Keepers {
   Callback on_adopted_;
   std::function<void(AttemptId)> on_start_;
   Timer timer_;
+  std::vector<AttemptId> forgotten_;  // Their files have yet to be removed.
+  Timer tidy_timer_;
   Timer prune_timer_;
   // There are three threads, so that a freeze never waits for a disk, nor a start for the removal of files.
   Worker starter_, freezer_, cleaner_;

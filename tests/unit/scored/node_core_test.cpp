@@ -27,6 +27,7 @@ class NodeCoreTest : public testing::Test {
     assignment.set_attempt_id(attempt);
     assignment.set_wanted(wanted);
     assignment.set_granted(true);
+    assignment.add_neighbors()->set_node("n2");
     core_.on_answer(answer, now_);
     launch(attempt);
   }
@@ -79,6 +80,21 @@ TEST_F(NodeCoreTest, BeatsSeldomOnlyWhileItHoldsNoAttempt) {
   core_.on_answer(answer, now_);
   EXPECT_TRUE(does<SendHeartbeat>());
   EXPECT_EQ(core_.next_deadline(), now_ + 100ms);
+}
+
+TEST_F(NodeCoreTest, ProbesNeighborsOnlyWhileRanksRun) {
+  list(1, 10, pb::WANT_RUN);
+  ASSERT_TRUE(does<StartKeeper>());
+  const auto probes_in = [this](pb::AttemptReport::Phase phase) {
+    pb::KeeperStatus status;
+    status.mutable_report()->set_attempt_id(10);
+    status.mutable_report()->set_phase(phase);
+    core_.on_keeper_status(status);
+    return core_.neighbors().contains(AttemptId{10});
+  };
+  EXPECT_FALSE(probes_in(pb::AttemptReport::STARTING));
+  EXPECT_TRUE(probes_in(pb::AttemptReport::RUNNING));
+  EXPECT_FALSE(probes_in(pb::AttemptReport::ENDED));
 }
 
 TEST_F(NodeCoreTest, BlamesTheWatcherOnlyForAKillThatItsListCauses) {
