@@ -82,6 +82,8 @@ class Job {
   Demand demand() const { return demand_; }
   // Returns which nodes have yet to confirm that the last attempt is gone, and what to do. It is empty if none.
   std::string describe_unconfirmed() const;
+  // Returns those nodes as a host list.
+  std::string unconfirmed_nodes() const;
   // Takes a proof that an unconfirmed row's ranks are gone. `proof` continues "because ", and is about the
   // node.
   void confirm_gone(int row, const std::string& proof);

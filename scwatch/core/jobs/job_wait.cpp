@@ -75,13 +75,17 @@ std::uint32_t Job::starts_wanted() const {
   return limit == 0 ? tasks_to_begin(tasks) : std::min(tasks_to_begin(tasks), limit - tasks.active());
 }
 
-std::string Job::describe_unconfirmed() const {
-  if (record_.unconfirmed_rows().empty()) return {};
+std::string Job::unconfirmed_nodes() const {
   Words names;
   for (const int row : record_.unconfirmed_rows()) names.push_back(node_in(row).name());
+  return fold_hostlist(names);
+}
+
+std::string Job::describe_unconfirmed() const {
+  if (record_.unconfirmed_rows().empty()) return {};
   const int row = record_.unconfirmed_rows(0);
   const Node& node = node_in(row);
-  const std::string nodes = printable(fold_hostlist(names), 200);
+  const std::string nodes = printable(unconfirmed_nodes(), 200);
   std::string awaited = fmt::format("{} is back", nodes);
   if (node.health().is_up()) {
     awaited = node.boot_id() == attempt().plan(row).boot_id()

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "libbase/exit_codes.hpp"
-#include "libbase/text/hostlist.hpp"
 #include "libcomm/proto/arrays.hpp"
 #include "libcomm/proto/copy_states.hpp"
 #include "libcomm/proto/state_names.hpp"
@@ -151,10 +150,9 @@ void Jobs::cancel(Job& job, const std::string& why, bool without_grace) {
     for (Job* task : tasks) cancel(*task, why, without_grace);
     return;
   }
-  Words silent;
-  for (const int row : job.record().unconfirmed_rows()) silent.push_back(job.node_in(row).name());
+  const std::string silent = job.unconfirmed_nodes();
   end(job, pb::CANCELLED, kExitCancelled,
-      silent.empty() ? why : fmt::format("{}; the stop is unconfirmed on {}", why, fold_hostlist(silent)));
+      silent.empty() ? why : fmt::format("{}; the stop is unconfirmed on {}", why, silent));
 }
 
 void Jobs::give_up(Job& job, const std::string& why) {
