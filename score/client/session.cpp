@@ -116,6 +116,11 @@ std::vector<Address> Session::read_addresses(
 void Session::learn_about_nodes(const pb::Reply& reply) {
   for (const auto& node : reply.node_addresses())
     node_addresses_[node.node()] = read_addresses(node.addresses());
+  // A job may restart without end, and each of its attempts can bring its output this way.
+  std::erase_if(last_records_, [&](const auto& entry) {
+    return reply.has_job() && entry.second.is_whole() &&
+           std::ranges::count(reply.job().attempts(), entry.second.attempt_id(), &pb::Attempt::id) == 0;
+  });
   for (const pb::LastRecords& records : reply.last_records())
     last_records_[{AttemptId{records.attempt_id()}, records.node()}] = records;
 }

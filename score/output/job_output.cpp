@@ -147,7 +147,8 @@ void JobOutput::start_attempt(Reading& reading, const pb::Attempt& attempt) {
       reading.job.has_terminals() && (options_.choice.rank || !options_.choice.role.empty());
   const auto chosen = chooses_rank ? options_.choice.first_rank_in(reading.job, attempt) : std::nullopt;
   const int input_row = chosen ? chosen->row : static_cast<int>(attempt.input_row());
-  const bool may_wait = options_.as_owner && !reading.job.has_terminals() && !is_task(JobId{reading.job.id()});
+  const bool may_wait =
+      options_.has_launched && !reading.job.has_terminals() && !is_task(JobId{reading.job.id()});
   for (int position = 0; position < attempt.plan_size(); ++position) {
     const pb::PlanRow& row = attempt.plan(position);
     if (!options_.choice.takes(reading.job, row)) continue;

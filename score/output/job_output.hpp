@@ -12,7 +12,8 @@ namespace sc {
 struct OutputOptions {
   LinePrefix prefix;
   bool follow = false;
-  bool as_owner = false;  // The ranks then write no faster than this process reads.
+  bool as_owner = false;      // The ranks then write no faster than this process reads.
+  bool has_launched = false;  // The job is attached to this process, so the watcher brings it short output.
   InputFeed* input = nullptr;
   OutputChoice choice;
   OutputTail* tail = nullptr;  // If it is set, it takes the last lines, and nothing is printed.

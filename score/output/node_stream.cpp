@@ -44,9 +44,16 @@ void NodeStream::call_within(Duration delay) {
 
 void NodeStream::on_attempt_closed() {
   const pb::LastRecords* last = session_.last_records(source_.attempt, source_.node);
-  // Only the node can say how much of the input its rank took.
-  if (source_.as_owner && input_ == nullptr && last != nullptr && last->is_whole() && offset_ <= last->end())
-    return end(print(std::string_view(last->records()).substr(offset_)).has_value());
+  if (source_.as_owner && last != nullptr && last->is_all() && offset_ <= last->end()) {
+    const std::string_view rest = std::string_view(last->records()).substr(offset_);
+    // Only the node can say how much of the input its rank took.
+    if (last->is_whole() && input_ == nullptr) return end(print(rest).has_value());
+    // These lines belong before the next attempt's, and their node may never be back.
+    if (row_.lost && !has_had_contact_) {
+      offset_ = last->end();
+      if (!print(rest)) return end(false, "is damaged");
+    }
+  }
   if (!dialer_) call_node();
 }
 
@@ -167,15 +174,11 @@ void NodeStream::on_silence() {
     if (last->is_whole()) return end(true);
     // The node may hold later lines, so a reader of everything cannot be told that it has it all. Of an attempt
     // that ended before its node went, only the node itself can tell how the output ends.
-    const bool is_all = last->is_all();
-    const bool has_tail = window_ && (is_all || window_->lines.has_dropped_any());
-    // An attached job's node sends each line at once only while its output is short.
-    const bool is_current = !source_.as_owner || has_had_contact_ || offset_ <= kMaxWholeOutputBytes;
-    const bool has_followed = is_all && is_current && (followed_live_ || source_.as_owner);
-    const bool has_enough = row_.lost && (has_tail || has_followed);
-    return end(has_enough,
-               has_enough ? kLostRemark
-                          : "is only its last lines: the node was lost, and keeps the rest until it is back");
+    const bool has_tail = window_ && (last->is_all() || window_->lines.has_dropped_any());
+    if (row_.lost && (has_tail || (last->is_all() && followed_live_))) return end(true, kLostRemark);
+    // What a lost node has not sent never changes the exit code of the job's own reader.
+    return end(row_.lost && source_.as_owner,
+               "is only its last lines: the node was lost, and keeps the rest until it is back");
   }
   if (!row_.lost) return end(false, "is incomplete: " + describe_trouble());
   end_unanswered("is missing: the node was lost, and keeps it until it is back");

@@ -37,18 +37,27 @@ void Keeper::run(std::string rank_oom_score) {
   while (true) {
     const TimePoint now = step();
     if (core_.may_exit()) break;
+    publish(now);
     wait(next_deadline(now));
   }
+  finish();
+}
+
+void Keeper::publish(TimePoint now) {
+  if (auto last = output_ ? output_->take_last_records() : std::nullopt) link_.offer(std::move(*last));
+  link_.publish(status(now));
+}
+
+// Reports the attempt's end. What needs no disk comes first, because `score run` may return with that report.
+void Keeper::finish() {
+  containment_.remove_cgroup();
+  remove_mpi_files();
+  if (auto last = output_ ? output_->drain(core_.report().has_failure()) : std::nullopt)
+    link_.offer(std::move(*last));
+  link_.publish(status(boot_now()));
   // The ranks are gone, so a slow disk can do no harm. If this write fails, scored still has the status.
   (void)AttemptFiles(start_.state_folder(), AttemptId{launch_.attempt_id()})
       .write_exit(status(boot_now()).report());
-  // These come before the end of the output, with which `score run` returns.
-  containment_.remove_cgroup();
-  remove_mpi_files();
-  if (auto last = output_ ? output_->close(core_.report().has_failure()) : std::nullopt) {
-    link_.offer(std::move(*last));
-    link_.publish(status(boot_now()));
-  }
   output_.reset();
 }
 
@@ -83,8 +92,6 @@ TimePoint Keeper::step() {
   if (core_.ended()) memory_.retire();
   if (core_.ended() && output_) output_->on_ranks_gone(wall_now());
   if (core_.needs_cleanup()) step_cleanup(now);
-  if (auto last = output_ ? output_->take_last_records() : std::nullopt) link_.offer(std::move(*last));
-  link_.publish(status(now));
   return now;
 }
 

@@ -62,6 +62,8 @@ class Keeper {
 
   // keeper.cpp has the loop, and the start and end of ranks.
   TimePoint step();
+  void publish(TimePoint now);
+  void finish();
   void wait(TimePoint deadline);
   void obey(const pb::ToKeeper& message);
   void take_input(const pb::Input& input);

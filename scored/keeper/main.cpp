@@ -43,10 +43,9 @@ std::string escape_oom_killer() {
 // Does ahead what is slow only the first time. The C library keeps the stacks and heaps of threads that have
 // ended, and an attempt starts with two threads. It also loads its means of looking up users only once.
 void warm_up() {
-  const std::jthread first([] {
-    const std::jthread second([] { (void)user_name(geteuid()); });
-    (void)user_name(geteuid());
-  });
+  const auto look_up_user = [] { (void)user_name(geteuid()); };
+  const std::jthread first(look_up_user);
+  const std::jthread second(look_up_user);
 }
 
 int keep() {

@@ -3,7 +3,7 @@
 namespace sc {
 namespace {
 
-// Lines that are written together are sent together, and a job that is over by then sends none.
+// Lines that are written within this time are sent together, except for the first KiB of an attached job.
 constexpr Duration kGatherTime = 50ms;
 
 // Returns the end of a long text, from the start of a line if it has one.

@@ -41,10 +41,16 @@ OutputPump::OutputPump(std::vector<Source> sources, const Path& state_folder, co
           }),
       thread_([this] { run(); }) {}
 
-std::optional<pb::LastRecords> OutputPump::close(bool has_failed) {
+OutputPump::~OutputPump() {
   finishing_ = true;
   wake_.ring();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
+}
+
+std::optional<pb::LastRecords> OutputPump::drain(bool has_failed) {
+  finishing_ = true;
+  wake_.ring();
+  drained_.wait();
   if (auto whole = last_.take_whole()) return whole;
   if (last_.due_at() == kNever) return take_last_records();
   return has_failed || last_.has_sent() ? last_.take(last_.due_at()) : std::nullopt;
@@ -128,6 +134,7 @@ void OutputPump::finish() {
     source.lines.flush(records_);
     pass_on();
   }
+  drained_.count_down();
   const SpoolWriter& spool = spool_.finish();
   // If the job has no reader, scored only has to be told of an end that the spool could not record.
   if (has_reader_ ? end_ > 0 : !spool.shows_end()) feed_.finish(end_, spool.has_skipped());

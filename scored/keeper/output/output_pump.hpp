@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <latch>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -32,12 +33,13 @@ class OutputPump {
   // If the job has a reader, the pump stays a short way ahead of on_read(), and so slows the ranks to the
   // reader's pace.
   OutputPump(std::vector<Source> sources, const Path& state_folder, const pb::Launch& launch);
-  ~OutputPump() { (void)close(false); }
+  // Waits until the disk and scored have the rest of the output.
+  ~OutputPump();
 
-  // Passes on what the pipes still hold, without waiting for the reader. The ranks must be gone by then.
-  // Returns all of an attached job's output if it is short. Or else it returns the end of the output if the
-  // watchers lack it, unless the attempt was brief and has not failed.
-  std::optional<pb::LastRecords> close(bool has_failed);
+  // Passes on what the pipes still hold, without waiting for the reader or the disk. The ranks must be gone by
+  // then. Returns all of an attached job's output if it is short. Or else it returns the end of the output if
+  // the watchers lack it, unless the attempt was brief and has not failed.
+  std::optional<pb::LastRecords> drain(bool has_failed);
 
   // The next attempt or task may begin before this thread has had a CPU. What it reads from now on is dated
   // now, so that it still comes before their lines.
@@ -82,6 +84,7 @@ class OutputPump {
   std::vector<std::atomic<bool>> has_ready_line_;
   std::atomic<bool> holds_ranks_up_ = false;
   std::atomic<bool> finishing_ = false;
+  std::latch drained_{1};
   std::atomic<WallTime> latest_time_ = WallTime::max();
   OutputEnd last_;
   std::mutex last_mutex_;  // Guards the next member.

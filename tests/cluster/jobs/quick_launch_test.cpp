@@ -19,6 +19,13 @@ class QuickLaunch : public ClusterTest {
     });
     return spare;
   }
+
+  static void close_port_of_n2(const Cluster& cluster) {
+    must_run(cluster.host("n2").command(
+        {"nft",
+         "add table ip firewall; add chain ip firewall in { type filter hook input priority 0; }; "
+         "add rule ip firewall in tcp flags == syn reject with tcp reset"}));
+  }
 };
 
 TEST_F(QuickLaunch, EachJobGetsTheKeeperThatWasWaiting) {
@@ -64,19 +71,39 @@ TEST_F(QuickLaunch, AReloadLeavesOneSpare) {
 
 TEST_F(QuickLaunch, ShortOutputNeedsNoConnectionToItsNode) {
   const Cluster cluster({.nodes = 2});
-  must_run(cluster.host("n2").command(
-      {"nft",
-       "add table ip firewall; add chain ip firewall in { type filter hook input priority 0; }; "
-       "add rule ip firewall in tcp flags == syn drop"}));
-  // Rank 0 ends last, so that n2's output is sure to reach the watcher before the job's end does.
-  Process job =
-      cluster.start_run("-N 2 --label", "echo out; echo err >&2; touch ran$RANK; [ $RANK = 1 ] || gate go");
-  await_file("ran1");
-  await("n2's keeper to exit", [&] { return cluster.host("n2").processes_but_spare().size() == 1; });
-  touch("go");
-  const Outcome outcome = job.wait();
+  close_port_of_n2(cluster);
+  const Outcome outcome = cluster.run("-N 2 --label", "echo out; echo err >&2");
   EXPECT_THAT(outcome, prints_lines({"0: out", "1: out"}));
   EXPECT_THAT(lines(outcome.err), UnorderedElementsAre("0: err", "1: err"));
+}
+
+TEST_F(QuickLaunch, NorDoesItWaitForTheNodesDisk) {
+  const Cluster cluster({.nodes = 2});
+  close_port_of_n2(cluster);
+  // Nobody reads this pipe, so the keeper hangs when it writes its exit record.
+  const char* script = "[ $RANK = 0 ] || { echo out; mkfifo $(echo state/scored-n2/attempts/*)/exit.new; }";
+  EXPECT_THAT(cluster.run("-N 2", script), prints("out\n"));
+  must_run({"sh", "-c", "cat state/scored-n2/attempts/*/exit.new"});
+}
+
+TEST_F(QuickLaunch, ANodeThatIsLostBeforeItIsReadComesInOrderAndKeepsTheExitCode) {
+  Cluster cluster({.nodes = 2, .spares = 1});
+  Process job = cluster.start_run("-N 2 --restart 2", R"(case $SCORE_RESTART_COUNT.$RANK in
+      0.1) seq 600; gate fail; exit 1 ;;
+      1.1) seq 600; touch printed; gate never ;;
+      2.1) echo last ;;
+    esac)");
+  // A closed port would cancel a first attempt, so it is the second that `score run` cannot read.
+  job.await_out("600\n");
+  close_port_of_n2(cluster);
+  touch("fail");
+  await_file("printed");
+  // n2 sends its lines within 250 ms, and n3 takes longer than that to find that this job hangs.
+  EXPECT_THAT(cluster.run("-w n3 --hang-timeout 1s --startup-timeout 1m", "exec stay_put napping"), exits(124));
+  cluster.host("n2").power_off();
+  const Outcome outcome = job.wait();
+  EXPECT_THAT(outcome, exits(0, HasSubstr("attempt 2 on n2 may be incomplete")));
+  EXPECT_EQ(outcome.out, sequence(600) + sequence(600) + "last\n");
 }
 
 TEST_F(QuickLaunch, OutputOfEverySizeNearTheLimitArrivesOnce) {
