@@ -33,7 +33,7 @@ Result<Fd> start_waiting_keeper(Worker& starter, std::string mark) {
     std::vector<int> fds(kKeeperWaitingFd, -1);
     fds.push_back(theirs->get());
     (void)spawn({sibling_program(kKeeperProgram), mark}, fds);
-    theirs->reset();
+    (*theirs).reset();
   });
   return std::move(sockets->ours);
 }
