@@ -10,6 +10,7 @@ shadowed by one of the user's.
 
 import os
 import sys
+import time
 
 # Importing typing would cost every start some milliseconds. Type checkers know this name.
 TYPE_CHECKING = False
@@ -28,6 +29,9 @@ DEVICES = ("socket:", "/dev/nvidia", "/dev/dri/", "/dev/kfd", "/dev/infiniband/"
 # Importing this joins MPI_COMM_WORLD.
 JOINS_THE_JOB = "mpi4py.MPI"
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
+# Warm ranks all begin at the same moment. One that calls rank 0 before it listens is refused, and PyTorch then waits
+# 0.25 to 0.75 s before it calls again. So the others begin this many seconds after rank 0.
+HEAD_START = 0.03
 
 
 def tell(kind: str, text: str = "") -> None:
@@ -325,6 +329,8 @@ class Standby:
         # The finders remember what each folder held while the standby was importing.
         sys.path_importer_cache.clear()
         os.close(LINK)
+        if os.environ["SCORE_RANK"] != "0":
+            time.sleep(HEAD_START)
 
 
 def stand_by() -> None:

@@ -130,6 +130,19 @@ TEST_F(Warm, EveryRestartIsWarmAlsoOnASpare) {
   cluster.await_only_daemons();
 }
 
+TEST_F(Warm, RankZeroGetsAHeadStartToListen) {
+  Cluster cluster({.nodes = 2});
+  // The package notes each sleep that comes between its import and the script.
+  install("import time\nVALUE, sleep = [], time.sleep\ntime.sleep = lambda s: (VALUE.append(s), sleep(s))");
+  const int id = submit(cluster, "-n 2");
+  for (const char* node : {"n1", "n2"}) await_standbys(node, 1);
+  touch("fail0");
+  EXPECT_THAT(start_of(1, 0), HasSubstr("warm [] 2"));
+  EXPECT_THAT(start_of(1, 1), HasSubstr("warm [0.03] 2"));
+  touch("go");
+  EXPECT_THAT(cluster.score("wait {}", id), exits(0));
+}
+
 TEST_F(Warm, AnElasticJobWithItsOwnFoldersShrinksWarmWhenTheLeadingBoxDies) {
   if (!require(std::filesystem::exists(SCOREWATCH_BUILD_DIR "/bin/scetcd"), "etcd (scripts/etcd)")) return;
   Cluster cluster({.watchers = 3, .timeout = "3s"});
