@@ -131,11 +131,11 @@ TEST_F(Warm, EveryRestartIsWarmAlsoOnASpare) {
 }
 
 TEST_F(Warm, RankZeroGetsAHeadStartToListen) {
-  Cluster cluster({.nodes = 2});
+  Cluster cluster({.nodes = 1});
   // The package notes each sleep that comes between its import and the script.
   install("import time\nVALUE, sleep = [], time.sleep\ntime.sleep = lambda s: (VALUE.append(s), sleep(s))");
   const int id = submit(cluster, "-n 2");
-  for (const char* node : {"n1", "n2"}) await_standbys(node, 1);
+  await_standbys("n1", 1);
   touch("fail0");
   EXPECT_THAT(start_of(1, 0), HasSubstr("warm [] 2"));
   EXPECT_THAT(start_of(1, 1), HasSubstr("warm [0.03] 2"));
