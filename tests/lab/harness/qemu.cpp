@@ -65,8 +65,12 @@ Path guest_folder(const Path& ring, std::string_view guest) { return ring / "gue
 
 Words qemu_command(const Path& ring, const std::string& guest) {
   const std::string own = guest_folder(ring, guest);
+  // QEMU 7.2 leaves out the memory barriers of a machine that has room for only one CPU. A virtio queue can
+  // then miss a notification, and its link stays dead for good. So there is room for a second CPU, which stays
+  // empty.
+  const Words one_cpu = words("-smp 1,maxcpus=2");
   Words argv =
-      Words{kQemu} + words("-accel tcg -M q35 -nodefaults -nic none -display none") +
+      Words{kQemu} + words("-accel tcg -M q35 -nodefaults -nic none -display none") + one_cpu +
       Words{"-m", kIsSanitized ? "2G" : "512M", "-kernel", kKernel, "-initrd", kInitramfs} +
       Words{"-append",
             "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check "
