@@ -17,6 +17,9 @@ class Gpus : public ClusterTest {
   static void await_shown(const Cluster& cluster, const std::string& pattern) {
     await(pattern, [&] { return testing::Value(cluster.score("status").out, ContainsRegex(pattern)); });
   }
+
+  // A new node is up before its GPUs are first read. Until then, the watcher does not know that it has any.
+  static void await_gpus_of_both(const Cluster& cluster) { await_shown(cluster, "n1:0 .*n2:0 "); }
 };
 
 TEST_F(Gpus, JobsGetDifferentOnesWithinWhatTheDaemonMayUse) {
@@ -50,6 +53,7 @@ TEST_F(Gpus, TheConfigGivesACountWhereThereIsNoDriver) {
 TEST_F(Gpus, AFatalXidMovesTheJobAndStandsUntilAnUndrain) {
   give_gpus({"n1", "n2"}, 2);
   Cluster cluster({.nodes = 2});
+  await_gpus_of_both(cluster);
   Process job = cluster.start_run("--gpus-per-rank 1 --restart 1", "echo on $SCORE_NODE; gate finish");
   job.await_out("on n1");
   const int bystander = cluster.submit("-w n1 --gpus-per-rank 1", "gate finish");
@@ -80,6 +84,7 @@ TEST_F(Gpus, AFatalXidMovesTheJobAndStandsUntilAnUndrain) {
 TEST_F(Gpus, OneThatFellOffTheBusIsTheCauseOfTheRankThatFailedAndGetsNoNextAttempt) {
   give_gpus({"n1", "n2"}, 1);
   Cluster cluster({.nodes = 2});
+  await_gpus_of_both(cluster);
   EXPECT_THAT(cluster.run("-N 1 --restart 1",
                           "echo $SCORE_NODE; [ $SCORE_NODE = n2 ] || { touch gpus/n1/0.lost; exit 3; }"),
               prints("n1\nn2\n"));
@@ -129,6 +134,7 @@ TEST_F(Gpus, TheNextAttemptWaitsForTheMemoryOfTheLast) {
   give_gpus({"n1", "n2"}, 1);
   set_gpu_file("n2", "spark");
   Cluster cluster({.nodes = 2});
+  await_gpus_of_both(cluster);
   // On n1 the memory outlasts the process in the driver's list. On n2, a Spark, the list is all that there is.
   const int job = cluster.submit("-N 2 --restart 1", R"sh([ $SCORE_RESTART_COUNT = 1 ] && exit
 echo 9000000000 > gpus/$SCORE_NODE/0.used
