@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
@@ -207,12 +208,15 @@ void RankContainer::read_report() {
       report.program_exists
           ? "the file is there, but the interpreter or loader that it names is not; check its #! line"
           : describe_missing_command(launch_.spec());
+  const int exit_code = missing ? kExitNotFound : kExitNotExecutable;
   handlers_.on_failure(
-      make_failure(pb::Failure::CANNOT_START, missing ? kExitNotFound : kExitNotExecutable,
+      make_failure(pb::Failure::CANNOT_START, exit_code,
                    fmt::format("cannot run {} in the image {} on {}: {}", printable(report.program.data()),
                                printable(launch_.spec().container_image(), 500), launch_.node(),
                                missing ? what_is_missing : errno_text(report.exec_error)),
                    to_stamp(boot_now())));
+  // The keeper explains a script's faults when its rank exits, and the coming stop could kill this one first.
+  end_rank(W_EXITCODE(exit_code, 0));
 }
 
 // Handles the exit of the container's first process. That process ends last, so the whole container is gone.
