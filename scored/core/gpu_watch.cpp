@@ -170,9 +170,10 @@ void GpuWatch::on_attempt_started() {
 }
 
 void GpuWatch::on_attempt_ended(TimePoint now) {
+  // A sample that is under way may be the first to show any GPU, and is too old all the same.
+  has_ended_since_asking_ = true;
   if (readings_.empty()) return;
   is_unread_ = true;
-  has_ended_since_asking_ = true;
   ask_at_ = std::min(ask_at_, now);
   for (Memory& memory : memory_ | std::views::values) memory.awaited_until = now + memory_deadline_;
 }

@@ -92,6 +92,16 @@ TEST_F(GpuWatching, ASampleFromBeforeTheAttemptsEndDoesNotCount) {
   EXPECT_FALSE(is_held_up());
 }
 
+TEST_F(GpuWatching, NorDoesTheFirstSampleOfADaemonThatRestartedUnderTheAttempt) {
+  watch_ = GpuWatch(10s, 30s, 2);
+  ASSERT_EQ(watch_.next_action(now_), GpuWatch::Action::kAsk);
+  watch_.on_attempt_ended(now_);
+  answer();
+  EXPECT_TRUE(is_held_up());
+  sample();
+  EXPECT_FALSE(is_held_up());
+}
+
 TEST(VisibleGpus, AreThoseThatCudaWouldSee) {
   const auto ids = [](const std::optional<std::string>& allowed, std::optional<std::uint32_t> count = {}) {
     Words found;
