@@ -112,11 +112,11 @@ TEST_F(Keep, ATornFirstSaveIsMovedAsideAndTheUsersOwnFilesStay) {
 
 TEST_F(Keep, WhatARankSavesOnTheStopSignalIsKeptButNotASaveThatTheSignalCutShort) {
   start({.nodes = 2});
-  const int saves =
-      submit("-w n1 --keep out", "trap 'echo last > out/model; exit 0' TERM; touch $TEST/ready; gate never");
+  const int saves = submit("-w n1 --keep out",
+                           "trap 'echo last > out/model; exit 0' TERM; (touch $TEST/ready; exec gate never)");
   const int tears = submit("-w n2 --keep out",
                            "trap 'exit 0' TERM; echo whole > out/model; score keep; "
-                           "exec 3> out/model; echo half >&3; touch $TEST/torn; gate never");
+                           "exec 3> out/model; echo half >&3; (touch $TEST/torn; exec gate never)");
   await_file("ready");
   await_file("torn");
   for (const int job : {saves, tears}) {
@@ -161,7 +161,7 @@ TEST_F(Keep, AnAttemptDoesNotStartWhereASharedFolderIsNotMounted) {
 TEST_F(Keep, TheCopyOfALastSaveMayOutlastTheGrace) {
   start({.nodes = 2});
   const int job = submit("-w n1 --stop-grace 1s --keep out",
-                         "trap 'echo last > out/model; exit 0' TERM; touch $TEST/ready; gate never");
+                         "trap 'echo last > out/model; exit 0' TERM; (touch $TEST/ready; exec gate never)");
   await_file("ready");
   // The copy now takes as long as it takes to give the partner up.
   cluster().host("n2").power_off();

@@ -23,10 +23,9 @@ class QueuedFolders : public FoldersTest {
 };
 
 TEST_F(QueuedFolders, APreemptedJobKeepsWhatItSavesOnTheStopSignal) {
-  EXPECT_EQ(
-      found_after_preemption("trap 'echo last > out/model; exit 0' TERM; echo first > out/model; echo ready; "
-                             "sleep 600 & wait"),
-      "n2 last");
+  EXPECT_EQ(found_after_preemption("trap 'echo last > out/model; exit 0' TERM; echo first > out/model; "
+                                   "(echo ready; exec sleep 600)"),
+            "n2 last");
 }
 
 TEST_F(QueuedFolders, OneThatDiesOfTheSignalKeepsTheSaveThatWasUnderWay) {
@@ -37,7 +36,7 @@ TEST_F(QueuedFolders, OneThatDiesOfTheSignalKeepsTheSaveThatWasUnderWay) {
 TEST_F(QueuedFolders, OneThatFailsInItsLastSaveKeepsNoPartOfThat) {
   EXPECT_EQ(
       found_after_preemption("trap 'echo torn > out/model; exit 1' TERM; echo whole > out/model; score keep; "
-                             "echo ready; sleep 600 & wait"),
+                             "(echo ready; exec sleep 600)"),
       "n2 whole");
 }
 

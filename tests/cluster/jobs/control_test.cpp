@@ -43,7 +43,7 @@ TEST_F(Control, CancelEndsAnAttachedRunWith130) {
 
 TEST_F(Control, CancelThawsAPausedJobSoThatItGetsItsSignal) {
   const Cluster cluster;
-  const int job = cluster.submit("-N 1", "trap 'touch saved; exit' TERM; touch ready; gate never");
+  const int job = cluster.submit("-N 1", "trap 'touch saved; exit' TERM; (touch ready; exec gate never)");
   await_file("ready");
   ASSERT_THAT(cluster.score("pause {}", job), exits(0));
   cluster.await_job(job, "paused");

@@ -44,7 +44,7 @@ TEST_F(Local, TwoClustersRunSideBySide) {
 }
 
 TEST_F(Local, CtrlCAtATerminalReachesTheRanksAsTheirStopSignal) {
-  Process job(local_job("--local 1", "trap 'echo saved; exit' TERM; echo ready; gate never"));
+  Process job(local_job("--local 1", "trap 'echo saved; exit' TERM; (echo ready; exec gate never)"));
   job.await_out("ready");
   // A terminal signals the whole process group.
   kill(-job.pid(), SIGINT);

@@ -32,10 +32,9 @@ TEST_F(Queue, StartsJobsInTheOrderTheyCame) {
 
 TEST_F(Queue, AServerYieldsToAnUrgentRunWithItsSignalAndComesBack) {
   const Cluster cluster({.nodes = 1, .slots = 1});
-  Process server =
-      cluster.start_run("--preemptible --stop-signal USR1",
-                        "trap 'echo stopped >> order; exit 0' USR1; echo serving $SCORE_RESTART_COUNT | "
-                        "tee -a order; sleep 600 & wait");
+  Process server = cluster.start_run("--preemptible --stop-signal USR1",
+                                     "trap 'echo stopped >> order; exit 0' USR1; "
+                                     "(echo serving $SCORE_RESTART_COUNT | tee -a order; exec sleep 600)");
   server.await_out("serving 0");
   EXPECT_THAT(cluster.run("--priority 1", "echo urgent >> order"), exits(0));
   server.await_out("serving 1");

@@ -107,7 +107,7 @@ TEST_F(Running, CtrlCGivesTheRanksTheirSignalAndGrace) {
   const Cluster cluster;
   Process job =
       cluster.start_run("-N 1 --stop-signal USR1 --stop-grace 1h",
-                        "trap 'echo saving; gate saved; echo saved; exit' USR1; echo ready; gate never");
+                        "trap 'echo saving; gate saved; echo saved; exit' USR1; (echo ready; exec gate never)");
   job.await_out("ready");
   job.signal(SIGINT);
   job.await_out("saving");
