@@ -138,6 +138,8 @@ TEST_F(Ssh, RestartsOnASpareAndTheCutOffHostCleansUpAlone) {
   Process job = start("run -H n[1-3] -N 2 --restart 1 --patience 0 --stop-grace 100ms",
                       shell_job("hostname; " + journal.script()));
   journal.await_writers(0, 2);
+  // A line that is still on its way is lost with the node.
+  job.await_out("n2");
   host("n2").cut_off();
   journal.await_writers(1, 2);
   touch("finish");
