@@ -36,6 +36,14 @@ class GpuWatching : public testing::Test {
     return described;
   }
   bool is_held_up() const { return heartbeat().gpus_unread() || heartbeat().vitals().gpus(0).has_leftovers(); }
+  void expect_an_end_during_a_sample_to_need_another() {
+    ASSERT_EQ(watch_.next_action(now_), GpuWatch::Action::kAsk);
+    watch_.on_attempt_ended(now_);
+    answer();
+    EXPECT_TRUE(is_held_up());
+    sample();
+    EXPECT_FALSE(is_held_up());
+  }
 
   GpuWatch watch_{10s, 30s, 1};
   TimePoint now_;
@@ -84,22 +92,12 @@ TEST_F(GpuWatching, MemoryOfAnEndedAttemptIsAwaitedButNotForEver) {
 
 TEST_F(GpuWatching, ASampleFromBeforeTheAttemptsEndDoesNotCount) {
   now_ = watch_.next_deadline();
-  ASSERT_EQ(watch_.next_action(now_), GpuWatch::Action::kAsk);
-  watch_.on_attempt_ended(now_);
-  answer();
-  EXPECT_TRUE(is_held_up());
-  sample();
-  EXPECT_FALSE(is_held_up());
+  expect_an_end_during_a_sample_to_need_another();
 }
 
 TEST_F(GpuWatching, NorDoesTheFirstSampleOfADaemonThatRestartedUnderTheAttempt) {
   watch_ = GpuWatch(10s, 30s, 2);
-  ASSERT_EQ(watch_.next_action(now_), GpuWatch::Action::kAsk);
-  watch_.on_attempt_ended(now_);
-  answer();
-  EXPECT_TRUE(is_held_up());
-  sample();
-  EXPECT_FALSE(is_held_up());
+  expect_an_end_during_a_sample_to_need_another();
 }
 
 TEST(VisibleGpus, AreThoseThatCudaWouldSee) {
