@@ -51,7 +51,8 @@ TEST_F(RingTransport, TheConformanceSuitePassesOverRdma) {
   const GuestProcess serving = spark2.start("exec transport_conformance serve rdma " + far.address);
   serving.await_out("serving on port");
   const Outcome tested = spark1.run("exec transport_conformance test rdma " + far.address, 10min);
-  EXPECT_EQ(tested.code, 0) << tested << serving.err();
+  // An Outcome prints only the start of its output, which may not reach the test that failed.
+  EXPECT_EQ(tested.code, 0) << tested.out << tested.err << serving.err();
 }
 
 TEST_F(RingTransport, RdmaAloneSaysThatThereIsNoDevice) {
