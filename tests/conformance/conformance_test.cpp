@@ -153,7 +153,13 @@ TEST_F(Conformance, ALowLimitThereIsNamedOnBothEndsAndIsSurvived) {
   command(*control, fmt::format("limit {}", 64 * kKiB));
   if (on_rdma()) {
     EXPECT_TRUE(fails_with(connect(port), "raise its RLIMIT_MEMLOCK"));
-    EXPECT_TRUE(says(command(*control, "trouble"), "RLIMIT_MEMLOCK is 64.0 KiB"));
+    // The server's setup thread sends the refusal before its loop hears of it.
+    std::string trouble;
+    await("the server to note its refusal", [&] {
+      trouble = command(*control, "trouble");
+      return !trouble.empty();
+    });
+    EXPECT_TRUE(says(trouble, "RLIMIT_MEMLOCK is 64.0 KiB"));
     command(*control, fmt::format("limit {}", 8 * kMiB));
   }
   EXPECT_TRUE(echoes(*open("echo", port), "room again"));
